@@ -1,0 +1,126 @@
+// Package embedded runs a private Postgres and Redis from the installed programs.
+//
+// The servers of a data directory belong to one keeper process, not to the
+// locklab that asked first, so that several can come and go in any order. Each
+// holds a connection to the keeper, which the kernel closes however the process
+// ends. When the last one closes, the keeper stops the servers and exits.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+)
+
+// Need says which servers to start.
+type Need struct{ Postgres, Redis bool }
+
+// Servers is one process's hold on the servers of a data directory. The URLs
+// stay the same across restarts; that of a server not asked for is empty.
+type Servers struct {
+	StoreURL    string // the database that keeps runs
+	PostgresURL string // the database that trials use
+	RedisURL    string
+
+	release context.CancelFunc
+	done    chan struct{}
+	err     error // set before done closes
+}
+
+// DefaultDataDir returns locklab's place in the user's data directory.
+func DefaultDataDir() (string, error) {
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "locklab"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no default data directory (%w): give one with --data-dir", err)
+	}
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(home, "Library", "Application Support", "locklab"), nil
+	}
+	return filepath.Join(home, ".local", "share", "locklab"), nil
+}
+
+// Start returns once the needed servers of dataDir answer, starting those that
+// do not run yet. ctx bounds only the start: the servers stay until Close.
+func Start(ctx context.Context, dataDir string, need Need) (*Servers, error) {
+	if need == (Need{}) {
+		return &Servers{}, nil
+	}
+	if !canKeep.Load() {
+		return nil, errors.New("embedded.KeepIfChild must be called first in main or TestMain")
+	}
+	at, err := locate(dataDir)
+	if err != nil {
+		return nil, err
+	}
+	keeper, err := attach(ctx, at, need)
+	if err != nil {
+		return nil, err
+	}
+	held, release := context.WithCancel(context.WithoutCancel(ctx))
+	s := &Servers{release: release, done: make(chan struct{})}
+	if need.Postgres {
+		s.StoreURL, s.PostgresURL = at.postgresURL(storeDatabase), at.postgresURL(trialDatabase)
+	}
+	if need.Redis {
+		s.RedisURL = "unix://" + at.redisSocket()
+	}
+	go func() {
+		defer close(s.done)
+		s.err = hold(held, keeper, at, need)
+	}()
+	return s, nil
+}
+
+// Close lets go of the servers. If no other process holds them, it waits until
+// they have stopped. It may be called more than once.
+func (s *Servers) Close() error {
+	if s.release == nil {
+		return nil
+	}
+	s.release()
+	<-s.done
+	return s.err
+}
+
+// hold keeps the servers until ctx ends, under a new keeper if this one is killed.
+func hold(ctx context.Context, keeper *link, at layout, need Need) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return keeper.leave()
+		case <-keeper.gone:
+		}
+		retry(ctx, func() (err error) {
+			keeper, err = attach(ctx, at, need)
+			return err
+		})
+		if keeper == nil {
+			return nil
+		}
+	}
+}
+
+// retry calls try at growing intervals until it succeeds or ctx ends.
+func retry(ctx context.Context, try func() error) {
+	for wait := 50 * time.Millisecond; try() != nil; wait = min(2*wait, 2*time.Second) {
+		if pause(ctx, wait) != nil {
+			return
+		}
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}

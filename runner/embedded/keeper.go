@@ -1,0 +1,134 @@
+package embedded
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+const keeperArg = "--keep-embedded-servers"
+
+// The files that spawnKeeper hands over.
+const (
+	lockFD = 3 + iota
+	socketFD
+)
+
+// canKeep is set once the program has shown that it can be re-executed as the
+// keeper. A test binary that cannot would run its tests again, without end.
+var canKeep atomic.Bool
+
+// KeepIfChild must come first in main and in TestMain. In a process that was
+// started as the keeper it never returns; in any other it returns at once.
+func KeepIfChild() {
+	if len(os.Args) != 3 || os.Args[1] != keeperArg {
+		canKeep.Store(true)
+		return
+	}
+	if err := keep(layout{os.Args[2]}); err != nil {
+		fmt.Fprintln(os.Stderr, "locklab keeper:", err)
+		os.Exit(1)
+	}
+	syscall.Exit(0) // under the race detector, os.Exit sleeps for a second with the lock held
+}
+
+type keeper struct {
+	postgres, redis *supervisor
+}
+
+func keep(at layout) error {
+	// A signal to every locklab process must leave the others their store while they save.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+
+	syscall.CloseOnExec(lockFD)
+	socket := os.NewFile(socketFD, "socket")
+	listener, err := net.FileListener(socket)
+	if err := errors.Join(err, socket.Close()); err != nil {
+		return err
+	}
+	children, err := newFamily(at, os.NewFile(lockFD, "lock"))
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	k := keeper{
+		postgres: &supervisor{server: postgres{at, children}},
+		redis:    &supervisor{server: redis{at, children}},
+	}
+	last := k.serve(ctx, listener)
+	stop()
+	k.postgres.wait()
+	k.redis.wait()
+	children.disband()
+	err = os.RemoveAll(at.socketDir())
+	runtime.KeepAlive(last) // the last client waits for the exit to close it
+	return err
+}
+
+// serve returns the connection of the last client to leave, still open.
+func (k keeper) serve(ctx context.Context, listener net.Listener) net.Conn {
+	defer listener.Close()
+	arrived, left := make(chan net.Conn), make(chan net.Conn)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			arrived <- conn
+		}
+	}()
+	for clients := 0; ; {
+		select {
+		case conn := <-arrived:
+			clients++
+			go func() {
+				k.attend(ctx, conn)
+				left <- conn
+			}()
+		case conn := <-left:
+			if clients--; clients == 0 {
+				return conn
+			}
+			_ = conn.Close()
+		}
+	}
+}
+
+// attend returns when the client leaves, even if its servers are still starting.
+func (k keeper) attend(ctx context.Context, conn net.Conn) {
+	var need Need
+	if json.NewDecoder(conn).Decode(&need) != nil {
+		return
+	}
+	go func() {
+		var r reply
+		if err := k.provide(ctx, need); err != nil {
+			r.Error = err.Error()
+		}
+		_ = json.NewEncoder(conn).Encode(r)
+	}()
+	_, _ = io.Copy(io.Discard, conn)
+}
+
+func (k keeper) provide(ctx context.Context, need Need) error {
+	var both sync.WaitGroup
+	var postgresErr, redisErr error
+	if need.Postgres {
+		both.Go(func() { postgresErr = k.postgres.ensure(ctx) })
+	}
+	if need.Redis {
+		both.Go(func() { redisErr = k.redis.ensure(ctx) })
+	}
+	both.Wait()
+	return errors.Join(postgresErr, redisErr)
+}

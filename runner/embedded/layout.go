@@ -1,0 +1,83 @@
+package embedded
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	superuser     = "locklab"
+	storeDatabase = "locklab"
+	trialDatabase = "postgres"
+	postgresPort  = "5432" // only names the socket file
+)
+
+// layout says where the files of one data directory are.
+type layout struct{ dataDir string }
+
+// locate creates dataDir if need be. Every spelling of a directory gives the same layout.
+func locate(dataDir string) (layout, error) {
+	if dataDir == "" {
+		return layout{}, errors.New("the data directory has no name")
+	}
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return layout{}, fmt.Errorf("create the data directory: %w", err)
+	}
+	dir, err := filepath.Abs(dataDir)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return layout{}, fmt.Errorf("resolve the data directory: %w", err)
+	}
+	return layout{dir}, nil
+}
+
+func (l layout) cluster() string { return filepath.Join(l.dataDir, "postgres") }
+
+// socketDir is outside the data directory because a socket's path holds only
+// about 100 bytes. It ignores TMPDIR, on which two processes may disagree.
+func (l layout) socketDir() string {
+	sum := sha256.Sum256([]byte(l.dataDir))
+	return fmt.Sprintf("/tmp/locklab-%d-%x", os.Geteuid(), sum[:8])
+}
+
+func (l layout) keeperSocket() string      { return filepath.Join(l.socketDir(), "keeper.sock") }
+func (l layout) redisSocket() string       { return filepath.Join(l.socketDir(), "redis.sock") }
+func (l layout) postgresSocketDir() string { return filepath.Join(l.socketDir(), "postgres") }
+
+func (l layout) postgresURL(database string) string {
+	return fmt.Sprintf("postgres://%s@/%s?host=%s&port=%s&sslmode=disable",
+		superuser, database, l.postgresSocketDir(), postgresPort)
+}
+
+// checkSocketDir fails unless the socket directory is this user's alone. The
+// servers have no password, and anyone may create a name in /tmp.
+func (l layout) checkSocketDir() error {
+	info, err := os.Lstat(l.socketDir())
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() || info.Mode().Perm() != 0o700 || int(ownerOf(info).Uid) != os.Geteuid() {
+		return fmt.Errorf("%s is not a private directory of this user: remove it", l.socketDir())
+	}
+	return nil
+}
+
+// resetSocketDir clears what a killed keeper left. It needs the data directory's lock.
+func (l layout) resetSocketDir() error {
+	if err := os.RemoveAll(l.socketDir()); err != nil {
+		return err
+	}
+	return os.Mkdir(l.socketDir(), 0o700)
+}
+
+func ownerOf(info fs.FileInfo) *syscall.Credential {
+	stat := info.Sys().(*syscall.Stat_t)
+	return &syscall.Credential{Uid: stat.Uid, Gid: stat.Gid}
+}

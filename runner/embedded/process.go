@@ -1,0 +1,114 @@
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// stopWait is how long a server may take to shut down before it is killed.
+	stopWait    = 20 * time.Second
+	maxLogBytes = 1 << 20
+	quotedLines = 8
+)
+
+// family starts the keeper's children, and sees to it that none outlives a
+// keeper that is killed. They share a process group with a shell that signals
+// the group when its input, a pipe from the keeper, closes. Unlike a
+// parent-death signal, this works on macOS too, and reaches initdb's children.
+type family struct {
+	at       layout
+	lock     *os.File
+	sentinel *exec.Cmd
+	lifeline io.Closer
+}
+
+func newFamily(at layout, lock *os.File) (*family, error) {
+	sentinel := exec.Command("/bin/sh", "-c", "read -r _; kill -INT 0")
+	sentinel.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	lifeline, err := sentinel.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	return &family{at, lock, sentinel, lifeline}, sentinel.Start()
+}
+
+func (f *family) disband() {
+	_ = f.lifeline.Close()
+	_ = f.sentinel.Wait() // it ends by its own signal
+}
+
+// command prepares a child that stops cleanly when ctx ends: SIGINT is a fast
+// shutdown to Postgres, Redis and initdb alike. The child inherits the data
+// directory's lock, so no new keeper starts while an old server is left.
+func (f *family) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = stopWait
+	cmd.ExtraFiles = []*os.File{f.lock}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.sentinel.Process.Pid}
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "PG") || strings.HasPrefix(variable, "LOCKLAB_")
+	})
+	cmd.Env = append(cmd.Env, "LC_ALL=C")
+	return cmd
+}
+
+// process is a child whose output goes to a log in the data directory.
+type process struct {
+	program  string
+	log      string
+	logStart int64
+	done     chan struct{}
+	err      error // set before done closes
+}
+
+func (f *family) start(cmd *exec.Cmd, logName string) (*process, error) {
+	p := &process{program: cmd.Path, log: filepath.Join(f.at.dataDir, logName), done: make(chan struct{})}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if info, err := os.Stat(p.log); err == nil && info.Size() < maxLogBytes {
+		p.logStart = info.Size()
+	} else {
+		flags |= os.O_TRUNC
+	}
+	log, err := os.OpenFile(p.log, flags, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("write to the data directory: %w", err)
+	}
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		defer close(p.done)
+		p.err = cmd.Wait()
+	}()
+	return p, nil
+}
+
+func (p *process) ended() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// failure adds the last lines that the process logged, which say why.
+func (p *process) failure(what error) error {
+	log, _ := os.ReadFile(p.log)
+	own := string(log[min(p.logStart, int64(len(log))):])
+	lines := strings.Split(strings.TrimSpace(own), "\n")
+	lines = lines[max(0, len(lines)-quotedLines):]
+	return fmt.Errorf("%s %w; %s ends:\n  %s", p.program, what, p.log, strings.Join(lines, "\n  "))
+}

@@ -1,0 +1,97 @@
+package embedded
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// postgresHomes are where packages put a server that they keep off PATH.
+var postgresHomes = []string{
+	"/usr/lib/postgresql/*/bin",                          // Debian, Ubuntu
+	"/usr/pgsql-*/bin",                                   // Fedora and RHEL, from postgresql.org
+	"/usr/libexec/postgresql*",                           // Alpine
+	"/opt/homebrew/opt/postgresql*/bin",                  // Homebrew on Apple silicon
+	"/usr/local/opt/postgresql*/bin",                     // Homebrew on Intel
+	"/home/linuxbrew/.linuxbrew/opt/postgresql*/bin",     // Homebrew on Linux
+	"/Applications/Postgres.app/Contents/Versions/*/bin", // Postgres.app
+	"/usr/local/pgsql/bin",                               // built from source
+}
+
+var majorVersion = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
+
+type installation struct {
+	bin   string
+	major int
+}
+
+// findPostgres returns the directory of the programs of the given major version.
+// With no version it takes the one on PATH, else the newest.
+func findPostgres(ctx context.Context, version string) (string, error) {
+	var packaged []string
+	for _, pattern := range postgresHomes {
+		dirs, _ := filepath.Glob(pattern) // fails only on a malformed pattern
+		packaged = append(packaged, dirs...)
+	}
+	newestFirst := installations(ctx, packaged)
+	slices.SortStableFunc(newestFirst, func(a, b installation) int { return cmp.Compare(b.major, a.major) })
+	return choosePostgres(append(installations(ctx, filepath.SplitList(os.Getenv("PATH"))), newestFirst...), version)
+}
+
+func installations(ctx context.Context, dirs []string) []installation {
+	var found []installation
+	for _, dir := range dirs {
+		// A link on PATH may lead to the server alone, without initdb beside it.
+		program, err := filepath.EvalSymlinks(filepath.Join(dir, "postgres"))
+		if err != nil || !filepath.IsAbs(program) {
+			continue
+		}
+		banner, _ := exec.CommandContext(ctx, program, "--version").Output()
+		if match := majorVersion.FindSubmatch(banner); match != nil {
+			major, _ := strconv.Atoi(string(match[1]))
+			found = append(found, installation{filepath.Dir(program), major})
+		}
+	}
+	return found
+}
+
+func choosePostgres(found []installation, version string) (string, error) {
+	var others []string
+	for _, candidate := range found {
+		major := strconv.Itoa(candidate.major)
+		if version == "" || version == major {
+			return candidate.bin, nil
+		}
+		if !slices.Contains(others, major) {
+			others = append(others, major)
+		}
+	}
+	if version == "" {
+		return "", errors.New("no postgres program is installed: install it (apt-get install postgresql, " +
+			"dnf install postgresql-server or brew install postgresql@18), " +
+			"or give --store-url and --postgres-url to use your own server")
+	}
+	return "", fmt.Errorf("its data was written by Postgres %[1]s, which is not installed (installed: %[2]s). "+
+		"Nothing was changed. To keep your runs, install that version (apt-get install postgresql-%[1]s or "+
+		"brew install postgresql@%[1]s) or convert the data with pg_upgrade; to start afresh, give another --data-dir",
+		version, cmp.Or(strings.Join(others, ", "), "none"))
+}
+
+func findRedis() (string, error) {
+	for _, name := range []string{"redis-server", "valkey-server"} {
+		if program, err := exec.LookPath(name); err == nil {
+			return program, nil
+		}
+	}
+	return "", errors.New("cannot start Redis: neither redis-server nor valkey-server is on PATH: " +
+		"install one (apt-get install redis-server, dnf install valkey or brew install redis), " +
+		"or give --redis-url to use your own server")
+}

@@ -1,0 +1,36 @@
+package embedded
+
+import (
+	"context"
+	"net"
+)
+
+type redis struct {
+	at       layout
+	children *family
+}
+
+func (r redis) launch(ctx context.Context) (*process, error) {
+	program, err := findRedis()
+	if err != nil {
+		return nil, err
+	}
+	return r.children.start(r.children.command(ctx, program,
+		"--port", "0",
+		"--unixsocket", r.at.redisSocket(),
+		"--tcp-backlog", "4096", // a full queue refuses a unix socket's callers instead of delaying them
+		"--dir", r.at.socketDir(),
+		"--save", "",
+		"--appendonly", "no",
+		"--loglevel", "warning",
+	), "redis.log")
+}
+
+func (r redis) ping(ctx context.Context) error {
+	// Redis has nothing to load, so it serves as soon as it listens.
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", r.at.redisSocket())
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}

@@ -1,0 +1,107 @@
+// Package testbed gives tests and benchmarks real servers and a real browser.
+// What is missing fails the test; nothing is skipped.
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"locklab/runner/embedded"
+)
+
+var (
+	start     = sync.OnceValues(startServers)
+	stop      = func() error { return nil }
+	databases atomic.Int64
+)
+
+// Main is the body of a TestMain. It runs the tests, removes the servers and exits.
+func Main(m *testing.M) {
+	embedded.KeepIfChild()
+	status := m.Run()
+	if err := stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "stop the test servers:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+func startServers() (*embedded.Servers, error) {
+	dir, err := os.MkdirTemp("", "locklab-test-")
+	if err != nil {
+		return nil, err
+	}
+	servers, err := embedded.Start(context.Background(), dir, embedded.Need{Postgres: true, Redis: true})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	stop = func() error { return errors.Join(servers.Close(), os.RemoveAll(dir)) }
+	return servers, nil
+}
+
+// Servers returns the Postgres and Redis that all tests of this binary share.
+func Servers(tb testing.TB) *embedded.Servers {
+	tb.Helper()
+	servers, err := start()
+	if err != nil {
+		tb.Fatalf("start the test servers: %v", err)
+	}
+	return servers
+}
+
+// Database returns the URL of a new, empty database that is dropped when the test ends.
+func Database(tb testing.TB) string {
+	tb.Helper()
+	admin := Servers(tb).PostgresURL
+	address, err := url.Parse(admin)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	name := fmt.Sprintf("test_%d", databases.Add(1))
+	execute(tb, admin, "CREATE DATABASE "+name)
+	tb.Cleanup(func() { execute(tb, admin, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)") })
+	address.Path = "/" + name
+	return address.String()
+}
+
+func execute(tb testing.TB, address, statement string) {
+	tb.Helper()
+	ctx := context.Background() // the test's own has ended by the time it cleans up
+	conn, err := pgx.Connect(ctx, address)
+	if err != nil {
+		tb.Fatalf("%s: %v", statement, err)
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, statement); err != nil {
+		tb.Fatalf("%s: %v", statement, err)
+	}
+}
+
+// Chromium returns the path of the browser: LOCKLAB_CHROMIUM, or else an installed Chromium or Chrome.
+func Chromium(tb testing.TB) string {
+	tb.Helper()
+	names := []string{
+		"chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+		"/Applications/Chromium.app/Contents/MacOS/Chromium",
+		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+	}
+	if chosen := os.Getenv("LOCKLAB_CHROMIUM"); chosen != "" {
+		names = []string{chosen}
+	}
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	tb.Fatalf("no browser among %q: `make test` installs Chromium, or set LOCKLAB_CHROMIUM to its path", names)
+	return ""
+}
