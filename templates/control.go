@@ -1,0 +1,32 @@
+package templates
+
+import "github.com/a-h/templ"
+
+// Control is one field of a form, as it was typed.
+type Control struct {
+	Name, Label, Help  string
+	Value, Placeholder string
+	Problem            string   // why the value was refused
+	Options            []Option // make it a menu
+}
+
+// Option is one entry of a menu.
+type Option struct{ Value, Label string }
+
+// FieldID is the id of the control with that name.
+func FieldID(name string) string { return "field-" + name }
+
+func (c Control) attributes() templ.OrderedAttributes {
+	attributes := templ.OrderedAttributes{
+		{Key: "class", Value: "input"},
+		{Key: "id", Value: FieldID(c.Name)},
+		{Key: "name", Value: c.Name},
+	}
+	if c.Help != "" || c.Problem != "" {
+		attributes = append(attributes, templ.KeyValue[string, any]{Key: "aria-describedby", Value: "about-" + c.Name})
+	}
+	if c.Problem != "" {
+		attributes = append(attributes, templ.KeyValue[string, any]{Key: "aria-invalid", Value: "true"})
+	}
+	return attributes
+}

@@ -1,0 +1,90 @@
+package web
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/dustin/go-humanize"
+	"github.com/labstack/echo/v4"
+
+	"locklab/templates"
+)
+
+// render answers with a page. It is built in full first, so that a failure
+// gives an error page and not half of this one.
+func (s *server) render(c echo.Context, status int, page templates.Page, body templ.Component) error {
+	page.Viewer = s.viewer(c)
+	page.Address = returnAddress(c)
+	var html bytes.Buffer
+	if err := templates.Layout(page, body).Render(c.Request().Context(), &html); err != nil {
+		return err
+	}
+	return c.HTMLBlob(status, html.Bytes())
+}
+
+// refusal is an error as the client is told it.
+type refusal struct {
+	status  int
+	Message string `json:"error"`
+}
+
+// refuse is an error whose message is meant for the user.
+func refuse(status int, format string, args ...any) error {
+	return echo.NewHTTPError(status, fmt.Sprintf(format, args...))
+}
+
+// explain decides what the client learns of an error. What it does not know
+// may quote an address or a query, and goes only to the log.
+func explain(err error) refusal {
+	var (
+		tooLarge *http.MaxBytesError
+		known    *echo.HTTPError
+	)
+	switch {
+	case errors.As(err, &tooLarge):
+		return refusal{status: http.StatusRequestEntityTooLarge, Message: "That is more than the limit of " + humanize.IBytes(uint64(max(tooLarge.Limit, 0))) + "."}
+	case errors.Is(err, echo.ErrNotFound):
+		return refusal{status: http.StatusNotFound, Message: "There is nothing at this address."}
+	case errors.As(err, &known):
+		return refusal{status: known.Code, Message: fmt.Sprint(known.Message)}
+	}
+	return refusal{status: http.StatusInternalServerError, Message: "locklab could not do that. Its log says why."}
+}
+
+// fail is the one place where an error becomes a page or JSON.
+func (s *server) fail(err error, c echo.Context) {
+	if c.Request().Context().Err() != nil {
+		return // nobody is listening
+	}
+	r := explain(err)
+	if r.status == http.StatusInternalServerError {
+		// The route and not the address, as a run's id is the key to it.
+		s.Log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
+	}
+	if c.Response().Committed {
+		panic(http.ErrAbortHandler) // break the connection, or half a download would pass for a whole one
+	}
+	c.Response().Header().Del(echo.HeaderContentDisposition)
+	c.Response().Header().Del(echo.HeaderContentType)
+	if err := s.tell(c, r); err != nil {
+		s.Log.Debug("could not send an error", "error", err)
+	}
+}
+
+func (s *server) tell(c echo.Context, r refusal) error {
+	switch {
+	case strings.HasPrefix(c.Request().URL.Path, "/api/"):
+		return c.JSON(r.status, r)
+	case r.status == http.StatusUnauthorized:
+		return s.askForToken(c, r.status, returnAddress(c), "")
+	case r.status == http.StatusForbidden:
+		return c.String(r.status, r.Message+"\n") // the style sheet may be refused as well
+	}
+	heading := http.StatusText(r.status)
+	return s.render(c, r.status, templates.Page{Title: heading}, templates.Failure(strconv.Itoa(r.status), heading, r.Message, s.viewer(c)))
+}
