@@ -1,0 +1,81 @@
+// Package audit matches each buyer's answer against the ledger and the stock.
+// It is a pure function of a trial's history.
+package audit
+
+import (
+	"slices"
+	"strings"
+)
+
+// Finding names one rule that a sale can break.
+type Finding string
+
+// The findings. All but Unsold are violations.
+const (
+	Oversold       Finding = "oversold"        // units in the ledger beyond the stock
+	Drift          Finding = "drift"           // units by which the fall in stock differs from the ledger
+	BrokenPromises Finding = "broken_promises" // requests told sold, without a whole order
+	SilentOrders   Finding = "silent_orders"   // requests told a definite no, with an order
+	Duplicates     Finding = "duplicates"      // extra orders for one purchase, or beyond a buyer's limit
+	Unsold         Finding = "unsold"          // units left over that refused buyers could have had
+)
+
+// AllFindings lists the findings, the gravest first.
+var AllFindings = []Finding{Oversold, Drift, BrokenPromises, SilentOrders, Duplicates, Unsold}
+
+// Words is the finding's name as people read it.
+func (f Finding) Words() string { return strings.ReplaceAll(string(f), "_", " ") }
+
+// Findings counts each finding.
+type Findings struct {
+	Oversold       int64 `json:"oversold"`
+	Drift          int64 `json:"drift"`
+	BrokenPromises int64 `json:"broken_promises"`
+	SilentOrders   int64 `json:"silent_orders"`
+	Duplicates     int64 `json:"duplicates"`
+	Unsold         int64 `json:"unsold"`
+}
+
+// Of returns the count of one finding.
+func (f Findings) Of(finding Finding) int64 {
+	return map[Finding]int64{
+		Oversold: f.Oversold, Drift: f.Drift, BrokenPromises: f.BrokenPromises,
+		SilentOrders: f.SilentOrders, Duplicates: f.Duplicates, Unsold: f.Unsold,
+	}[finding]
+}
+
+// Found lists the findings whose count is not zero, the gravest first.
+func (f Findings) Found() []Finding {
+	return slices.DeleteFunc(slices.Clone(AllFindings), func(finding Finding) bool { return f.Of(finding) == 0 })
+}
+
+// Max takes the higher count of each finding.
+func (f Findings) Max(g Findings) Findings {
+	return Findings{
+		Oversold:       max(f.Oversold, g.Oversold),
+		Drift:          max(f.Drift, g.Drift),
+		BrokenPromises: max(f.BrokenPromises, g.BrokenPromises),
+		SilentOrders:   max(f.SilentOrders, g.SilentOrders),
+		Duplicates:     max(f.Duplicates, g.Duplicates),
+		Unsold:         max(f.Unsold, g.Unsold),
+	}
+}
+
+// Verdict is the audit's judgement of a trial, or of a result by its worst trial.
+type Verdict string
+
+// The verdicts.
+const (
+	Held      Verdict = "held"
+	Undersold Verdict = "undersold"
+	Stalled   Verdict = "stalled"
+	Violated  Verdict = "violated"
+)
+
+// Verdicts lists the verdicts from the best to the worst.
+var Verdicts = []Verdict{Held, Undersold, Stalled, Violated}
+
+// WorseThan reports whether v is the graver verdict. Any verdict is worse than none.
+func (v Verdict) WorseThan(other Verdict) bool {
+	return slices.Index(Verdicts, v) > slices.Index(Verdicts, other)
+}

@@ -1,0 +1,79 @@
+package report
+
+import (
+	"locklab/runner/report/words"
+	"locklab/runner/stats"
+)
+
+// Metric is a figure that every trial has, by which results can be charted and compared.
+type Metric struct {
+	ID             string `json:"id"`   // its key in a Summary
+	Name           string `json:"name"` // a heading that names the clock
+	Unit           string `json:"unit"` // for an axis
+	HigherIsBetter bool   `json:"higher_is_better"`
+
+	of func(*Trial) float64
+}
+
+const unitMS = "ms"
+
+// The metrics. MetricSales is the one that results are ranked by: sales a second until durable.
+var (
+	MetricSales = Metric{"durable_sales_per_s", "Sales/s", "sales/s", true,
+		func(t *Trial) float64 { return t.DurableSalesPerS }}
+	MetricElapsed = Metric{"elapsed_ms", "Time", unitMS, false,
+		func(t *Trial) float64 { return t.ElapsedMS }}
+	MetricServiceP50 = Metric{"service_p50_ms", "Service p50", unitMS, false,
+		func(t *Trial) float64 { return t.ServiceMS.All().P50 }}
+	MetricServiceP99 = Metric{"service_p99_ms", "Service p99", unitMS, false,
+		func(t *Trial) float64 { return t.ServiceMS.All().P99 }}
+	MetricResponseP50 = Metric{"response_p50_ms", "Response p50", unitMS, false,
+		func(t *Trial) float64 { return t.ResponseMS.All().P50 }}
+	MetricResponseP99 = Metric{"response_p99_ms", "Response p99", unitMS, false,
+		func(t *Trial) float64 { return t.ResponseMS.All().P99 }}
+	MetricRetriesPerSale = Metric{"retries_per_sale", "Retries per sale", "retries per sale", false,
+		func(t *Trial) float64 { return stats.Ratio(t.Retries, max(1, t.Outcomes.Sold)) }}
+)
+
+// Estimate is the metric's median over a result's trials.
+func (m Metric) Estimate(r *Result) stats.Estimate { return stats.Median(r.values(m.of)) }
+
+// Format spells one value of the metric.
+func (m Metric) Format(value float64) string {
+	if m.Unit == unitMS {
+		return words.MS(value)
+	}
+	return words.Number(value)
+}
+
+// Median spells an estimate's median: "790", "14.2 ms".
+func (m Metric) Median(e stats.Estimate) string {
+	if e.N == 0 {
+		return words.None
+	}
+	return m.Format(e.Median)
+}
+
+// Interval spells an estimate's 95% interval, "760–812", or nothing if it has none.
+func (m Metric) Interval(e stats.Estimate) string {
+	if !e.HasInterval() {
+		return ""
+	}
+	return m.Format(e.Low) + "–" + m.Format(e.High)
+}
+
+// Text spells an estimate with its interval: "790 (760–812)".
+func (m Metric) Text(e stats.Estimate) string {
+	if !e.HasInterval() {
+		return m.Median(e)
+	}
+	return m.Median(e) + " (" + m.Interval(e) + ")"
+}
+
+func (r *Result) values(of func(*Trial) float64) []float64 {
+	values := make([]float64, len(r.Trials))
+	for i := range r.Trials {
+		values[i] = of(&r.Trials[i])
+	}
+	return values
+}

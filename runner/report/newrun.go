@@ -1,0 +1,61 @@
+package report
+
+import (
+	"crypto/rand"
+	"regexp"
+	"strings"
+	"time"
+
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+)
+
+// NewRun returns a queued run with an id that cannot be guessed.
+func NewRun(e spec.Experiment) *Run {
+	if e.Title == "" {
+		e.Title = defaultTitle(&e)
+	}
+	if e.Tags == nil {
+		e.Tags = []string{}
+	}
+	return &Run{
+		Format:     Format,
+		ID:         strings.ToLower(rand.Text()),
+		Status:     Queued,
+		CreatedAt:  time.Now().UTC().Truncate(time.Microsecond), // as fine as the store keeps it
+		Experiment: e,
+		Listings:   []Listing{},
+		Results:    []Result{},
+	}
+}
+
+var runID = regexp.MustCompile(`^[a-z2-7]{26,64}$`)
+
+// ValidID reports whether id has the shape of a run's id.
+func ValidID(id string) bool { return runID.MatchString(id) }
+
+// defaultTitle is like "6 strategies, 100 coupons, 1,000 requests, by workers".
+func defaultTitle(e *spec.Experiment) string {
+	var parts, swept []string
+	for _, axis := range e.Sweep {
+		swept = append(swept, axis.Key)
+	}
+	switch n := len(e.Strategies); {
+	case n > 3:
+		parts = append(parts, words.Count(n)+" strategies")
+	case n > 0:
+		parts = append(parts, strings.Join(e.Strategies, " vs "))
+	}
+	if e.Settings.FindLimit {
+		parts = append(parts, "highest rate")
+	} else {
+		parts = append(parts, words.Plural(e.Settings.Stock*e.Settings.Items, "coupon"), words.Plural(e.Settings.Requests, "request"))
+	}
+	if len(swept) > 0 {
+		parts = append(parts, "by "+words.List(swept))
+	}
+	if len(e.Points) > 0 {
+		parts = append(parts, words.Plural(len(e.Points), "point"))
+	}
+	return strings.Join(parts, ", ")
+}
