@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"syscall"
 )
@@ -38,7 +37,7 @@ func KeepIfChild() {
 		fmt.Fprintln(os.Stderr, "locklab keeper:", err)
 		os.Exit(1)
 	}
-	syscall.Exit(0) // under the race detector, os.Exit sleeps for a second with the lock held
+	syscall.Exit(0) // under the race detector, os.Exit makes the last client wait a second
 }
 
 type keeper struct {
@@ -69,7 +68,7 @@ func keep(at layout) error {
 	k.postgres.wait()
 	k.redis.wait()
 	children.disband()
-	err = os.RemoveAll(at.socketDir())
+	err = errors.Join(os.RemoveAll(at.socketDir()), children.lock.Close())
 	runtime.KeepAlive(last) // the last client waits for the exit to close it
 	return err
 }
@@ -120,15 +119,15 @@ func (k keeper) attend(ctx context.Context, conn net.Conn) {
 	_, _ = io.Copy(io.Discard, conn)
 }
 
+// provide starts Postgres first, so that a data directory it refuses stays untouched.
 func (k keeper) provide(ctx context.Context, need Need) error {
-	var both sync.WaitGroup
-	var postgresErr, redisErr error
 	if need.Postgres {
-		both.Go(func() { postgresErr = k.postgres.ensure(ctx) })
+		if err := k.postgres.ensure(ctx); err != nil {
+			return err
+		}
 	}
 	if need.Redis {
-		both.Go(func() { redisErr = k.redis.ensure(ctx) })
+		return k.redis.ensure(ctx)
 	}
-	both.Wait()
-	return errors.Join(postgresErr, redisErr)
+	return nil
 }

@@ -15,7 +15,7 @@ func (r redis) launch(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.children.start(r.children.command(ctx, program,
+	cmd := r.children.command(ctx, program,
 		"--port", "0",
 		"--unixsocket", r.at.redisSocket(),
 		"--tcp-backlog", "4096", // a full queue refuses a unix socket's callers instead of delaying them
@@ -23,7 +23,10 @@ func (r redis) launch(ctx context.Context) (*process, error) {
 		"--save", "",
 		"--appendonly", "no",
 		"--loglevel", "warning",
-	), "redis.log")
+	)
+	// It has nothing to save, and would take up to 100 ms to notice a gentler signal.
+	cmd.Cancel = func() error { return cmd.Process.Kill() }
+	return r.children.start(cmd, "redis.log")
 }
 
 func (r redis) ping(ctx context.Context) error {

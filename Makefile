@@ -1,0 +1,27 @@
+# Homebrew keeps Postgres's programs off PATH.
+export PATH := $(PATH)$(subst $() :,:,$(addprefix :,$(wildcard /opt/homebrew/opt/postgresql*/bin /usr/local/opt/postgresql*/bin)))
+
+.PHONY: help run test bench lint generate
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+
+run: ## Build and start the dashboard; ARGS="--listen 127.0.0.1:9000" adds flags
+	@.ci/install $(if $(and $(LOCKLAB_STORE_URL),$(LOCKLAB_POSTGRES_URL)),,postgres) $(if $(LOCKLAB_REDIS_URL),,redis)
+	go build -o locklab .
+	exec ./locklab serve $(ARGS)
+
+test: ## Test on real servers and a real browser; TESTFLAGS=-race adds flags
+	@.ci/install postgres redis chromium
+	go test -p 2 $(TESTFLAGS) ./...
+
+bench: ## Measure the strategies against pgbench and redis-benchmark, then pages and commands
+	@.ci/install postgres redis pgbench redis-benchmark
+	go run ./runner/bench
+	go test -p 1 -timeout 60m -run '^$$' -bench . ./...
+
+lint: ## Check Go, templates, JavaScript, CSS and scripts
+	@.ci/lint
+
+generate: ## Compile templates/*.templ to Go
+	go tool templ generate
