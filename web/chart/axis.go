@@ -1,0 +1,89 @@
+package chart
+
+import (
+	"math"
+
+	"github.com/go-echarts/go-echarts/v2/opts"
+)
+
+// axis is a scale with its name and unit.
+type axis struct {
+	name     string
+	unit     unit
+	log      bool
+	labels   []string // makes it an axis of categories
+	min, max float64  // both 0 to fit the data
+	whole    bool     // no ticks between whole numbers
+}
+
+func (a axis) kind() string {
+	switch {
+	case a.labels != nil:
+		return "category"
+	case a.log:
+		return "log"
+	default:
+		return "value"
+	}
+}
+
+func (a axis) x() opts.XAxis {
+	x := opts.XAxis{
+		Type: a.kind(), Name: a.name, NameLocation: "middle", NameGap: 28,
+		AxisLabel: &opts.AxisLabel{Formatter: a.unit},
+	}
+	if a.labels != nil {
+		x.Data = a.labels
+	}
+	if a.max > a.min {
+		x.Min, x.Max = figure(a.min), figure(a.max)
+	}
+	if a.whole {
+		x.MinInterval = 1
+	}
+	return x
+}
+
+func (a axis) y() opts.YAxis {
+	x := a.x()
+	return opts.YAxis{
+		Type: x.Type, Name: x.Name, NameLocation: x.NameLocation, NameGap: 48,
+		AxisLabel: x.AxisLabel, Data: x.Data, Min: x.Min, Max: x.Max, MinInterval: x.MinInterval,
+	}
+}
+
+// extent is the range of the positive values that it was shown.
+type extent struct{ low, high float64 }
+
+func (e *extent) cover(values ...float64) {
+	for _, v := range values {
+		if v <= 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+			continue
+		}
+		if e.low == 0 || v < e.low {
+			e.low = v
+		}
+		e.high = max(e.high, v)
+	}
+}
+
+func (e extent) empty() bool { return e.high == 0 }
+
+// decades is a log axis over the whole powers of ten around the extent.
+func (e extent) decades(name string, u unit) axis {
+	if e.empty() {
+		return axis{name: name, unit: u}
+	}
+	low := math.Pow(10, math.Floor(math.Log10(e.low)))
+	high := math.Pow(10, math.Ceil(math.Log10(e.high)))
+	return axis{name: name, unit: u, log: true, min: low, max: max(high, low*10)}
+}
+
+// fitting is a plain axis from zero, unless that would flatten the small values.
+func (e extent) fitting(name string, u unit) axis {
+	const widest = 20
+	if e.high > e.low*widest {
+		return e.decades(name+" (log scale)", u)
+	}
+	return axis{name: name, unit: u}
+}
