@@ -1,0 +1,209 @@
+package spec
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// Draft is an experiment as it was typed, not yet checked.
+type Draft struct {
+	Title      string
+	Notes      string
+	Tags       []string
+	Strategies []string // nil for the default ones
+	Values     map[string]string
+	Sweep      Sweep
+	Points     []Point
+	Published  []Published
+}
+
+// Over lays d over a file or preset. Whatever d gives wins everywhere: a
+// setting that it fixes is no longer swept or overridden by the base's points,
+// and its strategies replace those of the base's points.
+func (d Draft) Over(base Draft) Draft {
+	given := map[string]bool{}
+	values := map[string]string{}
+	for key, text := range d.Values {
+		if _, known := FindField(key); !known || tidy(text) != "" {
+			given[fold(key)], values[key] = true, text
+		}
+	}
+	maps.Copy(values, Overrides(base.Values).without(given))
+
+	merged := d
+	merged.Title, merged.Notes = cmp.Or(d.Title, base.Title), cmp.Or(d.Notes, base.Notes)
+	merged.Values = values
+	if d.Tags == nil {
+		merged.Tags = base.Tags
+	}
+	if d.Strategies == nil {
+		merged.Strategies = base.Strategies
+	}
+	if d.Published == nil {
+		merged.Published = base.Published
+	}
+	if len(d.Sweep) == 0 {
+		merged.Sweep = slices.DeleteFunc(slices.Clone(base.Sweep), func(a Axis) bool { return given[fold(a.Key)] })
+	}
+	if len(d.Points) == 0 {
+		merged.Points = slices.Clone(base.Points)
+		for i, p := range merged.Points {
+			merged.Points[i].Overrides = p.Overrides.without(given)
+			if d.Strategies != nil {
+				merged.Points[i].Strategies = nil
+			}
+		}
+	}
+	return merged
+}
+
+func (o Overrides) without(foldedKeys map[string]bool) Overrides {
+	rest := maps.Clone(o)
+	maps.DeleteFunc(rest, func(key, _ string) bool { return foldedKeys[fold(key)] })
+	return rest
+}
+
+// Resolve checks the draft and fills in the defaults. The error is Problems,
+// with everything that is wrong.
+func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
+	labels, problems := Labels{Title: d.Title, Notes: d.Notes, Tags: d.Tags}.clean()
+	values, bad := Overrides(d.Values).check()
+	r := resolver{catalog: catalog, problems: append(problems, bad...), refused: map[string]bool{}}
+	r.distrust(bad)
+
+	e := Experiment{
+		Title: labels.Title, Notes: labels.Notes, Tags: labels.Tags,
+		Settings:   defaults.apply(values),
+		Strategies: r.strategies(d.Strategies, keyStrategies, ""),
+		Sweep:      r.sweep(d.Sweep),
+		Points:     r.points(d.Points),
+	}
+	if len(d.Sweep) > 0 && len(d.Points) > 0 {
+		r.problems.add(keySweep, "cannot be combined with points; keep one of the two")
+	}
+	if d.Strategies == nil {
+		e.Strategies = r.impliedStrategies(e)
+	}
+	if r.fits(e) {
+		r.crossCheck(e)
+		e.Published = r.published(d.Published, e.Raced())
+	}
+	if len(r.problems) > 0 {
+		return Experiment{}, r.problems
+	}
+	return e, nil
+}
+
+// resolver gathers the problems of one draft.
+type resolver struct {
+	catalog  Catalog
+	problems Problems
+	// refused holds the settings whose value could not be read. A default
+	// stands in for each, which must not be blamed for a conflict.
+	refused map[string]bool
+}
+
+func (r *resolver) distrust(problems Problems) {
+	for _, p := range problems {
+		r.refused[p.Key] = true
+	}
+}
+
+func (r *resolver) strategies(typed []string, key, where string) []string {
+	if typed == nil {
+		return nil
+	}
+	var names, ids []string
+	for _, item := range typed {
+		names = append(names, SplitList(item)...)
+	}
+	if len(names) == 0 || len(names) > MaxCases {
+		r.problems.add(key, "%sname at least one strategy, each of them once", where)
+		return nil
+	}
+	for _, name := range names {
+		if fold(name) == "all" {
+			ids = appendNew(ids, r.catalog.Serious()...)
+		} else if id, err := choose(name, r.catalog.IDs(), "strategy"); err != nil {
+			r.problems.add(key, "%s%v", where, err)
+		} else {
+			ids = appendNew(ids, id)
+		}
+	}
+	return ids
+}
+
+// impliedStrategies are those of an experiment that names none at its top.
+func (r *resolver) impliedStrategies(e Experiment) []string {
+	if len(e.Points) > 0 && !slices.ContainsFunc(e.Points, func(p Point) bool { return len(p.Strategies) == 0 }) {
+		return e.Raced()
+	}
+	return slices.Clone(r.catalog.Defaults())
+}
+
+func (r *resolver) points(typed []Point) []Point {
+	if len(typed) > MaxCases {
+		r.problems.add(keyPoints, "there are %s; a run holds at most %s results", count(len(typed)), count(MaxCases))
+		return nil
+	}
+	var points []Point
+	for i, p := range typed {
+		name, err := cleanLine(p.Name, MaxNameLength)
+		if err != nil {
+			r.problems.add(keyPoints, "the name of point %d %v", i+1, err)
+		}
+		name = cmp.Or(name, "point "+strconv.Itoa(i+1))
+		if slices.ContainsFunc(points, func(earlier Point) bool { return earlier.Name == name }) {
+			r.problems.add(keyPoints, "two are named %s; rename one", quote(name))
+		}
+		where := "in " + quote(name) + ", "
+		overrides, bad := p.Overrides.check()
+		r.distrust(bad)
+		for _, problem := range bad {
+			r.problems.add(keyPoints, "%s%s: %s", where, problem.Key, problem.Reason)
+		}
+		point := Point{Name: name, Overrides: overrides}
+		if len(p.Strategies) > 0 {
+			point.Strategies = r.strategies(p.Strategies, keyPoints, where)
+		}
+		points = append(points, point)
+	}
+	return points
+}
+
+// published keeps the figures that have a measured one to stand beside.
+func (r *resolver) published(typed []Published, raced []string) []Published {
+	if len(typed) > MaxPublished {
+		r.problems.add(keyPublished, "there are %s figures; the limit is %d", count(len(typed)), MaxPublished)
+		return nil
+	}
+	var kept []Published
+	for i, p := range typed {
+		var err error
+		for _, text := range []*string{&p.Point, &p.Figure, &p.Source} {
+			if *text, err = cleanLine(*text, MaxQuoteLength); err != nil {
+				r.problems.add(keyPublished, "figure %d %v", i+1, err)
+			}
+		}
+		if p.Figure == "" || p.Source == "" {
+			r.problems.add(keyPublished, "entry %d needs a figure and a source", i+1)
+		}
+		if p.Strategy, err = choose(p.Strategy, r.catalog.IDs(), "strategy"); err != nil {
+			r.problems.add(keyPublished, "%v", err)
+		} else if slices.Contains(raced, p.Strategy) {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
