@@ -48,6 +48,8 @@ type Trial struct {
 	RedisDelayMS    float64 `json:"redis_delay_ms,omitzero"`
 
 	Bystanders Bystanders `json:"bystanders,omitzero"`
+
+	raw *rawTrial // from Measure until Prune; never stored
 }
 
 // Outcomes counts the answers. They add up to the requests.

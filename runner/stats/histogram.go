@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -61,8 +62,11 @@ func trimmed(counts *[Bins]int) Histogram {
 	for end > 0 && counts[end-1] == 0 {
 		end--
 	}
-	for first < end && counts[first] == 0 {
+	if end == 0 {
+		return Histogram{}
+	}
+	for counts[first] == 0 {
 		first++
 	}
-	return Histogram{First: first, Counts: append([]int{}, counts[first:end]...)}
+	return Histogram{First: first, Counts: slices.Clone(counts[first:end])}
 }

@@ -1,0 +1,168 @@
+package audit
+
+import (
+	"slices"
+
+	"locklab/runner/history"
+)
+
+// Report is the audit of one trial.
+type Report struct {
+	Verdict  Verdict
+	Findings Findings
+	Ledger   *Ledger
+
+	UnitsSold int64 // by the ledger, over all items
+	StockLeft int64 // by the strategy's counter, over all items
+
+	// Drifts holds, per item, the fall in stock less the units in the ledger and
+	// those still on their way there. A lost update makes it negative.
+	Drifts []int64
+
+	h      *history.Trial
+	marks  []mark  // per request
+	onHold []int64 // per item: units taken for orders that the cut-off left unwritten
+}
+
+// mark is a set of things known of a request.
+type mark uint8
+
+const (
+	brokenPromise mark = 1 << iota
+	silentOrder
+	duplicate
+	missedSale
+	served // on a buyer's first request: the buyer has a purchase
+)
+
+// Check audits a trial.
+func Check(h *history.Trial) *Report {
+	r := &Report{
+		Ledger: NewLedger(h), h: h,
+		Drifts: make([]int64, h.Sale.Items),
+		marks:  make([]mark, len(h.Requests)),
+		onHold: make([]int64, h.Sale.Items),
+	}
+	r.Findings.SilentOrders = r.Ledger.strays
+	for id := range h.Requests {
+		r.matchAnswer(id)
+	}
+	for item := range h.Sale.Items {
+		r.matchStock(item)
+	}
+	r.fillRefused()
+	r.Verdict = r.judge()
+	return r
+}
+
+// Counts reports whether a request is one of those counted in a finding.
+// Oversold and Drift belong to items, not to requests.
+func (r *Report) Counts(request int, f Finding) bool {
+	switch f {
+	case BrokenPromises:
+		return r.marks[request]&brokenPromise != 0
+	case SilentOrders:
+		return r.marks[request]&silentOrder != 0
+	case Duplicates:
+		return r.marks[request]&duplicate != 0
+	case Unsold:
+		return r.marks[request]&missedSale != 0
+	default:
+		return false
+	}
+}
+
+func (r *Report) matchAnswer(id int) {
+	outcome := r.h.Requests[id].Outcome
+	whole, begun := r.Ledger.Orders(id)
+	switch {
+	case whole == 0 && r.cutOff(outcome):
+		for _, item := range r.h.Basket(id) {
+			r.onHold[item] += int64(r.h.Sale.Quantity)
+		}
+	case outcome == history.Sold && whole == 0:
+		r.marks[id] |= brokenPromise
+		r.Findings.BrokenPromises++
+	}
+	// An unknown request may have one order or none, but not half of one.
+	if begun > 0 && outcome != history.Sold && (outcome != history.Unknown || whole == 0) {
+		r.marks[id] |= silentOrder
+		r.Findings.SilentOrders++
+	}
+
+	buyer := r.h.Requests[id].Buyer
+	extra := begun - 1
+	if r.h.Sale.OnePerBuyer && r.marks[buyer]&served != 0 {
+		extra = begun
+	}
+	if extra > 0 {
+		r.marks[id] |= duplicate
+		r.Findings.Duplicates += int64(extra)
+	}
+	if begun > 0 {
+		r.marks[buyer] |= served
+	}
+}
+
+// cutOff reports whether a request with this outcome may still have been on
+// its way to the ledger when the trial's timeout ended it.
+func (r *Report) cutOff(outcome history.Outcome) bool {
+	return r.h.Stalled && (outcome == history.Unknown || outcome == history.Sold && r.h.WriteBehind)
+}
+
+func (r *Report) matchStock(item int) {
+	stock, left, ordered := int64(r.h.Sale.Stock), r.h.Snapshot.Stock[item], r.Ledger.Units[item]
+	r.UnitsSold += ordered
+	r.StockLeft += left
+	r.Findings.Oversold += max(0, ordered-stock)
+
+	drift := stock - left - ordered
+	r.onHold[item] = min(r.onHold[item], max(0, drift))
+	r.Drifts[item] = drift - r.onHold[item]
+	r.Findings.Drift += max(r.Drifts[item], -r.Drifts[item])
+}
+
+// fillRefused hands what is truly left to the refused requests in order of
+// arrival. It goes by the ledger, since a counter that has drifted can hide stock.
+func (r *Report) fillRefused() {
+	sale := r.h.Sale
+	quantity := int64(sale.Quantity)
+	left := make([]int64, sale.Items)
+	for item := range left {
+		left[item] = int64(sale.Stock) - r.Ledger.Units[item] - r.onHold[item]
+	}
+	short := func(item int32) bool { return left[item] < quantity }
+
+	for id, request := range r.h.Requests {
+		// A buyer who has an order and is refused on a second click is owed nothing.
+		if !request.Outcome.Refused() || sale.OnePerBuyer && r.marks[request.Buyer]&served != 0 {
+			continue
+		}
+		basket := r.h.Basket(id)
+		if r.marks[id]&silentOrder != 0 || slices.ContainsFunc(basket, short) {
+			continue
+		}
+		for _, item := range basket {
+			left[item] -= quantity
+			r.Findings.Unsold += quantity
+		}
+		r.marks[id] |= missedSale
+		r.marks[request.Buyer] |= served
+	}
+}
+
+func (r *Report) judge() Verdict {
+	definite := func(request history.Request) bool {
+		return request.Outcome != history.Unknown && request.Outcome != history.NotSent
+	}
+	switch {
+	case r.Findings != Findings{Unsold: r.Findings.Unsold}:
+		return Violated
+	case r.h.Stalled || !slices.ContainsFunc(r.h.Requests, definite):
+		return Stalled
+	case r.Findings.Unsold > 0:
+		return Undersold
+	default:
+		return Held
+	}
+}

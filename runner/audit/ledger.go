@@ -1,0 +1,45 @@
+package audit
+
+import (
+	"slices"
+
+	"locklab/runner/history"
+)
+
+// Ledger is a trial's order rows, summed by item and by request.
+type Ledger struct {
+	// Units holds the units ordered of each item.
+	Units []int64
+
+	sale   history.Sale
+	slots  []int32 // units ordered, laid out like history.Trial.Baskets
+	strays int64   // rows for something that no request asked for
+}
+
+// NewLedger sums a trial's order rows.
+func NewLedger(h *history.Trial) *Ledger {
+	l := &Ledger{Units: make([]int64, h.Sale.Items), sale: h.Sale, slots: make([]int32, len(h.Baskets))}
+	for _, row := range h.Snapshot.Orders {
+		if row.Item >= 0 && int(row.Item) < len(l.Units) {
+			l.Units[row.Item] += int64(row.Quantity)
+		}
+		slot := -1
+		if row.Request >= 0 && int(row.Request) < len(h.Requests) {
+			slot = slices.Index(h.Basket(int(row.Request)), row.Item)
+		}
+		if slot < 0 {
+			l.strays++
+			continue
+		}
+		l.slots[int(row.Request)*h.Sale.Basket+slot] += row.Quantity
+	}
+	return l
+}
+
+// Orders counts a request's orders: those that are whole, with every item in
+// full, and those of which any part is in the ledger.
+func (l *Ledger) Orders(request int) (whole, begun int) {
+	units := l.slots[request*l.sale.Basket : (request+1)*l.sale.Basket]
+	quantity := l.sale.Quantity
+	return int(slices.Min(units)) / quantity, (int(slices.Max(units)) + quantity - 1) / quantity
+}

@@ -1,0 +1,53 @@
+package stats
+
+import (
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+)
+
+// longest is beyond any trial's timeout.
+const longest = 24 * time.Hour
+
+// Recorder summarises any number of latencies in fixed space. The zero value is ready.
+type Recorder struct {
+	fine *hdrhistogram.Histogram
+	bins [Bins]int
+	max  time.Duration
+}
+
+// Record takes in one latency.
+func (r *Recorder) Record(d time.Duration) {
+	if r.fine == nil {
+		r.fine = hdrhistogram.New(1, int64(longest), 3)
+	}
+	d = min(max(0, d), longest)
+	_ = r.fine.RecordValue(int64(d)) // only a value out of range fails
+	r.bins[Bin(d)]++
+	r.max = max(r.max, d)
+}
+
+// Empty reports whether nothing was recorded.
+func (r *Recorder) Empty() bool { return r.fine == nil }
+
+// PercentilesMS returns the latency at each percentile, from 0 to 100, to
+// within a thousandth. The 100th is exact.
+func (r *Recorder) PercentilesMS(percentiles ...float64) []float64 {
+	values := make([]float64, len(percentiles))
+	if r.Empty() {
+		return values
+	}
+	for i, percentile := range percentiles {
+		values[i] = MS(min(time.Duration(r.fine.ValueAtPercentile(percentile)), r.max))
+	}
+	return values
+}
+
+// Histogram returns the latencies on the shared bins.
+func (r *Recorder) Histogram() Histogram { return trimmed(&r.bins) }
+
+// MS is a duration in milliseconds, rounded.
+func MS(d time.Duration) float64 { return Ratio(d, time.Millisecond) }
+
+// PerSecond is a rate, rounded, or 0 over no time.
+func PerSecond(n int, over time.Duration) float64 { return Ratio(n, over.Seconds()) }
