@@ -42,13 +42,13 @@ func (p postgres) launch(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	bin, err := findPostgres(ctx, version)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start Postgres in %s: %w", p.at.dataDir, err)
-	}
 	account, err := accountFor(p.at.cluster())
 	if err != nil {
 		return nil, err
+	}
+	bin, err := findPostgres(ctx, version, account)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start Postgres in %s: %w", p.at.dataDir, err)
 	}
 	if version == "" {
 		if err := p.create(ctx, bin, account); err != nil {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // postgresHomes are where packages put a server that they keep off PATH.
@@ -35,32 +36,41 @@ type installation struct {
 
 // findPostgres returns the directory of the programs of the given major version.
 // With no version it takes the one on PATH, else the newest.
-func findPostgres(ctx context.Context, version string) (string, error) {
+func findPostgres(ctx context.Context, version string, as account) (string, error) {
 	var packaged []string
 	for _, pattern := range postgresHomes {
 		dirs, _ := filepath.Glob(pattern) // fails only on a malformed pattern
 		packaged = append(packaged, dirs...)
 	}
-	newestFirst := installations(ctx, packaged)
+	onPath, pathErr := installations(ctx, filepath.SplitList(os.Getenv("PATH")), as)
+	newestFirst, packagedErr := installations(ctx, packaged, as)
 	slices.SortStableFunc(newestFirst, func(a, b installation) int { return cmp.Compare(b.major, a.major) })
-	return choosePostgres(append(installations(ctx, filepath.SplitList(os.Getenv("PATH"))), newestFirst...), version)
+	bin, err := choosePostgres(append(onPath, newestFirst...), version)
+	if err != nil {
+		return "", errors.Join(err, pathErr, packagedErr)
+	}
+	return bin, nil
 }
 
-func installations(ctx context.Context, dirs []string) []installation {
-	var found []installation
+// installations returns the servers in dirs that the account can run, and why it cannot run the others.
+func installations(ctx context.Context, dirs []string, as account) (found []installation, unusable error) {
 	for _, dir := range dirs {
 		// A link on PATH may lead to the server alone, without initdb beside it.
 		program, err := filepath.EvalSymlinks(filepath.Join(dir, "postgres"))
 		if err != nil || !filepath.IsAbs(program) {
 			continue
 		}
-		banner, _ := exec.CommandContext(ctx, program, "--version").Output()
-		if match := majorVersion.FindSubmatch(banner); match != nil {
+		probe := exec.CommandContext(ctx, program, "--version")
+		probe.SysProcAttr = &syscall.SysProcAttr{Credential: as.credential}
+		banner, err := probe.Output()
+		if err != nil {
+			unusable = errors.Join(unusable, fmt.Errorf("passed over %s, which an unprivileged user cannot run: %w", program, err))
+		} else if match := majorVersion.FindSubmatch(banner); match != nil {
 			major, _ := strconv.Atoi(string(match[1]))
 			found = append(found, installation{filepath.Dir(program), major})
 		}
 	}
-	return found
+	return found, unusable
 }
 
 func choosePostgres(found []installation, version string) (string, error) {

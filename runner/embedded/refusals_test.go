@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,15 +70,16 @@ func TestTheDataDecidesAmongInstalledVersions(t *testing.T) {
 		{filepath.Join(root, "own"), "17", "postgresql@17"},
 	} {
 		t.Setenv("PATH", c.path)
-		if got, err := findPostgres(t.Context(), c.data); filepath.Base(got) != c.want {
+		if got, err := findPostgres(t.Context(), c.data, account{}); filepath.Base(got) != c.want {
 			t.Errorf("PATH %q and data of version %q gave %q, %v; want %s", c.path, c.data, got, err, c.want)
 		}
 	}
 
 	postgresHomes = nil
-	t.Setenv("PATH", "")
-	if _, err := findPostgres(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "apt-get install postgresql") {
-		t.Errorf("with nothing installed: %v", err)
+	check(t, os.Chmod(filepath.Join(root, "own", "postgres"), 0o600))
+	_, err := findPostgres(t.Context(), "", account{})
+	if said := fmt.Sprint(err); !strings.Contains(said, "apt-get install postgresql") || !strings.Contains(said, "own/postgres") {
+		t.Errorf("with nothing usable installed: %v", err)
 	}
 }
 
