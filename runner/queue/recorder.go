@@ -1,0 +1,63 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"locklab/runner/report"
+)
+
+const (
+	// progressEvery paces both the writing and the reading of progress. The
+	// store may share its Postgres with the trial, so this is a cost to the trial.
+	progressEvery = 200 * time.Millisecond
+
+	// saveGrace lets a trial that has finished be saved though its run is stopped.
+	saveGrace = 700 * time.Millisecond
+
+	// saveTimeout keeps a store that never answers from holding the queue for good.
+	saveTimeout = 5 * time.Minute
+)
+
+// recorder passes a run to the store as it grows.
+type recorder struct {
+	store    Store
+	progress atomic.Pointer[report.Progress]
+}
+
+func (r *recorder) Begin(ctx context.Context, run *report.Run) error {
+	return save(ctx, "the run", func(ctx context.Context) error { return r.store.Begin(ctx, run) })
+}
+
+func (r *recorder) SaveResult(ctx context.Context, run *report.Run, result int, records []byte) error {
+	return save(ctx, "a trial", func(ctx context.Context) error { return r.store.SaveResult(ctx, run, result, records) })
+}
+
+func save(ctx context.Context, what string, write func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
+	defer cancel()
+	ctx, stop := lingering(ctx, saveGrace)
+	defer stop()
+	if err := write(ctx); err != nil {
+		return fmt.Errorf("could not save %s in the store's Postgres: %w", what, err)
+	}
+	return nil
+}
+
+func (r *recorder) Progress(progress report.Progress) { r.progress.Store(&progress) }
+
+// publish writes the latest progress, when there is news, until ctx ends.
+func (r *recorder) publish(ctx context.Context, id string) {
+	writing, done := lingering(ctx, saveGrace)
+	defer done()
+	var written report.Progress
+	for pause(ctx, progressEvery) {
+		latest := r.progress.Load()
+		// A write that fails is tried again, and is no reason to stop the run.
+		if latest != nil && *latest != written && r.store.SaveProgress(writing, id, *latest) == nil {
+			written = *latest
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package queue
+
+import (
+	"context"
+
+	"locklab/runner/report"
+)
+
+// Store keeps the runs and the line that they stand in.
+//
+// Each run in line names its executor. An executor is present for as long as
+// a Session answers to its name, so a process that dies, however it dies,
+// needs no timeout to be missed.
+type Store interface {
+	// Join opens a session that answers to the names.
+	Join(ctx context.Context, names ...string) (Session, error)
+
+	// Enqueue stores a run at the end of the line, or returns ErrFull if Limit runs stand in it.
+	Enqueue(ctx context.Context, run *report.Run, executor Executor) error
+	// Line lists the queued runs and the running one, in order.
+	Line(ctx context.Context) ([]Place, error)
+	// Claim starts a queued run and binds it to the executor. It returns nil
+	// if the run has left the line or another is running.
+	Claim(ctx context.Context, id, executor string) (*report.Run, error)
+	// Cancel ends a queued run, and asks the executor of a running one to stop.
+	Cancel(ctx context.Context, id string) error
+	// End records how a run ended and takes it out of the line. It may be repeated.
+	End(ctx context.Context, id string, status report.Status, reason string) error
+	// Recover ends the abandoned runs as interrupted.
+	Recover(ctx context.Context) error
+
+	Begin(ctx context.Context, run *report.Run) error
+	SaveResult(ctx context.Context, run *report.Run, result int, records []byte) error
+	SaveProgress(ctx context.Context, id string, progress report.Progress) error
+
+	Get(ctx context.Context, id string) (*report.Run, error)
+	// Statuses leaves out the runs that do not exist.
+	Statuses(ctx context.Context, ids []string) (map[string]report.Status, error)
+}
+
+// Session is a process's presence at the store.
+type Session interface {
+	// Wait returns once the line may have changed. After an error the session is lost.
+	Wait(ctx context.Context) error
+	// Answers reports whether the session answers for the executor of a place.
+	Answers(Place) bool
+	Close()
+}
+
+// Executor says who may carry out a run.
+type Executor struct {
+	Name string
+	// Bound is set if the name is one process's own, so the run ends with it.
+	// Otherwise the run waits for a process of that name to come.
+	Bound bool
+}
+
+// Place is one run in line.
+type Place struct {
+	ID       string
+	Executor int64 // the store's key for the executor's name
+	Bound    bool
+	Present  bool
+	Running  bool
+	Stopping bool // it was cancelled or deleted while running
+	Progress report.Progress
+}
+
+// Abandoned reports whether the only process that could end the run has gone.
+func (p Place) Abandoned() bool { return p.Bound && !p.Present }

@@ -1,0 +1,171 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"locklab/runner/report"
+	"locklab/runner/spec"
+)
+
+const (
+	retryPause = 250 * time.Millisecond
+
+	// farewell is how long a process that is told to stop tries to record that.
+	// If it cannot, the next process to open the store finds the run abandoned.
+	farewell = 2 * time.Second
+
+	// patience is how long a command waits for the store to come back.
+	patience = 15 * time.Second
+)
+
+// Work executes submitted runs until ctx ends, which leaves the running one
+// interrupted and the queued ones queued. It outlasts any trouble with the store.
+func (q *Queue) Work(ctx context.Context) error {
+	q.tidy(ctx)
+	var logged string
+	for {
+		err := q.serve(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err.Error() != logged {
+			logged = err.Error()
+			slog.Warn("the queue is waiting for the store", "error", err)
+		}
+		pause(ctx, retryPause)
+	}
+}
+
+// serve works for one shift. Any error ends the shift, as it may leave in doubt
+// whether a run was claimed; that run is then abandoned and blocks nothing.
+func (q *Queue) serve(ctx context.Context) error {
+	s, err := q.join(ctx, q.servers())
+	if err != nil {
+		return err
+	}
+	defer s.leave()
+	for {
+		run, err := s.await("")
+		if err != nil {
+			return err
+		}
+		end := s.execute(run)
+		if ctx.Err() != nil && end.status == report.Failed {
+			end = ending{status: report.Interrupted}
+		}
+		if err := q.record(ctx, run.ID, end); err != nil {
+			return err
+		}
+	}
+}
+
+// RunNow queues an experiment for this process alone, waits for its turn and
+// executes it, telling watch (which may be nil) how it goes. It returns the
+// stored run however that ended: done, failed, or cancelled if ctx ended.
+func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch func(State)) (*report.Run, error) {
+	s, err := q.join(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.leave()
+	run, err := q.enqueue(ctx, experiment, Executor{Name: s.name, Bound: true})
+	if err != nil {
+		return nil, err
+	}
+	defer q.follow(ctx, run.ID, watch)()
+
+	end := s.takeTurn(run.ID)
+	if ctx.Err() != nil && end.status == report.Failed {
+		end = ending{status: report.Cancelled}
+	}
+	limited, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	if err := q.record(limited, run.ID, end); err != nil {
+		return nil, err
+	}
+	reading, stop := lingering(ctx, patience)
+	defer stop()
+	return q.store.Get(reading, run.ID)
+}
+
+// takeTurn executes the one run that is bound to the shift.
+func (s *shift) takeTurn(id string) ending {
+	run, err := s.await(id)
+	switch {
+	case errors.Is(err, errStopped):
+		return ending{status: report.Cancelled}
+	case err != nil:
+		return s.failure(err)
+	}
+	return s.execute(run)
+}
+
+// follow calls watch until the returned function is called, and not after.
+func (q *Queue) follow(ctx context.Context, id string, watch func(State)) (stop func()) {
+	if watch == nil {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var following sync.WaitGroup
+	following.Go(func() {
+		for state := range q.Watch(ctx, id) {
+			watch(state)
+		}
+	})
+	return func() {
+		cancel()
+		following.Wait()
+	}
+}
+
+// record keeps trying until shortly after ctx ends: what failed the run, such as
+// a Postgres that went away or a full disk, has often taken the store with it.
+func (q *Queue) record(ctx context.Context, id string, end ending) error {
+	defer q.board.refresh()
+	ctx, stop := lingering(ctx, farewell)
+	defer stop()
+	for {
+		err := q.store.End(ctx, id, end.status, end.reason)
+		if err == nil {
+			return nil
+		}
+		if !pause(ctx, retryPause) {
+			return fmt.Errorf("run %s ended (%s), and the store could not record that: %w", id, end, err)
+		}
+	}
+}
+
+// tidy fails no run: if a server that the run needs is away, the run says so itself.
+func (q *Queue) tidy(ctx context.Context) {
+	if err := q.lab.Tidy(ctx); err != nil && ctx.Err() == nil {
+		slog.Warn("could not clear what earlier runs left on the servers", "error", err)
+	}
+}
+
+// pause reports whether it slept to the end.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// lingering returns a context that ends a grace after ctx does.
+func lingering(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		pause(later, grace)
+		cancel()
+	})
+	return later, func() {
+		stop()
+		cancel()
+	}
+}

@@ -1,0 +1,44 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+var (
+	compressor   = sync.OnceValues(func() (*zstd.Encoder, error) { return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1)) })
+	decompressor = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil) })
+)
+
+// document is a T as it is stored: JSON, compressed with zstd.
+type document[T any] []byte
+
+func pack[T any](value T) (document[T], error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := compressor()
+	if err != nil {
+		return nil, err
+	}
+	return encoder.EncodeAll(text, nil), nil
+}
+
+func (d document[T]) unpack(into *T) error {
+	decoder, err := decompressor()
+	if err != nil {
+		return err
+	}
+	text, err := decoder.DecodeAll(d, nil)
+	if err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if err != nil {
+		return fmt.Errorf("a stored run is damaged: %w", err)
+	}
+	return nil
+}

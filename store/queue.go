@@ -1,0 +1,180 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"locklab/runner/queue"
+	"locklab/runner/report"
+)
+
+var _ queue.Store = (*Store)(nil)
+
+// rearrange runs a transaction that changes the line, and announces it.
+func (s *Store) rearrange(ctx context.Context, change func(ctx context.Context, tx bun.Tx) error) error {
+	return s.exclusively(ctx, "queue", func(ctx context.Context, tx bun.Tx) error {
+		if err := change(ctx, tx); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, announce)
+		return err
+	})
+}
+
+// Enqueue stores a run at the end of the line, or returns queue.ErrFull.
+func (s *Store) Enqueue(ctx context.Context, run *report.Run, executor queue.Executor) error {
+	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+		added, err := changed(tx.ExecContext(ctx,
+			"INSERT INTO locklab.queue (run_id, executor, bound) SELECT ?, ?, ? WHERE (SELECT count(*) FROM locklab.queue) < ?",
+			run.ID, lockKey(executor.Name), executor.Bound, queue.Limit))
+		if err != nil {
+			return err
+		}
+		if !added {
+			return queue.ErrFull
+		}
+		_, err = insertRun(ctx, tx, run)
+		return err
+	})
+}
+
+// Line lists the running run, then the queued ones in order.
+func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
+	var rows []struct {
+		queue.Place `bun:"embed:"`
+		Body        []byte
+	}
+	// pg_locks shows a 64-bit key as two halves, with objsubid 1.
+	err := s.db.NewRaw(`
+		SELECT q.run_id AS id, executor, bound, running, stopping, p.body, executor IN (
+			SELECT classid::bigint << 32 | objid::bigint FROM pg_catalog.pg_locks
+			WHERE locktype = 'advisory' AND objsubid = 1 AND granted
+				AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
+		) AS present
+		FROM locklab.queue q LEFT JOIN locklab.progress p USING (run_id)
+		ORDER BY running DESC, ticket`).Scan(ctx, &rows)
+	if err != nil {
+		return nil, err
+	}
+	line := make([]queue.Place, len(rows))
+	for i, row := range rows {
+		line[i] = row.Place
+		if row.Body != nil {
+			if err := json.Unmarshal(row.Body, &line[i].Progress); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return line, nil
+}
+
+// SaveProgress replaces the running run's progress.
+func (s *Store) SaveProgress(ctx context.Context, id string, progress report.Progress) error {
+	body, err := json.Marshal(progress)
+	if err != nil {
+		return err
+	}
+	_, err = s.db.ExecContext(ctx, `INSERT INTO locklab.progress (run_id, body) VALUES (?, ?)
+		ON CONFLICT (single) DO UPDATE SET run_id = excluded.run_id, body = excluded.body`, id, string(body))
+	return err
+}
+
+// Claim starts a queued run and binds it to the executor. It returns nil if the
+// run has left the line or another is running.
+func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *report.Run, err error) {
+	err = s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+		won, err := changed(tx.ExecContext(ctx, `UPDATE locklab.queue SET running = true, bound = true, executor = ?
+			WHERE run_id = ? AND NOT EXISTS (SELECT FROM locklab.queue WHERE running)`, lockKey(executor), id))
+		if err != nil || !won {
+			return err
+		}
+		return amend(ctx, tx, id, func(run *report.Run) {
+			run.Status, run.StartedAt = report.Running, now()
+			claimed = run
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return claimed, nil
+}
+
+// Cancel ends a queued run, and asks the executor of a running one to stop.
+func (s *Store) Cancel(ctx context.Context, id string) error {
+	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+		run, err := lockHead(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		if run.Status == report.Queued {
+			return end(ctx, tx, id, report.Cancelled, "")
+		}
+		return withdraw(ctx, tx, id)
+	})
+}
+
+// withdraw takes a run out of the line. A running one keeps its turn until its
+// executor has stopped it, or the next run would start on top of it.
+func withdraw(ctx context.Context, tx bun.Tx, id string) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM locklab.queue WHERE run_id = ?0 AND NOT running;
+		UPDATE locklab.queue SET stopping = true WHERE run_id = ?0`, id)
+	return err
+}
+
+// End records how a run ended and takes it out of the line. It may be repeated.
+func (s *Store) End(ctx context.Context, id string, status report.Status, reason string) error {
+	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error { return end(ctx, tx, id, status, reason) })
+}
+
+// Recover ends as interrupted the runs that are bound to a process that has gone.
+func (s *Store) Recover(ctx context.Context) error {
+	line, err := s.Line(ctx)
+	if err != nil {
+		return err
+	}
+	for _, place := range line {
+		if place.Abandoned() {
+			if err := s.End(ctx, place.ID, report.Interrupted, ""); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func end(ctx context.Context, tx bun.Tx, id string, status report.Status, reason string) error {
+	if _, err := tx.ExecContext(ctx, "DELETE FROM locklab.queue WHERE run_id = ?", id); err != nil {
+		return err
+	}
+	err := amend(ctx, tx, id, func(run *report.Run) {
+		// Interrupted is what others conclude of an executor that lost its
+		// connection. If that comes back, it knows better why the run failed.
+		if !run.Status.Ended() || run.Status == report.Interrupted && (status == report.Failed || status == report.Done) {
+			run.Status, run.Error, run.FinishedAt = status, reason, now()
+		}
+	})
+	if errors.Is(err, ErrNotFound) {
+		return nil // deleted while it ran
+	}
+	if err != nil {
+		return err
+	}
+	_, err = pruneRecords(tx, id).Exec(ctx)
+	return err
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+// changed reports whether a statement touched any row.
+func changed(result sql.Result, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}

@@ -1,0 +1,130 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/uptrace/bun"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"locklab/runner/audit"
+	"locklab/runner/report"
+)
+
+// runRow is what a run is found by. All of it is derived from the documents.
+type runRow struct {
+	bun.BaseModel `bun:"table:locklab.runs,alias:r"`
+
+	ID          string `bun:",pk"`
+	Status      report.Status
+	CreatedAt   time.Time
+	Fingerprint string
+	Title       string
+	Words       string
+	Tags        []string `bun:",array"`
+	Strategies  []string `bun:",array"`
+	Verdicts    []string `bun:",array"`
+	SalesPerS   float64  `bun:"sales_per_s"`
+}
+
+type documentsRow struct {
+	bun.BaseModel `bun:"table:locklab.documents,alias:d"`
+
+	RunID    string `bun:",pk"`
+	Head     document[report.Run]
+	Digest   document[Digest]
+	Listings document[[]report.Listing]
+}
+
+type resultRow struct {
+	bun.BaseModel `bun:"table:locklab.results,alias:result"`
+
+	RunID  string `bun:",pk"`
+	Result int    `bun:",pk"`
+	Shown  int
+	Body   document[report.Result]
+}
+
+type recordsRow struct {
+	bun.BaseModel `bun:"table:locklab.records,alias:record"`
+
+	RunID  string
+	Result int
+	Trial  int
+	Part   int
+	Body   []byte
+}
+
+func newRunRow(run *report.Run, digest Digest) *runRow {
+	strategies := run.Experiment.Raced()
+	words := slices.Concat([]string{run.Title, run.Notes}, run.Tags, strategies)
+	return &runRow{
+		ID:          run.ID,
+		Status:      run.Status,
+		CreatedAt:   run.CreatedAt,
+		Fingerprint: run.Fingerprint(),
+		Title:       fold(run.Title),
+		Words:       fold(strings.Join(words, "\n")),
+		Tags:        asTexts(run.Tags),
+		Strategies:  asTexts(strategies),
+		Verdicts:    asTexts(slices.Sorted(maps.Keys(digest.Verdicts))),
+		SalesPerS:   digest.SalesPerS,
+	}
+}
+
+func packHead(run *report.Run) (document[report.Run], error) {
+	head := *run
+	head.Listings, head.Results = nil, nil
+	return pack(head)
+}
+
+// Digest is what a list of runs shows of one run's results.
+type Digest struct {
+	Verdict  audit.Verdict         `json:"verdict,omitempty"` // the worst; empty before the first trial
+	Verdicts map[audit.Verdict]int `json:"verdicts"`          // how many results have each
+	Results  int                   `json:"results"`           // measured or not
+
+	// SalesPerS is the highest median of sales a second until durable among the
+	// results that held, and Fastest its strategy, which may lead by mere noise.
+	SalesPerS float64 `json:"sales_per_s"`
+	Fastest   string  `json:"fastest,omitempty"`
+}
+
+func digestOf(run *report.Run) Digest {
+	digest := Digest{Verdicts: map[audit.Verdict]int{}, Results: len(run.Results)}
+	for i := range run.Results {
+		result := &run.Results[i]
+		if !result.Measured() {
+			continue
+		}
+		digest.Verdicts[result.Verdict]++
+		if result.Verdict.WorseThan(digest.Verdict) {
+			digest.Verdict = result.Verdict
+		}
+		if rate := result.Summary.DurableSalesPerS.Median; result.Verdict == audit.Held && rate > digest.SalesPerS {
+			digest.SalesPerS, digest.Fastest = rate, result.Strategy
+		}
+	}
+	return digest
+}
+
+// asText makes a string fit for a text column, which cannot hold NUL. Only what
+// is searched goes through it; the documents keep the text as it was.
+func asText(s string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func asTexts[S ~string](values []S) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = asText(string(value))
+	}
+	return texts
+}
+
+// fold removes the differences of case and of Unicode form. Postgres would do
+// that by the database's locale, which in "C" knows only ASCII.
+func fold(s string) string { return cases.Fold().String(norm.NFKC.String(asText(s))) }

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/uptrace/bun"
+)
+
+var errPooler = errors.New("its URL leads to a pooler in transaction mode, such as PgBouncer, which cannot hold " +
+	"the session lock that keeps runs from overlapping: point --store-url at Postgres itself, or at a pool in session mode")
+
+// checkServer refuses a server on which the store would go wrong later.
+func (s *Store) checkServer(ctx context.Context) error {
+	var encoding string
+	if err := s.db.QueryRowContext(ctx, "SHOW server_encoding").Scan(&encoding); err != nil {
+		return err
+	}
+	if encoding != "UTF8" && encoding != "SQL_ASCII" {
+		return fmt.Errorf("its database has the encoding %s, which cannot hold every title: use one created with ENCODING 'UTF8'", encoding)
+	}
+	return s.checkSessions(ctx)
+}
+
+// checkSessions sees whether two connections each have a backend to themselves.
+// A transaction pooler either hands both the same one or moves them about.
+func (s *Store) checkSessions(ctx context.Context) error {
+	var conns [2]bun.Conn
+	for i := range conns {
+		conn, err := s.db.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		conns[i] = conn
+	}
+	var backends [2]int
+	for _, i := range []int{0, 1, 1, 0} {
+		var backend int
+		if err := conns[i].QueryRowContext(ctx, "SELECT pg_backend_pid()").Scan(&backend); err != nil {
+			return err
+		}
+		if moved := backends[i] != 0 && backends[i] != backend; moved || backend == backends[1-i] {
+			return errPooler
+		}
+		backends[i] = backend
+	}
+	return nil
+}

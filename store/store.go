@@ -1,0 +1,106 @@
+// Package store keeps runs, and the queue that they wait in, in the Postgres
+// schema "locklab". It touches nothing else in its database.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/pgdialect"
+)
+
+const (
+	// The store may share its Postgres with the trials, whose pools come first.
+	poolSize       = 6
+	connectTimeout = 10 * time.Second
+)
+
+// ErrNotFound means that no run has the id.
+var ErrNotFound = errors.New("no such run")
+
+// Store is safe for use by many goroutines, and many processes may share one.
+type Store struct {
+	db     *bun.DB
+	config *pgx.ConnConfig
+}
+
+// Open connects to a store, creating or upgrading its schema if need be, and
+// marks the runs whose process has died as interrupted.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	pool := stdlib.OpenDB(*config)
+	pool.SetMaxOpenConns(poolSize)
+	pool.SetMaxIdleConns(poolSize)
+	s := &Store{db: bun.NewDB(pool, pgdialect.New()), config: config}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store: %w", err), pool.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) prepare(ctx context.Context) error {
+	if err := s.checkServer(ctx); err != nil {
+		return err
+	}
+	if err := s.migrate(ctx); err != nil {
+		return err
+	}
+	// A store that takes no writes, as on a full disk, must still open for reading.
+	_ = s.Recover(ctx)
+	return nil
+}
+
+func parseURL(url string) (*pgx.ConnConfig, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		// pgx quotes the URL, and cannot find the password in a malformed one to hide it.
+		return nil, errors.New("the store URL is not valid: write it as postgres://user:password@host:5432/database, " +
+			"with special characters in the password percent-encoded, and check its options and certificate files")
+	}
+	// bun puts the arguments into the statement: nothing is worth preparing,
+	// and its quoting relies on these two settings.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	config.RuntimeParams["standard_conforming_strings"] = "on"
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.RuntimeParams["application_name"] = "locklab store"
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	// When the network fails, a process must give up its run before Postgres
+	// gives up the process (see sessionSettings) and lets another run start.
+	keepAlive := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}
+	config.DialFunc = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext
+	return config, nil
+}
+
+// Ping reports whether the store answers.
+func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
+
+// Close releases the store's connections.
+func (s *Store) Close() error { return s.db.Close() }
+
+// write runs a transaction. Each of them takes a lock and then has to see what
+// the last holder wrote, whatever isolation level the database defaults to.
+func (s *Store) write(ctx context.Context, body func(ctx context.Context, tx bun.Tx) error) error {
+	return s.db.RunInTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, body)
+}
+
+// exclusively runs a transaction that overlaps with no other of the same name.
+func (s *Store) exclusively(ctx context.Context, name string, body func(ctx context.Context, tx bun.Tx) error) error {
+	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
+		if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(?)", lockKey(name)); err != nil {
+			return err
+		}
+		return body(ctx, tx)
+	})
+}
