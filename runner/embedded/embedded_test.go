@@ -33,8 +33,8 @@ func TestRunsSurviveARestartInAnAwkwardDirectory(t *testing.T) {
 	wantAnswer(t, first.PostgresURL, "SELECT (to_regclass('kept') IS NULL)::text", "true")
 	running := pidsOf(t, relative)
 	check(t, first.Close())
-	if !unlocked(relative) || alive(running.postgres) || alive(running.redis) {
-		t.Error("Close returned before the servers had gone")
+	if !unlocked(relative) || !running.gone() || ps("stat", running.keeper) != "" {
+		t.Error("Close returned before the servers had gone and the keeper was reaped")
 	}
 	if _, err := os.Stat(must(locate(relative)).socketDir()); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the socket directory is left: %v", err)

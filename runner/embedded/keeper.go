@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync/atomic"
 	"syscall"
 )
@@ -69,7 +68,7 @@ func keep(at layout) error {
 	k.redis.wait()
 	children.disband()
 	err = errors.Join(os.RemoveAll(at.socketDir()), children.lock.Close())
-	runtime.KeepAlive(last) // the last client waits for the exit to close it
+	_ = json.NewEncoder(last).Encode(reply{Exiting: true}) // it may have been killed
 	return err
 }
 

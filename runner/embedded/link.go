@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -23,13 +23,17 @@ const (
 // errNoKeeper means that the keeper is just starting or just leaving.
 var errNoKeeper = errors.New("no keeper answers")
 
-// reply is the keeper's answer to a Need. Nothing else is ever sent.
-type reply struct{ Error string }
+// reply is the keeper's answer to a Need, or its goodbye to the last client.
+type reply struct {
+	Error   string
+	Exiting bool
+}
 
 // link is a connection to the keeper.
 type link struct {
 	conn *net.UnixConn
 	gone chan struct{} // closed once the keeper has hung up
+	reap func() error  // set if this process started the keeper
 }
 
 // attach returns a link to a keeper whose needed servers answer.
@@ -48,21 +52,15 @@ func attach(ctx context.Context, at layout, need Need) (*link, error) {
 }
 
 func tryAttach(ctx context.Context, at layout, need Need) (*link, error) {
-	conn, err := dialKeeper(at)
+	keeper, err := dialKeeper(at)
 	if errors.Is(err, errNoKeeper) {
-		conn, err = spawnKeeper(at)
+		keeper, err = spawnKeeper(at)
 	}
 	if err != nil {
 		return nil, err
 	}
-	keeper := &link{conn: conn, gone: make(chan struct{})}
 	answer := make(chan error, 1)
-	go func() {
-		defer close(keeper.gone)
-		defer conn.Close()
-		answer <- ask(conn, need)
-		_, _ = io.Copy(io.Discard, conn)
-	}()
+	go keeper.converse(need, answer)
 	select {
 	case err = <-answer:
 	case <-ctx.Done():
@@ -74,15 +72,27 @@ func tryAttach(ctx context.Context, at layout, need Need) (*link, error) {
 	return keeper, nil
 }
 
-func ask(conn net.Conn, need Need) error {
+// converse asks for the servers, passes on the answer, and listens until the keeper hangs up.
+func (l *link) converse(need Need, answer chan<- error) {
+	defer close(l.gone)
+	defer l.conn.Close()
 	var r reply
-	if json.NewEncoder(conn).Encode(need) != nil || json.NewDecoder(conn).Decode(&r) != nil {
-		return errNoKeeper
+	replies := json.NewDecoder(l.conn)
+	switch {
+	case json.NewEncoder(l.conn).Encode(need) != nil || replies.Decode(&r) != nil:
+		answer <- errNoKeeper
+	case r.Error != "":
+		answer <- errors.New(r.Error)
+	default:
+		answer <- nil
 	}
-	if r.Error != "" {
-		return errors.New(r.Error)
+	exiting := r.Exiting
+	for replies.Decode(&r) == nil {
+		exiting = exiting || r.Exiting
 	}
-	return nil
+	if exiting && l.reap != nil {
+		_ = l.reap() // or it would stay a zombie in a container without an init
+	}
 }
 
 // leave waits for the keeper to hang up, which for its last client it does by exiting.
@@ -96,7 +106,7 @@ func (l *link) leave() error {
 	}
 }
 
-func dialKeeper(at layout) (*net.UnixConn, error) {
+func dialKeeper(at layout) (*link, error) {
 	if err := at.checkSocketDir(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -104,13 +114,13 @@ func dialKeeper(at layout) (*net.UnixConn, error) {
 	if err != nil {
 		return nil, errNoKeeper
 	}
-	return conn, nil
+	return &link{conn: conn, gone: make(chan struct{})}, nil
 }
 
 // spawnKeeper starts a keeper if the data directory is free. The keeper is born
 // with the lock, its socket and this connection, so it always has a client whose
 // end tells it to leave.
-func spawnKeeper(at layout) (*net.UnixConn, error) {
+func spawnKeeper(at layout) (*link, error) {
 	lock, err := lockDir(at.dataDir)
 	if err != nil {
 		return nil, err
@@ -125,7 +135,7 @@ func spawnKeeper(at layout) (*net.UnixConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := dialKeeper(at)
+	keeper, err := dialKeeper(at)
 	if err != nil {
 		return nil, err
 	}
@@ -135,10 +145,11 @@ func spawnKeeper(at layout) (*net.UnixConn, error) {
 	// In a session of its own, Ctrl-C at the terminal does not reach it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("start the keeper of the embedded servers: %w", err), conn.Close())
+		return nil, errors.Join(fmt.Errorf("start the keeper of the embedded servers: %w", err), keeper.conn.Close())
 	}
-	go func() { _ = cmd.Wait() }()
-	return conn, nil
+	keeper.reap = sync.OnceValue(cmd.Wait)
+	go func() { _ = keeper.reap() }()
+	return keeper, nil
 }
 
 // lockDir takes a lock that lasts until every process that inherits the file has closed it.
