@@ -41,9 +41,10 @@ const (
 )
 
 const (
-	maxValueBytes = 100
-	maxProblems   = 100
-	maxDepth      = 8 // an experiment nests four deep
+	maxValueBytes  = 100
+	maxProblems    = 100
+	maxDepth       = 8 // an experiment nests four deep
+	maxTOMLNesting = 1000
 	// smallestNumber keeps the canonical spelling, which has no exponent, within maxValueBytes.
 	smallestNumber = 1e-30
 )

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,7 +47,7 @@ func (p Problems) For(key string) string {
 }
 
 func (p *Problems) add(key, format string, args ...any) {
-	problem := Problem{Key: key, Reason: fmt.Sprintf(format, args...)}
+	problem := Problem{Key: cmp.Or(key, `""`), Reason: fmt.Sprintf(format, args...)}
 	if len(*p) < maxProblems && !slices.Contains(*p, problem) {
 		*p = append(*p, problem)
 	}

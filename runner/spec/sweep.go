@@ -7,7 +7,7 @@ import (
 )
 
 // thousandsGroup is the "000" of "1,000": as a value of its own, nobody writes it so.
-var thousandsGroup = regexp.MustCompile(`\d[\d,]*,0\d\d(,\d{3})*\b`)
+var thousandsGroup = regexp.MustCompile(`\d[\d,]*,0\d\d[\d,]*`)
 
 // ParseSweep reads one axis, such as "workers=5,50". Semicolons may stand for
 // the commas, which frees those for thousands. The error is Problems.
@@ -52,7 +52,8 @@ func canonicalKey(key string) string {
 
 func (r *resolver) sweep(typed Sweep) Sweep {
 	if len(typed) > MaxAxes {
-		r.problems.add(keySweep, "varies %s settings; the limit is %d", count(len(typed)), MaxAxes)
+		r.problems.add(keySweep, "varies %s settings; the limit is %d (in a file, settings that stay fixed go above [sweep])",
+			count(len(typed)), MaxAxes)
 		return nil
 	}
 	var sweep Sweep

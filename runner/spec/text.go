@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,18 +64,23 @@ func choose(typed string, names []string, noun string) (string, error) {
 // would turn into what was typed; "" if there is none.
 func nearest(typed string, names []string) string {
 	typed = fold(clip(typed))
-	best, bestDistance := "", max(2, len(typed)/3)+1
-	for _, name := range names {
-		if d := levenshtein.ComputeDistance(typed, fold(name)); d < bestDistance && d < len(typed) {
-			best, bestDistance = name, d
+	for _, fits := range []func(name string, distance int) bool{
+		func(name string, _ int) bool { return len(typed) > 3 && strings.HasPrefix(name, typed) },
+		func(_ string, distance int) bool {
+			return distance <= max(2, (len(typed)+1)/3) && distance < len(typed)
+		},
+		func(name string, _ int) bool {
+			return len(typed) > 2 && (strings.Contains(name, typed) || strings.Contains(typed, name))
+		},
+	} {
+		best, least := "", math.MaxInt
+		for _, name := range names {
+			if d := levenshtein.ComputeDistance(typed, fold(name)); d < least && fits(fold(name), d) {
+				best, least = name, d
+			}
 		}
-	}
-	if best != "" || len(typed) < 3 {
-		return best
-	}
-	for _, name := range names {
-		if folded := fold(name); strings.Contains(folded, typed) || strings.Contains(typed, folded) {
-			return name
+		if best != "" {
+			return best
 		}
 	}
 	return ""

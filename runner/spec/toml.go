@@ -23,6 +23,9 @@ func ParseTOML(data []byte) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
+	if tooDeep(text) {
+		return Draft{}, refusal(keyExperiment, "is nested too deeply")
+	}
 	var root map[string]any
 	meta, err := toml.Decode(text, &root)
 	if err != nil {
@@ -44,9 +47,22 @@ func decodeFile(data []byte) (string, error) {
 
 var (
 	// A value such as 2ms or 1,000, which TOML takes only in quotes.
-	bareAssignment = regexp.MustCompile(`^\s*([\w-]+)\s*=\s*([^\s"'\[{#][^#]*?)\s*(#.*)?$`)
-	threeDecimals  = regexp.MustCompile(`\b[1-9]\d{0,2}\.\d{3}\b`)
+	bareAssignment  = regexp.MustCompile(`^\s*([\w-]+)\s*=\s*([^\s"'\[{#][^#]*?)\s*(#.*)?$`)
+	stringOrComment = regexp.MustCompile(`"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*`)
+	threeDecimals   = regexp.MustCompile(`\b[1-9]\d{0,2}\.\d{3}\b`)
 )
+
+// tooDeep spares the TOML library what costs it time and memory by the square
+// of the depth: endless dotted keys and inline tables.
+func tooDeep(text string) bool {
+	structure := stringOrComment.ReplaceAllString(text, "")
+	for line := range strings.Lines(structure) {
+		if strings.Count(line, ".") > maxTOMLNesting {
+			return true
+		}
+	}
+	return strings.Count(structure, "{") > maxTOMLNesting
+}
 
 func tomlProblem(text string, err error) Problems {
 	syntax, isSyntax := errors.AsType[toml.ParseError](err)
