@@ -1,0 +1,83 @@
+package storetest
+
+import (
+	"context"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// WithOption sets one option of a Postgres URL.
+func WithOption(tb testing.TB, address, key, value string) string {
+	tb.Helper()
+	parsed, err := url.Parse(address)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	options := parsed.Query()
+	options.Set(key, value)
+	parsed.RawQuery = options.Encode()
+	return parsed.String()
+}
+
+// Exec runs statements behind the store's back.
+func Exec(tb testing.TB, address, statements string, args ...any) {
+	tb.Helper()
+	conn := connect(tb, address)
+	defer conn.Close(tb.Context())
+	if _, err := conn.Exec(tb.Context(), statements, args...); err != nil {
+		tb.Fatalf("%s: %v", statements, err)
+	}
+}
+
+// Count counts the rows of what may follow FROM.
+func Count(tb testing.TB, address, from string) (n int) {
+	tb.Helper()
+	conn := connect(tb, address)
+	defer conn.Close(tb.Context())
+	if err := conn.QueryRow(tb.Context(), "SELECT count(*) FROM "+from).Scan(&n); err != nil {
+		tb.Fatalf("%s: %v", from, err)
+	}
+	return n
+}
+
+// Hold runs statements in a transaction, whose locks stay until release rolls it back.
+func Hold(tb testing.TB, address, statements string) (release func()) {
+	tb.Helper()
+	conn := connect(tb, address)
+	release = func() { _ = conn.Close(context.Background()) }
+	tb.Cleanup(release)
+	if _, err := conn.Exec(tb.Context(), "BEGIN; "+statements); err != nil {
+		tb.Fatalf("%s: %v", statements, err)
+	}
+	return release
+}
+
+// AwaitBlocked returns once n connections to the database wait for a lock.
+func AwaitBlocked(tb testing.TB, address string, n int) {
+	tb.Helper()
+	Eventually(tb, "connections wait for a lock", func() bool {
+		return Count(tb, address, "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") >= n
+	})
+}
+
+// Eventually returns once the condition is met, and fails the test if it never is.
+func Eventually(tb testing.TB, what string, met func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatalf("waited in vain until %s", what)
+		}
+	}
+}
+
+func connect(tb testing.TB, address string) *pgx.Conn {
+	tb.Helper()
+	conn, err := pgx.Connect(tb.Context(), address)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return conn
+}
