@@ -1,6 +1,17 @@
 package report
 
-import "locklab/runner/stats"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"locklab/runner/audit"
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+	"locklab/runner/stats"
+)
 
 // MaxCompared is the most runs in one comparison.
 const MaxCompared = 8
@@ -58,4 +69,142 @@ type Figure struct {
 	ChangeText string       `json:"change_text,omitempty"` // "+12% (+8% to +15%)", "no clear difference"
 	Better     bool         `json:"better,omitempty"`      // clearly, and the result held
 	Worse      bool         `json:"worse,omitempty"`
+}
+
+// Compare sets runs against the one at index baseline. The error is for a user to read.
+func Compare(runs []*Run, baseline int) (Comparison, error) {
+	if len(runs) < 2 || len(runs) > MaxCompared {
+		return Comparison{}, fmt.Errorf("a comparison takes from 2 to %d runs, not %d", MaxCompared, len(runs))
+	}
+	if baseline < 0 || baseline >= len(runs) {
+		return Comparison{}, errors.New("the baseline must be one of the compared runs")
+	}
+	c := Comparison{
+		Baseline: baseline, Notices: notices(runs), Settings: settingRows(runs), Groups: matchResults(runs, baseline),
+		Metrics: []Metric{MetricSales, MetricElapsed, MetricServiceP50, MetricServiceP99, MetricResponseP99, MetricRetriesPerSale},
+	}
+	for i, run := range runs {
+		c.Runs = append(c.Runs, ComparedRun{ID: run.ID, Title: run.Title, Label: runLabel(i)})
+	}
+	for _, group := range c.Groups {
+		base := group.baseline(runs)
+		for i := range group.Entries {
+			entry := &group.Entries[i]
+			for _, m := range c.Metrics {
+				entry.Figures = append(entry.Figures, figure(m, base, entry.result(runs)))
+			}
+		}
+	}
+	c.Sentence = "Against run " + runLabel(baseline) + ": " + describeChanges(runs, c.Groups, MetricSales)
+	return c, nil
+}
+
+func runLabel(run int) string { return string(rune('A' + run)) }
+
+func (e Entry) result(runs []*Run) *Result { return &runs[e.Run].Results[e.Result] }
+
+// baseline returns the result that the others are measured against, or nil.
+func (m Matchup) baseline(runs []*Run) *Result {
+	if i := slices.IndexFunc(m.Entries, func(e Entry) bool { return e.Baseline }); i >= 0 {
+		return m.Entries[i].result(runs)
+	}
+	return nil
+}
+
+func figure(m Metric, base, r *Result) Figure {
+	f := Figure{Estimate: m.Estimate(r)}
+	f.Text = m.Text(f.Estimate)
+	if base == nil || base == r {
+		return f
+	}
+	f.Change = m.change(base, r)
+	f.ChangeText = ChangeText(f.Change)
+	if f.Change.Clear() {
+		improved := (f.Change.Direction == stats.Higher) == m.HigherIsBetter
+		f.Better, f.Worse = improved && r.Verdict == audit.Held, !improved
+	}
+	return f
+}
+
+func settingRows(runs []*Run) []SettingRow {
+	row := func(key, label string, value func(*Run) string) SettingRow {
+		r := SettingRow{Key: key, Label: label}
+		for _, run := range runs {
+			r.Values = append(r.Values, value(run))
+		}
+		r.Differs = slices.ContainsFunc(r.Values, func(v string) bool { return v != r.Values[0] })
+		return r
+	}
+	rows := []SettingRow{row("strategies", "Strategies", func(run *Run) string {
+		return strings.Join(slices.Sorted(slices.Values(run.Raced())), ", ")
+	})}
+	for _, f := range spec.Fields() {
+		rows = append(rows, row(f.Key, f.Label, func(run *Run) string { return run.SettingText(f) }))
+	}
+	return rows
+}
+
+// SettingText spells a setting's value or, where the points differ in it, its values: "5 / 50".
+func (r *Run) SettingText(f spec.Field) string {
+	var values []string
+	for _, axis := range r.Sweep {
+		if axis.Key == f.Key {
+			values = axis.Values
+		}
+	}
+	for _, point := range r.Points {
+		if value := cmp.Or(point.Overrides[f.Key], f.Get(r.Settings)); !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	return cmp.Or(strings.Join(values, " / "), f.Get(r.Settings))
+}
+
+func notices(runs []*Run) []string {
+	found := []string{}
+	// differ notes the runs' descriptions of one thing, if those that have one disagree.
+	differ := func(opening string, describe func(*Run) string) {
+		var values []string
+		labels := map[string][]string{}
+		for i, run := range runs {
+			if value := describe(run); value != "" {
+				if labels[value] == nil {
+					values = append(values, value)
+				}
+				labels[value] = append(labels[value], runLabel(i))
+			}
+		}
+		for i, value := range values {
+			values[i] = words.List(labels[value]) + ": " + value
+		}
+		if len(values) > 1 {
+			found = append(found, opening+" "+strings.Join(values, "; ")+".")
+		}
+	}
+	differ("The machines differ.", func(r *Run) string { return r.Environment.machine() })
+	differ("The Postgres servers differ.", func(r *Run) string { return r.Environment.Postgres.describe() })
+	differ("The Redis servers differ.", func(r *Run) string { return r.Environment.Redis.describe() })
+	differ("The releases of locklab differ.", func(r *Run) string { return r.Environment.Locklab })
+	if changed := changedSources(runs); len(changed) > 0 {
+		found = append(found, "The source of "+names(changed)+" is not the same in all runs.")
+	}
+	for i, run := range runs {
+		if run.Status != Done {
+			found = append(found, "Run "+runLabel(i)+" "+run.progressText()+".")
+		}
+	}
+	return found
+}
+
+func changedSources(runs []*Run) (strategies []string) {
+	sources := map[string]string{}
+	for _, run := range runs {
+		for _, l := range run.Listings {
+			if source, seen := sources[l.ID]; seen && source != l.Source && !slices.Contains(strategies, l.ID) {
+				strategies = append(strategies, l.ID)
+			}
+			sources[l.ID] = l.Source
+		}
+	}
+	return strategies
 }

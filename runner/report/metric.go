@@ -70,6 +70,26 @@ func (m Metric) Text(e stats.Estimate) string {
 	return m.Median(e) + " (" + m.Interval(e) + ")"
 }
 
+func (m Metric) change(baseline, r *Result) stats.Change {
+	return stats.Compare(baseline.values(m.of), r.values(m.of))
+}
+
+// ChangeText spells a change: "+12% (+8% to +15%)", "no clear difference".
+func ChangeText(c stats.Change) string {
+	switch {
+	case c.Direction == stats.TooFew:
+		return "too few repeats"
+	case !c.Clear():
+		return "no clear difference"
+	case c.Direction == stats.Higher && c.Ratio == 0:
+		return "up from 0"
+	case !c.HasInterval || c.Ratio == 0:
+		return words.Delta(c.Ratio)
+	default:
+		return words.Delta(c.Ratio) + " (" + words.Delta(c.Low) + " to " + words.Delta(c.High) + ")"
+	}
+}
+
 func (r *Result) values(of func(*Trial) float64) []float64 {
 	values := make([]float64, len(r.Trials))
 	for i := range r.Trials {

@@ -39,14 +39,26 @@ func (r *Run) PointLabel(result int) string {
 	if res.PointName != "" {
 		return res.PointName
 	}
-	keys := slices.Sorted(maps.Keys(res.Point))
-	if len(r.Sweep) > 0 && len(keys) > 0 && keys[0] != r.Sweep[0].Key {
-		slices.Reverse(keys)
+	var parts []string
+	for _, axis := range r.Sweep {
+		parts = append(parts, axis.Key+" = "+res.Point[axis.Key])
 	}
-	for i, key := range keys {
-		keys[i] = key + " = " + res.Point[key]
+	return strings.Join(parts, ", ")
+}
+
+// SettingsOf returns the settings at a result's point.
+func (r *Run) SettingsOf(result int) spec.Settings {
+	settings, _ := r.Settings.With(r.Results[result].Point) // checked before the run was stored
+	return settings
+}
+
+// AllResults lists the index of every result.
+func (r *Run) AllResults() []int {
+	all := make([]int, len(r.Results))
+	for i := range all {
+		all[i] = i
 	}
-	return strings.Join(keys, ", ")
+	return all
 }
 
 // ResultLabel names a result within its run: "atomic", or "atomic (workers = 50)".
@@ -63,15 +75,4 @@ func (r *Run) Listing(strategy string) Listing {
 		return r.Listings[i]
 	}
 	return Listing{ID: strategy, Name: strategy, Colour: "#808080"}
-}
-
-// Raced lists the strategies that have a result, in order of first appearance.
-func (r *Run) Raced() []string {
-	var ids []string
-	for i := range r.Results {
-		if id := r.Results[i].Strategy; !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }

@@ -1,5 +1,14 @@
 package report
 
+import (
+	"cmp"
+	"slices"
+
+	"locklab/runner/audit"
+	"locklab/runner/spec"
+	"locklab/runner/stats"
+)
+
 // Decision is how the race at one point came out.
 type Decision string
 
@@ -45,15 +54,167 @@ type Standing struct {
 	Strategy string `json:"strategy"`
 	Place    Place  `json:"place"`
 	Rank     int    `json:"rank,omitzero"` // from 1, shared by ties; 0 if it is not ranked
-	Reason   string `json:"reason"`        // a sentence that follows the strategy's name
+	Reason   string `json:"reason"`        // one or two sentences
 }
 
-// FaultNote says what became of a fault that the settings switched on.
-type FaultNote struct {
-	Fault string // "lost reply"
-	Note  string // "fired 12 times", "not exercised" or "not affected"
-	Fired bool
+// limitTie is the share within which two limits tie. Each comes from a single
+// search, whose last steps are about this far apart.
+const limitTie = 0.1
+
+// Recommend gives the answer at each point of a run, in the order of ByPoint.
+func Recommend(run *Run) []Recommendation {
+	recommendations := []Recommendation{}
+	for _, point := range run.ByPoint() {
+		recommendations = append(recommendations, newRace(run, point).recommend())
+	}
+	return recommendations
 }
 
-// Text is "lost reply: not exercised".
-func (n FaultNote) Text() string { return n.Fault + ": " + n.Note }
+// race is the results at one point, sorted into those that qualify and those that do not.
+type race struct {
+	run      *Run
+	point    Point
+	settings spec.Settings
+
+	// Indices into the run's results. The qualified are in order of speed.
+	qualified, ruledOut, pending []int
+}
+
+func newRace(run *Run, point Point) *race {
+	r := &race{run: run, point: point, settings: run.SettingsOf(point.Results[0])}
+	for _, i := range point.Results {
+		switch result := r.result(i); {
+		case !result.judged(r.settings):
+			r.pending = append(r.pending, i)
+		case len(result.misses(r.settings)) > 0:
+			r.ruledOut = append(r.ruledOut, i)
+		default:
+			r.qualified = append(r.qualified, i)
+		}
+	}
+	slices.SortStableFunc(r.qualified, func(a, b int) int { return cmp.Compare(r.score(b), r.score(a)) })
+	return r
+}
+
+func (r *race) result(i int) *Result { return &r.run.Results[i] }
+
+// judged reports whether enough has been measured to rule the result in or out.
+func (r *Result) judged(s spec.Settings) bool {
+	if s.FindLimit {
+		return r.Limit != nil && r.Limit.Found && (r.Measured() || r.Limit.Rate == 0)
+	}
+	return r.Measured()
+}
+
+// score is what a qualified result is ranked by.
+func (r *race) score(i int) float64 {
+	if r.settings.FindLimit {
+		return r.result(i).Limit.Rate
+	}
+	return r.result(i).Summary.DurableSalesPerS.Median
+}
+
+// behind reports whether a result is clearly slower than the leader.
+func (r *race) behind(leader, i int) bool {
+	if r.settings.FindLimit {
+		// A search that hit its ceiling gives only a lower bound.
+		return !r.result(i).Limit.Capped && r.score(leader) > r.score(i)*(1+limitTie)
+	}
+	return MetricSales.change(r.result(leader), r.result(i)).Direction == stats.Lower
+}
+
+func (r *race) tooFewRepeats() bool {
+	return !r.settings.FindLimit &&
+		slices.ContainsFunc(r.qualified, func(i int) bool { return len(r.result(i).Trials) < stats.MinToCompare })
+}
+
+// tiers groups the qualified: each tier is its fastest member and all that are not clearly behind it.
+func (r *race) tiers() [][]int {
+	var tiers [][]int
+	for rest := r.qualified; len(rest) > 0; {
+		tier, slower := []int{rest[0]}, []int(nil)
+		for _, i := range rest[1:] {
+			if r.behind(rest[0], i) {
+				slower = append(slower, i)
+			} else {
+				tier = append(tier, i)
+			}
+		}
+		tiers, rest = append(tiers, tier), slower
+	}
+	return tiers
+}
+
+func (r *race) decide() (Decision, [][]int) {
+	switch {
+	case len(r.pending) == len(r.point.Results), len(r.pending) > 0 && !r.run.Status.Ended():
+		return DecisionPending, nil
+	case len(r.qualified) == 0:
+		return DecisionNone, nil
+	case r.score(r.qualified[0]) == 0:
+		return DecisionNoSales, nil
+	case len(r.qualified) == 1:
+		return DecisionOnly, r.tiers()
+	case r.tooFewRepeats():
+		return DecisionTooFew, nil
+	}
+	tiers := r.tiers()
+	if len(tiers[0]) > 1 {
+		return DecisionTie, tiers
+	}
+	return DecisionWinner, tiers
+}
+
+func (r *race) recommend() Recommendation {
+	decision, tiers := r.decide()
+	rec := Recommendation{Point: r.point.Label, Decision: decision, Winners: []string{}, Sentence: r.sentence(decision, tiers)}
+	stand := func(i int, place Place, rank int, reason string) {
+		rec.Standings = append(rec.Standings, Standing{i, r.result(i).Strategy, place, rank, reason})
+	}
+	for t, tier := range tiers {
+		rank := len(rec.Standings) + 1
+		for _, i := range tier {
+			switch {
+			case t > 0:
+				stand(i, PlaceSlower, rank, r.whySlower(tiers[0][0], i))
+			case len(tier) > 1:
+				stand(i, PlaceTied, rank, r.whyTied(tier, i))
+			default:
+				stand(i, PlaceWon, rank, r.heldAt(i))
+			}
+		}
+	}
+	if tiers == nil {
+		for _, i := range r.qualified {
+			stand(i, PlaceUnranked, 0, r.heldAt(i))
+		}
+	} else {
+		rec.Winners, rec.Warnings = r.strategies(tiers[0]), r.warnings(tiers[0])
+	}
+	for _, i := range r.ruledOut {
+		stand(i, PlaceRuledOut, 0, r.result(i).whyRuledOut(r.settings))
+	}
+	for _, i := range r.pending {
+		stand(i, PlacePending, 0, "Not measured.")
+	}
+	return rec
+}
+
+func (r *race) strategies(results []int) []string {
+	ids := make([]string, len(results))
+	for n, i := range results {
+		ids[n] = r.result(i).Strategy
+	}
+	return ids
+}
+
+// Verdict is the worst verdict of any result, or empty before the first trial.
+func (r *Run) Verdict() audit.Verdict {
+	var worst audit.Verdict
+	for i := range r.Results {
+		if verdict := r.Results[i].Verdict; verdict.WorseThan(worst) {
+			worst = verdict
+		}
+	}
+	return worst
+}

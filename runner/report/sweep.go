@@ -1,7 +1,10 @@
 package report
 
 import (
+	"slices"
+
 	"locklab/runner/audit"
+	"locklab/runner/report/words"
 	"locklab/runner/stats"
 )
 
@@ -25,6 +28,23 @@ type CurvePoint struct {
 	Verdict  audit.Verdict
 }
 
+// NewCurves follows a metric along a run's sweep. It has no lines unless exactly one setting is swept.
+func NewCurves(run *Run, m Metric) Curves {
+	if len(run.Sweep) != 1 {
+		return Curves{Metric: m}
+	}
+	axis := run.Sweep[0]
+	curves := Curves{Metric: m, Key: axis.Key, Values: axis.Values}
+	for _, row := range NewMatrix(run).Rows {
+		line := Curve{Strategy: row.Strategy, Points: make([]CurvePoint, len(axis.Values))}
+		for i, cell := range row.Cells {
+			line.Points[i] = CurvePoint{Estimate: m.Estimate(&run.Results[cell.Result]), Verdict: cell.Verdict}
+		}
+		curves.Lines = append(curves.Lines, line)
+	}
+	return curves
+}
+
 // WinnerMap is the recommendation at each point of a two-setting sweep.
 type WinnerMap struct {
 	XKey, YKey       string
@@ -36,8 +56,43 @@ type WinnerMap struct {
 type WinnerCell struct {
 	X, Y  int    // indices into the values
 	Point int    // index into Run.ByPoint
-	Label string // "atomic", "tie: atomic, batch", "none held"
+	Label string // as Recommendation.Label
 	Recommendation
+}
+
+// NewWinnerMap lays a run's recommendations out on its sweep. It has no cells unless two settings are swept.
+func NewWinnerMap(run *Run) WinnerMap {
+	if len(run.Sweep) != 2 {
+		return WinnerMap{}
+	}
+	x, y := run.Sweep[0], run.Sweep[1]
+	m := WinnerMap{XKey: x.Key, YKey: y.Key, XValues: x.Values, YValues: y.Values}
+	for i, point := range run.ByPoint() {
+		rec := newRace(run, point).recommend()
+		m.Cells = append(m.Cells, WinnerCell{
+			X: slices.Index(x.Values, point.Overrides[x.Key]), Y: slices.Index(y.Values, point.Overrides[y.Key]),
+			Point: i, Label: rec.Label(), Recommendation: rec,
+		})
+	}
+	return m
+}
+
+// Label is the decision in a few words: "atomic", "tie: atomic and batch", "all ruled out".
+func (r Recommendation) Label() string {
+	switch r.Decision {
+	case DecisionWinner, DecisionOnly:
+		return words.List(r.Winners)
+	case DecisionTie:
+		return "tie: " + words.Some(r.Winners, 2)
+	case DecisionTooFew:
+		return "too few repeats"
+	case DecisionNoSales:
+		return "nothing sold"
+	case DecisionNone:
+		return "all ruled out"
+	default:
+		return "not measured"
+	}
 }
 
 // Matrix is the verdict of every strategy at every point.
@@ -58,4 +113,39 @@ type MatrixCell struct {
 	Verdict audit.Verdict // empty if it was not measured
 	Text    string        // "held", "oversold 12", "not affected", "not exercised"
 	Idle    bool          // it held, but none of the point's faults reached it
+}
+
+// NewMatrix sets a run's strategies against its points.
+func NewMatrix(run *Run) Matrix {
+	var m Matrix
+	points := run.ByPoint()
+	rows := map[string]int{}
+	for column, point := range points {
+		m.Points = append(m.Points, point.Label)
+		for _, i := range point.Results {
+			strategy := run.Results[i].Strategy
+			if _, seen := rows[strategy]; !seen {
+				rows[strategy] = len(m.Rows)
+				absent := []MatrixCell{{Result: -1, Text: words.None}}
+				m.Rows = append(m.Rows, MatrixRow{strategy, slices.Repeat(absent, len(points))})
+			}
+			m.Rows[rows[strategy]].Cells[column] = matrixCell(run, i)
+		}
+	}
+	return m
+}
+
+func matrixCell(run *Run, i int) MatrixCell {
+	result := &run.Results[i]
+	cell := MatrixCell{Result: i, Verdict: result.Verdict, Text: string(result.Verdict)}
+	notes := run.FaultNotes(i)
+	switch found := result.Summary.Findings.Found(); {
+	case !result.Measured():
+		cell.Text = "not measured"
+	case result.Verdict != audit.Stalled && len(found) > 0:
+		cell.Text = found[0].Words() + " " + words.Count(result.Summary.Findings.Of(found[0]))
+	case result.Verdict == audit.Held && len(notes) > 0 && !slices.ContainsFunc(notes, func(n FaultNote) bool { return n.Fired }):
+		cell.Text, cell.Idle = notes[0].Note, true
+	}
+	return cell
 }

@@ -1,9 +1,12 @@
 package report
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	"locklab/runner/audit"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 )
 
@@ -27,4 +30,40 @@ type TrendPoint struct {
 	At       time.Time
 	Estimate stats.Estimate
 	Verdict  audit.Verdict
+}
+
+// NewTrend follows a metric through runs of one experiment, given in any order.
+func NewTrend(runs []*Run, m Metric) Trend {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Verdict() == "" })
+	slices.SortStableFunc(runs, func(a, b *Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
+
+	trend := Trend{Metric: m, Sentence: "A trend needs at least two runs of this experiment."}
+	lines := map[trendKey]int{}
+	for _, run := range runs {
+		for i := range run.Results {
+			result := &run.Results[i]
+			if !result.Measured() {
+				continue
+			}
+			key := trendKey{result.Strategy, run.SettingsOf(i)}
+			if _, seen := lines[key]; !seen {
+				lines[key] = len(trend.Lines)
+				trend.Lines = append(trend.Lines, TrendLine{Strategy: result.Strategy, Label: run.ResultLabel(i)})
+			}
+			line := &trend.Lines[lines[key]]
+			line.Points = append(line.Points, TrendPoint{run.ID, run.CreatedAt, m.Estimate(result), result.Verdict})
+		}
+	}
+	if n := len(runs); n >= 2 {
+		last := runs[n-2:]
+		changes := describeChanges(last, matchResults(last, 0), m)
+		trend.Sentence = fmt.Sprintf("The latest of %d runs, against the one before: %s", n, changes)
+	}
+	return trend
+}
+
+// trendKey goes by settings, since runs of one experiment may name and order their points differently.
+type trendKey struct {
+	strategy string
+	settings spec.Settings
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	moremath "github.com/aclements/go-moremath/stats"
-	"golang.org/x/perf/benchmath"
 )
 
 // negligible is the share below which a difference is a tie however steady it
@@ -40,43 +39,45 @@ type Change struct {
 // Clear reports whether the difference is more than noise.
 func (c Change) Clear() bool { return c.Direction == Higher || c.Direction == Lower }
 
-// Compare judges values against a baseline by the Mann-Whitney U test.
-// Neither may hold a negative value.
+// Compare judges values against a baseline by the Mann-Whitney U test, at the
+// 5% level. Neither may hold a negative value.
 func Compare(baseline, values []float64) Change {
 	before, after := Median(baseline).Median, Median(values).Median
 	c := Change{Direction: TooFew, Ratio: Ratio(after, before)}
 	if min(len(baseline), len(values)) < MinToCompare {
 		return c
 	}
-	if slices.Min(baseline) > 0 {
-		low, high := ratioInterval(baseline, values)
-		c.Low, c.High, c.HasInterval = min(low, c.Ratio), max(high, c.Ratio), true
-	}
-	test := benchmath.AssumeNothing.Compare(sample(baseline), sample(values))
-	switch {
-	case test.P > test.Alpha, math.Abs(after-before) <= negligible*before,
-		c.HasInterval && c.Low <= 1 && 1 <= c.High:
-		c.Direction = Tie
-	case after > before:
-		c.Direction = Higher
-	default:
-		c.Direction = Lower
-	}
-	return c
-}
-
-// ratioInterval is the Hodges-Lehmann interval: the factors by which the
-// baseline could be scaled without the U test telling it from the values.
-func ratioInterval(baseline, values []float64) (low, high float64) {
-	ratios := make([]float64, 0, len(baseline)*len(values))
-	for _, before := range baseline {
-		for _, after := range values {
-			ratios = append(ratios, Ratio(after, before))
+	// The test and the interval come from the same pairs, so they cannot disagree.
+	var ratios []float64
+	notHigher, notLower := 0, 0
+	for _, b := range baseline {
+		for _, v := range values {
+			ratios = append(ratios, Ratio(v, b))
+			if v <= b {
+				notHigher++
+			}
+			if v >= b {
+				notLower++
+			}
 		}
 	}
-	slices.Sort(ratios)
-	k := criticalU(len(baseline), len(values))
-	return ratios[k], ratios[len(ratios)-1-k]
+	critical := criticalU(len(baseline), len(values))
+	if slices.Min(baseline) > 0 {
+		// Hodges and Lehmann's interval: the factors by which the baseline could
+		// be scaled without the test telling it from the values.
+		slices.Sort(ratios)
+		c.Low, c.High = min(ratios[critical], c.Ratio), max(ratios[len(ratios)-1-critical], c.Ratio)
+		c.HasInterval = true
+	}
+	switch {
+	case notHigher <= critical && after > before*(1+negligible):
+		c.Direction = Higher
+	case notLower <= critical && before > after*(1+negligible):
+		c.Direction = Lower
+	default:
+		c.Direction = Tie
+	}
+	return c
 }
 
 // criticalU is the highest U that is significant for samples of these sizes.

@@ -37,7 +37,7 @@ func Median(values []float64) Estimate {
 	if len(values) == 0 {
 		return Estimate{}
 	}
-	s := sample(values)
+	s := benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds) // sorts its argument
 	summary := benchmath.AssumeNothing.Summary(s, confidence)
 	return Estimate{
 		Median: Round(summary.Center),
@@ -45,11 +45,6 @@ func Median(values []float64) Estimate {
 		High:   min(summary.Hi, s.Values[len(values)-1]),
 		N:      len(values),
 	}
-}
-
-// sample copies because NewSample sorts its argument.
-func sample(values []float64) *benchmath.Sample {
-	return benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
 }
 
 // Round keeps three decimals, and four significant digits of a smaller number,

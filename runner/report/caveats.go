@@ -1,0 +1,145 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"locklab/runner/audit"
+	"locklab/runner/report/words"
+	"locklab/runner/stats"
+)
+
+// Where a result stops being trusted.
+const (
+	noisySpread  = 0.5  // the width of the sales/s interval, over its median
+	lateMS       = 1    // the generator's mean lateness ...
+	lateShare    = 0.05 // ... if that is also this much of the median response
+	starvedShare = 0.75 // of the machine's cores, kept busy by the instances
+	delayError   = 0.3  // of the added latency that was asked for
+)
+
+// doubt is one reason not to trust a result. It returns how bad it is and a
+// sentence with %s for the name of the result, or nothing.
+type doubt func(run *Run, i int) (severity float64, text string)
+
+// Caveats says why the figures of some of a run's results should not be trusted, if there is a reason.
+func Caveats(run *Run, results []int) []string {
+	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return !run.Results[i].Measured() })
+	if len(results) == 0 {
+		return nil
+	}
+	caveats := run.Environment.Postgres.durabilityCaveat()
+	// Incidents and the gauntlet ask what breaks, not what is fastest.
+	if run.IsIncident() || run.IsGauntlet() {
+		return caveats
+	}
+	fewest := math.MaxInt
+	for _, i := range results {
+		fewest = min(fewest, len(run.Results[i].Trials))
+	}
+	if fewest < stats.MinForInterval {
+		caveats = append(caveats, fmt.Sprintf("Too few repeats for a 95%% interval: that takes %d, and there %s %d.",
+			stats.MinForInterval, words.Agree(fewest, "was only", "were only"), fewest))
+	}
+	for _, d := range []doubt{noisy, late, starved, inexactDelay, shakyLimit} {
+		if text := d.worst(run, results); text != "" {
+			caveats = append(caveats, text)
+		}
+	}
+	return caveats
+}
+
+// worst words the doubt for the result where it is gravest, and names the others that share it.
+func (d doubt) worst(run *Run, results []int) string {
+	var affected []int
+	var gravest float64
+	var sentence string
+	var worst int
+	for _, i := range results {
+		if severity, text := d(run, i); text != "" {
+			affected = append(affected, i)
+			if sentence == "" || severity > gravest {
+				gravest, sentence, worst = severity, fmt.Sprintf(text, run.resultName(i)), i
+			}
+		}
+	}
+	others := slices.DeleteFunc(affected, func(i int) bool { return i == worst })
+	switch {
+	case len(others) == 0:
+		return sentence
+	case run.PointLabel(worst) != "":
+		return sentence + " The same goes for " + words.Plural(len(others), "other result") + "."
+	default:
+		return sentence + " The same goes for " + names((&race{run: run}).strategies(others)) + "."
+	}
+}
+
+func noisy(run *Run, i int) (float64, string) {
+	sales := run.Results[i].Summary.DurableSalesPerS
+	spread := stats.Ratio(sales.High-sales.Low, sales.Median)
+	if run.Results[i].Verdict != audit.Held || spread <= noisySpread {
+		return 0, ""
+	}
+	return spread, "Noisy repeats: %s ranged from " + words.Number(sales.Low) + " to " + words.Number(sales.High) +
+		" sales/s. More stock, more repeats or a quieter machine would steady it."
+}
+
+func late(run *Run, i int) (float64, string) {
+	s := &run.Results[i].Summary
+	if s.LatenessMS <= max(lateMS, lateShare*s.ResponseP50MS.Median) {
+		return 0, ""
+	}
+	return s.LatenessMS, "The load generator ran late: requests to %s started " + words.MS(s.LatenessMS) +
+		" late on average, and their response times include that."
+}
+
+func starved(run *Run, i int) (float64, string) {
+	busy, cores := run.Results[i].Summary.CPUCores, run.Environment.Cores
+	if cores == 0 || busy < starvedShare*float64(cores) {
+		return 0, ""
+	}
+	return busy, "The load generator was short of CPU: for %s it kept " + words.Number(busy) + " of " + words.Plural(cores, "core") +
+		" busy, so this machine may have set the pace."
+}
+
+func inexactDelay(run *Run, i int) (float64, string) {
+	settings, s := run.SettingsOf(i), &run.Results[i].Summary
+	for _, delay := range []struct {
+		server string
+		asked  time.Duration
+		gotMS  float64
+	}{{"Postgres", settings.PostgresLatency, s.PostgresDelayMS}, {"Redis", settings.RedisLatency, s.RedisDelayMS}} {
+		if ratio := stats.Ratio(delay.gotMS, stats.MS(delay.asked)); ratio > 1+delayError {
+			return ratio, "The added latency overshot: %s got " + words.MS(delay.gotMS) + " on each round trip to " +
+				delay.server + ", where " + words.Duration(delay.asked) + " was asked for."
+		}
+	}
+	return 0, ""
+}
+
+func shakyLimit(run *Run, i int) (float64, string) {
+	result := &run.Results[i]
+	p99, required := result.Summary.ResponseP99MS.Median, stats.MS(run.SettingsOf(i).RequireP99)
+	if result.Limit == nil || result.Limit.Rate == 0 || required == 0 || p99 <= required {
+		return 0, ""
+	}
+	return p99, "The limit of %s did not repeat: at that rate its median p99 was " + words.MS(p99) +
+		", over the required " + words.MS(required) + ". Leave a margin."
+}
+
+func (p Postgres) durabilityCaveat() []string {
+	var off []string
+	if p.Fsync == "off" {
+		off = append(off, "fsync")
+	}
+	if p.SynchronousCommit == "off" {
+		off = append(off, "synchronous_commit")
+	}
+	if len(off) == 0 {
+		return nil
+	}
+	return []string{"Durability was switched off: Postgres ran with " + words.List(off) +
+		" off, so commits cost less than they will where orders must survive a crash."}
+}

@@ -1,0 +1,228 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"locklab/runner/audit"
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+	"locklab/runner/stats"
+)
+
+// Conclusion is the answer of a whole run, in a sentence or two.
+func Conclusion(run *Run) string {
+	var opening string
+	if run.Status != Done {
+		opening = "The run " + run.progressText() + "."
+	}
+	var races []*race
+	for _, point := range run.ByPoint() {
+		if r := newRace(run, point); len(r.pending) < len(point.Results) {
+			races = append(races, r)
+		}
+	}
+	switch {
+	case len(races) == 0 || !run.Status.Ended():
+		return cmp.Or(opening, "The run measured nothing.")
+	case run.IsIncident():
+		return words.Sentences(opening, run.incidentSide(brokenPrefix), run.incidentSide(fixedPrefix))
+	case run.IsGauntlet():
+		return words.Sentences(opening, run.gauntletConclusion())
+	case len(races) == 1 && races[0].point.Label != "":
+		return words.Sentences(opening, "At "+races[0].point.Label+":", races[0].sentence(races[0].decide()))
+	case len(races) == 1:
+		return words.Sentences(opening, races[0].sentence(races[0].decide()))
+	default:
+		return words.Sentences(opening, leadersAcross(races), ruledOutAcross(races))
+	}
+}
+
+// progressText follows "The run".
+func (r *Run) progressText() string {
+	done := 0
+	for i := range r.Results {
+		done += len(r.Results[i].Trials)
+	}
+	stopped := map[Status]string{Cancelled: "was cancelled", Failed: "failed", Interrupted: "was interrupted"}[r.Status]
+	trials := words.Count(done) + " of " + words.Plural(r.Trials(), "trial")
+	switch {
+	case r.Status == Queued:
+		return "is waiting its turn"
+	case r.Status == Running:
+		return "is under way, with " + trials + " done"
+	case done == 0:
+		return stopped + " before it finished a trial"
+	default:
+		return stopped + " after " + trials
+	}
+}
+
+// sentence is the conclusion at one point.
+func (r *race) sentence(decision Decision, tiers [][]int) string {
+	qualify := "held"
+	if r.settings.RequireP99 > 0 && !r.settings.FindLimit || r.settings.RequireSalesPerS > 0 {
+		qualify = "held and met the pass marks"
+	}
+	var lead string
+	switch decision {
+	case DecisionPending:
+		return "Not every strategy has been measured here."
+	case DecisionNone:
+		if len(r.point.Results) == 1 {
+			only := r.result(r.ruledOut[0])
+			return name(only.Strategy) + " " + only.misses(r.settings)[0].full + "."
+		}
+		lead = "No strategy " + qualify + "."
+	case DecisionNoSales:
+		lead = names(r.strategies(r.qualified)) + " held but sold nothing, so there is no speed to rank."
+	case DecisionTooFew:
+		lead = fmt.Sprintf("%s %s. There are too few repeats to say which is fastest: that takes at least %d.",
+			names(r.strategies(r.qualified)), qualify, stats.MinToCompare)
+	default:
+		lead = r.winners(qualify, tiers)
+	}
+	return words.Sentences(lead, r.losers())
+}
+
+func (r *race) winners(qualify string, tiers [][]int) string {
+	first := tiers[0][0]
+	who, pace := names(r.strategies(tiers[0])), r.pace(first)
+	best := "the fastest that " + qualify
+	if r.settings.FindLimit {
+		best = "the highest limit"
+	}
+	switch {
+	case len(r.point.Results) == 1 && r.settings.FindLimit:
+		return fmt.Sprintf("%s has a limit of %s.", who, pace)
+	case len(r.point.Results) == 1:
+		return fmt.Sprintf("%s %s, at %s.", who, r.result(first).VerdictText(), pace)
+	case len(r.qualified) == 1:
+		return fmt.Sprintf("Only %s %s, at %s.", who, qualify, pace)
+	case len(tiers[0]) > 1:
+		return fmt.Sprintf("%s tie for %s, at up to %s: there is no clear difference between them.", who, best, strings.TrimPrefix(pace, "at least "))
+	}
+	verb, second := "is", tiers[1][0]
+	if r.settings.FindLimit {
+		verb = "has"
+	}
+	margin := faster(stats.Ratio(r.score(first), r.score(second)))
+	than := " than "
+	if strings.HasSuffix(margin, "as fast") {
+		than = " as "
+	}
+	return fmt.Sprintf("%s %s %s: %s, %s.", who, verb, best, pace, margin+than+name(r.result(second).Strategy))
+}
+
+// losers names those that were ruled out, grouped by what they did.
+func (r *race) losers() string {
+	var parts []string
+	for _, g := range groupBy(r.ruledOut, func(i int) string { return r.result(i).misses(r.settings)[0].brief }) {
+		parts = append(parts, names(r.strategies(g.members))+" "+g.key)
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return strings.Join(parts, "; ") + "."
+}
+
+// The points of an incident have names that start with these words.
+const (
+	brokenPrefix = "broken"
+	fixedPrefix  = "fixed"
+)
+
+func cutPrefixFold(text, prefix string) (rest string, found bool) {
+	if len(text) < len(prefix) || !strings.EqualFold(text[:len(prefix)], prefix) {
+		return text, false
+	}
+	return strings.Trim(text[len(prefix):], " :,-–()"), true
+}
+
+// IsIncident reports whether the run sets broken points against fixed ones, and has no others.
+func (r *Run) IsIncident() bool {
+	broken, fixed := 0, 0
+	for _, point := range r.Points {
+		if _, found := cutPrefixFold(point.Name, brokenPrefix); found {
+			broken++
+		} else if _, found := cutPrefixFold(point.Name, fixedPrefix); found {
+			fixed++
+		}
+	}
+	return broken > 0 && fixed > 0 && broken+fixed == len(r.Points)
+}
+
+// incidentSide says what the broken, or the fixed, results showed.
+func (r *Run) incidentSide(side string) string {
+	results := slices.DeleteFunc(r.AllResults(), func(i int) bool {
+		_, found := cutPrefixFold(r.Results[i].PointName, side)
+		return !found || !r.Results[i].Measured()
+	})
+	var parts []string
+	for _, g := range groupBy(results, func(i int) string { return r.Results[i].showed() }) {
+		var who []string
+		for _, i := range g.members {
+			label := name(r.Results[i].Strategy)
+			if detail, _ := cutPrefixFold(r.Results[i].PointName, side); detail != "" {
+				label += " (" + detail + ")"
+			}
+			who = append(who, label)
+		}
+		parts = append(parts, words.Some(who, mostNamed)+" "+g.key)
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return words.Capital(side) + ": " + strings.Join(parts, "; ") + "."
+}
+
+// showed is what a result did, with the trouble that is no finding.
+func (r *Result) showed() string {
+	trouble := words.List(r.trouble())
+	switch {
+	case r.Verdict == audit.Held && trouble == "":
+		return r.VerdictText()
+	case r.Verdict == audit.Held:
+		return "kept the count right but had " + trouble
+	case trouble == "":
+		return r.failure()
+	default:
+		return r.failure() + ", with " + trouble
+	}
+}
+
+// IsGauntlet reports whether the run has several points, each named after a hazard.
+func (r *Run) IsGauntlet() bool {
+	return len(r.Points) > 1 &&
+		!slices.ContainsFunc(r.Points, func(p spec.Point) bool { return !slices.Contains(spec.Hazards, spec.Hazard(p.Name)) })
+}
+
+func (r *Run) gauntletConclusion() string {
+	m := NewMatrix(r)
+	var survivors []string
+	broke := make([]int, len(m.Points))
+	for _, row := range m.Rows {
+		for column, cell := range row.Cells {
+			if cell.Verdict.WorseThan(audit.Held) {
+				broke[column]++
+			}
+		}
+		if !slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Verdict != audit.Held }) {
+			survivors = append(survivors, row.Strategy)
+		}
+	}
+	everywhere := fmt.Sprintf("held under all %d hazards", len(m.Points))
+	lead := "No strategy " + everywhere + "."
+	if len(survivors) > 0 {
+		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(m.Rows),
+			words.Agree(len(m.Rows), "strategy", "strategies"), everywhere, names(survivors))
+	}
+	most := slices.Max(broke)
+	if most == 0 {
+		return lead
+	}
+	worst := spec.Hazard(m.Points[slices.Index(broke, most)])
+	return fmt.Sprintf("%s No hazard broke more of them than %s, which broke %d.", lead, worst.Words(), most)
+}

@@ -1,0 +1,57 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"locklab/runner/report/words"
+)
+
+// Fact is one labelled line of a description.
+type Fact struct{ Name, Value string }
+
+// Facts describes where a run was measured. It is empty for a run that never started.
+func (e Environment) Facts() []Fact {
+	facts := []Fact{
+		{"Machine", e.machine()},
+		{"Postgres", e.Postgres.describe()},
+		{"Postgres round trip", measured(e.Postgres.RoundTripMS)},
+		{"Postgres commit", measured(e.Postgres.CommitMS)},
+		{"Postgres limits", e.Postgres.limits()},
+		{"Redis", e.Redis.describe()},
+		{"Redis round trip", measured(e.Redis.RoundTripMS)},
+		{"locklab", phrases(e.Locklab, e.Go)},
+	}
+	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
+}
+
+func measured(ms float64) string { return when(ms > 0, words.MS(ms)) }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// phrases joins those that are not empty.
+func phrases(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), ", ")
+}
+
+func (e Environment) machine() string {
+	return phrases(e.CPU, when(e.Cores > 0, words.Plural(e.Cores, "core")), e.Platform)
+}
+
+func (p Postgres) describe() string {
+	return when(p.Version != "", phrases(p.Version, p.Transport, when(p.Pooler, "through a pooler"),
+		"fsync "+p.Fsync, "synchronous_commit "+p.SynchronousCommit))
+}
+
+func (p Postgres) limits() string {
+	return when(p.Version != "", phrases("max_connections "+words.Count(p.MaxConnections), "deadlock_timeout "+p.DeadlockTimeout))
+}
+
+func (r Redis) describe() string {
+	return phrases(r.Version, r.Transport, when(r.Cluster, "cluster"), when(r.AppendOnly, "append-only file"))
+}
