@@ -1,6 +1,10 @@
 package templates
 
-import "github.com/a-h/templ"
+import (
+	"slices"
+
+	"github.com/a-h/templ"
+)
 
 // Control is one field of a form, as it was typed.
 type Control struct {
@@ -15,6 +19,14 @@ type Option struct{ Value, Label string }
 
 // FieldID is the id of the control with that name.
 func FieldID(name string) string { return "field-" + name }
+
+// menu adds a value that is none of the options, so that it is not silently replaced.
+func (c Control) menu() []Option {
+	if slices.ContainsFunc(c.Options, func(o Option) bool { return o.Value == c.Value }) {
+		return c.Options
+	}
+	return append(slices.Clip(c.Options), Option{c.Value, c.Value})
+}
 
 func (c Control) attributes() templ.OrderedAttributes {
 	attributes := templ.OrderedAttributes{

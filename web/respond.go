@@ -12,6 +12,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/labstack/echo/v4"
 
+	"locklab/runner/queue"
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+	"locklab/store"
 	"locklab/templates"
 )
 
@@ -29,9 +33,20 @@ func (s *server) render(c echo.Context, status int, page templates.Page, body te
 
 // refusal is an error as the client is told it.
 type refusal struct {
-	status  int
-	Message string `json:"error"`
+	status   int
+	Message  string        `json:"error"`
+	Problems spec.Problems `json:"problems,omitempty"`
 }
+
+// asProblems lets a form show any refusal.
+func (r refusal) asProblems() spec.Problems {
+	if r.Problems != nil {
+		return r.Problems
+	}
+	return spec.Problems{{Reason: r.Message}}
+}
+
+var errStoreAway = refuse(http.StatusServiceUnavailable, "The Postgres that keeps the runs does not answer. Try again in a moment.")
 
 // refuse is an error whose message is meant for the user.
 func refuse(status int, format string, args ...any) error {
@@ -44,8 +59,15 @@ func explain(err error) refusal {
 	var (
 		tooLarge *http.MaxBytesError
 		known    *echo.HTTPError
+		problems spec.Problems
 	)
 	switch {
+	case errors.As(err, &problems):
+		return refusal{http.StatusUnprocessableEntity, problems.Error(), problems}
+	case errors.Is(err, store.ErrNotFound):
+		return refusal{status: http.StatusNotFound, Message: "There is no such run. It may have been deleted, or the link may have been cut short."}
+	case errors.Is(err, queue.ErrFull):
+		return refusal{status: http.StatusTooManyRequests, Message: sentence(queue.ErrFull)}
 	case errors.As(err, &tooLarge):
 		return refusal{status: http.StatusRequestEntityTooLarge, Message: "That is more than the limit of " + humanize.IBytes(uint64(max(tooLarge.Limit, 0))) + "."}
 	case errors.Is(err, echo.ErrNotFound):
@@ -55,6 +77,8 @@ func explain(err error) refusal {
 	}
 	return refusal{status: http.StatusInternalServerError, Message: "locklab could not do that. Its log says why."}
 }
+
+func sentence(err error) string { return words.Capital(err.Error()) + "." }
 
 // fail is the one place where an error becomes a page or JSON.
 func (s *server) fail(err error, c echo.Context) {

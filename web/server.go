@@ -14,11 +14,16 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"locklab/runner/queue"
 	"locklab/static"
+	"locklab/store"
 )
 
 // Config is what the dashboard needs.
 type Config struct {
+	Store *store.Store
+	Queue *queue.Queue
+
 	// Token is required to start, change and list runs. Without one, only
 	// loopback may be served.
 	Token string
