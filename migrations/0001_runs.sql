@@ -59,7 +59,7 @@ CREATE TABLE locklab.queue (
     executor bigint NOT NULL,  -- the advisory lock that its executor holds while alive
     bound    boolean NOT NULL, -- no other process will ever hold that lock
     running  boolean NOT NULL DEFAULT false,
-    stopping boolean NOT NULL DEFAULT false
+    stop_by  timestamptz       -- set when a running run is cancelled or deleted
 );
 CREATE UNIQUE INDEX one_run_at_a_time ON locklab.queue (running) WHERE running;
 

@@ -105,6 +105,19 @@ func TestDatabaseThatCannotHoldUnicodeIsRefused(t *testing.T) {
 	}
 }
 
+func TestTransactionPoolerIsRefused(t *testing.T) {
+	t.Parallel()
+	address := storetest.WithOption(t, testbed.Database(t), "search_path", "public,pg_catalog")
+	storetest.Exec(t, address, "CREATE SEQUENCE turn")
+	// What a client sees of a pooler that reuses the last backend, and of one that takes them in turn.
+	for _, backend := range []string{"7", "1 + nextval('turn') % 2", "nextval('turn')"} {
+		storetest.Exec(t, address, "CREATE OR REPLACE FUNCTION public.pg_backend_pid() RETURNS bigint RETURN "+backend)
+		if _, err := store.Open(t.Context(), address); err == nil || !strings.Contains(err.Error(), "transaction mode") {
+			t.Errorf("backend %s: got %v, want the pooler named", backend, err)
+		}
+	}
+}
+
 func TestErrorsNeverQuoteThePassword(t *testing.T) {
 	t.Parallel()
 	nowhere := t.TempDir() // a directory in which no server listens
@@ -114,7 +127,8 @@ func TestErrorsNeverQuoteThePassword(t *testing.T) {
 		"postgres://app:hunter2@/shop?sslmode=maybe&host=" + nowhere,
 		"postgres:///shop?password=hunter2&port=none&host=" + nowhere,
 		"host=" + nowhere + " password='hunter2",
-		"app:hunter2@db/shop",
+		"postgres://app:12/hunter2@db/shop?host=" + nowhere,
+		"app:hunter2@db/shop?sslmode=disable host=" + nowhere,
 	} {
 		if _, err := store.Open(t.Context(), address); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", address, err)

@@ -51,7 +51,8 @@ func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
 	}
 	// pg_locks shows a 64-bit key as two halves, with objsubid 1.
 	err := s.db.NewRaw(`
-		SELECT q.run_id AS id, executor, bound, running, stopping, p.body, executor IN (
+		SELECT q.run_id AS id, executor, bound, running, p.body,
+			stop_by IS NOT NULL AS stopping, (stop_by < now()) IS TRUE AS overdue, executor IN (
 			SELECT classid::bigint << 32 | objid::bigint FROM pg_catalog.pg_locks
 			WHERE locktype = 'advisory' AND objsubid = 1 AND granted
 				AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
@@ -107,11 +108,16 @@ func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *report
 // Cancel ends a queued run, and asks the executor of a running one to stop.
 func (s *Store) Cancel(ctx context.Context, id string) error {
 	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
-		run, err := lockHead(ctx, tx, id)
+		// Read without the run's lock, which the saving of a large trial holds for long.
+		var status report.Status
+		err := tx.NewSelect().Model(&runRow{ID: asText(id)}).Column("status").WherePK().Scan(ctx, &status)
+		if errors.Is(err, sql.ErrNoRows) {
+			return ErrNotFound
+		}
 		if err != nil {
 			return err
 		}
-		if run.Status == report.Queued {
+		if status == report.Queued {
 			return end(ctx, tx, id, report.Cancelled, "")
 		}
 		return withdraw(ctx, tx, id)
@@ -122,7 +128,7 @@ func (s *Store) Cancel(ctx context.Context, id string) error {
 // executor has stopped it, or the next run would start on top of it.
 func withdraw(ctx context.Context, tx bun.Tx, id string) error {
 	_, err := tx.ExecContext(ctx, `DELETE FROM locklab.queue WHERE run_id = ?0 AND NOT running;
-		UPDATE locklab.queue SET stopping = true WHERE run_id = ?0`, id)
+		UPDATE locklab.queue SET stop_by = now() + interval '30s' WHERE run_id = ?0 AND stop_by IS NULL`, id)
 	return err
 }
 
@@ -131,17 +137,22 @@ func (s *Store) End(ctx context.Context, id string, status report.Status, reason
 	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error { return end(ctx, tx, id, status, reason) })
 }
 
-// Recover ends as interrupted the runs that are bound to a process that has gone.
+// Recover ends the abandoned runs: as cancelled if that was asked for, else as interrupted.
 func (s *Store) Recover(ctx context.Context) error {
 	line, err := s.Line(ctx)
 	if err != nil {
 		return err
 	}
 	for _, place := range line {
-		if place.Abandoned() {
-			if err := s.End(ctx, place.ID, report.Interrupted, ""); err != nil {
-				return err
-			}
+		if !place.Abandoned() {
+			continue
+		}
+		status := report.Interrupted
+		if place.Stopping {
+			status = report.Cancelled
+		}
+		if err := s.End(ctx, place.ID, status, ""); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -26,7 +26,7 @@ type Store interface {
 	Cancel(ctx context.Context, id string) error
 	// End records how a run ended and takes it out of the line. It may be repeated.
 	End(ctx context.Context, id string, status report.Status, reason string) error
-	// Recover ends the abandoned runs as interrupted.
+	// Recover ends the abandoned runs.
 	Recover(ctx context.Context) error
 
 	Begin(ctx context.Context, run *report.Run) error
@@ -63,8 +63,9 @@ type Place struct {
 	Present  bool
 	Running  bool
 	Stopping bool // it was cancelled or deleted while running
+	Overdue  bool // it should have stopped long ago: its process is suspended or stuck
 	Progress report.Progress
 }
 
-// Abandoned reports whether the only process that could end the run has gone.
-func (p Place) Abandoned() bool { return p.Bound && !p.Present }
+// Abandoned reports whether the only process that could end the run never will.
+func (p Place) Abandoned() bool { return p.Bound && !p.Present || p.Overdue }

@@ -90,7 +90,11 @@ func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch fu
 	}
 	reading, stop := lingering(ctx, patience)
 	defer stop()
-	return q.store.Get(reading, run.ID)
+	stored, err := q.store.Get(reading, run.ID)
+	if err != nil {
+		return nil, fmt.Errorf("run %s ended (%s), and has been deleted or cannot be read: %w", run.ID, end, err)
+	}
+	return stored, nil
 }
 
 // takeTurn executes the one run that is bound to the shift.

@@ -81,3 +81,14 @@ func connect(tb testing.TB, address string) *pgx.Conn {
 	}
 	return conn
 }
+
+// FillDisk makes every write of a run's documents fail as on a full disk, which
+// a test without privileges cannot arrange, until free is called.
+func FillDisk(tb testing.TB, address string) (free func()) {
+	tb.Helper()
+	Exec(tb, address, `
+		CREATE FUNCTION disk_is_full() RETURNS trigger LANGUAGE plpgsql AS
+			$$BEGIN RAISE disk_full USING MESSAGE = 'could not extend file: No space left on device'; END$$;
+		CREATE TRIGGER disk_is_full BEFORE INSERT OR UPDATE ON locklab.documents EXECUTE FUNCTION disk_is_full()`)
+	return func() { Exec(tb, address, "DROP FUNCTION disk_is_full CASCADE") }
+}

@@ -1,0 +1,140 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"locklab/runner/queue"
+	"locklab/runner/report"
+	"locklab/store/storetest"
+)
+
+func (w *world) assertFailed(id, reason string) {
+	w.t.Helper()
+	if run := w.await(id, report.Failed); !strings.Contains(run.Error, reason) || !run.Results[0].Measured() {
+		w.t.Errorf("failed with %q and %d trials, want %q and its trials", run.Error, len(run.Results[0].Trials), reason)
+	}
+}
+
+func TestDeadProcessesRunsAreInterruptedAndTheQueueGoesOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	doomed, err := w.store.Join(t.Context(), "doomed")
+	check(t, err)
+	running, queued := report.NewRun(experiment()), report.NewRun(experiment())
+	for _, run := range []*report.Run{running, queued} {
+		check(t, w.store.Enqueue(t.Context(), run, queue.Executor{Name: "doomed", Bound: true}))
+	}
+	_, err = w.store.Claim(t.Context(), running.ID, "doomed")
+	check(t, err)
+	server := w.server("shop")
+	next := server.submit()
+	until(t, server.Watch(t.Context(), next), queue.State{ID: next, Status: report.Queued, Position: 2})
+
+	doomed.Close()
+	w.complete(next)
+	w.await(running.ID, report.Interrupted)
+	w.await(queued.ID, report.Interrupted)
+}
+
+func TestCancelFreesTheQueueOfASuspendedProcess(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	suspended, err := w.store.Join(t.Context(), "suspended")
+	check(t, err)
+	defer suspended.Close()
+	run := report.NewRun(experiment())
+	check(t, w.store.Enqueue(t.Context(), run, queue.Executor{Name: "suspended", Bound: true}))
+	_, err = w.store.Claim(t.Context(), run.ID, "suspended")
+	check(t, err)
+	server := w.server("shop")
+	next := server.submit()
+
+	check(t, server.Cancel(t.Context(), run.ID))
+	storetest.Exec(t, w.url, "UPDATE locklab.queue SET stop_by = stop_by - interval '1 hour'")
+	w.complete(next)
+	w.await(run.ID, report.Cancelled)
+}
+
+func TestCancelDoesNotWaitForASaveThatIsStuck(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.server("shop")
+	running := w.next(server.submit())
+	release := storetest.Hold(t, w.url, "LOCK locklab.records")
+	saved := make(chan error)
+	go func() { saved <- running.trial() }()
+	storetest.AwaitBlocked(t, w.url, 1)
+
+	check(t, server.Cancel(t.Context(), running.run.ID))
+	if receive(t, saved) == nil {
+		t.Error("the save went through the lock")
+	}
+	release()
+	if got := len(w.await(running.run.ID, report.Cancelled).Results[0].Trials); got != 1 {
+		t.Errorf("%d trials, want the one that was saved whole", got)
+	}
+}
+
+func TestLosingTheLockStopsTheRun(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.server("shop")
+	running := w.next(server.submit())
+	next := server.submit()
+	running.cleaning.Add(1)
+	storetest.Exec(t, w.url, `SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
+		WHERE datname = current_database() AND query LIKE '%LISTEN%' AND pid <> pg_backend_pid()`)
+	receive(t, running.ctx.Done())
+
+	// Another process gets there first, and can only tell that the run broke off.
+	storetest.Open(t, w.url)
+	w.await(running.run.ID, report.Interrupted)
+	running.cleaning.Done()
+	w.assertFailed(running.run.ID, "lost the connection to the Postgres")
+	w.complete(next)
+}
+
+// refusing counts the endings that the store could not record.
+type refusing struct {
+	queue.Store
+	refused atomic.Int32
+}
+
+func (r *refusing) End(ctx context.Context, id string, status report.Status, reason string) error {
+	err := r.Store.End(ctx, id, status, reason)
+	if err != nil {
+		r.refused.Add(1)
+	}
+	return err
+}
+
+func TestFullDiskFailsTheRunOnceThereIsRoomToSaySo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	counted := &refusing{Store: w.store}
+	server := w.processOn(counted, "shop")
+	server.work()
+	running := w.next(server.submit())
+	next := server.submit()
+
+	free := storetest.FillDisk(t, w.url)
+	running.finish <- running.trial()
+	storetest.Eventually(t, "recording the failure has failed twice", func() bool { return counted.refused.Load() >= 2 })
+	free()
+	w.assertFailed(running.run.ID, "No space left on device")
+	w.complete(next)
+}
+
+func TestCommandReturnsItsFailedRun(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	id, wait := w.process("shop").command(t.Context())
+	w.next(id).finish <- errors.New("no answer from Redis")
+	if run, err := wait(); err != nil || run.Status != report.Failed || run.Error != "no answer from Redis" {
+		t.Errorf("got %+v, %v", run, err)
+	}
+}

@@ -1,0 +1,206 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"locklab/runner"
+	"locklab/runner/queue"
+	"locklab/runner/report"
+	"locklab/runner/spec"
+	"locklab/runner/testbed"
+	"locklab/store"
+	"locklab/store/storetest"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// world is a real store, and processes whose runs do what the test tells them.
+type world struct {
+	t       *testing.T
+	url     string
+	store   *store.Store
+	started chan *execution
+	busy    atomic.Int32
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	url := testbed.Database(t)
+	return &world{t: t, url: url, store: storetest.Open(t, url), started: make(chan *execution, queue.Limit)}
+}
+
+// process has connections of its own, as another locklab would.
+type process struct {
+	*queue.Queue
+	world   *world
+	target  string
+	refusal error
+	tidied  atomic.Int32
+}
+
+func (w *world) process(target string) *process {
+	return w.processOn(storetest.Open(w.t, w.url), target)
+}
+
+func (w *world) processOn(s queue.Store, target string) *process {
+	p := &process{world: w, target: target}
+	p.Queue = queue.New(s, p)
+	return p
+}
+
+// work makes the process a server. Calling stop is like Ctrl-C.
+func (p *process) work() (stop func()) {
+	ctx, cancel := context.WithCancel(p.world.t.Context())
+	var working sync.WaitGroup
+	working.Go(func() {
+		if err := p.Work(ctx); err != nil {
+			p.world.t.Error(err)
+		}
+	})
+	p.world.t.Cleanup(working.Wait)
+	return func() {
+		cancel()
+		working.Wait()
+	}
+}
+
+func (w *world) server(target string) *process {
+	p := w.process(target)
+	p.work()
+	return p
+}
+
+func experiment() spec.Experiment {
+	e := storetest.Experiment("atomic")
+	e.Settings.Stock, e.Settings.Requests = 2, 5
+	return e
+}
+
+func (p *process) submit() string {
+	p.world.t.Helper()
+	run, err := p.Submit(p.world.t.Context(), experiment())
+	check(p.world.t, err)
+	return run.ID
+}
+
+// command starts a run as the command line does, and returns once it is queued.
+func (p *process) command(ctx context.Context) (id string, wait func() (*report.Run, error)) {
+	ids := make(chan string, 1)
+	var once sync.Once
+	var run *report.Run
+	var err error
+	var running sync.WaitGroup
+	running.Go(func() {
+		run, err = p.RunNow(ctx, experiment(), func(state queue.State) { once.Do(func() { ids <- state.ID }) })
+	})
+	p.world.t.Cleanup(running.Wait)
+	return receive(p.world.t, ids), func() (*report.Run, error) {
+		running.Wait()
+		return run, err
+	}
+}
+
+func (p *process) Target() string                               { return p.target }
+func (p *process) Check(context.Context, spec.Experiment) error { return p.refusal }
+
+func (p *process) Tidy(context.Context) error {
+	p.tidied.Add(1)
+	return nil
+}
+
+// execution is a run that has saved one trial and awaits the test's word.
+type execution struct {
+	by       *process
+	ctx      context.Context
+	run      *report.Run
+	recorder runner.Recorder
+	finish   chan error
+	cleaning sync.WaitGroup // holds a stopped run back from returning
+}
+
+func (p *process) Execute(ctx context.Context, run *report.Run, recorder runner.Recorder) error {
+	if p.world.busy.Add(1) > 1 {
+		p.world.t.Error("two runs overlap")
+	}
+	defer p.world.busy.Add(-1)
+	e := &execution{by: p, ctx: ctx, run: run, recorder: recorder, finish: make(chan error)}
+	run.Results = []report.Result{report.NewResult(run.Cases()[0])}
+	if err := errors.Join(recorder.Begin(ctx, run), e.trial()); err != nil {
+		return err
+	}
+	p.world.started <- e
+	select {
+	case err := <-e.finish:
+		return err
+	case <-ctx.Done():
+	}
+	e.cleaning.Wait()
+	return ctx.Err()
+}
+
+func (e *execution) trial() error {
+	c := e.run.Cases()[0]
+	e.run.Results[0].Add(report.Measure(storetest.Sale(c, time.Millisecond, 1), c.Settings))
+	return e.recorder.SaveResult(e.ctx, e.run, 0, []byte("records"))
+}
+
+// next returns the next run to start, which must be the one with the id.
+func (w *world) next(id string) *execution {
+	w.t.Helper()
+	e := receive(w.t, w.started)
+	if e.run.ID != id {
+		w.t.Fatalf("run %s started, want %s", e.run.ID, id)
+	}
+	return e
+}
+
+// await returns the stored run once it has the status.
+func (w *world) await(id string, status report.Status) (run *report.Run) {
+	w.t.Helper()
+	storetest.Eventually(w.t, "the run is "+string(status), func() bool {
+		run, _ = w.store.Get(w.t.Context(), id)
+		return run != nil && run.Status == status
+	})
+	return run
+}
+
+// complete lets the next run, which must be the one with the id, end well.
+func (w *world) complete(id string) *process {
+	w.t.Helper()
+	e := w.next(id)
+	e.finish <- nil
+	w.await(id, report.Done)
+	return e.by
+}
+
+// until reads states up to the wanted one.
+func until(t *testing.T, states <-chan queue.State, want queue.State) {
+	t.Helper()
+	for state := receive(t, states); state != want; state = receive(t, states) {
+		if state.ID == "" {
+			t.Fatalf("the watch ended before %+v", want)
+		}
+	}
+}
+
+func receive[T any](t *testing.T, values <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-values:
+	case <-time.After(time.Minute):
+		t.Fatalf("waited in vain for a %T", value)
+	}
+	return value
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,196 @@
+package queue_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"locklab/runner/queue"
+	"locklab/runner/report"
+	"locklab/store"
+)
+
+func TestRunsOfAllProcessesTakeTurnsInOrder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	a, b, cli := w.server("shop"), w.server("shop"), w.process("shop")
+	first := a.submit()
+	running := w.next(first)
+	second := b.submit()
+	third, wait := cli.command(t.Context())
+	fourth := a.submit()
+
+	states := b.Watch(t.Context(), fourth)
+	until(t, states, queue.State{ID: fourth, Status: report.Queued, Position: 3})
+	running.finish <- nil
+	until(t, states, queue.State{ID: fourth, Status: report.Queued, Position: 2})
+	if w.complete(second) == cli || w.complete(third) != cli || w.complete(fourth) == cli {
+		t.Error("a run was executed by the wrong process")
+	}
+	until(t, states, queue.State{ID: fourth, Status: report.Done})
+	if _, open := <-states; open {
+		t.Error("the watch goes on after the end")
+	}
+	run, err := wait()
+	if err != nil || run.Status != report.Done || !run.Results[0].Measured() || run.FinishedAt.Before(run.StartedAt) {
+		t.Errorf("the command got %+v, %v", run, err)
+	}
+}
+
+func TestRunWaitsForItsOwnServersAndBlocksNoOther(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	staging := w.process("staging")
+	waiting := staging.submit()
+	until(t, staging.Watch(t.Context(), waiting), queue.State{ID: waiting, Status: report.Queued, Unattended: true})
+	w.complete(w.server("laptop").submit())
+	if later := w.server("staging"); w.complete(waiting) != later {
+		t.Error("a server of another target executed the run")
+	}
+}
+
+func TestTidiesAtTheStartAndBeforeEachRun(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.server("shop")
+	for want := int32(2); want <= 3; want++ {
+		running := w.next(server.submit())
+		if got := server.tidied.Load(); got != want {
+			t.Errorf("tidied %d times, want %d", got, want)
+		}
+		running.finish <- nil
+	}
+}
+
+func TestRefusedSubmissionsStoreNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	p := w.process("shop")
+	p.refusal = errors.New("the pool is too large")
+	if _, err := p.Submit(t.Context(), experiment()); !errors.Is(err, p.refusal) {
+		t.Errorf("got %v, want the check's error", err)
+	}
+	p.refusal = nil
+	var last string
+	for range queue.Limit {
+		last = p.submit()
+	}
+	if _, err := p.Submit(t.Context(), experiment()); !errors.Is(err, queue.ErrFull) {
+		t.Errorf("got %v, want a full queue", err)
+	}
+	if page, err := w.store.List(t.Context(), store.Query{}); err != nil || page.Total != queue.Limit {
+		t.Errorf("%d runs are stored, %v", page.Total, err)
+	}
+	check(t, p.Cancel(t.Context(), last))
+	p.submit()
+}
+
+func TestClosingTheTabStopsNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.server("shop")
+	tab, closeTab := context.WithCancel(t.Context())
+	run, err := server.Submit(tab, experiment())
+	check(t, err)
+	states := server.Watch(tab, run.ID)
+	closeTab()
+	for state := range states {
+		t.Log(state)
+	}
+	w.complete(run.ID)
+}
+
+func TestCancelFromAnotherProcess(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server, other := w.server("shop"), w.process("elsewhere")
+	running := w.next(server.submit())
+	queued := server.submit()
+	commanded, wait := w.process("shop").command(t.Context())
+	last := server.submit()
+
+	check(t, other.Cancel(t.Context(), queued))
+	check(t, other.Cancel(t.Context(), commanded))
+	if run, err := wait(); err != nil || run.Status != report.Cancelled {
+		t.Errorf("the command got %+v, %v", run, err)
+	}
+	w.await(queued, report.Cancelled)
+
+	running.cleaning.Add(1)
+	check(t, other.Cancel(t.Context(), running.run.ID))
+	receive(t, running.ctx.Done())
+	// A trial that finishes just as the run is cancelled counts. On a machine too
+	// slow to save it within the grace, it is the only one to be lost.
+	want := 2
+	if err := running.trial(); err != nil {
+		want = 1
+	}
+	running.cleaning.Done()
+	if got := len(w.await(running.run.ID, report.Cancelled).Results[0].Trials); got < want {
+		t.Errorf("%d trials were kept, want %d", got, want)
+	}
+
+	w.complete(last)
+	check(t, other.Cancel(t.Context(), last))
+	w.await(last, report.Done)
+}
+
+func TestDeletedRunIsStoppedBeforeTheNextStarts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.server("shop")
+	running := w.next(server.submit())
+	other := w.server("elsewhere")
+	deleted, next := other.submit(), other.submit()
+	states := other.Watch(t.Context(), running.run.ID)
+	receive(t, states)
+
+	running.cleaning.Add(1)
+	check(t, w.store.Delete(t.Context(), deleted))
+	check(t, w.store.Delete(t.Context(), running.run.ID))
+	receive(t, running.ctx.Done())
+	if running.trial() == nil {
+		t.Error("a deleted run took a trial")
+	}
+	if claimed, err := w.store.Claim(t.Context(), next, "anyone"); claimed != nil || err != nil {
+		t.Errorf("the next run could start too early: %v", err)
+	}
+	running.cleaning.Done()
+	w.complete(next)
+	for state := range states {
+		t.Log(state)
+	}
+	if _, err := w.store.Get(t.Context(), running.run.ID); !errors.Is(err, store.ErrNotFound) {
+		t.Errorf("the deleted run came back: %v", err)
+	}
+}
+
+func TestCtrlCInterruptsAServersRunAndLeavesTheQueue(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.process("shop")
+	stop := server.work()
+	running := w.next(server.submit())
+	queued := server.submit()
+	stop()
+	if !w.await(running.run.ID, report.Interrupted).Results[0].Measured() {
+		t.Error("the finished trial was lost")
+	}
+	w.server("shop")
+	w.complete(queued)
+}
+
+func TestCtrlCCancelsACommandsRun(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	ctx, ctrlC := context.WithCancel(t.Context())
+	running, waitRunning := w.process("shop").command(ctx)
+	w.next(running)
+	_, waitQueued := w.process("shop").command(ctx)
+	ctrlC()
+	for _, wait := range []func() (*report.Run, error){waitRunning, waitQueued} {
+		if run, err := wait(); err != nil || run.Status != report.Cancelled {
+			t.Errorf("got %+v, %v", run, err)
+		}
+	}
+}

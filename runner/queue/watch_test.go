@@ -1,0 +1,121 @@
+package queue_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/goleak"
+	"golang.org/x/sync/errgroup"
+
+	"locklab/runner/queue"
+	"locklab/runner/report"
+	"locklab/runner/testbed"
+	"locklab/store/storetest"
+)
+
+func TestAnyProcessFollowsProgress(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	id, _ := w.process("shop").command(t.Context())
+	running := w.next(id)
+	other := w.process("elsewhere")
+	for sold := range 2 {
+		progress := report.Progress{Trials: 6, Stock: 2, Sold: sold}
+		running.recorder.Progress(progress)
+		until(t, other.Watch(t.Context(), id), queue.State{ID: id, Status: report.Running, Progress: progress})
+	}
+	const lingering = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_xmin IS NOT NULL"
+	storetest.Eventually(t, "no snapshot is held", func() bool { return storetest.Count(t, w.url, lingering) == 0 })
+}
+
+func TestWatchOfAnEndedOrUnknownRunEndsAtOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.server("shop")
+	done := server.submit()
+	w.complete(done)
+	for id, want := range map[string]queue.State{done: {ID: done, Status: report.Done}, "missing": {}} {
+		states := server.Watch(t.Context(), id)
+		if first, second := receive(t, states), receive(t, states); first != want || second != (queue.State{}) {
+			t.Errorf("%s: got %+v, then %+v", id, first, second)
+		}
+	}
+}
+
+// gated lets the line be read only as often as the test allows.
+type gated struct {
+	queue.Store
+	reads chan struct{}
+}
+
+func (g gated) Line(ctx context.Context) ([]queue.Place, error) {
+	select {
+	case <-g.reads:
+	case <-ctx.Done():
+	}
+	return g.Store.Line(ctx)
+}
+
+func TestOnePollServesAllWatchers(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	gate := gated{Store: w.store, reads: make(chan struct{})}
+	p := w.processOn(gate, "shop")
+	id := p.submit()
+	var watches []<-chan queue.State
+	for i := range 200 {
+		watches = append(watches, p.Watch(t.Context(), id))
+		if i == 100 { // the later ones come after the poll
+			gate.reads <- struct{}{}
+		}
+	}
+	for _, states := range watches {
+		if state := receive(t, states); state.Status != report.Queued {
+			t.Fatalf("got %+v", state)
+		}
+	}
+}
+
+// Not parallel, so that every goroutine is its own.
+func TestCrowdLosesNothingAndLeavesNoGoroutine(t *testing.T) {
+	testbed.Servers(t)
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	t.Run("50 submissions, 200 watchers", func(t *testing.T) {
+		w := newWorld(t)
+		servers := []*process{w.server("shop"), w.server("shop")}
+		var submitting errgroup.Group
+		var watching sync.WaitGroup
+		var sawDone atomic.Int32
+		for i := range 50 {
+			submitting.Go(func() error {
+				run, err := servers[i%2].Submit(t.Context(), experiment())
+				if err != nil {
+					return err
+				}
+				for j := range 4 {
+					states := servers[j%2].Watch(t.Context(), run.ID)
+					watching.Go(func() {
+						for state := range states {
+							if state.Status == report.Done {
+								sawDone.Add(1)
+							}
+						}
+					})
+				}
+				return nil
+			})
+		}
+		check(t, submitting.Wait())
+		line, err := w.store.Line(t.Context())
+		check(t, err)
+		for _, place := range line {
+			w.next(place.ID).finish <- nil
+		}
+		watching.Wait()
+		if done := storetest.Count(t, w.url, "locklab.runs WHERE status = 'done'"); done != 50 || sawDone.Load() != 200 {
+			t.Errorf("%d runs are done, and %d watchers saw that", done, sawDone.Load())
+		}
+	})
+}
