@@ -160,7 +160,7 @@ func (row *documentsRow) entry() (Entry, error) {
 		ID: run.ID, Status: run.Status, Error: run.Error,
 		CreatedAt: run.CreatedAt, StartedAt: run.StartedAt, FinishedAt: run.FinishedAt,
 		Title: run.Title, Notes: run.Notes, Tags: run.Tags,
-		Strategies: run.Experiment.Raced(), Settings: run.Settings, Sweep: run.Sweep,
+		Strategies: run.Raced(), Settings: run.Settings, Sweep: run.Sweep,
 	}
 	err := row.Digest.unpack(&entry.Digest)
 	return entry, err

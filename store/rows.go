@@ -59,7 +59,7 @@ type recordsRow struct {
 }
 
 func newRunRow(run *report.Run, digest Digest) *runRow {
-	strategies := run.Experiment.Raced()
+	strategies := run.Raced()
 	words := slices.Concat([]string{run.Title, run.Notes}, run.Tags, strategies)
 	return &runRow{
 		ID:          run.ID,
