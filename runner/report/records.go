@@ -30,10 +30,8 @@ const (
 	recordFields
 )
 
-const (
-	recordsWindow = 1 << 18 // records hardly repeat, so a larger window would only cost memory
-	maxBasket     = 1 << 10
-)
+// recordsWindow is small because records hardly repeat: a larger one would only cost memory.
+const recordsWindow = 1 << 18
 
 // Record is one request of the shown trial, to the microsecond.
 type Record struct {
@@ -85,9 +83,10 @@ func EncodeRecords(h *history.Trial) []byte {
 // ErrDamagedRecords is returned for records that EncodeRecords did not write.
 var ErrDamagedRecords = errors.New("the per-request records are damaged")
 
-// DecodeRecords calls visit with each record in turn, in constant memory. It
-// refuses records that do not hold exactly the given number of requests.
-func DecodeRecords(packed []byte, requests int, visit func(*Record) error) error {
+// DecodeRecords calls visit with each of a result's records in turn, in
+// constant memory. It refuses records of another size than the shown trial.
+func (r *Run) DecodeRecords(result int, packed []byte, visit func(*Record) error) error {
+	requests, basket := r.Results[result].ShownTrial().Outcomes.Total(), r.SettingsOf(result).Basket
 	stream, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(recordsWindow))
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrDamagedRecords, err)
@@ -95,8 +94,7 @@ func DecodeRecords(packed []byte, requests int, visit func(*Record) error) error
 	defer stream.Close()
 	d := recordDecoder{in: bufio.NewReader(stream)}
 
-	count, basket := d.next(), d.next()
-	if count != int64(requests) || basket < 1 || basket > maxBasket {
+	if d.next() != int64(requests) || d.next() != int64(basket) {
 		return ErrDamagedRecords
 	}
 	record := Record{Items: make([]int32, basket)}

@@ -42,11 +42,12 @@ type Witness struct {
 	Waits []Wait `json:"waits,omitempty"` // who waited for whom: at most MaxWaits
 }
 
-// The bounds of a witness.
+// The bounds of the evidence.
 const (
-	MaxLanes = 4
-	MaxSteps = 24 // per lane
-	MaxWaits = 8
+	MaxWitnesses = 9 // per trial: the findings and the other subjects
+	MaxLanes     = 4
+	MaxSteps     = 24 // per lane
+	MaxWaits     = 8
 )
 
 // Text is the finding, its proof and its cause as one paragraph.
@@ -77,6 +78,26 @@ func (l Lane) Fate() string {
 		orders = "no order"
 	}
 	return told(l.Outcome) + ", " + orders
+}
+
+// Text is the lane as one line, each step with the time at which it ended.
+func (l Lane) Text() string {
+	text := fmt.Sprintf("%s (instance %d; %s)", l.Name(), l.Instance, l.Fate())
+	var steps []string
+	for _, step := range l.Steps {
+		steps = append(steps, fmt.Sprintf("%s at %.2f ms", step.Label, step.EndMS))
+	}
+	if l.Omitted > 0 {
+		steps = append(steps, words.Plural(l.Omitted, "other step")+" not shown")
+	}
+	switch {
+	case len(steps) > 0:
+		return text + ": " + strings.Join(steps, ", ") + "."
+	case l.EndMS > 0:
+		return fmt.Sprintf("%s: from %.2f ms to %.2f ms.", text, l.StartMS, l.EndMS)
+	default:
+		return text + "."
+	}
 }
 
 func told(o history.Outcome) string {

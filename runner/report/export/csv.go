@@ -1,0 +1,84 @@
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"locklab/runner/report"
+)
+
+const csvHeader = "strategy,point,trial,request,buyer,instance,items,outcome,orders,attempts,due_ms,start_ms,end_ms,service_ms,response_ms\n"
+
+// WriteCSV streams a row for each request of each result's shown trial.
+func WriteCSV(w io.Writer, run *report.Run, records Records) error {
+	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for the next write
+	_, _ = out.WriteString(csvHeader)
+	for i := range run.Results {
+		packed, err := records(i)
+		if err != nil {
+			return err
+		}
+		if len(packed) == 0 {
+			continue
+		}
+		prefix := rowPrefix(run, i)
+		err = run.DecodeRecords(i, packed, func(r *report.Record) error {
+			_, err := out.Write(appendRecord(append(out.AvailableBuffer(), prefix...), r))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// rowPrefix holds the cells that a result's rows share. They are the only ones that can need quoting.
+func rowPrefix(run *report.Run, i int) []byte {
+	var row bytes.Buffer
+	cells := []string{inert(run.Results[i].Strategy), inert(run.PointLabel(i)), strconv.Itoa(run.Results[i].Shown + 1)}
+	_ = csv.NewWriter(&row).WriteAll([][]string{cells}) // a buffer does not fail
+	return bytes.TrimSuffix(row.Bytes(), []byte("\n"))
+}
+
+// inert keeps a spreadsheet from running a cell as a formula.
+func inert(cell string) string {
+	if strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
+		return "'" + cell
+	}
+	return cell
+}
+
+func appendRecord(row []byte, r *report.Record) []byte {
+	number := func(n int) { row = strconv.AppendInt(append(row, ','), int64(n), 10) }
+	number(r.ID)
+	number(int(r.Buyer))
+	number(int(r.Instance) + 1)
+	number(int(r.Items[0]))
+	for _, item := range r.Items[1:] {
+		row = strconv.AppendInt(append(row, ' '), int64(item), 10)
+	}
+	row = append(append(row, ','), r.Outcome.String()...)
+	number(r.Orders)
+	number(int(r.Attempts))
+	row = appendMS(row, r.Due)
+	if !r.Timed() {
+		return append(row, ",,,,\n"...)
+	}
+	for _, d := range []time.Duration{r.Start, r.End, r.Service(), r.Response()} {
+		row = appendMS(row, d)
+	}
+	return append(row, '\n')
+}
+
+// appendMS writes the digits itself: formatting floats would take most of the export's time.
+func appendMS(row []byte, d time.Duration) []byte {
+	micros := max(0, d.Microseconds())
+	row = strconv.AppendInt(append(row, ','), micros/1000, 10)
+	return append(row, '.', byte('0'+micros/100%10), byte('0'+micros/10%10), byte('0'+micros%10))
+}
