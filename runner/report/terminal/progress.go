@@ -1,0 +1,75 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"locklab/runner/report"
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+)
+
+const (
+	barSteps   = 1000
+	barColumns = 20
+)
+
+// Progress tells of a run while it waits and runs. Only a terminal gets the
+// bar; a log gets just the place in the queue.
+type Progress struct {
+	out      io.Writer
+	columns  int
+	cases    []spec.Case
+	position int
+	bar      *progressbar.ProgressBar
+}
+
+// NewProgress returns one that has shown nothing yet.
+func NewProgress(w io.Writer, e spec.Experiment) *Progress {
+	return &Progress{out: w, columns: terminalColumns(w), cases: e.Cases()}
+}
+
+// Show takes the run's latest state; position is the number of runs ahead of it.
+func (p *Progress) Show(status report.Status, position int, at report.Progress) {
+	if status == report.Queued && position > 0 && position != p.position {
+		p.position = position
+		_, _ = fmt.Fprintf(p.out, "Waiting in the queue, behind %s.\n", words.Plural(position, "run"))
+	}
+	if status != report.Running || p.columns == 0 || at.Trials == 0 {
+		return
+	}
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions(barSteps,
+			progressbar.OptionSetWriter(p.out), progressbar.OptionSetWidth(barColumns),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionUseANSICodes(true))
+	}
+	done := float64(at.TrialsDone) + float64(at.Answered)/float64(max(1, at.Requests))
+	p.bar.Describe(truncate(p.describe(at), p.columns-barColumns-12))
+	_ = p.bar.Set(min(barSteps-1, int(barSteps*done/float64(at.Trials)))) // a full bar would draw no more
+}
+
+func (p *Progress) describe(at report.Progress) string {
+	text := fmt.Sprintf("trial %d of %d", min(at.TrialsDone+1, at.Trials), at.Trials)
+	if at.LeftMS > 0 {
+		left := time.Duration(at.LeftMS * float64(time.Millisecond))
+		text += fmt.Sprintf(", %s left", left.Truncate(time.Second)+time.Second)
+	}
+	if at.Result < len(p.cases) {
+		text += ": " + p.cases[at.Result].Strategy
+	}
+	if at.Warmup {
+		text += " (warm-up)"
+	}
+	return text
+}
+
+// Clear takes the bar off the screen.
+func (p *Progress) Clear() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+}

@@ -1,0 +1,197 @@
+package terminal
+
+import (
+	"slices"
+	"strings"
+
+	"locklab/runner/report"
+	"locklab/runner/report/witness"
+	"locklab/runner/report/words"
+)
+
+// Run prints a run from the top down: the conclusion, the figures and evidence
+// at each point, what not to trust, and where it was measured.
+func (p *Printer) Run(run *report.Run) {
+	p.Labels(run)
+	p.block()
+	p.wrap(bold, "", "", words.Sentences(report.Conclusion(run), run.Error))
+	if !slices.ContainsFunc(run.Results, func(r report.Result) bool { return r.Measured() || r.Limit != nil }) {
+		return
+	}
+	switch {
+	case run.IsGauntlet():
+		p.matrix(run)
+	case len(run.Sweep) == 2 && len(run.Strategies) > 1:
+		p.winnerMap(report.NewWinnerMap(run))
+		p.points(run)
+	default:
+		p.points(run)
+	}
+	p.section("Published figures, from another stack and machine", published(run))
+	p.section("Read with care", report.Caveats(run, run.AllResults()))
+
+	p.heading("Measured on")
+	if changed := run.Settings.Changed(); len(changed) > 0 {
+		p.definitions(factWidth, [2]string{"Settings", changed.String()})
+	}
+	for _, fact := range run.Environment.Facts() {
+		p.definitions(factWidth, [2]string{fact.Name, fact.Value})
+	}
+}
+
+const factWidth = len("Postgres round trip")
+
+// Labels prints a run's title, tags and notes.
+func (p *Printer) Labels(run *report.Run) {
+	p.heading(withTags(run.Title, run.Tags))
+	if run.Notes != "" {
+		p.wrap(faint, "", "", run.Notes)
+	}
+}
+
+func withTags(title string, tags []string) string {
+	if len(tags) == 0 {
+		return title
+	}
+	return title + " [" + strings.Join(tags, ", ") + "]"
+}
+
+// points gives each point its own table, unless no strategies compete at any:
+// then it is the points that are to be compared, in one table.
+func (p *Printer) points(run *report.Run) {
+	points := run.ByPoint()
+	if len(points) > 1 && (len(points) == len(run.Results) || run.IsIncident()) {
+		p.block()
+		p.results(run, run.AllResults(), run.ResultLabel)
+		return
+	}
+	recommendations := report.Recommend(run)
+	for i, point := range points {
+		if len(points) > 1 {
+			p.heading(point.Label)
+			p.wrap(plain, "", "", recommendations[i].Sentence)
+		}
+		p.block()
+		p.results(run, point.Results, func(result int) string { return run.Results[result].Strategy })
+	}
+	if len(points) == 1 && len(run.Results) > 1 {
+		p.standings(recommendations[0])
+	}
+	var warnings []string
+	for _, r := range recommendations {
+		warnings = append(warnings, r.Warnings...)
+	}
+	p.section("Before you choose", slices.Compact(slices.Sorted(slices.Values(warnings))))
+}
+
+// results prints their table, then what else there is to say of each.
+func (p *Printer) results(run *report.Run, results []int, label func(result int) string) {
+	table := run.Table(results)
+	rows := make([][]cell, len(results))
+	for row, i := range results {
+		rows[row] = cells(plain, table.Rows[row]...)
+		rows[row][0].text = label(i)
+		rows[row][1] = verdictCell(run.Results[i].Verdict, rows[row][1].text)
+	}
+	p.table(table.Columns, rows)
+
+	for _, i := range results {
+		result := &run.Results[i]
+		notes := result.Notes()
+		for _, fault := range run.FaultNotes(i) {
+			if fault.Fired { // the table has the others
+				notes = append(notes, words.Capital(fault.Text())+".")
+			}
+		}
+		if len(notes)+len(result.Detail.Witnesses) > 0 {
+			p.heading(label(i))
+		}
+		for _, w := range result.Detail.Witnesses {
+			p.witness(w)
+		}
+		for _, note := range notes {
+			p.item(note)
+		}
+	}
+}
+
+func (p *Printer) witness(w witness.Witness) {
+	const lead, indent = "      ", "        "
+	p.item(w.Subject.Title() + ": " + w.Text())
+	for _, lane := range w.Lanes {
+		var steps []string
+		for _, step := range lane.Steps {
+			steps = append(steps, step.Label+" at "+words.MS(step.EndMS))
+		}
+		if lane.Omitted > 0 {
+			steps = append(steps, words.Plural(lane.Omitted, "step")+" left out")
+		}
+		p.wrap(faint, lead, indent, lane.Name()+": "+strings.Join(append(steps, lane.Fate()), "; ")+".")
+	}
+	for _, wait := range w.Waits {
+		p.wrap(faint, lead, indent, wait.Text())
+	}
+}
+
+func (p *Printer) standings(r report.Recommendation) {
+	if r.Decision == report.DecisionTooFew || r.Decision == report.DecisionPending {
+		return
+	}
+	var reasons []string
+	for _, s := range r.Standings {
+		reasons = append(reasons, s.Strategy+" "+s.Reason)
+	}
+	p.section("Standings", reasons)
+}
+
+func (p *Printer) matrix(run *report.Run) {
+	m := report.NewMatrix(run)
+	var rows [][]cell
+	var evidence []string
+	for _, strategy := range m.Rows {
+		row := cells(plain, strategy.Strategy)
+		for _, c := range strategy.Cells {
+			if c.Idle {
+				row = append(row, cell{c.Text, faint})
+			} else {
+				row = append(row, verdictCell(c.Verdict, c.Text))
+			}
+			if c.Result >= 0 && len(run.Results[c.Result].Detail.Witnesses) > 0 {
+				evidence = append(evidence, run.ResultLabel(c.Result)+": "+run.Results[c.Result].Detail.Witnesses[0].Text())
+			}
+		}
+		rows = append(rows, row)
+	}
+	p.block()
+	p.table(append([]string{"Strategy"}, m.Points...), rows)
+	p.section("Evidence", evidence)
+}
+
+func (p *Printer) winnerMap(m report.WinnerMap) {
+	headings := []string{"Winner"}
+	for _, x := range m.XValues {
+		headings = append(headings, m.XKey+" = "+x)
+	}
+	rows := make([][]cell, len(m.YValues))
+	for i, y := range m.YValues {
+		rows[i] = make([]cell, len(headings))
+		rows[i][0].text = m.YKey + " = " + y
+	}
+	for _, c := range m.Cells {
+		rows[c.Y][c.X+1].text = c.Label
+	}
+	p.block()
+	p.table(headings, rows)
+}
+
+func published(run *report.Run) []string {
+	var figures []string
+	for _, f := range run.Published {
+		who := f.Strategy
+		if f.Point != "" {
+			who += " (" + f.Point + ")"
+		}
+		figures = append(figures, who+": "+f.Figure+", in "+f.Source+".")
+	}
+	return figures
+}
