@@ -56,8 +56,8 @@ ALTER TABLE locklab.records ALTER body SET STORAGE EXTERNAL;
 CREATE TABLE locklab.queue (
     run_id   text COLLATE "C" PRIMARY KEY,
     ticket   bigint GENERATED ALWAYS AS IDENTITY,
-    executor bigint NOT NULL,  -- the advisory lock that its executor holds while alive
-    bound    boolean NOT NULL, -- no other process will ever hold that lock
+    executor text NOT NULL,    -- a word in the application_name of a session that may execute it
+    bound    boolean NOT NULL, -- no other session will ever have that name
     running  boolean NOT NULL DEFAULT false,
     stop_by  timestamptz       -- set when a running run is cancelled or deleted
 );

@@ -75,10 +75,17 @@ func TestOrdinaryRoleNeedsOnlyItsSchema(t *testing.T) {
 	}
 	storetest.Exec(t, admin, "CREATE SCHEMA locklab AUTHORIZATION "+role)
 	f := fixture{Store: storetest.Open(t, address), t: t, url: admin}
-	session, err := f.Join(t.Context(), "someone")
-	check(t, err)
-	session.Close()
 	f.add(nil, "atomic")
+
+	// It must not take the live run of another role for abandoned.
+	session, err := storetest.Open(t, admin).Join(t.Context(), "someone", "nobody")
+	check(t, err)
+	defer session.Close()
+	run := f.start(small("atomic"))
+	check(t, f.Recover(t.Context()))
+	if status := f.get(run.ID).Status; status != report.Running {
+		t.Errorf("another role's run is %s", status)
+	}
 
 	elsewhere := `pg_class WHERE relowner = '` + role + `'::regrole AND relnamespace NOT IN ('locklab'::regnamespace, 'pg_toast'::regnamespace)`
 	if n := storetest.Count(t, admin, elsewhere); n != 0 {

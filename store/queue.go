@@ -21,7 +21,7 @@ func (s *Store) rearrange(ctx context.Context, change func(ctx context.Context, 
 		if err := change(ctx, tx); err != nil {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, announce)
+		_, err := tx.ExecContext(ctx, "NOTIFY "+channel)
 		return err
 	})
 }
@@ -31,7 +31,7 @@ func (s *Store) Enqueue(ctx context.Context, run *report.Run, executor queue.Exe
 	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
 		added, err := changed(tx.ExecContext(ctx,
 			"INSERT INTO locklab.queue (run_id, executor, bound) SELECT ?, ?, ? WHERE (SELECT count(*) FROM locklab.queue) < ?",
-			run.ID, lockKey(executor.Name), executor.Bound, queue.Limit))
+			run.ID, executor.Name, executor.Bound, queue.Limit))
 		if err != nil {
 			return err
 		}
@@ -49,16 +49,14 @@ func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
 		queue.Place `bun:"embed:"`
 		Body        []byte
 	}
-	// pg_locks shows a 64-bit key as two halves, with objsubid 1.
 	err := s.db.NewRaw(`
 		SELECT q.run_id AS id, executor, bound, running, p.body,
 			stop_by IS NOT NULL AS stopping, (stop_by < now()) IS TRUE AS overdue, executor IN (
-			SELECT classid::bigint << 32 | objid::bigint FROM pg_catalog.pg_locks
-			WHERE locktype = 'advisory' AND objsubid = 1 AND granted
-				AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
+			SELECT unnest(string_to_array(application_name, ' ')) FROM pg_catalog.pg_stat_activity
+			WHERE datname = current_database() AND starts_with(application_name, ?)
 		) AS present
 		FROM locklab.queue q LEFT JOIN locklab.progress p USING (run_id)
-		ORDER BY running DESC, ticket`).Scan(ctx, &rows)
+		ORDER BY running DESC, ticket`, sessionPrefix).Scan(ctx, &rows)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +88,7 @@ func (s *Store) SaveProgress(ctx context.Context, id string, progress report.Pro
 func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *report.Run, err error) {
 	err = s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
 		won, err := changed(tx.ExecContext(ctx, `UPDATE locklab.queue SET running = true, bound = true, executor = ?
-			WHERE run_id = ? AND NOT EXISTS (SELECT FROM locklab.queue WHERE running)`, lockKey(executor), id))
+			WHERE run_id = ? AND NOT EXISTS (SELECT FROM locklab.queue WHERE running)`, executor, id))
 		if err != nil || !won {
 			return err
 		}

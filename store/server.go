@@ -9,7 +9,7 @@ import (
 )
 
 var errPooler = errors.New("its URL leads to a pooler in transaction mode, such as PgBouncer, which cannot hold " +
-	"the session lock that keeps runs from overlapping: point --store-url at Postgres itself, or at a pool in session mode")
+	"the session that keeps runs from overlapping: point --store-url at Postgres itself, or at a pool in session mode")
 
 // checkServer refuses a server on which the store would go wrong later.
 func (s *Store) checkServer(ctx context.Context) error {

@@ -2,10 +2,7 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +12,8 @@ import (
 )
 
 const (
-	// announce wakes every session when the transaction commits.
-	announce = "NOTIFY locklab_queue"
+	channel       = "locklab_queue"
+	sessionPrefix = "locklab queue "
 
 	// sessionSettings make Postgres keep an idle session, and drop one whose
 	// machine has vanished within half a minute instead of the usual two hours.
@@ -24,18 +21,10 @@ const (
 		SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3`
 )
 
-// lockKey is the advisory lock that stands for a name. Every release that may
-// share a store has to agree on it.
-func lockKey(name string) int64 {
-	sum := sha256.Sum256([]byte("locklab store: " + name))
-	return int64(binary.BigEndian.Uint64(sum[:]) >> 1)
-}
-
-// session is a connection that holds a shared advisory lock for each of its names.
-type session struct {
-	conn *pgx.Conn
-	keys []int64
-}
+// session is a connection that carries its names in its application_name, which
+// every role can see and which goes with the connection. Advisory locks would do
+// the same, but to read pg_locks is to hold up the lock manager that trials measure.
+type session struct{ conn *pgx.Conn }
 
 // Join opens a session that answers to the names.
 func (s *Store) Join(ctx context.Context, names ...string) (queue.Session, error) {
@@ -43,13 +32,9 @@ func (s *Store) Join(ctx context.Context, names ...string) (queue.Session, error
 	if err != nil {
 		return nil, fmt.Errorf("connect to the store: %w", err)
 	}
-	joined := &session{conn: conn}
-	statements := []string{sessionSettings, "LISTEN locklab_queue"}
-	for _, name := range names {
-		joined.keys = append(joined.keys, lockKey(name))
-		statements = append(statements, fmt.Sprintf("SELECT pg_advisory_lock_shared(%d)", lockKey(name)))
-	}
-	if _, err := conn.Exec(ctx, strings.Join(statements, "; ")); err != nil {
+	joined := &session{conn}
+	setup := sessionSettings + "; LISTEN " + channel + "; SET application_name = ?"
+	if _, err := conn.Exec(ctx, s.db.QueryGen().FormatQuery(setup, sessionPrefix+strings.Join(names, " "))); err != nil {
 		joined.Close()
 		return nil, fmt.Errorf("join the queue: %w", err)
 	}
@@ -61,10 +46,8 @@ func (s *session) Wait(ctx context.Context) error {
 	return err
 }
 
-func (s *session) Answers(place queue.Place) bool { return slices.Contains(s.keys, place.Executor) }
-
 func (s *session) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = s.conn.Close(ctx) // the socket is closed whatever it returns, which frees the locks
+	_ = s.conn.Close(ctx) // the socket is closed whatever it returns
 }

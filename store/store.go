@@ -112,7 +112,7 @@ func (s *Store) write(ctx context.Context, body func(ctx context.Context, tx bun
 // exclusively runs a transaction that overlaps with no other of the same name.
 func (s *Store) exclusively(ctx context.Context, name string, body func(ctx context.Context, tx bun.Tx) error) error {
 	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-		if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(?)", lockKey(name)); err != nil {
+		if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", "locklab store "+name); err != nil {
 			return err
 		}
 		return body(ctx, tx)

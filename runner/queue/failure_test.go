@@ -79,7 +79,7 @@ func TestCancelDoesNotWaitForASaveThatIsStuck(t *testing.T) {
 	}
 }
 
-func TestLosingTheLockStopsTheRun(t *testing.T) {
+func TestLosingTheSessionStopsTheRun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	server := w.server("shop")
@@ -87,7 +87,7 @@ func TestLosingTheLockStopsTheRun(t *testing.T) {
 	next := server.submit()
 	running.cleaning.Add(1)
 	storetest.Exec(t, w.url, `SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
-		WHERE datname = current_database() AND query LIKE '%LISTEN%' AND pid <> pg_backend_pid()`)
+		WHERE datname = current_database() AND application_name LIKE 'locklab queue %'`)
 	receive(t, running.ctx.Done())
 
 	// Another process gets there first, and can only tell that the run broke off.

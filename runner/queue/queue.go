@@ -4,6 +4,7 @@ package queue
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 
 	"golang.org/x/sync/semaphore"
@@ -58,7 +59,9 @@ func (q *Queue) Cancel(ctx context.Context, id string) error {
 }
 
 // servers is the name shared by all servers that can stand in for each other.
-func (q *Queue) servers() string { return "servers of " + q.lab.Target() }
+func (q *Queue) servers() string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(q.lab.Target())))[:nameLength]
+}
 
 func (q *Queue) enqueue(ctx context.Context, experiment spec.Experiment, executor Executor) (*report.Run, error) {
 	if err := q.check(ctx, experiment); err != nil {

@@ -24,19 +24,21 @@ type shift struct {
 	*Queue
 	ctx       context.Context
 	end       context.CancelCauseFunc
-	name      string // no other shift has it
+	name      string   // no other shift has it
+	names     []string // all that it answers to
 	session   Session
 	changed   chan struct{}
 	listening sync.WaitGroup
 }
 
 func (q *Queue) join(ctx context.Context, aliases ...string) (*shift, error) {
-	name := rand.Text()
-	session, err := q.store.Join(ctx, append(aliases, name)...)
+	name := rand.Text()[:nameLength]
+	names := append([]string{name}, aliases...)
+	session, err := q.store.Join(ctx, names...)
 	if err != nil {
 		return nil, err
 	}
-	s := &shift{Queue: q, name: name, session: session, changed: make(chan struct{}, 1)}
+	s := &shift{Queue: q, name: name, names: names, session: session, changed: make(chan struct{}, 1)}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	s.listening.Go(s.listen)
 	return s, nil
@@ -93,7 +95,7 @@ func (s *shift) advance(line []Place) (*report.Run, error) {
 		return nil, s.store.Recover(s.ctx)
 	}
 	next := slices.IndexFunc(line, func(p Place) bool { return p.Present })
-	if next < 0 || line[next].Running || !s.session.Answers(line[next]) {
+	if next < 0 || line[next].Running || !slices.Contains(s.names, line[next].Executor) {
 		return nil, nil
 	}
 	return s.store.Claim(s.ctx, line[next].ID, s.name)

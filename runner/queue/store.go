@@ -6,13 +6,16 @@ import (
 	"locklab/runner/report"
 )
 
+const nameLength = 20
+
 // Store keeps the runs and the line that they stand in.
 //
 // Each run in line names its executor. An executor is present for as long as
 // a Session answers to its name, so a process that dies, however it dies,
 // needs no timeout to be missed.
 type Store interface {
-	// Join opens a session that answers to the names.
+	// Join opens a session that answers to the names: one or two, each of
+	// at most nameLength letters and digits.
 	Join(ctx context.Context, names ...string) (Session, error)
 
 	// Enqueue stores a run at the end of the line, or returns ErrFull if Limit runs stand in it.
@@ -42,8 +45,6 @@ type Store interface {
 type Session interface {
 	// Wait returns once the line may have changed. After an error the session is lost.
 	Wait(ctx context.Context) error
-	// Answers reports whether the session answers for the executor of a place.
-	Answers(Place) bool
 	Close()
 }
 
@@ -58,7 +59,7 @@ type Executor struct {
 // Place is one run in line.
 type Place struct {
 	ID       string
-	Executor int64 // the store's key for the executor's name
+	Executor string
 	Bound    bool
 	Present  bool
 	Running  bool
