@@ -1,0 +1,93 @@
+// Package fault injects trouble: added delay, stalls, lost replies, and frozen
+// or killed instances. It touches only locklab's own processes and connections.
+package fault
+
+import (
+	"bytes"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"locklab/runner/history"
+	"locklab/runner/load"
+)
+
+// Delay adds latency to connections, as a longer network would.
+type Delay struct {
+	By time.Duration
+
+	mu       sync.Mutex
+	achieved history.Mean
+}
+
+// Achieved returns the delay that replies have really had since the last call.
+func (d *Delay) Achieved() history.Mean {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	mean := d.achieved
+	d.achieved = history.Mean{}
+	return mean
+}
+
+// Wrap holds back all that the server sends. Each piece waits from its own
+// arrival, so pipelined commands share a delay instead of queueing for it.
+func (d *Delay) Wrap(conn net.Conn) net.Conn {
+	if d.By == 0 {
+		return conn
+	}
+	near, far := net.Pipe()
+	inFlight := make(chan piece, piecesInFlight)
+	go receive(conn, inFlight)
+	go d.deliver(inFlight, far)
+	return &delayed{Conn: conn, replies: near}
+}
+
+// piecesInFlight is the wire's capacity; past it the server is made to wait.
+const piecesInFlight = 1024
+
+type piece struct {
+	data    []byte
+	arrived time.Time
+}
+
+func receive(conn net.Conn, inFlight chan<- piece) {
+	defer close(inFlight)
+	buffer := make([]byte, 16<<10)
+	for {
+		n, err := conn.Read(buffer)
+		if n > 0 {
+			inFlight <- piece{bytes.Clone(buffer[:n]), time.Now()}
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (d *Delay) deliver(inFlight <-chan piece, far net.Conn) {
+	for p := range inFlight {
+		load.Sleep(d.By - time.Since(p.arrived))
+		d.mu.Lock()
+		d.achieved.Add(time.Since(p.arrived))
+		d.mu.Unlock()
+		_, _ = far.Write(p.data) // fails only after Close, when the rest is thrown away too
+	}
+	_ = far.Close()
+}
+
+// delayed writes to the server directly and reads from the end of the delay line.
+type delayed struct {
+	net.Conn
+	replies net.Conn
+}
+
+func (c *delayed) Read(p []byte) (int, error) { return c.replies.Read(p) }
+
+func (c *delayed) SetReadDeadline(t time.Time) error { return c.replies.SetReadDeadline(t) }
+
+func (c *delayed) SetDeadline(t time.Time) error {
+	return errors.Join(c.SetWriteDeadline(t), c.SetReadDeadline(t))
+}
+
+func (c *delayed) Close() error { return errors.Join(c.Conn.Close(), c.replies.Close()) }

@@ -1,0 +1,136 @@
+// Package load decides who asks for what and when, and times the answers.
+package load
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"locklab/runner/history"
+)
+
+// Traffic describes a trial's requests. Equal Traffic gives equal requests, in any process.
+type Traffic struct {
+	Sale         history.Sale
+	Requests     int
+	Skew         float64 // Zipf exponent over the items
+	DoubleClicks float64 // the share of buyers who send twice
+	Rate         float64 // requests a second; 0 makes them all due at once
+	Even         bool    // evenly spaced instead of Poisson
+	Seed, Repeat uint64
+}
+
+// Arrival is one request before anyone has served it.
+type Arrival struct {
+	ID, Buyer int32
+	Due       time.Duration
+	Items     []int32
+}
+
+// Each yields every request in order of arrival. Items is only valid during the call.
+func (t Traffic) Each(yield func(Arrival) bool) {
+	// Separate streams, so that changing the rate leaves the baskets as they were.
+	choice := rand.New(rand.NewPCG(t.Seed, 2*t.Repeat))
+	timing := rand.New(rand.NewPCG(t.Seed, 2*t.Repeat+1))
+	shelf := newShelf(t.Sale.Items, t.Skew)
+
+	next := Arrival{Items: make([]int32, t.Sale.Basket)}
+	var seconds float64
+	var clicksAgain bool
+	for id := range int32(t.Requests) {
+		next.ID = id
+		if clicksAgain {
+			clicksAgain = false
+		} else {
+			next.Buyer = id
+			shelf.fill(next.Items, choice)
+			clicksAgain = t.DoubleClicks > 0 && choice.Float64() < t.DoubleClicks
+		}
+		next.Due = time.Duration(seconds * float64(time.Second))
+		if !yield(next) {
+			return
+		}
+		seconds += t.gap(timing)
+	}
+}
+
+func (t Traffic) gap(timing *rand.Rand) float64 {
+	switch {
+	case t.Rate == 0:
+		return 0
+	case t.Even:
+		return 1 / t.Rate
+	default:
+		return timing.ExpFloat64() / t.Rate
+	}
+}
+
+// shelf holds the items' cumulative popularity. math/rand's Zipf cannot serve:
+// it needs an exponent above 1.
+type shelf []float64
+
+func newShelf(items int, skew float64) shelf {
+	s := make(shelf, items)
+	var sum float64
+	for item := range s {
+		sum += math.Pow(float64(item+1), -skew)
+		s[item] = sum
+	}
+	return s
+}
+
+// fill draws distinct items. A repeat moves on to the next item rather than
+// drawing again, which under a steep skew might take for ever.
+func (s shelf) fill(basket []int32, choice *rand.Rand) {
+	if len(s) == 1 {
+		return
+	}
+	for i := range basket {
+		item, _ := slices.BinarySearch(s, choice.Float64()*s[len(s)-1])
+		for slices.Contains(basket[:i], int32(item)) {
+			item = (item + 1) % len(s)
+		}
+		basket[i] = int32(item)
+	}
+}
+
+// Plan is one instance's requests: every Instances-th, as a round-robin balancer deals them.
+type Plan struct {
+	instance, instances, basket int
+	buyers, items               []int32
+	due                         []time.Duration
+}
+
+// Plan draws the requests of one instance among several.
+func (t Traffic) Plan(instance, instances int) *Plan {
+	n := Share(t.Requests, instance, instances)
+	p := &Plan{
+		instance: instance, instances: instances, basket: t.Sale.Basket,
+		buyers: make([]int32, 0, n),
+		items:  make([]int32, 0, n*t.Sale.Basket),
+		due:    make([]time.Duration, 0, n),
+	}
+	for a := range t.Each {
+		if int(a.ID)%instances == instance {
+			p.buyers = append(p.buyers, a.Buyer)
+			p.items = append(p.items, a.Items...)
+			p.due = append(p.due, a.Due)
+		}
+	}
+	return p
+}
+
+func (p *Plan) at(i int) Arrival {
+	return Arrival{
+		ID:    int32(i*p.instances + p.instance),
+		Buyer: p.buyers[i],
+		Due:   p.due[i],
+		Items: p.items[i*p.basket : (i+1)*p.basket],
+	}
+}
+
+// Share is one instance's part of a total; the first instances take the remainder.
+func Share(total, instance, instances int) int {
+	return (total + instances - 1 - instance) / instances
+}
