@@ -1,6 +1,7 @@
 package load
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -60,8 +61,13 @@ func (l *Loop) Run(clock Clock) {
 	l.done.Wait()
 }
 
-// Halt lets no further request start.
-func (l *Loop) Halt() { l.halted.Store(true) }
+// Halt lets no further request start, and returns the lowest id that certainly never did.
+func (l *Loop) Halt(clock Clock) int {
+	l.halted.Store(true)
+	// Workers may have picked requests that they are still sleeping for.
+	due, _ := slices.BinarySearch(l.plan.due, clock.Now()+1)
+	return min(int(l.next.Load()), due)*l.plan.instances + l.plan.instance
+}
 
 func (p *Plan) paced() bool { return len(p.due) > 0 && p.due[len(p.due)-1] > 0 }
 

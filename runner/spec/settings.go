@@ -32,6 +32,8 @@ type Settings struct {
 	LockOrder LockOrder     `key:"lock_order" group:"locks" default:"sorted" choices:"sorted,as_requested" label:"Lock order" help:"The order in which the items of a basket are locked."`
 	Shards    int           `key:"shards" group:"locks" default:"8" min:"1" max:"1024" label:"Shards" help:"Rows over which the sharded strategy splits an item's stock."`
 
+	DeadlockTimeout time.Duration `key:"deadlock_timeout" group:"locks" default:"0" min:"0" max:"1m" label:"Deadlock timeout" help:"How long Postgres waits before it looks for a deadlock, where the role may set it; 0 keeps the server's."`
+
 	Items            int     `key:"items" group:"sale" default:"1" min:"1" max:"100000" label:"Items" help:"Different things on sale, each with its own stock."`
 	Skew             float64 `key:"skew" group:"sale" default:"0" min:"0" max:"5" label:"Skew" help:"Zipf exponent of the items' popularity: 0 is even, 1 has a clear favourite."`
 	Quantity         int     `key:"quantity" group:"sale" default:"1" min:"1" max:"10000" label:"Quantity" help:"Units of each item that a request asks for, all or nothing."`

@@ -1,0 +1,246 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"locklab/runner/history"
+)
+
+// Conn is a pool connection on loan to a task. Its methods are named for what
+// a statement means to the sale, which is how a witness can tell the story.
+type Conn struct {
+	task   *Task
+	conn   *pgxpool.Conn
+	inside bool // a transaction
+}
+
+// Connect waits up to lock_wait for a connection. Outside Transact each statement commits by itself.
+func (t *Task) Connect() (*Conn, error) {
+	t.await(forPool)
+	ctx, cancel := context.WithTimeout(context.Background(), t.app.Settings.LockWait)
+	conn, err := t.app.links.pool.Acquire(ctx)
+	cancel()
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		t.spend(func(c *history.Cost) { c.PoolTimeouts++ })
+		t.timedOut(history.PhasePool, forPool, history.Nobody)
+		return nil, errPoolWait
+	case err != nil:
+		return nil, fmt.Errorf("lost Postgres: %w", err)
+	}
+	t.lap(history.PhasePool, itemStep(history.OpConnect, history.Nobody, int64(conn.Conn().PgConn().PID())))
+	return &Conn{task: t, conn: conn}, nil
+}
+
+func (t *Task) timedOut(phase history.Phase, what string, item int32) {
+	op := itemStep(history.OpTimeout, item, history.NoValue)
+	op.Note = what
+	t.lap(phase, op)
+}
+
+// Release gives the connection back.
+func (c *Conn) Release() { c.conn.Release() }
+
+// Transact runs sell in a transaction, and commits if it answers Sold.
+func (t *Task) Transact(level Isolation, sell func(tx *Conn) (Answer, error)) (Answer, error) {
+	tx, err := t.Connect()
+	if err != nil {
+		return Failed, err
+	}
+	defer tx.Release()
+	if err := tx.control(t.app.begin[level], history.PhaseQuery, ""); err != nil {
+		return Failed, err
+	}
+	tx.inside = true
+
+	answer, err := sell(tx)
+	if err == nil && answer == Sold {
+		err = t.guarded()
+	}
+	if err != nil || answer != Sold {
+		if broken := tx.control("ROLLBACK", history.PhaseCommit, history.OpRollback); broken != nil {
+			return Failed, broken
+		}
+		return answer, err
+	}
+	if err := tx.control("COMMIT", history.PhaseCommit, history.OpCommit); err != nil {
+		return Failed, err
+	}
+	return Sold, t.Reply()
+}
+
+// Autocommit is Commit for a sale that does its work after its statement. If there
+// is any, or a fault may strike there, an explicit transaction holds the commit back.
+func (t *Task) Autocommit(sell func(c *Conn) (Answer, error)) (Answer, error) {
+	if t.app.Settings.Work > 0 || t.app.faults.Interrupts() {
+		return t.Transact(ReadCommitted, sell)
+	}
+	return t.Commit(sell)
+}
+
+// Commit is Transact for a sale of one statement an item. With one item, that commits by itself.
+func (t *Task) Commit(sell func(c *Conn) (Answer, error)) (Answer, error) {
+	if t.app.Settings.Basket > 1 {
+		return t.Transact(ReadCommitted, sell)
+	}
+	c, err := t.Connect()
+	if err != nil {
+		return Failed, err
+	}
+	defer c.Release()
+	answer, err := sell(c)
+	if err != nil || answer != Sold {
+		return answer, err
+	}
+	t.note(step(history.OpCommit), t.mark)
+	return Sold, t.Reply()
+}
+
+func (t *Task) guarded() error {
+	if t.guard != nil && t.guard.Err() != nil {
+		return errLockGone
+	}
+	return nil
+}
+
+func (c *Conn) control(sql string, phase history.Phase, kind history.OpKind) error {
+	c.sending()
+	return c.finish(phase, step(kind), c.conn.Conn().PgConn().Exec(context.Background(), sql).Close())
+}
+
+func (c *Conn) sending() {
+	c.task.mu.Lock()
+	c.task.waiting = wait{forPostgres, history.Nobody}
+	c.task.cost.RoundTrips++
+	c.task.mu.Unlock()
+}
+
+// send runs a statement and scans each row into the same places, calling row
+// after each. It returns how many rows the statement read or changed.
+func (c *Conn) send(s *Statement, args, into []any, row func()) (int, error) {
+	if err := c.task.guarded(); err != nil {
+		return 0, err
+	}
+	c.sending()
+	ctx := context.Background()
+	if a := c.task.app; a.links.wiring.Pooler && !c.inside {
+		// The timeouts cannot stay on a shared session, so they travel with the statement.
+		var batch pgx.Batch
+		var n int
+		batch.Queue(`SELECT set_config('lock_timeout', $1::bigint::text, true)`, wholeMilliseconds(a.Settings.LockWait))
+		batch.Queue(s.name, args...).Query(func(rows pgx.Rows) (err error) {
+			n, err = scan(rows, into, row)
+			return err
+		})
+		err := c.conn.SendBatch(ctx, &batch).Close()
+		return n, err
+	}
+	rows, _ := c.conn.Conn().Query(ctx, s.name, args...) // the error comes again from rows
+	return scan(rows, into, row)
+}
+
+func scan(rows pgx.Rows, into []any, row func()) (int, error) {
+	defer rows.Close()
+	for rows.Next() {
+		if len(into) > 0 {
+			if err := rows.Scan(into...); err != nil {
+				return 0, err
+			}
+		}
+		if row != nil {
+			row()
+		}
+	}
+	return int(rows.CommandTag().RowsAffected()), rows.Err()
+}
+
+// finish ends a statement's step, which is op unless the statement failed.
+func (c *Conn) finish(phase history.Phase, op history.Op, err error) error {
+	t := c.task
+	if err == nil {
+		t.lap(phase, op)
+		return nil
+	}
+	if errors.Is(err, errLockGone) {
+		return err
+	}
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return fmt.Errorf("lost Postgres: %w", err)
+	}
+	op.Kind, op.Value, op.Note = history.OpError, history.NoValue, refusal.Code
+	t.lap(phase, op)
+	t.app.journal.noteError(refusal.Code)
+	if refusal.Code == pgerrcode.DeadlockDetected {
+		t.deadlocked(refusal.Detail)
+	}
+	return err
+}
+
+// Lock runs a statement that waits for a lock on an item.
+func (c *Conn) Lock(s *Statement, item int32, args ...any) error {
+	_, err := c.send(s, args, nil, nil)
+	return c.finish(history.PhaseLock, itemStep(history.OpLock, item, history.NoValue), err)
+}
+
+// Read returns an item's stock. The statement takes the item as $1; further columns are scanned into more.
+func (c *Conn) Read(s *Statement, item int32, more ...any) (stock int, err error) {
+	_, err = c.send(s, []any{item}, append([]any{&stock}, more...), nil)
+	return stock, c.finish(history.PhaseQuery, itemStep(history.OpRead, item, int64(stock)), err)
+}
+
+// LockAndRead is Read for a statement that also locks the row, with any
+// further arguments after the item. It reports whether there was a row.
+func (c *Conn) LockAndRead(s *Statement, item int32, more ...any) (stock int, found bool, err error) {
+	n, err := c.send(s, append([]any{item}, more...), []any{&stock}, nil)
+	return stock, n > 0, c.finish(history.PhaseLock, orConflict(itemStep(history.OpLockRead, item, int64(stock)), n), err)
+}
+
+// Write sets an item's stock. The statement takes the item as $1, the stock
+// as $2, and then more. It reports whether a row was changed.
+func (c *Conn) Write(s *Statement, item int32, stock int, more ...any) (bool, error) {
+	n, err := c.send(s, append([]any{item, stock}, more...), nil, nil)
+	// Unless the row was locked beforehand, this is where a writer waits for it.
+	return n > 0, c.finish(history.PhaseLock, orConflict(itemStep(history.OpWrite, item, int64(stock)), n), err)
+}
+
+func orConflict(op history.Op, rows int) history.Op {
+	if rows == 0 {
+		op.Kind, op.Value = history.OpConflict, history.NoValue
+	}
+	return op
+}
+
+// Count runs a statement that returns one number and changes nothing.
+func (c *Conn) Count(s *Statement, args ...any) (n int, err error) {
+	_, err = c.send(s, args, []any{&n}, nil)
+	return n, c.finish(history.PhaseQuery, history.Op{}, err)
+}
+
+// CountOrders is Count for a look at the ledger before buying.
+func (c *Conn) CountOrders(s *Statement, args ...any) (n int, err error) {
+	_, err = c.send(s, args, []any{&n}, nil)
+	return n, c.finish(history.PhaseQuery, itemStep(history.OpCheck, history.Nobody, int64(n)), err)
+}
+
+// Exec runs any other statement that waits for no one, and returns how many rows it changed.
+func (c *Conn) Exec(s *Statement, args ...any) (int, error) {
+	n, err := c.send(s, args, nil, nil)
+	return n, c.finish(history.PhaseQuery, history.Op{}, err)
+}
+
+// Rows runs a statement that may wait for locks and returns pairs of numbers.
+func (c *Conn) Rows(s *Statement, args ...any) (map[int32]int, error) {
+	pairs := map[int32]int{}
+	var key int32
+	var value int
+	_, err := c.send(s, args, []any{&key, &value}, func() { pairs[key] = value })
+	return pairs, c.finish(history.PhaseLock, history.Op{}, err)
+}

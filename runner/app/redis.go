@@ -1,0 +1,145 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/rueidis"
+
+	"locklab/runner/arena"
+	"locklab/runner/history"
+)
+
+// settlePoll is how often an instance asks whether deferred writes are left.
+const settlePoll = 2 * time.Millisecond
+
+// RedisOption is how this instance reaches Redis, added latency included.
+func (a *App) RedisOption() (rueidis.ClientOption, error) {
+	return a.links.wiring.Servers.RedisOption(a.links.redisDelay.Wrap)
+}
+
+// ConnectRedis makes a client whose commands count towards the cost of the sale.
+func (a *App) ConnectRedis(option rueidis.ClientOption) (rueidis.Client, error) {
+	client, err := arena.ConnectRedis(option)
+	if err != nil {
+		return nil, err
+	}
+	return &countingClient{client, &a.redisCommands}, nil
+}
+
+type countingClient struct {
+	rueidis.Client
+	commands *atomic.Int64
+}
+
+type uncountedKey struct{}
+
+// uncounted marks commands as locklab's own, not the application's.
+func uncounted(ctx context.Context) context.Context {
+	return context.WithValue(ctx, uncountedKey{}, true)
+}
+
+func (c *countingClient) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
+	if ctx.Value(uncountedKey{}) == nil {
+		c.commands.Add(1)
+	}
+	return c.Client.Do(ctx, cmd)
+}
+
+// Script is Lua that is loaded before the clock starts.
+type Script struct {
+	lua *rueidis.Lua
+	app *App
+}
+
+// Lua declares a script. It is never sent twice: a repeat could sell twice.
+func (a *App) Lua(source string) *Script {
+	a.OnOpen(func(ctx context.Context) error {
+		for _, node := range a.Redis.Nodes() {
+			if err := node.Do(ctx, node.B().ScriptLoad().Script(source).Build()).Error(); err != nil {
+				return fmt.Errorf("load the strategy's scripts into Redis: %w", err)
+			}
+		}
+		return nil
+	})
+	return &Script{rueidis.NewLuaScript(source), a}
+}
+
+// Int runs a script that returns a number.
+func (s *Script) Int(keys []string, args ...string) (int64, error) {
+	n, err := s.lua.Exec(context.Background(), s.app.Redis, keys, args).AsInt64()
+	return n, RedisFailure(err)
+}
+
+// Bool runs a script that returns 1 or 0.
+func (s *Script) Bool(keys []string, args ...string) (bool, error) {
+	n, err := s.Int(keys, args...)
+	return n == 1, err
+}
+
+// Run runs a script that takes or returns stock, as a step of its own, and returns its text.
+func (t *Task) Run(s *Script, keys []string, args ...string) (string, error) {
+	t.await(forRedis)
+	reply, err := s.lua.Exec(context.Background(), t.app.Redis, keys, args).ToString()
+	t.lap(history.PhaseQuery, history.Op{})
+	return reply, RedisFailure(err)
+}
+
+// Do sends a command that returns a number, as a step of its own.
+func (t *Task) Do(cmd rueidis.Completed) (int64, error) {
+	t.await(forRedis)
+	n, err := t.app.Redis.Do(context.Background(), cmd).AsInt64()
+	t.lap(history.PhaseQuery, history.Op{})
+	return n, RedisFailure(err)
+}
+
+// RedisFailure says which server an error came from. It passes nil through.
+func RedisFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("lost Redis: %w", err)
+}
+
+// Listener is a connection for subscriptions. It uses sharded channels, which
+// on a cluster stay on the node that has the trial's keys.
+type Listener struct {
+	app    *App
+	client rueidis.DedicatedClient
+}
+
+// Listen opens a listener and subscribes it to channels. onMessage must not block.
+func (a *App) Listen(onMessage func(channel, message string), channels ...string) *Listener {
+	client, release := a.Redis.Dedicate()
+	a.OnClose(release)
+	client.SetPubSubHooks(rueidis.PubSubHooks{OnMessage: func(m rueidis.PubSubMessage) { onMessage(m.Channel, m.Message) }})
+	l := &Listener{a, client}
+	a.OnOpen(func(ctx context.Context) error {
+		// A command with a key opens the connection, to the right node.
+		err := RedisFailure(client.Do(ctx, client.B().Exists().Key(a.Key("")).Build()).Error())
+		for _, channel := range channels {
+			if err == nil {
+				err = l.Subscribe(channel)
+			}
+		}
+		return err
+	})
+	return l
+}
+
+// Subscribe returns once Redis has confirmed.
+func (l *Listener) Subscribe(channel string) error {
+	return l.do(l.client.B().Ssubscribe().Channel(channel).Build())
+}
+
+// Unsubscribe ends a subscription.
+func (l *Listener) Unsubscribe(channel string) error {
+	return l.do(l.client.B().Sunsubscribe().Channel(channel).Build())
+}
+
+func (l *Listener) do(cmd rueidis.Completed) error {
+	l.app.redisCommands.Add(1)
+	return RedisFailure(l.client.Do(context.Background(), cmd).Error())
+}

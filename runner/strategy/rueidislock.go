@@ -1,0 +1,95 @@
+package strategy
+
+import (
+	"context"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/rueidis"
+	"github.com/redis/rueidis/rueidislock"
+
+	"locklab/runner/app"
+	"locklab/runner/arena"
+	"locklab/runner/spec"
+)
+
+var _ = register(Strategy{
+	ID: "rueidislock", Name: "rueidislock", Family: RedisLocks, Colour: "#E8989F",
+	Summary: "The rueidis lock library, which learns of releases through client-side caching.",
+	How: "Redis tells each instance when the lock's key changes, which wakes a waiter. The library always renews the " +
+		"lease, whatever the watchdog setting, and ends the holder's context if the lock is lost. The sale runs under that context.",
+	Promise: "Sells exactly the stock as long as a holder that has lost its lock hears of it before it commits.",
+	When:    "When you already use rueidis and want renewal and loss detection built in.",
+	Breaks: "The news of a lost lock races the write: a holder that thaws may commit before its context ends. " +
+		"A waiter can miss its wake-up and sleep until lock_wait.",
+	MayBreakUnder: []spec.Hazard{spec.Freeze, spec.RedisLoss},
+	BuildsOn:      []string{"plain.go"},
+
+	Layout: arena.Layout{Redis: true},
+	Open: func(a *app.App) app.Seller {
+		var locker rueidislock.Locker
+		a.OnOpen(func(context.Context) (err error) {
+			locker, err = newLocker(a)
+			return err
+		})
+
+		return newPlain(a).under(func(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
+			// A deadline on the context would also end the lock once held, so the wait is cancelled by a timer.
+			var tries atomic.Int32
+			waiting, giveUp := context.WithCancel(context.WithValue(context.Background(), triesKey{}, &tries))
+			timer := time.AfterFunc(time.Until(deadline), giveUp)
+			held, unlock, err := locker.WithContext(waiting, strconv.Itoa(int(item)))
+			timer.Stop()
+			for range tries.Load() - 1 {
+				p.Polled()
+			}
+			if err != nil {
+				giveUp()
+				return app.Held{}, app.ErrLockWait
+			}
+			p.Guard(held)
+			return app.Held{Release: func() (bool, error) {
+				owned := held.Err() == nil
+				unlock()
+				giveUp()
+				return owned, nil
+			}}, nil
+		})
+	},
+})
+
+func newLocker(a *app.App) (rueidislock.Locker, error) {
+	option, err := a.RedisOption()
+	if err != nil {
+		return nil, err
+	}
+	option.DisableCache = false
+	locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
+		ClientOption:   option,
+		KeyPrefix:      a.Key("lock"),
+		KeyValidity:    a.Settings.Lease,
+		KeyMajority:    1,    // as the library's docs advise for one Redis
+		NoLoopTracking: true, // and for Redis 7.0.5 or later
+		ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
+			client, err := a.ConnectRedis(option)
+			return tryCounter{client}, err
+		},
+	})
+	if err == nil {
+		a.OnClose(locker.Close)
+	}
+	return locker, err
+}
+
+// tryCounter is only for the figures: the library does not say how often it asked.
+type tryCounter struct{ rueidis.Client }
+
+type triesKey struct{}
+
+func (c tryCounter) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
+	if tries, ok := ctx.Value(triesKey{}).(*atomic.Int32); ok && cmd.Commands()[0] == "EVALSHA" {
+		tries.Add(1)
+	}
+	return c.Client.Do(ctx, cmd)
+}

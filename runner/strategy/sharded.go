@@ -1,0 +1,77 @@
+package strategy
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	"locklab/runner/app"
+	"locklab/runner/arena"
+	"locklab/runner/spec"
+)
+
+var _ = register(Strategy{
+	ID: "sharded", Name: "Sharded counter", Family: OneStatement, Colour: "#62C2AE",
+	Summary: "The stock is split over several rows, so several sales commit at once.",
+	How: "A buyer tries a guarded update on one shard picked at random. If that has too little, it locks " +
+		"the shards that still have stock, in order, and gathers its quantity from them.",
+	Promise: "Sells exactly the stock, on any number of instances.",
+	When:    "When one row is the limit and the stock is large next to the number of shards.",
+	Breaks: "Stopping at the first empty shard would strand stock in the others. Near the end most buyers " +
+		"need the slow path, which is no faster than one row.",
+	BuildsOn: []string{"atomic.go"},
+
+	Objects: func(s spec.Settings) *spec.Problem {
+		if s.Shards*s.Items <= 2_000_000 {
+			return nil
+		}
+		return &spec.Problem{Key: "shards", Reason: "needs a row for each shard, and shards × items may be 2,000,000 at most"}
+	},
+	Layout: arena.Layout{
+		Tables: func(s spec.Settings) string {
+			return fmt.Sprintf(`
+				CREATE TABLE sale.shards (item int, shard int, stock int NOT NULL, PRIMARY KEY (item, shard))
+				WITH (autovacuum_enabled = false);
+				INSERT INTO sale.shards
+				SELECT id, shard, (stock + shard) / %[1]d FROM sale.items, generate_series(0, %[1]d - 1) shard;`, s.Shards)
+		},
+		StockQuery: `SELECT item, sum(stock) FROM sale.shards GROUP BY item`,
+	},
+
+	Open: func(a *app.App) app.Seller {
+		s := sharded{
+			shards: a.Settings.Shards,
+			takeFromOne: a.SQL(`
+				WITH taken AS (
+					UPDATE sale.shards SET stock = stock - $5 WHERE item = $4 AND shard = $6 AND stock >= $5 RETURNING item
+				)
+				INSERT INTO sale.orders (key, request, buyer, item, quantity)
+				SELECT $1, $2, $3, item, $5 FROM taken`),
+			gather: a.SQL(`
+				WITH locked AS (
+					SELECT shard, stock FROM sale.shards WHERE item = $4 AND stock > 0 ORDER BY shard FOR UPDATE
+				), enough AS (
+					SELECT FROM locked HAVING sum(stock) >= $5::int
+				), parts AS (
+					SELECT shard, least(stock, $5 - (sum(stock) OVER (ORDER BY shard) - stock)) AS part FROM locked, enough
+				), taken AS (
+					UPDATE sale.shards s SET stock = stock - part FROM parts WHERE item = $4 AND s.shard = parts.shard AND part > 0
+				)
+				INSERT INTO sale.orders (key, request, buyer, item, quantity)
+				SELECT $1, $2, $3, $4, $5 FROM enough`),
+		}
+		return s.sell
+	},
+})
+
+type sharded struct {
+	shards              int
+	takeFromOne, gather *app.Statement
+}
+
+func (s sharded) sell(p *app.Purchase) (app.Answer, error) {
+	if answer, err := takeEach(p, s.takeFromOne, rand.IntN(s.shards)); err != nil || answer == app.Sold {
+		return answer, err
+	}
+	// In a transaction of its own: the miss may have left its shard locked, out of order.
+	return takeEach(p, s.gather)
+}

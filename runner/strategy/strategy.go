@@ -1,0 +1,150 @@
+// Package strategy holds the ways to sell stock under contention, one to a
+// file. A textbook strategy sends what an application really would, and is
+// never quietly improved; those marked Tuned are ours to make fast.
+//
+// Users read these files on the result page.
+package strategy
+
+import (
+	"cmp"
+	"embed"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"locklab/runner/app"
+	"locklab/runner/arena"
+	"locklab/runner/report"
+	"locklab/runner/spec"
+)
+
+// Strategy declares one way to sell. Other code asks for its properties, never for its id.
+type Strategy struct {
+	ID, Name string
+	Family   Family
+	Colour   string // must read on light and on dark
+
+	Summary, How, Promise, When, Breaks string
+
+	// The gauntlet holds these against what happens.
+	BreaksUnder   []spec.Hazard
+	MayBreakUnder []spec.Hazard // a race decides
+
+	Default      bool // races when no strategy is named
+	Tuned        bool
+	WriteBehind  bool // answers before the order is in the ledger
+	NeedsSession bool // cannot work through a transaction pooler
+
+	// Objects names a setting that the strategy cannot honour, if there is one.
+	Objects func(spec.Settings) *spec.Problem
+
+	// BuildsOn names other files that a reader of this one needs.
+	BuildsOn []string
+
+	Layout  arena.Layout
+	RetryOn []string // SQLSTATEs on which the whole attempt is made again
+	Open    func(a *app.App) app.Seller
+
+	file string
+}
+
+// Family groups strategies in lists.
+type Family int
+
+// The families, in the order in which they are shown.
+const (
+	Unshared Family = iota
+	PostgresLocks
+	PostgresRetries
+	OneStatement
+	RedisLocks
+	RedisStock
+	Pitfalls // the mistakes of the incident gallery, and the fixes that go with them
+)
+
+func (f Family) String() string {
+	return [...]string{
+		Unshared:        "No shared lock",
+		PostgresLocks:   "Postgres locks",
+		PostgresRetries: "Detect and retry",
+		OneStatement:    "One statement",
+		RedisLocks:      "Redis locks",
+		RedisStock:      "Stock in Redis",
+		Pitfalls:        "Pitfalls",
+	}[f]
+}
+
+//go:embed *.go
+var sources embed.FS
+
+var all []*Strategy
+
+// register is called by each strategy's file as it is loaded.
+func register(s Strategy) *Strategy {
+	_, file, _, _ := runtime.Caller(1)
+	s.file = path.Base(file)
+	all = append(all, &s)
+	return &s
+}
+
+// All lists the strategies by family: the best known of each first, and ours last.
+var All = sync.OnceValue(func() []*Strategy {
+	place := func(s *Strategy) int {
+		switch {
+		case s.Default:
+			return 0
+		case s.Tuned:
+			return 2
+		default:
+			return 1
+		}
+	}
+	return slices.SortedFunc(slices.Values(all), func(a, b *Strategy) int {
+		return cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(place(a), place(b)), cmp.Compare(a.ID, b.ID))
+	})
+})
+
+// Find returns the strategy with an id, or nil.
+func Find(id string) *Strategy {
+	for _, s := range all {
+		if s.ID == id {
+			return s
+		}
+	}
+	return nil
+}
+
+// Design is the part of the declaration that an instance runs.
+func (s *Strategy) Design() app.Design {
+	return app.Design{Layout: s.Layout, RetryOn: s.RetryOn, Open: s.Open}
+}
+
+// Listing is the part of the declaration that is stored with a run.
+func (s *Strategy) Listing() report.Listing {
+	var source strings.Builder
+	for i, file := range append([]string{s.file}, s.BuildsOn...) {
+		text, _ := sources.ReadFile(file) // a test holds that they exist
+		if i > 0 {
+			source.WriteString("\n// ----- " + file + " -----\n\n")
+		}
+		source.Write(text)
+	}
+	return report.Listing{
+		ID: s.ID, Name: s.Name, Family: s.Family.String(), Colour: s.Colour,
+		Summary: s.Summary, How: s.How, Promise: s.Promise, When: s.When, Breaks: s.Breaks,
+		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder,
+		Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind,
+		File: s.file, Source: source.String(),
+	}
+}
+
+// Listings describes every strategy, in the order of All.
+func Listings() []report.Listing {
+	var listings []report.Listing
+	for _, s := range All() {
+		listings = append(listings, s.Listing())
+	}
+	return listings
+}
