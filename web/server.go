@@ -84,6 +84,7 @@ func (s *server) routes() http.Handler {
 	e.GET("/sign-in", s.signInPage)
 	e.POST("/sign-in", s.signIn)
 	e.POST("/sign-out", s.signOut)
+	s.resultRoutes(e)
 	return e
 }
 

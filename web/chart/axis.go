@@ -13,6 +13,7 @@ type axis struct {
 	log      bool
 	labels   []string // makes it an axis of categories
 	min, max float64  // both 0 to fit the data
+	coarse   bool     // few ticks, for a small panel
 	whole    bool     // no ticks between whole numbers
 }
 
@@ -38,6 +39,9 @@ func (a axis) x() opts.XAxis {
 	if a.max > a.min {
 		x.Min, x.Max = figure(a.min), figure(a.max)
 	}
+	if a.coarse {
+		x.SplitNumber = 3
+	}
 	if a.whole {
 		x.MinInterval = 1
 	}
@@ -53,10 +57,14 @@ func (a axis) y() opts.YAxis {
 }
 
 // extent is the range of the positive values that it was shown.
-type extent struct{ low, high float64 }
+type extent struct {
+	low, high float64
+	zero      bool // it also saw a zero, which a log axis cannot place
+}
 
 func (e *extent) cover(values ...float64) {
 	for _, v := range values {
+		e.zero = e.zero || v == 0
 		if v <= 0 || math.IsNaN(v) || math.IsInf(v, 0) {
 			continue
 		}
@@ -82,7 +90,7 @@ func (e extent) decades(name string, u unit) axis {
 // fitting is a plain axis from zero, unless that would flatten the small values.
 func (e extent) fitting(name string, u unit) axis {
 	const widest = 20
-	if e.high > e.low*widest {
+	if !e.zero && e.high > e.low*widest {
 		return e.decades(name+" (log scale)", u)
 	}
 	return axis{name: name, unit: u}

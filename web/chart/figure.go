@@ -6,6 +6,7 @@
 package chart
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 
@@ -16,27 +17,31 @@ import (
 
 // Figure is a chart with the words around it. A nil Figure has nothing to show.
 type Figure struct {
-	Title string
-	Note  string   // how to read it
-	Alt   []string // what it shows, for those who cannot see it
-	Keys  []Key
+	Title  string
+	Note   string   // how to read it
+	Alt    []string // what it shows, for those who cannot see it
+	Keys   []Key
+	Layout Layout
 
-	Height, MinWidth int  // in CSS pixels
-	NamesAtEnds      bool // label each line at its end where there is room
-
-	plot *charts.Line // any rectangular chart would do: each series has its own type
+	plot   *charts.Line // any rectangular chart would do: each series has its own type
+	titles []opts.Title // of the panels
 }
 
-// Key is one entry of a figure's legend.
-type Key struct {
-	Name   string
-	Colour string
-	Dash   string // an SVG dash array
-	Line   bool   // stands for a line, which a click hides; otherwise for a fill
+// Layout tells the page's script how to fit a figure to its box. Lengths are CSS pixels.
+type Layout struct {
+	Height      int  `json:"height"`            // of the figure, or of each of its panels
+	MinWidth    int  `json:"minWidth,omitzero"` // below this it scrolls
+	Panels      int  `json:"panels,omitzero"`
+	PanelWidth  int  `json:"panelWidth,omitzero"`  // the least; 0 stacks the panels
+	NamesAtEnds bool `json:"namesAtEnds,omitzero"` // label each line at its end where there is room
 }
 
 // Option is what the page hands to ECharts.
-func (f *Figure) Option() map[string]any { return f.plot.JSON() }
+func (f *Figure) Option() map[string]any {
+	option := f.plot.JSON()
+	option["title"] = f.titles // go-echarts has room for one title only
+	return option
+}
 
 // unit names a format in the page's script.
 type unit = types.FuncStr
@@ -59,21 +64,26 @@ const (
 	whiskerShape shape = "whisker"
 	stepShape    shape = "step"
 	cellShape    shape = "cell"
+	keyStepShape shape = "keyStep"
 )
 
 const (
-	textColour  = "var(--chart-text)"
-	mutedColour = "var(--chart-muted)"
-	faultColour = "var(--chart-fault)"
+	textColour    = "var(--chart-text)"
+	surfaceColour = "var(--chart-surface)"
+	quietColour   = "var(--chart-quiet)"
+	mutedColour   = "var(--chart-muted)"
+	faultColour   = "var(--chart-fault)"
 )
 
 // datum is a point of any series. Its name, if any, is its tooltip.
 type datum struct {
-	Name      string          `json:"name,omitempty"`
-	Value     []figure        `json:"value"`
-	Link      string          `json:"link,omitempty"` // opened by a click
-	Symbol    string          `json:"symbol,omitempty"`
-	ItemStyle *opts.ItemStyle `json:"itemStyle,omitempty"`
+	Name       string          `json:"name,omitempty"`
+	Value      []figure        `json:"value"`
+	Link       string          `json:"link,omitempty"` // opened by a click
+	Symbol     string          `json:"symbol,omitempty"`
+	Label      *opts.Label     `json:"label,omitempty"`
+	SymbolSize int             `json:"symbolSize,omitempty"`
+	ItemStyle  *opts.ItemStyle `json:"itemStyle,omitempty"`
 }
 
 // figure is a coordinate. NaN leaves a gap.
@@ -106,6 +116,12 @@ func (d datum) named(name string) datum {
 	return d
 }
 
+// What a tooltip describes.
+const (
+	eachItem  = "item"
+	eachSlice = "axis" // all lines at the pointer's x
+)
+
 // newFigure starts a figure with no plotting area.
 func newFigure(title, note, tooltipTrigger string) *Figure {
 	plot := charts.NewLine()
@@ -114,7 +130,7 @@ func newFigure(title, note, tooltipTrigger string) *Figure {
 		charts.WithLegendOpts(opts.Legend{Show: opts.Bool(false)}), // the page has Keys, which a keyboard can reach
 		charts.WithTooltipOpts(opts.Tooltip{Show: opts.Bool(true), Trigger: tooltipTrigger}),
 	)
-	return &Figure{Title: title, Note: note, plot: plot}
+	return &Figure{Title: title, Note: note, plot: plot, titles: []opts.Title{}}
 }
 
 // area adds a plotting area. The series added after it are drawn in it.
@@ -124,6 +140,23 @@ func (f *Figure) area(grid opts.Grid, x opts.XAxis, y opts.YAxis) {
 	f.plot.ExtendXAxis(x)
 	f.plot.ExtendYAxis(y)
 }
+
+// whole adds the only plotting area.
+func (f *Figure) whole(height int, x, y axis) {
+	f.Layout.Height = height
+	f.area(opts.Grid{Left: "64", Right: "24", Top: "14", Bottom: "46"}, x.x(), y.y())
+}
+
+// panel adds one of several small plotting areas, which the page's script arranges.
+func (f *Figure) panel(title, remark string, x, y axis) {
+	f.Layout.Panels++
+	f.titles = append(f.titles, opts.Title{Title: title, Subtitle: remark})
+	up := y.y()
+	up.SplitNumber, up.NameGap = 2, 44
+	f.area(opts.Grid{}, x.x(), up)
+}
+
+func (f *Figure) say(format string, args ...any) { f.Alt = append(f.Alt, fmt.Sprintf(format, args...)) }
 
 func (f *Figure) add(series charts.SingleSeries) {
 	area := len(f.plot.GridList) - 1
@@ -140,4 +173,7 @@ func shapes(kind shape, name, colour string, data []datum, x, y []int) charts.Si
 	}
 }
 
-func px(n int) string { return strconv.Itoa(n) }
+// boxes is a series of rectangles, each given as x0, x1, y0, y1.
+func boxes(kind shape, name, colour string, data []datum) charts.SingleSeries {
+	return shapes(kind, name, colour, data, []int{0, 1}, []int{2, 3})
+}

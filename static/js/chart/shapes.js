@@ -1,0 +1,118 @@
+// The shapes that ECharts lacks. A custom series names one as its renderItem,
+// because JSON cannot carry a function.
+(() => {
+  const hatch = {
+    color: "rgba(255, 255, 255, 0.6)",
+    dashArrayX: [1, 0],
+    dashArrayY: [2, 3],
+    rotation: -Math.PI / 4,
+  };
+
+  // The pixels of the datum [x0, x1, y0, y1], at least one each way so that a
+  // single slow request stays visible beside a thousand quick ones.
+  function rectangle(api) {
+    const [x0, y0] = api.coord([api.value(0), api.value(2)]);
+    const [x1, y1] = api.coord([api.value(1), api.value(3)]);
+    const height = Math.max(2, Math.abs(y1 - y0));
+    const width = Math.max(1.5, Math.abs(x1 - x0) - 0.5);
+    return { x: Math.min(x0, x1), y: Math.max(y0, y1) - height, width, height };
+  }
+
+  const box = (decal) => (_, api) => ({
+    type: "rect",
+    shape: rectangle(api),
+    style: { fill: api.visual("color"), decal },
+  });
+
+  // The datum [x, low, high, next x, next low, next high] as one stretch of a band.
+  function band(_, api) {
+    const corner = (x, y) => api.coord([api.value(x), api.value(y)]);
+    return {
+      type: "polygon",
+      silent: true,
+      shape: { points: [corner(0, 1), corner(3, 4), corner(3, 5), corner(0, 2)] },
+      style: { fill: api.visual("color"), opacity: 0.16 },
+    };
+  }
+
+  // The datum [x, low, high] as an error bar.
+  function whisker(_, api) {
+    const [x, low] = api.coord([api.value(0), api.value(1)]);
+    const [, high] = api.coord([api.value(0), api.value(2)]);
+    const cap = (y) => [
+      [x - 3, y],
+      [x + 3, y],
+      [x, y],
+    ];
+    return {
+      type: "polyline",
+      silent: true,
+      shape: { points: [...cap(low), ...cap(high)] },
+      style: { stroke: api.visual("color"), fill: "none", lineWidth: 1.5 },
+    };
+  }
+
+  function text(theme, words, place) {
+    const style = { text: words, fill: theme.text, fontSize: 12, fontFamily: theme.font };
+    return { type: "text", silent: true, style: { ...style, verticalAlign: "middle", ...place } };
+  }
+
+  // The datum [lane, first row, last row] as a step of a request: a bar over the
+  // rows that passed while it lasted, and its words where it took effect.
+  const step = (decisive) => (params, api, series, theme) => {
+    const [laneWidth, rowHeight] = api.size([1, 1]);
+    const [centre, top] = api.coord([api.value(0), api.value(1)]);
+    const [, y] = api.coord([api.value(0), api.value(2)]);
+    const x = centre - laneWidth / 2 + 14;
+    const fill = api.visual("color");
+    const bar = { x: x - 3, y: top - 3, width: 6, height: y - top + 6, r: 3 };
+    return {
+      type: "group",
+      children: [
+        { type: "rect", shape: bar, style: { fill, opacity: decisive ? 0.5 : 0.3 } },
+        { type: "circle", shape: { cx: x, cy: y, r: decisive ? 6 : 3.5 }, style: { fill } },
+        text(theme, series.data[params.dataIndex].name, {
+          x: x + 11,
+          y,
+          width: laneWidth - 28,
+          height: rowHeight,
+          lineHeight: 13,
+          overflow: "break",
+          lineOverflow: "truncate",
+          fontWeight: decisive ? 700 : 400,
+        }),
+      ],
+    };
+  };
+
+  // The datum [column, row, part, parts] as one of the strips that share a cell,
+  // so that a tie shows every winner's colour. The first carries the cell's words.
+  function cell(params, api, series, theme) {
+    const [width, height] = api.size([1, 1]).map((length) => length - 4);
+    const [x, y] = api.coord([api.value(0), api.value(1)]);
+    const strip = width / api.value(3);
+    const left = x - width / 2 + strip * api.value(2);
+    const fill = api.visual("color");
+    const shape = { x: left, y: y - height / 2, width: strip, height };
+    const children = [
+      { type: "rect", shape, style: { fill, opacity: 0.2 } },
+      { type: "rect", shape: { ...shape, height: 6 }, style: { fill } },
+    ];
+    if (api.value(2) === 0) {
+      const place = { x, y: y + 3, width: width - 8, height: height - 8, align: "center" };
+      const fit = { lineHeight: 15, overflow: "break", lineOverflow: "truncate" };
+      children.push({ ...text(theme, series.data[params.dataIndex].name, { ...place, ...fit }), z2: 9 });
+    }
+    return { type: "group", children };
+  }
+
+  globalThis.chartShapes = {
+    box: box(),
+    hatched: box(hatch),
+    band,
+    whisker,
+    step: step(false),
+    keyStep: step(true),
+    cell,
+  };
+})();

@@ -1,0 +1,39 @@
+// Tooltips are built from text nodes, so no name is ever read as markup.
+(() => {
+  function line(words, colour) {
+    const row = document.createElement("div");
+    if (colour) row.appendChild(document.createElement("i")).style.background = colour;
+    row.append(words);
+    return row;
+  }
+
+  function axesOf(option, point) {
+    const { xAxisIndex = 0, yAxisIndex = 0 } = option.series[point.seriesIndex];
+    return [option.xAxis[xAxisIndex], option.yAxis[yAxisIndex]];
+  }
+
+  const spell = (axis, value) => axis.axisLabel.formatter(value);
+
+  function item(option, point) {
+    const [x, y] = axesOf(option, point);
+    const [a, b, low, high] = point.value;
+    if (point.data.name) return point.data.name;
+    if (high === undefined) return `${x.name} ${spell(x, a)}. ${y.name} ${spell(y, b)}.`;
+    return `${point.seriesName}: ${spell(y, high - low)}, from ${spell(x, a)} to ${spell(x, b)}`;
+  }
+
+  // Every line at one x, the highest first.
+  function slice(option, points) {
+    const shown = points.filter((point) => point.seriesType !== "custom" && point.value[1] !== null);
+    if (shown.length === 0) return [];
+    const [x, y] = axesOf(option, shown[0]);
+    shown.sort((a, b) => b.value[1] - a.value[1]);
+    return [
+      line(spell(x, shown[0].axisValue)),
+      ...shown.map((point) => line(`${point.seriesName}: ${point.data.name ?? spell(y, point.value[1])}`, point.color)),
+    ];
+  }
+
+  globalThis.chartTooltip = (option, points) =>
+    Array.isArray(points) ? slice(option, points) : line(item(option, points), points.color);
+})();

@@ -1,0 +1,86 @@
+package templates
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"locklab/runner/report"
+	"locklab/runner/report/words"
+)
+
+// CompareView is a comparison as one reader sees it.
+type CompareView struct {
+	report.Comparison
+	Full      []*report.Run // the runs themselves, in the comparison's order
+	Charted   int           // index of the matchup that has charts even where there are too many for all
+	Offline   bool
+	Downloads []Download
+}
+
+// Page is the view's frame, titled and described for a preview in chat.
+func (v CompareView) Page() Page {
+	var titles []string
+	for _, run := range v.Runs {
+		if !slices.Contains(titles, run.Title) {
+			titles = append(titles, run.Title)
+		}
+	}
+	page := ReportPage(v.heading()+": "+words.Some(titles, 2), v.Sentence, "css/compare.css")
+	page.Offline = v.Offline
+	return page
+}
+
+func (v CompareView) heading() string { return "Comparison of " + words.Plural(len(v.Runs), "run") }
+
+func (v CompareView) ids() []string {
+	ids := make([]string, len(v.Runs))
+	for i, run := range v.Runs {
+		ids[i] = run.ID
+	}
+	return ids
+}
+
+// CompareQuery is the query that names runs and, unless it is the first, their baseline.
+func CompareQuery(ids []string, baseline string) string {
+	query := "?runs=" + strings.Join(ids, ",")
+	if baseline != "" && baseline != ids[0] {
+		query += "&baseline=" + url.QueryEscape(baseline)
+	}
+	return query
+}
+
+// Query names the comparison.
+func (v CompareView) Query() string { return v.queryAgainst(v.Baseline) }
+
+func (v CompareView) queryAgainst(baseline int) string {
+	return CompareQuery(v.ids(), v.Runs[baseline].ID)
+}
+
+// mostCharted is the most matchups that all get charts. Two gauntlets would have 147.
+const mostCharted = 24
+
+func (v CompareView) charted(group int) bool {
+	return len(v.Groups) <= mostCharted || group == v.Charted
+}
+
+func matchupAnchor(group int) string { return "matchup-" + strconv.Itoa(group+1) }
+
+func (v CompareView) chartsLink(group int) string {
+	return "/compare" + v.Query() + "&charts=" + strconv.Itoa(group+1) + "#" + matchupAnchor(group)
+}
+
+// settingRows picks the settings that differ, or those that do not.
+func (v CompareView) settingRows(differ bool) []report.SettingRow {
+	return slices.DeleteFunc(slices.Clone(v.Settings), func(row report.SettingRow) bool { return row.Differs != differ })
+}
+
+func (v CompareView) result(e report.Entry) *report.Result { return &v.Full[e.Run].Results[e.Result] }
+
+// Candidate is a run that could join a comparison.
+type Candidate struct {
+	Title, Link string
+	At          time.Time
+}

@@ -1,0 +1,155 @@
+package templates
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"locklab/runner/audit"
+	"locklab/runner/report"
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+	"locklab/web/chart"
+)
+
+// lineup is the results that are shown together: those of one point, or all of an incident's.
+type lineup struct {
+	run      *report.Run
+	results  []int
+	entrants []chart.Entrant // those that were measured
+	mixed    bool            // from several points
+	scope    string          // keeps ids apart where a document holds several lineups
+}
+
+func newLineup(run *report.Run, results []int, scope string) lineup {
+	return lineup{run, results, chart.Entrants(run, results), chart.SpanPoints(run, results), scope}
+}
+
+func (l lineup) result(i int) *report.Result { return &l.run.Results[i] }
+
+func (l lineup) id(name string) string { return l.scope + name }
+
+func rowAnchor(result int) string      { return "result-" + strconv.Itoa(result) }
+func evidenceAnchor(result int) string { return "evidence-" + strconv.Itoa(result) }
+
+func (l lineup) has(test func(*report.Result) bool) bool {
+	return slices.ContainsFunc(l.results, func(i int) bool { return test(l.result(i)) })
+}
+
+func (l lineup) hasWriteBehind() bool {
+	return l.has(func(r *report.Result) bool { return l.run.Listing(r.Strategy).WriteBehind })
+}
+
+func (l lineup) hasLimits() bool {
+	return l.has(func(r *report.Result) bool { return r.Limit != nil })
+}
+
+func (l lineup) hasWitnesses() bool {
+	return l.has(func(r *report.Result) bool { return len(r.Detail.Witnesses) > 0 })
+}
+
+func (l lineup) hasDelays() bool {
+	return l.has(func(r *report.Result) bool { return r.Summary.PostgresDelayMS+r.Summary.RedisDelayMS > 0 })
+}
+
+func (l lineup) hasNotes() bool {
+	return l.has(func(r *report.Result) bool { return len(r.Notes()) > 0 })
+}
+
+func (l lineup) salesHeading() string {
+	if l.has(func(r *report.Result) bool { return r.Summary.DurableSalesPerS.HasInterval() }) {
+		return "Sales/s, with 95% interval"
+	}
+	return "Sales/s"
+}
+
+// listings describes each strategy once.
+func (l lineup) listings() []report.Listing {
+	return slices.DeleteFunc(slices.Clone(l.run.Listings), func(listing report.Listing) bool {
+		return !l.has(func(r *report.Result) bool { return r.Strategy == listing.ID })
+	})
+}
+
+// publishedRow is a figure from elsewhere and the result that it belongs beside.
+type publishedRow struct {
+	spec.Published
+	result int
+}
+
+func (l lineup) published() []publishedRow {
+	var rows []publishedRow
+	for _, e := range l.entrants {
+		for _, p := range l.run.Published {
+			if p.Strategy == e.Result.Strategy && (p.Point == "" || p.Point == l.run.PointLabel(e.Index)) {
+				rows = append(rows, publishedRow{p, e.Index})
+			}
+		}
+	}
+	return rows
+}
+
+func findingTexts(findings audit.Findings) []string {
+	var texts []string
+	for _, f := range findings.Found() {
+		texts = append(texts, f.Words()+" "+words.Count(findings.Of(f)))
+	}
+	return texts
+}
+
+// damageText is "oversold 900, drift 977, 3 deadlocks", or nothing.
+func damageText(r *report.Result) string {
+	texts := findingTexts(r.ShownTrial().Findings)
+	if n := r.Summary.Deadlocks; n > 0 {
+		texts = append(texts, words.Plural(n, "deadlock"))
+	}
+	if n := r.Summary.PoolTimeouts; n > 0 {
+		texts = append(texts, words.Plural(n, "pool timeout"))
+	}
+	return strings.Join(texts, ", ")
+}
+
+// outcomesText is "100 sold, 900 sold out".
+func outcomesText(outcomes report.Outcomes) string {
+	var texts []string
+	for _, o := range report.AllOutcomes {
+		if n := outcomes.Of(o); n > 0 {
+			texts = append(texts, words.Count(n)+" "+report.OutcomeWords(o))
+		}
+	}
+	return strings.Join(texts, ", ")
+}
+
+// attemptsText is "10 first, 3.2 conflict".
+func attemptsText(cost report.Cost) string {
+	texts := make([]string, len(cost.Attempts))
+	for i, part := range cost.Attempts {
+		texts[i] = words.Number(part.Value) + " " + part.Name
+	}
+	return strings.Join(texts, " + ")
+}
+
+// unlessZero spells a figure for which zero means that there was none.
+func unlessZero(value float64, spell func(float64) string) string {
+	if value == 0 {
+		return words.None
+	}
+	return spell(value)
+}
+
+func trialName(index int) string { return "Trial " + strconv.Itoa(index+1) }
+
+func anyFigure(figures ...*chart.Figure) bool {
+	return slices.ContainsFunc(figures, func(f *chart.Figure) bool { return f != nil })
+}
+
+var places = map[report.Place]struct {
+	word string
+	tone Tone
+}{
+	report.PlaceWon:      {"first", Good},
+	report.PlaceTied:     {"tied first", Good},
+	report.PlaceSlower:   {"behind", Plain},
+	report.PlaceUnranked: {"not ranked", Plain},
+	report.PlaceRuledOut: {"ruled out", Bad},
+	report.PlacePending:  {"not measured", Plain},
+}

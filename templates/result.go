@@ -1,0 +1,214 @@
+package templates
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"locklab/runner/report"
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+)
+
+// ReportPage is the frame of a page with charts on which runs are read.
+func ReportPage(title, description string, css ...string) Page {
+	return Page{
+		Title: title, Description: description, Section: "/runs",
+		CSS: append([]string{"css/result.css", "css/results-table.css", "css/chart.css"}, css...),
+		JS: []string{
+			"js/menu.js", "vendor/echarts/echarts.min.js",
+			"js/chart/shapes.js", "js/chart/tooltip.js", "js/chart/option.js", "js/chart/image.js", "js/chart/draw.js",
+		},
+	}
+}
+
+// Download is one entry of an export menu.
+type Download struct{ Name, About, Address string }
+
+// WholeRun stands for no point in particular.
+const WholeRun = -1
+
+// RunView is a run that has ended, as one reader sees it.
+type RunView struct {
+	Run       *report.Run
+	Point     int // index into Run.ByPoint, or WholeRun
+	Member    bool
+	Offline   bool // in a file of its own, where no link may lead to the server
+	Downloads []Download
+
+	points          []report.Point
+	recommendations []report.Recommendation
+}
+
+// NewRunView views the whole of a run, for a guest.
+func NewRunView(run *report.Run) RunView {
+	return RunView{Run: run, Point: WholeRun, points: run.ByPoint(), recommendations: report.Recommend(run)}
+}
+
+// Points counts the run's points.
+func (v RunView) Points() int { return len(v.points) }
+
+// Page is the view's frame, titled and described for a preview in chat.
+func (v RunView) Page() Page {
+	title := v.Run.Title
+	if v.onePoint() {
+		title += " · " + v.points[v.Point].Label
+	}
+	page := ReportPage(title, v.conclusion(), "css/points.css", "css/source.css")
+	page.Offline = v.Offline
+	return page
+}
+
+// onePoint reports whether the view is of one point among several.
+func (v RunView) onePoint() bool { return v.Point != WholeRun && len(v.points) > 1 }
+
+func (v RunView) conclusion() string {
+	if v.onePoint() {
+		return v.recommendations[v.Point].Sentence
+	}
+	return report.Conclusion(v.Run)
+}
+
+func (v RunView) lineup() lineup {
+	if v.onePoint() {
+		return newLineup(v.Run, v.points[v.Point].Results, "")
+	}
+	return newLineup(v.Run, v.Run.AllResults(), "")
+}
+
+func (v RunView) address() string { return "/runs/" + v.Run.ID }
+
+// mostResultsInFile bounds the points inside an exported file, each of whose results adds about 20 kB.
+const mostResultsInFile = 300
+
+// innerPoints are the points that an exported overview holds.
+func (v RunView) innerPoints() []report.Point {
+	if !v.Offline {
+		return nil
+	}
+	beyond := slices.IndexFunc(v.points, func(p report.Point) bool { return p.Results[0] >= mostResultsInFile })
+	if beyond < 0 {
+		return v.points
+	}
+	return v.points[:beyond]
+}
+
+func pointAnchor(point int) string { return "point-" + strconv.Itoa(point+1) }
+
+// pointLink is the address of a point's own result, or nothing if an exported file lacks it.
+func (v RunView) pointLink(point int) string {
+	switch {
+	case !v.Offline:
+		return v.address() + "?point=" + strconv.Itoa(point+1)
+	case point < len(v.innerPoints()):
+		return "#" + pointAnchor(point)
+	default:
+		return ""
+	}
+}
+
+// neighbour is the point before or after the one in view.
+type neighbour struct{ rel, label, link string }
+
+func (v RunView) neighbours() []neighbour {
+	var near []neighbour
+	if before := v.Point - 1; before >= 0 {
+		near = append(near, neighbour{"prev", "← " + v.points[before].Label, v.pointLink(before)})
+	}
+	if after := v.Point + 1; after < len(v.points) {
+		near = append(near, neighbour{"next", v.points[after].Label + " →", v.pointLink(after)})
+	}
+	return near
+}
+
+// evidenceLink leads to a result's witnesses or, if it needs none, to its row.
+func (v RunView) evidenceLink(point, result int) string {
+	anchor := rowAnchor(result)
+	if len(v.Run.Results[result].Detail.Witnesses) > 0 {
+		anchor = evidenceAnchor(result)
+	}
+	link := v.pointLink(point)
+	if v.Offline && link != "" {
+		return link + "-" + anchor
+	}
+	return link + "#" + anchor
+}
+
+// side is the broken or the fixed half of an incident.
+type side struct {
+	name    string
+	tone    Tone
+	results []int
+}
+
+func (v RunView) sides() []side {
+	broken, fixed := side{name: "Broken", tone: Bad}, side{name: "Fixed", tone: Good}
+	for i, result := range v.Run.Results {
+		if strings.HasPrefix(strings.ToLower(result.PointName), "broken") {
+			broken.results = append(broken.results, i)
+		} else {
+			fixed.results = append(fixed.results, i)
+		}
+	}
+	return []side{broken, fixed}
+}
+
+// paragraphs splits notes at their blank lines.
+func paragraphs(notes string) []string {
+	return slices.DeleteFunc(strings.Split(notes, "\n\n"), func(p string) bool { return strings.TrimSpace(p) == "" })
+}
+
+// story is what goes wrong and what fixes it, if the notes still have an incident's two paragraphs.
+func (v RunView) story() []string {
+	if story := paragraphs(v.Run.Notes); v.Run.IsIncident() && !v.onePoint() && len(story) == 2 {
+		return story
+	}
+	return nil
+}
+
+// mostRowsInOverview is the most results that an overview lists in full.
+const mostRowsInOverview = 24
+
+// setting is a field with the values that it took.
+type setting struct {
+	spec.Field
+	value string
+}
+
+// settings lists the basics and whatever is not at its default, then the rest.
+func (l lineup) settings() (notable, rest []setting) {
+	all := []spec.Settings{l.run.Settings}
+	if len(l.results) > 0 {
+		all = nil
+		for _, point := range l.run.ByPoint() {
+			if slices.Contains(l.results, point.Results[0]) {
+				all = append(all, l.run.SettingsOf(point.Results[0]))
+			}
+		}
+	}
+	defaults, basics := spec.Defaults(), spec.Groups()[0].ID
+	for _, field := range spec.Fields() {
+		var values []string
+		for _, s := range all {
+			if value := field.Get(s); !slices.Contains(values, value) {
+				values = append(values, value)
+			}
+		}
+		s := setting{field, words.List(values)}
+		if field.Group == basics || s.value != field.Get(defaults) {
+			notable = append(notable, s)
+		} else {
+			rest = append(rest, s)
+		}
+	}
+	return notable, rest
+}
+
+// scale is the question in a line: "stock 100 · requests 1000 · ...".
+func scale(notable []setting) string {
+	texts := make([]string, len(notable))
+	for i, s := range notable {
+		texts[i] = s.Key + "\u00a0" + s.value
+	}
+	return strings.Join(texts, " · ")
+}

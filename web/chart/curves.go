@@ -1,0 +1,146 @@
+package chart
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"locklab/runner/audit"
+	"locklab/runner/report"
+	"locklab/runner/stats"
+)
+
+// curve is a line of estimates, one for each category of an axis.
+type curve struct {
+	Pen
+	stops []stop
+}
+
+// stop is one estimate on a curve. Its N is 0 if nothing was measured.
+type stop struct {
+	stats.Estimate
+	verdict audit.Verdict
+	link    string
+}
+
+// Sweep is one metric along a swept setting. link gives the address of a point.
+func Sweep(run *report.Run, metric report.Metric, link func(point int) string) *Figure {
+	swept := report.NewCurves(run, metric)
+	curves := make([]curve, len(swept.Lines))
+	for i, line := range swept.Lines {
+		curves[i].Pen = Pen{line.Strategy, run.Listing(line.Strategy).Colour, i}
+		for point, p := range line.Points {
+			curves[i].stops = append(curves[i].stops, stop{p.Estimate, p.Verdict, link(point)})
+		}
+	}
+	return estimates(metric.Name+" by "+swept.Key, metric, axis{name: swept.Key, unit: text, labels: swept.Values}, curves)
+}
+
+// Trend is one metric over runs of the same experiment, the oldest first.
+func Trend(runs []*report.Run, trend report.Trend) *Figure {
+	runs = slices.SortedFunc(slices.Values(runs), func(a, b *report.Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	if len(runs) == 0 {
+		return nil
+	}
+	x := axis{name: "Runs, by their time in UTC", unit: text}
+	for _, run := range runs {
+		x.labels = append(x.labels, run.CreatedAt.In(time.UTC).Format("2 Jan 2006\n15:04"))
+	}
+	curves := make([]curve, len(trend.Lines))
+	for i, line := range trend.Lines {
+		curves[i] = curve{Pen{line.Label, runs[len(runs)-1].Listing(line.Strategy).Colour, i}, make([]stop, len(runs))}
+		for _, p := range line.Points {
+			place := slices.IndexFunc(runs, func(r *report.Run) bool { return r.ID == p.RunID })
+			curves[i].stops[place] = stop{p.Estimate, p.Verdict, "/runs/" + p.RunID}
+		}
+	}
+	return estimates(trend.Metric.Name+" over time", trend.Metric, x, curves)
+}
+
+func estimates(title string, metric report.Metric, x axis, curves []curve) *Figure {
+	var span extent
+	intervals := false
+	for _, c := range curves {
+		for _, s := range c.stops {
+			if s.HasInterval() {
+				span.cover(s.Low, s.High)
+				intervals = true
+			} else if s.N > 0 {
+				span.cover(s.Median)
+			}
+		}
+	}
+	if span.empty() {
+		return nil
+	}
+	f := newFigure(title, estimatesNote(metric, intervals), eachSlice)
+	y := span.fitting(metric.Name, number)
+	if metric.Unit == string(milliseconds) {
+		y.unit = milliseconds
+	}
+	f.whole(f.lines(len(curves))+40, x, y)
+	for _, c := range curves {
+		f.drawIntervals(c)
+		f.drawMedians(c, metric, x.labels)
+	}
+	for _, c := range curves {
+		if slices.ContainsFunc(c.stops, stop.broke) {
+			f.addKey(crossKey("did not hold"))
+		}
+	}
+	return f
+}
+
+func estimatesNote(metric report.Metric, intervals bool) string {
+	note := "Medians; the repeats are too few for intervals."
+	if intervals {
+		note = "Medians, with their 95% intervals as bands."
+	}
+	if metric.HigherIsBetter {
+		return note + " Higher is better."
+	}
+	return note + " Lower is better."
+}
+
+func (s stop) broke() bool { return s.N > 0 && s.verdict != audit.Held }
+
+func (f *Figure) drawMedians(c curve, metric report.Metric, labels []string) {
+	data := make([]datum, len(c.stops))
+	var told []string
+	for i, s := range c.stops {
+		if s.N == 0 {
+			data[i] = at(float64(i), gap)
+			continue
+		}
+		data[i] = at(float64(i), s.Median).named(metric.Text(s.Estimate))
+		if s.broke() {
+			data[i] = data[i].crossed().named(data[i].Name + ", " + string(s.verdict))
+		}
+		data[i].Link = s.link
+		told = append(told, data[i].Name+" at "+labels[i])
+	}
+	f.add(c.dots(data))
+	f.addKey(c.key())
+	f.say("%s: %s.", c.Name, strings.Join(told, "; "))
+}
+
+// drawIntervals joins neighbouring intervals into a band, and gives a lone one an error bar.
+func (f *Figure) drawIntervals(c curve) {
+	has := func(i int) bool { return i >= 0 && i < len(c.stops) && c.stops[i].HasInterval() }
+	var bands, whiskers []datum
+	for i, s := range c.stops {
+		switch {
+		case has(i) && has(i+1):
+			next := c.stops[i+1]
+			bands = append(bands, at(float64(i), s.Low, s.High, float64(i+1), next.Low, next.High))
+		case has(i) && !has(i-1):
+			whiskers = append(whiskers, at(float64(i), s.Low, s.High))
+		}
+	}
+	if bands != nil {
+		f.add(shapes(bandShape, c.Name, c.Colour, bands, []int{0, 3}, []int{1, 2, 4, 5}))
+	}
+	if whiskers != nil {
+		f.add(shapes(whiskerShape, c.Name, c.Colour, whiskers, []int{0}, []int{1, 2}))
+	}
+}

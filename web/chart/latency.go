@@ -1,0 +1,139 @@
+package chart
+
+import (
+	"locklab/runner/history"
+	"locklab/runner/report"
+	"locklab/runner/report/words"
+	"locklab/runner/stats"
+)
+
+// Clock is one of the two ways to time a request.
+type Clock struct {
+	ID, Name, Meaning string
+
+	queueing     bool
+	p50, p99     report.Metric
+	distribution func(*report.Result) report.Distribution
+}
+
+// Clocks lists the service clock, then the response clock.
+var Clocks = []Clock{
+	{
+		"service", "Service time", "from a worker's pick-up to the answer", false,
+		report.MetricServiceP50, report.MetricServiceP99,
+		func(r *report.Result) report.Distribution { return r.Distributions.Service },
+	},
+	{
+		"response", "Response time", "from when the request was due, so with its wait for a worker", true,
+		report.MetricResponseP50, report.MetricResponseP99,
+		func(r *report.Result) report.Distribution { return r.Distributions.Response },
+	},
+}
+
+func (c Clock) percentiles(r *report.Result) string {
+	return "p50 " + c.p50.Median(c.p50.Estimate(r)) + ", p99 " + c.p99.Median(c.p99.Estimate(r))
+}
+
+const panelHeight = 104
+
+// Latency is a histogram per entrant, split by outcome, on one log axis.
+func Latency(entrants []Entrant, clock Clock) *Figure {
+	var span extent
+	for _, e := range entrants {
+		span.coverBins(clock.distribution(e.Result).All())
+	}
+	if span.empty() {
+		return nil
+	}
+	f := newFigure(clock.Name+" by outcome", "Timed "+clock.Meaning+". Requests of all trials; each row has its own height.", eachItem)
+	f.Layout.Height = panelHeight
+	x := span.decades(clock.Name+" (log scale)", milliseconds)
+	for _, e := range entrants {
+		f.panel(e.Name, clock.percentiles(e.Result), x, axis{name: "requests", unit: number, whole: true})
+		var below stats.Histogram
+		for _, outcome := range report.AllOutcomes {
+			h := clock.distribution(e.Result).ByOutcome[outcome]
+			if h.Total() == 0 {
+				continue
+			}
+			kind, colour := outcomeLook(outcome, e.Colour)
+			f.add(boxes(kind, report.OutcomeWords(outcome), colour, stacked(h, below)))
+			f.addKey(outcomeKey(outcome, e.Colour))
+			below = below.Plus(h)
+			f.say("%s: %s %s, %s.", e.Name, words.Count(h.Total()), report.OutcomeWords(outcome), binRange(h))
+		}
+	}
+	return f
+}
+
+// outcomeLook keeps solid colour for sales, and hatches the answers that mean trouble.
+func outcomeLook(outcome history.Outcome, strategyColour string) (shape, string) {
+	switch outcome {
+	case history.Sold:
+		return boxShape, strategyColour
+	case history.SoldOut:
+		return boxShape, quietColour
+	default:
+		return hatchedShape, "var(--chart-" + outcome.String() + ")"
+	}
+}
+
+func outcomeKey(outcome history.Outcome, strategyColour string) Key {
+	name := report.OutcomeWords(outcome)
+	if outcome == history.Sold {
+		name += ", in the strategy's colour"
+	}
+	kind, colour := outcomeLook(outcome, strategyColour)
+	return fillKey(kind, name, colour)
+}
+
+// stacked sets the bins of h on top of those below.
+func stacked(h, below stats.Histogram) []datum {
+	var data []datum
+	for bin := h.First; bin < h.End(); bin++ {
+		if count, base := h.At(bin), below.At(bin); count > 0 {
+			data = append(data, at(stats.BinEdgeMS(bin), stats.BinEdgeMS(bin+1), float64(base), float64(base+count)))
+		}
+	}
+	return data
+}
+
+func (e *extent) coverBins(h stats.Histogram) {
+	if h.Total() > 0 {
+		// Just inside the edges, which at a power of ten would otherwise claim another decade.
+		e.cover(stats.BinEdgeMS(h.First)*1.01, stats.BinEdgeMS(h.End())*0.99)
+	}
+}
+
+func binRange(h stats.Histogram) string {
+	return "between " + words.MS(stats.BinEdgeMS(h.First)) + " and " + words.MS(stats.BinEdgeMS(h.End()))
+}
+
+// Percentiles is each entrant's latency against the share of requests that were quicker.
+func Percentiles(entrants []Entrant, clock Clock) *Figure {
+	var tail, span extent
+	curves := make([][]datum, len(entrants))
+	for i, e := range entrants {
+		requests := float64(e.Result.ShownTrial().Outcomes.Total())
+		curve := clock.distribution(e.Result).CurveMS
+		for j, p := range report.CurvePercentiles[:min(len(curve), len(report.CurvePercentiles))] {
+			// Past one in all of a trial's requests, a percentile only repeats the slowest.
+			if oneIn := 100 / (100 - p); oneIn <= requests*1.001 && curve[j] > 0 {
+				curves[i] = append(curves[i], at(oneIn, curve[j]))
+				tail.cover(oneIn * 0.999)
+				span.cover(curve[j])
+			}
+		}
+	}
+	if span.empty() {
+		return nil
+	}
+	f := newFigure(clock.Name+" by percentile", "All outcomes together, the median over the trials. Lower is better.", eachSlice)
+	f.whole(f.lines(len(entrants)), tail.decades("Percentile of requests", percentile), span.decades(clock.Name+" (log scale)", milliseconds))
+	for i, e := range entrants {
+		f.add(e.line(curves[i]))
+		f.addKey(e.key())
+		f.say("%s: %s.", e.Name, clock.percentiles(e.Result))
+	}
+	return f
+}

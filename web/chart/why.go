@@ -1,0 +1,165 @@
+package chart
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-echarts/go-echarts/v2/charts"
+	"github.com/go-echarts/go-echarts/v2/opts"
+	"github.com/go-echarts/go-echarts/v2/types"
+
+	"locklab/runner/report"
+	"locklab/runner/report/words"
+	"locklab/runner/stats"
+)
+
+// rows adds the only plotting area, with a row per label for horizontal bars.
+func (f *Figure) rows(labels []string, x axis) {
+	f.Layout.Height = 56 + 34*len(labels)
+	y := axis{labels: labels, unit: text}.y()
+	y.Inverse = opts.Bool(true)
+	y.AxisLabel.Color, y.AxisLabel.Width, y.AxisLabel.Overflow = textColour, 150, "truncate"
+	f.area(opts.Grid{Left: "8", Right: "24", Top: "4", Bottom: "46"}, x.x(), y)
+}
+
+// TimeSpent is where the mean request's time went, as shares of each entrant's own total.
+func TimeSpent(entrants []Entrant, clock Clock) *Figure {
+	f := newFigure("Where the "+strings.ToLower(clock.Name)+" went", "The mean request, timed "+clock.Meaning+".", eachItem)
+	var labels, names []string
+	shares := map[string][]datum{}
+	for _, e := range entrants {
+		parts, total := clock.parts(e.Result)
+		if total == 0 {
+			continue
+		}
+		var told []string
+		for _, part := range parts {
+			if !slices.Contains(names, part.Name) {
+				names = append(names, part.Name)
+			}
+			if part.Value > 0 {
+				tip := part.Name + " " + words.MS(part.Value) + " (" + words.Percent(part.Value/total) + ")"
+				shares[part.Name] = append(shares[part.Name], partBar(part, total, len(labels)).named(tip))
+				told = append(told, tip)
+			}
+		}
+		labels = append(labels, e.Name+"\n"+words.MS(total))
+		f.say("%s: %s.", e.Name, strings.Join(told, ", "))
+	}
+	if len(labels) == 0 {
+		return nil
+	}
+	f.rows(labels, axis{name: "Share of the mean request's time", unit: percent, max: 1})
+	for _, name := range names {
+		if len(shares[name]) > 0 {
+			colour := "var(--chart-part-" + name + ", var(--chart-quiet))"
+			series := bars(name, colour, shares[name])
+			series.Stack, series.ItemStyle.BorderColor, series.ItemStyle.BorderWidth = "time", surfaceColour, 1
+			f.add(series)
+			f.addKey(fillKey(boxShape, name, colour))
+		}
+	}
+	return f
+}
+
+func (c Clock) parts(r *report.Result) (parts []report.Part, total float64) {
+	for _, part := range r.Summary.TimeSpentMS {
+		if c.queueing || part.Name != "queue" {
+			parts = append(parts, part)
+			total += part.Value
+		}
+	}
+	return parts, total
+}
+
+// partBar names a part inside its bar, if that is likely to be wide enough.
+func partBar(part report.Part, total float64, row int) datum {
+	const sharePerLetter = 0.025
+	d := at(part.Value/total, float64(row))
+	if part.Value/total > sharePerLetter*float64(len(part.Name)) {
+		d.Label = &opts.Label{Show: opts.Bool(true), Formatter: part.Name, Color: "var(--chart-on-part)", FontSize: 11}
+	}
+	return d
+}
+
+// Fairness is a panel per entrant of its winners: rank of arrival against rank of winning.
+func Fairness(entrants []Entrant) *Figure {
+	f := newFigure("First come, first served?", "Each dot is a winner in one trial. Served strictly in turn, they would all lie on the diagonal.", eachItem)
+	f.Layout = Layout{Height: 176, PanelWidth: 270}
+	for _, e := range entrants {
+		ranks := e.Result.Detail.Ranks
+		if len(ranks) < 2 {
+			continue
+		}
+		data, last := make([]datum, len(ranks)), 0.0
+		for i, rank := range ranks {
+			data[i] = at(float64(rank[0]), float64(rank[1]))
+			last = max(last, float64(rank[1]))
+		}
+		share := words.Percent(e.Result.Summary.FirstComeShare.Median) + " of the earliest won"
+		f.panel(e.Name, share, axis{name: "Rank of arrival", unit: number, whole: true, coarse: true}, axis{name: "Rank of winning", unit: number, whole: true})
+		f.add(guide("in turn", at(0, 0), at(last, last)))
+		f.add(charts.SingleSeries{
+			Type: types.ChartScatter, Name: e.Name, Data: data, SymbolSize: 4, ItemStyle: &opts.ItemStyle{Color: e.Colour},
+		})
+		f.say("%s: %s.", e.Name, share)
+	}
+	if f.Layout.Panels == 0 {
+		return nil
+	}
+	return f
+}
+
+// guide is a thin line to read others against.
+func guide(name string, from, to datum) charts.SingleSeries {
+	return charts.SingleSeries{
+		Type: types.ChartLine, Name: name, Data: []datum{from, to}, Symbol: "none",
+		ItemStyle: &opts.ItemStyle{Color: mutedColour}, LineStyle: &opts.LineStyle{Width: 1, Type: "3 3"},
+	}
+}
+
+func guideKey(name string) Key {
+	return Key{Name: name, Colour: mutedColour, Path: across, Width: "1", Dash: "3 3"}
+}
+
+// Bystanders is a histogram per entrant of the unrelated queries that shared its pool.
+func Bystanders(entrants []Entrant) *Figure {
+	var span extent
+	for _, e := range entrants {
+		span.coverBins(e.Result.Distributions.Bystanders)
+	}
+	if span.empty() {
+		return nil
+	}
+	f := newFigure("Bystanders' response time", "An unrelated query on the buyers' pool, in all trials. Timeouts are included.", eachItem)
+	f.Layout.Height = panelHeight
+	x := span.decades("Response time (log scale)", milliseconds)
+	for _, e := range entrants {
+		summary := e.Result.Summary
+		remark := "p50 " + words.MS(summary.BystanderP50MS.Median) + ", p99 " + words.MS(summary.BystanderP99MS.Median)
+		f.panel(e.Name, remark, x, axis{name: "queries", unit: number, whole: true})
+		f.add(boxes(boxShape, "queries", e.Colour, stacked(e.Result.Distributions.Bystanders, stats.Histogram{})))
+		f.say("%s: %s.", e.Name, remark)
+	}
+	return f
+}
+
+// BystanderTimeouts is the share of unrelated queries that got no connection in time.
+func BystanderTimeouts(entrants []Entrant) *Figure {
+	if !slices.ContainsFunc(entrants, func(e Entrant) bool { return e.Result.Summary.BystanderTimeouts > 0 }) {
+		return nil
+	}
+	f := newFigure("Bystanders that timed out", "Unrelated queries that got no connection in time, in all trials.", eachItem)
+	labels, data := make([]string, len(entrants)), make([]datum, len(entrants))
+	for i, e := range entrants {
+		timeouts, queries := e.Result.Summary.BystanderTimeouts, e.Result.Summary.BystanderQueries
+		count := words.Count(timeouts) + " of " + words.Count(queries)
+		labels[i] = e.Name + "\n" + count
+		data[i] = at(stats.Ratio(timeouts, queries), float64(i)).named(count + " timed out")
+		data[i].ItemStyle = &opts.ItemStyle{Color: e.Colour}
+		f.say("%s: %s.", e.Name, data[i].Name)
+	}
+	f.rows(labels, axis{name: "Share of the queries", unit: percent})
+	f.add(bars("timed out", quietColour, data))
+	return f
+}

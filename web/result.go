@@ -1,0 +1,53 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/labstack/echo/v4"
+
+	"locklab/runner/report/words"
+	"locklab/templates"
+)
+
+// resultRoutes are those on which runs are read. Whoever holds the ids may use
+// them, except for the trend, which finds other runs.
+func (s *server) resultRoutes(e *echo.Echo) {
+	e.GET("/runs/:id", s.resultPage)
+	e.GET("/runs/:id/export/:format", s.exportRun)
+	e.GET("/runs/:id/trend", s.trendPage, s.membersOnly)
+	e.GET("/compare", s.comparePage)
+	e.GET("/compare/export/html", s.exportComparison)
+	e.GET("/compare/export/json", s.exportComparisonJSON)
+	e.GET("/api/compare", s.apiCompare)
+	e.GET("/api/runs/:id/trend", s.apiTrend, s.membersOnly)
+}
+
+func (s *server) resultPage(c echo.Context) error {
+	run, err := s.Store.Get(c.Request().Context(), c.Param("id"))
+	if err != nil {
+		return err
+	}
+	if !run.Status.Ended() {
+		return s.livePage(c, run)
+	}
+	view := templates.NewRunView(run)
+	view.Member, view.Downloads = s.viewer(c).Member(), downloadsOf(run)
+	if view.Point, err = pointIn(c, view.Points()); err != nil {
+		return err
+	}
+	return s.render(c, http.StatusOK, view.Page(), templates.RunResult(view))
+}
+
+// pointIn gives the index of the point that the address names, counting from 1, or templates.WholeRun.
+func pointIn(c echo.Context, points int) (int, error) {
+	given := c.QueryParam("point")
+	if given == "" {
+		return templates.WholeRun, nil
+	}
+	number, err := strconv.Atoi(given)
+	if err != nil || number < 1 || number > points {
+		return 0, refuse(http.StatusNotFound, "This run has no point %.20q. It has %s, numbered from 1.", given, words.Plural(points, "point"))
+	}
+	return number - 1, nil
+}

@@ -1,0 +1,96 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"locklab/runner/report"
+	"locklab/templates"
+)
+
+// seriesOf loads the latest finished runs of a run's experiment, the oldest
+// first: fewer of a large experiment, as each run is read whole.
+func (s *server) seriesOf(ctx context.Context, run *report.Run) (runs []*report.Run, capped bool, err error) {
+	const mostRuns, fewestRuns, mostResults = 30, 5, 600
+	limit := max(fewestRuns, min(mostRuns, mostResults/max(1, len(run.Results))))
+	runs, err = s.Store.Series(ctx, run.Fingerprint(), limit)
+	return runs, len(runs) == limit, err
+}
+
+// trendPage shows one point at a time: a line for every result of a sweep would be a thicket.
+func (s *server) trendPage(c echo.Context) error {
+	ctx := c.Request().Context()
+	run, err := s.Store.Get(ctx, c.Param("id"))
+	if err != nil {
+		return err
+	}
+	points := run.ByPoint()
+	point, err := pointIn(c, len(points))
+	if err != nil {
+		return err
+	}
+	view := templates.TrendView{Run: run, Point: max(point, 0)}
+	if view.Runs, view.Capped, err = s.seriesOf(ctx, run); err != nil {
+		return err
+	}
+	if len(points) > 1 {
+		for i := range points {
+			view.Links = append(view.Links, "?point="+strconv.Itoa(i+1))
+		}
+		for _, other := range view.Runs {
+			keepPoint(other, run, points[view.Point])
+		}
+	}
+	return s.render(c, http.StatusOK, templates.ReportPage("Trend of "+run.Title, ""), templates.Trend(view))
+}
+
+// keepPoint drops the results of other that do not belong to a point of run.
+// It goes by the settings, as the same experiment may order or name its points otherwise.
+func keepPoint(other, run *report.Run, point report.Point) {
+	settings := run.SettingsOf(point.Results[0])
+	var kept []report.Result
+	for i, result := range other.Results {
+		raced := slices.ContainsFunc(point.Results, func(j int) bool { return run.Results[j].Strategy == result.Strategy })
+		if raced && other.SettingsOf(i) == settings {
+			kept = append(kept, result)
+		}
+	}
+	other.Results = kept
+}
+
+// apiTrend gives the trend of the metric that the address names, or else of sales a second.
+func (s *server) apiTrend(c echo.Context) error {
+	metric, err := metricIn(c)
+	if err != nil {
+		return err
+	}
+	ctx := c.Request().Context()
+	run, err := s.Store.Get(ctx, c.Param("id"))
+	if err != nil {
+		return err
+	}
+	runs, _, err := s.seriesOf(ctx, run)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, report.NewTrend(runs, metric))
+}
+
+func metricIn(c echo.Context) (report.Metric, error) {
+	var ids []string
+	for _, metric := range []report.Metric{
+		report.MetricSales, report.MetricElapsed, report.MetricServiceP50, report.MetricServiceP99,
+		report.MetricResponseP50, report.MetricResponseP99, report.MetricRetriesPerSale,
+	} {
+		if given := c.QueryParam("metric"); given == "" || given == metric.ID {
+			return metric, nil
+		}
+		ids = append(ids, metric.ID)
+	}
+	return report.Metric{}, refuse(http.StatusBadRequest, "The metric must be one of %s.", strings.Join(ids, ", "))
+}
