@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"locklab/runner/audit"
-	"locklab/runner/history"
 	"locklab/runner/report/words"
 )
 
@@ -79,19 +78,4 @@ func (c *inquiry) worstItem(by func(item int) int64) int {
 		}
 	}
 	return worst
-}
-
-type inquiry struct {
-	h     *history.Trial
-	audit *audit.Report
-}
-
-// Find returns a witness for each finding of a trial.
-func Find(h *history.Trial, checked *audit.Report) []Witness {
-	c := &inquiry{h, checked}
-	var found []Witness
-	for _, f := range checked.Findings.Found() {
-		found = append(found, Witness{Subject: Subject(f), Finding: c.damage(f)})
-	}
-	return found
 }

@@ -1,0 +1,204 @@
+package witness
+
+import (
+	"fmt"
+
+	"locklab/runner/audit"
+	"locklab/runner/history"
+	"locklab/runner/report/words"
+)
+
+// The SQLSTATEs that tell a story.
+const (
+	serializationFailure = "40001"
+	deadlockDetected     = "40P01"
+	transactionFailed    = "25P02"
+	lockNotAvailable     = "55P03"
+)
+
+// ended words an outcome so that it can follow "Request 7".
+func ended(o history.Outcome) string {
+	if o == history.GaveUp || o == history.TimedOut || o == history.Unknown {
+		return told(o)
+	}
+	return "was " + told(o)
+}
+
+func (c *inquiry) answered(request int32) string {
+	r := c.h.Requests[request]
+	text := fmt.Sprintf("Request %d %s", request, ended(r.Outcome))
+	if r.Timed() {
+		text += " " + at(r.End)
+	}
+	return text
+}
+
+// holding words what the ledger holds of a request.
+func (c *inquiry) holding(request int32) string {
+	switch whole, begun := c.audit.Ledger.Orders(int(request)); {
+	case begun == 0:
+		return "no order"
+	case whole == 0:
+		return "only part of an order"
+	case begun == 1:
+		return "an order"
+	default:
+		return words.Plural(begun, "order")
+	}
+}
+
+func (c *inquiry) againstLedger(t trace) evidence {
+	return evidence{
+		proof:    fmt.Sprintf("%s, and the ledger has %s for it.", c.answered(t.request), c.holding(t.request)),
+		requests: []int32{t.request},
+	}
+}
+
+func (c *inquiry) brokenPromise() evidence {
+	return c.bestCulprit(audit.BrokenPromises, func(t trace) evidence {
+		e := c.againstLedger(t)
+		if loss := c.fault(history.FaultRedisLoss); loss != nil && c.h.WriteBehind && c.h.Requests[t.request].Start <= loss.At {
+			cause := "Redis fell back to an earlier state " + at(loss.At) + ", when this order had not yet been written to Postgres."
+			return e.with(loss.Request).because(cause, t.first(history.OpTake), c.trace(loss.Request).first(history.OpRedisLoss))
+		}
+		return c.orLeakyGate(e, t)
+	})
+}
+
+// orLeakyGate looks for another request that got past a read-then-take check on the same reading.
+func (c *inquiry) orLeakyGate(e evidence, t trace) evidence {
+	read, take := t.first(history.OpRead), t.first(history.OpTake)
+	if read == nil || take == nil || take.End < read.End {
+		return e
+	}
+	for _, other := range c.traces {
+		otherRead, otherTake := other.first(history.OpRead), other.first(history.OpTake)
+		if other.request == t.request || otherRead == nil || otherTake == nil || c.h.Requests[other.request].Outcome != history.Sold {
+			continue
+		}
+		if otherRead.Item == read.Item && otherRead.Value == read.Value && otherRead.Start < take.End && read.Start < otherTake.End {
+			cause := fmt.Sprintf("Checking the stock and taking it were two steps: requests %s both read %s, and both were told yes.",
+				pair(t.request, other.request), words.Count(read.Value))
+			return e.with(other.request).because(cause, read, take, otherRead, otherTake)
+		}
+	}
+	return e
+}
+
+func (c *inquiry) silentOrder() evidence {
+	return c.bestCulprit(audit.SilentOrders, func(t trace) evidence {
+		e := c.againstLedger(t)
+		if lost := t.first(history.OpReplyLost); lost != nil && c.h.Requests[t.request].Outcome != history.Unknown {
+			return e.because("Its purchase went through, the reply was lost, and the buyer was then told no.", lost)
+		}
+		return e
+	})
+}
+
+func (c *inquiry) duplicate() evidence {
+	return c.bestCulprit(audit.Duplicates, func(t trace) evidence {
+		if _, begun := c.audit.Ledger.Orders(int(t.request)); begun < 2 {
+			return c.secondPurchase(t)
+		}
+		e := evidence{proof: fmt.Sprintf("Request %d is one purchase and has %s.", t.request, c.holding(t.request)), requests: []int32{t.request}}
+		lost, resend := t.first(history.OpReplyLost), t.first(history.OpResend)
+		if lost == nil || resend == nil {
+			return e
+		}
+		again := t.find(func(op *history.Op) bool {
+			return op.End > resend.End && (op.Kind == history.OpCommit || op.Kind == history.OpTake)
+		})
+		return e.because("Its first try went through but the reply was lost. The buyer asked again, and that was sold as a new purchase.",
+			lost, resend, again)
+	})
+}
+
+func (c *inquiry) secondPurchase(second trace) evidence {
+	buyer := c.h.Requests[second.request].Buyer
+	id := buyer
+	for ; id < second.request; id++ {
+		if _, begun := c.audit.Ledger.Orders(int(id)); begun > 0 && c.h.Requests[id].Buyer == buyer {
+			break
+		}
+	}
+	first := c.trace(id)
+	e := evidence{
+		proof:    fmt.Sprintf("Requests %s came from the same buyer, and both have an order.", pair(id, second.request)),
+		requests: []int32{id, second.request},
+	}
+	a, b := first.first(history.OpCheck), second.first(history.OpCheck)
+	if a == nil || b == nil || a.Value != 0 || b.Value != 0 {
+		return e
+	}
+	return e.because("Both looked for an earlier order and found none, because neither had committed yet.",
+		a, b, first.first(history.OpCommit), second.first(history.OpCommit))
+}
+
+func (c *inquiry) unsold() evidence {
+	return c.bestCulprit(audit.Unsold, func(t trace) evidence {
+		r := c.h.Requests[t.request]
+		proof := c.answered(t.request)
+		if r.Outcome == history.GaveUp {
+			proof += ", after " + words.Plural(r.Attempts, "attempt")
+		}
+		e := evidence{proof: proof + ", and what it asked for was never sold.", requests: []int32{t.request}}
+		if r.Outcome == history.SoldOut {
+			return c.falseSoldOut(e, t)
+		}
+		return c.whyRefused(e, t)
+	})
+}
+
+func (c *inquiry) falseSoldOut(e evidence, t trace) evidence {
+	for _, item := range c.h.Basket(int(t.request)) {
+		if drift := c.audit.Drifts[item]; drift > 0 {
+			return e.because(fmt.Sprintf("The counter was too low: %s had left it and reached no order.", coupons(drift)))
+		}
+	}
+	return e
+}
+
+func (c *inquiry) whyRefused(e evidence, t trace) evidence {
+	conflict, aborted := t.failedWith(serializationFailure), t.failedWith(transactionFailed)
+	if conflict != nil && aborted != nil && conflict.End <= aborted.End {
+		return c.withRival(e, t, conflict).because("It lost a race (error 40001) and retried inside the same transaction. "+
+			"That had already failed, so Postgres refused the retries too (25P02).", conflict, aborted)
+	}
+	if timeout := t.first(history.OpTimeout); timeout != nil {
+		return e.because(fmt.Sprintf("It waited %s for %s.", lasted(timeout), timeout.Note), timeout)
+	}
+	if deadlock := t.failedWith(deadlockDetected); deadlock != nil {
+		return e.because("Postgres ended its transaction to break a deadlock.", deadlock)
+	}
+	gaveUp := c.h.Requests[t.request].Outcome == history.GaveUp
+	if busy := t.failedWith(lockNotAvailable); busy != nil && gaveUp {
+		return e.because("It found the row locked (error 55P03) and ran out of attempts.", busy)
+	} else if busy != nil {
+		return e.because("It waited "+lasted(busy)+" for a Postgres lock (error 55P03).", busy)
+	}
+	if conflict == nil {
+		conflict = t.first(history.OpConflict)
+	}
+	if conflict == nil || !gaveUp {
+		return e
+	}
+	e = c.withRival(e, t, conflict)
+	if len(e.requests) == 1 {
+		return e.because("It lost a race for the row and ran out of attempts.", conflict)
+	}
+	return e.because(fmt.Sprintf("Request %d changed the row between its read and its write, and it ran out of attempts.", e.requests[1]), conflict)
+}
+
+// withRival adds the sale that a request lost to: one from the same reading, committed while it was at work.
+func (c *inquiry) withRival(e evidence, t trace, conflict *history.Op) evidence {
+	read := t.attemptBefore(conflict).first(history.OpRead)
+	if read == nil {
+		return e
+	}
+	for _, s := range c.sales {
+		if s.request != t.request && s.blind() && s.item == read.Item && s.read.Value == read.Value && s.commit.Start <= conflict.End {
+			return e.with(s.request).because("", read, s.commit)
+		}
+	}
+	return e
+}
