@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -19,6 +20,7 @@ import (
 )
 
 var (
+	sharedDir string
 	start     = sync.OnceValues(startServers)
 	stop      = func() error { return nil }
 	databases atomic.Int64
@@ -27,30 +29,40 @@ var (
 // Main is the body of a TestMain. It runs the tests, removes the servers and exits.
 func Main(m *testing.M) {
 	embedded.KeepIfChild()
+	var err error
+	if sharedDir, err = os.MkdirTemp("", "locklab-test-"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
 	status := m.Run()
-	if err := stop(); err != nil {
-		fmt.Fprintln(os.Stderr, "stop the test servers:", err)
+	if err := errors.Join(stop(), os.RemoveAll(sharedDir)); err != nil {
+		fmt.Fprintln(os.Stderr, "clean up after the tests:", err)
 		status = 1
 	}
 	os.Exit(status)
 }
 
+// SharedDir returns a scratch directory that all tests of this binary share. It lasts until Main ends.
+func SharedDir(tb testing.TB) string {
+	tb.Helper()
+	if sharedDir == "" {
+		tb.Fatal("TestMain must call testbed.Main")
+	}
+	return sharedDir
+}
+
 func startServers() (*embedded.Servers, error) {
-	dir, err := os.MkdirTemp("", "locklab-test-")
-	if err != nil {
-		return nil, err
+	servers, err := embedded.Start(context.Background(), filepath.Join(sharedDir, "servers"), embedded.Need{Postgres: true, Redis: true})
+	if err == nil {
+		stop = servers.Close
 	}
-	servers, err := embedded.Start(context.Background(), dir, embedded.Need{Postgres: true, Redis: true})
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	stop = func() error { return errors.Join(servers.Close(), os.RemoveAll(dir)) }
-	return servers, nil
+	return servers, err
 }
 
 // Servers returns the Postgres and Redis that all tests of this binary share.
 func Servers(tb testing.TB) *embedded.Servers {
 	tb.Helper()
+	SharedDir(tb)
 	servers, err := start()
 	if err != nil {
 		tb.Fatalf("start the test servers: %v", err)
