@@ -119,14 +119,7 @@ func (p *Printer) witness(w witness.Witness) {
 	const lead, indent = "      ", "        "
 	p.item(w.Subject.Title() + ": " + w.Text())
 	for _, lane := range w.Lanes {
-		var steps []string
-		for _, step := range lane.Steps {
-			steps = append(steps, step.Label+" at "+words.MS(step.EndMS))
-		}
-		if lane.Omitted > 0 {
-			steps = append(steps, words.Plural(lane.Omitted, "step")+" left out")
-		}
-		p.wrap(faint, lead, indent, lane.Name()+": "+strings.Join(append(steps, lane.Fate()), "; ")+".")
+		p.wrap(faint, lead, indent, lane.Text())
 	}
 	for _, wait := range w.Waits {
 		p.wrap(faint, lead, indent, wait.Text())

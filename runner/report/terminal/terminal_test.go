@@ -1,0 +1,130 @@
+package terminal
+
+import (
+	"strings"
+	"testing"
+
+	"locklab/runner/report"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+	"locklab/store/storetest"
+)
+
+// printed is what a terminal of some width would show, without its colours.
+func printed(t *testing.T, columns int, show func(*Printer)) string {
+	t.Helper()
+	var out strings.Builder
+	p := New(&out)
+	p.columns = columns
+	show(p)
+	if err := p.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func madeUpRun(t *testing.T, file string) *report.Run {
+	t.Helper()
+	draft, err := spec.ParseTOML([]byte("stock = 10\nrequests = 30\nstrategies = ['none', 'pessimistic', 'atomic']\n" + file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	experiment, err := draft.Resolve(strategy.Catalog)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, _ := storetest.Run(experiment)
+	return run
+}
+
+func wantAll(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	flat := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	for _, part := range parts {
+		if !strings.Contains(flat(text), flat(part)) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+func TestKoreanAlignsAndFiguresStandRight(t *testing.T) {
+	got := printed(t, 0, func(p *Printer) {
+		p.table([]string{"Name", "Sold", "Note"}, [][]cell{cells(plain, "쿠폰", "1,000", "x"), cells(plain, "coupon", "7", "y")})
+	})
+	if want := "Name     Sold  Note\n쿠폰    1,000  x\ncoupon      7  y\n"; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	if got := truncate("쿠폰 세일", 5); got != "쿠폰…" {
+		t.Errorf("cut to %q", got)
+	}
+}
+
+func TestARunShowsWhatTheReportSays(t *testing.T) {
+	run := madeUpRun(t, "repeats = 4\n[[published]]\nstrategy = 'atomic'\nfigure = '615 ms'\nsource = 'a blog'")
+	got := printed(t, 0, func(p *Printer) { p.Run(run) })
+	wantAll(t, got, report.Conclusion(run), run.Results[0].Detail.Witnesses[0].Text(), "atomic: 615 ms", report.Caveats(run, run.AllResults())[0])
+	for _, row := range run.Table(run.AllResults()).Rows {
+		wantAll(t, got, strings.Join(row, " "))
+	}
+}
+
+func TestEveryShapeOfRunFitsANarrowTerminal(t *testing.T) {
+	for file, want := range map[string]string{
+		"notes = '" + strings.Repeat("쿠폰을 팔자 ", 30) + "'":                                "Retries",
+		"[sweep]\nworkers = [5, 50]":                                                     "workers = 50",
+		"[sweep]\nworkers = [5, 50]\nwork = ['0', '1ms']":                                "Winner",
+		"[[points]]\nname = 'broken'\n[[points]]\nname = 'fixed'":                        "atomic (fixed)",
+		"[[points]]\nname = 'contention'\n[[points]]\nname = 'stall'\nstall_share = 0.1": "not exercised",
+	} {
+		run := madeUpRun(t, file)
+		got := printed(t, 60, func(p *Printer) { p.Run(run) })
+		wantAll(t, got, want)
+		for line := range strings.Lines(got) {
+			if width(strings.TrimSuffix(line, "\n")) > 60 {
+				t.Errorf("too wide: %s", line)
+			}
+		}
+	}
+}
+
+func TestStoredTextCannotDriveTheTerminal(t *testing.T) {
+	const hostile = "a\x1b]0;title\x07\x1b[2J\u009b31m\r\u202eb"
+	run := madeUpRun(t, "[[points]]\nname = 'x'\n[[points]]\nname = 'y'")
+	run.Title, run.Notes, run.Error, run.Tags, run.Environment.CPU = hostile, hostile, hostile, []string{hostile}, hostile
+	run.Results[0].Strategy, run.Results[1].PointName, run.Results[0].Detail.Witnesses[0].Proof = hostile, hostile, hostile
+	runs := []*report.Run{run, madeUpRun(t, "")}
+	comparison, err := report.Compare(runs, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := printed(t, 80, func(p *Printer) {
+		p.Run(run)
+		p.Comparison(comparison, true)
+		p.Trend(report.NewTrend(runs, report.MetricSales))
+		p.Entries([]Entry{{ID: run.ID, Title: hostile, Tags: run.Tags}})
+	})
+	if strings.ContainsAny(got, "\x1b\x07\u009b\r\u202e") || !strings.Contains(got, "]0;title") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyATerminalGetsTheBar(t *testing.T) {
+	experiment := storetest.Experiment("atomic")
+	for columns, bar := range map[int]bool{0: false, 80: true} {
+		var out strings.Builder
+		p := NewProgress(&out, experiment)
+		p.columns = columns
+		for _, position := range []int{2, 2, 1} {
+			p.Show(report.Queued, position, report.Progress{})
+		}
+		p.Show(report.Running, 0, report.Progress{Trials: 4, TrialsDone: 1, Requests: 10, Answered: 10, LeftMS: 2500})
+		p.Clear()
+		rest, waited := strings.CutPrefix(out.String(), "Waiting in the queue, behind 2 runs.\nWaiting in the queue, behind 1 run.\n")
+		if !waited || (rest != "") != bar {
+			t.Errorf("at %d columns: %q", columns, out.String())
+		}
+		if bar {
+			wantAll(t, rest, "50%", "trial 2 of 4, 3s left: atomic")
+		}
+	}
+}
