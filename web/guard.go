@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
+
+	"locklab/runner/report/export"
 )
 
 const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
@@ -63,16 +65,13 @@ func proxied(r *http.Request) bool {
 	return !r.ProtoAtLeast(1, 1)
 }
 
-const (
-	maxBody   = 1 << 20
-	maxImport = 256 << 20
-)
+const maxBody = 1 << 20
 
 func limitBody(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r, limit := c.Request(), int64(maxBody)
 		if strings.HasSuffix(c.Path(), "/import") {
-			limit = maxImport
+			limit += export.MaxImportBytes // the rest is room for a form around the file
 		}
 		if r.ContentLength > limit {
 			return &http.MaxBytesError{Limit: limit}

@@ -1,15 +1,150 @@
 package web
 
 import (
+	"context"
+	"fmt"
+	"math"
 	"net/http"
+	"slices"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"locklab/runner/queue"
 	"locklab/runner/report"
+	"locklab/runner/report/words"
+	"locklab/store"
 	"locklab/templates"
+)
+
+const (
+	stateTimeout = 5 * time.Second
+	// livePoints is how many of a sweep's latest points the live page shows.
+	livePoints = 6
+	// stockCells is how many cells the stock is drawn as, at most.
+	stockCells = 100
 )
 
 // livePage is what a run's address shows until the run ends.
 func (s *server) livePage(c echo.Context, run *report.Run) error {
-	return s.render(c, http.StatusOK, templates.Page{Title: run.Title}, templates.Badge(run.Status))
+	state, err := s.stateOf(c.Request().Context(), run.ID)
+	if err != nil {
+		return err
+	}
+	page := templates.Page{
+		Title: run.Title, Section: "/runs", CSS: []string{"css/result.css", "css/live.css"}, JS: []string{"js/live.js"},
+		Description: "A race of " + words.Some(run.Experiment.Raced(), 4) + " is under way. This address will show its result.",
+	}
+	return s.render(c, http.StatusOK, page, templates.Live(run, liveStatus(run, state), pointsSoFar(run), s.viewer(c)))
+}
+
+// stateOf tells where a run stands now.
+func (s *server) stateOf(ctx context.Context, id string) (queue.State, error) {
+	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
+	defer cancel()
+	if !report.ValidID(id) {
+		return queue.State{}, store.ErrNotFound
+	}
+	state, found := <-s.Queue.Watch(ctx, id)
+	switch {
+	case found:
+		return state, nil
+	case ctx.Err() != nil:
+		return state, errStoreAway
+	}
+	return state, store.ErrNotFound
+}
+
+// cancelRun waits for the run to stop, so that the page it leads to says so.
+func (s *server) cancelRun(c echo.Context) error {
+	if _, err := s.cancel(c); err != nil {
+		return err
+	}
+	return c.Redirect(http.StatusSeeOther, runAddress(c.Param("id")))
+}
+
+// cancel returns the run's state once it has ended, or as it is if that takes too long.
+func (s *server) cancel(c echo.Context) (state queue.State, err error) {
+	ctx, stop := context.WithTimeout(c.Request().Context(), stateTimeout)
+	defer stop()
+	if err := s.Queue.Cancel(ctx, c.Param("id")); err != nil {
+		return state, err
+	}
+	for latest := range s.Queue.Watch(ctx, c.Param("id")) {
+		state = latest
+	}
+	return state, nil
+}
+
+func liveStatus(run *report.Run, state queue.State) templates.LiveStatus {
+	status, p := templates.LiveStatus{Status: state.Status, Trials: 1}, state.Progress
+	switch {
+	case state.Unattended:
+		status.Headline = "Waiting for a server"
+		status.Detail = "No locklab that tests this run's Postgres and Redis is up. It starts when one is."
+	case state.Status == report.Queued && state.Position > 0:
+		status.Headline = words.Plural(state.Position, "run") + " ahead of this one"
+		status.Detail = "Runs take turns, so that none disturbs another's figures."
+	case p.Trials == 0 || p.Result >= len(run.Results):
+		status.Headline, status.Detail = "Starting", "Preparing the servers and the instances."
+	default:
+		status.Trials, status.TrialsDone = p.Trials, p.TrialsDone
+		status.Headline = timeLeft(p.LeftMS)
+		status.Detail = fmt.Sprintf("%s of %s done, any warm-ups included", words.Count(p.TrialsDone), words.Plural(p.Trials, "trial"))
+		status.Trial = liveTrial(run, p)
+	}
+	return status
+}
+
+// timeLeft is no finer than the estimate deserves.
+func timeLeft(ms float64) string {
+	switch seconds := int(math.Ceil(ms / 1000)); {
+	case seconds == 0:
+		return "Under way"
+	case seconds < 90:
+		return fmt.Sprintf("About %d s left", seconds)
+	default:
+		return "About " + words.Count((seconds+30)/60) + " min left"
+	}
+}
+
+func liveTrial(run *report.Run, p report.Progress) *templates.LiveTrial {
+	trial := &templates.LiveTrial{
+		Listing:  run.Listing(run.Results[p.Result].Strategy),
+		Point:    run.PointLabel(p.Result),
+		Step:     "repeat " + words.Count(p.Repeat),
+		Progress: p,
+		Left:     max(p.Stock-p.Sold, 0),
+		Oversold: max(p.Sold-p.Stock, 0),
+	}
+	if p.Warmup {
+		trial.Step = "warm-up"
+	} else if p.Repeat == 0 {
+		trial.Step = "searching for its limit"
+	}
+	// A cell stays lit until its last unit is gone.
+	cells := min(p.Stock, stockCells)
+	for i := range cells {
+		switch start := i * p.Stock / cells; {
+		case start < trial.Left:
+			trial.Cells = append(trial.Cells, templates.CellLeft)
+		case start < trial.Oversold:
+			trial.Cells = append(trial.Cells, templates.CellOversold)
+		default:
+			trial.Cells = append(trial.Cells, templates.CellSold)
+		}
+	}
+	return trial
+}
+
+// pointsSoFar gives the latest points that have a trial, or else the first.
+func pointsSoFar(run *report.Run) []report.Point {
+	points := run.ByPoint()
+	begun := slices.DeleteFunc(slices.Clone(points), func(p report.Point) bool {
+		return !slices.ContainsFunc(p.Results, func(i int) bool { return run.Results[i].Measured() })
+	})
+	if len(begun) == 0 {
+		return points[:min(len(points), 1)]
+	}
+	return begun[max(len(begun)-livePoints, 0):]
 }

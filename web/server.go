@@ -32,6 +32,7 @@ type Config struct {
 
 type server struct {
 	Config
+	feeds feeds
 }
 
 const shutdownGrace = 2 * time.Second
@@ -44,7 +45,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	s := &server{Config: config}
+	s := &server{Config: config, feeds: feeds{byRun: map[string]*feed{}}}
 	httpServer := &http.Server{
 		Handler:           s.routes(),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -85,7 +86,38 @@ func (s *server) routes() http.Handler {
 	e.POST("/sign-in", s.signIn)
 	e.POST("/sign-out", s.signOut)
 	s.resultRoutes(e)
+	e.GET("/healthz", s.health)
+	s.pageRoutes(e)
+	s.apiRoutes(e)
 	return e
+}
+
+// A route without membersOnly tells only of the program, or of a run whose id the caller holds.
+func (s *server) pageRoutes(e *echo.Echo) {
+	e.GET("/strategies", s.strategiesPage)
+	e.GET("/incidents", s.incidentsPage)
+	e.GET("/runs/:id/events", s.events)
+
+	e.GET("/", s.newRunPage, s.membersOnly)
+	e.POST("/", s.submitForm, s.membersOnly)
+	e.POST("/plan", s.plan, s.membersOnly)
+	e.POST("/presets/:id/run", s.runPreset, s.membersOnly)
+	e.GET("/runs", s.historyPage, s.membersOnly)
+	e.POST("/runs/import", s.importUpload, s.membersOnly)
+	e.POST("/runs/:id/cancel", s.cancelRun, s.membersOnly)
+	e.GET("/runs/:id/edit", s.editPage, s.membersOnly)
+	e.POST("/runs/:id/edit", s.submitEdit, s.membersOnly)
+	e.GET("/runs/:id/delete", s.deletePage, s.membersOnly)
+	e.POST("/runs/:id/delete", s.submitDelete, s.membersOnly)
+}
+
+func (s *server) health(c echo.Context) error {
+	ctx, cancel := context.WithTimeout(c.Request().Context(), stateTimeout)
+	defer cancel()
+	if s.Store.Ping(ctx) != nil {
+		return c.String(http.StatusServiceUnavailable, "the store does not answer\n")
+	}
+	return c.String(http.StatusOK, "ok\n")
 }
 
 // headAsGet serves link previews and monitors, which ask with HEAD. net/http drops the body.

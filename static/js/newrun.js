@@ -1,0 +1,47 @@
+// Keeps the count of trials current, and saves a few clicks.
+(() => {
+  const form = document.getElementById("run");
+  const plan = document.getElementById("plan");
+  const load = document.getElementById("load");
+  const start = document.getElementById("start");
+  document.getElementById("recount").hidden = true;
+  load.hidden = true;
+
+  let timer;
+  let latest = 0;
+  async function recount() {
+    const mine = ++latest;
+    const body = new URLSearchParams(new FormData(form));
+    const response = await fetch("/plan", { method: "POST", body }).catch(() => null);
+    const html = response?.ok ? await response.text() : "";
+    if (mine === latest) plan.innerHTML = html;
+  }
+
+  form.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(recount, 200);
+  });
+
+  for (const button of form.querySelectorAll("[data-pick]")) {
+    button.addEventListener("click", () => {
+      for (const box of form.elements.strategies) {
+        box.checked = button.dataset.pick === "all" && !box.closest(".pitfalls");
+      }
+      recount();
+    });
+  }
+
+  form.elements.file.addEventListener("change", () => form.requestSubmit(load));
+
+  // A double click would queue the run twice.
+  form.addEventListener("submit", () => {
+    start.disabled = true;
+  });
+
+  // Going back restores what was typed, and the count has to follow.
+  addEventListener("pageshow", (event) => {
+    start.disabled = false;
+    const [arrival] = performance.getEntriesByType("navigation");
+    if (event.persisted || arrival?.type === "back_forward") recount();
+  });
+})();

@@ -1,0 +1,17 @@
+package templates
+
+import "locklab/runner/report"
+
+// IncidentGallery is the incidents and the gauntlet.
+type IncidentGallery struct {
+	Incidents []Incident
+	Gauntlet  Incident
+}
+
+// Incident is a preset that one click runs.
+type Incident struct {
+	ID, Title     string
+	Wrong, Fix    string
+	Broken, Fixed []report.Listing
+	Size          string
+}

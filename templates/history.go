@@ -1,0 +1,51 @@
+package templates
+
+import (
+	"time"
+
+	"locklab/runner/audit"
+	"locklab/runner/report"
+	"locklab/runner/spec"
+)
+
+// HistoryView is one page of the stored runs.
+type HistoryView struct {
+	Filters       HistoryFilters
+	Filtered      bool
+	Problems      spec.Problems // of the address
+	ImportProblem string
+	Rows          []HistoryRow
+	Pager         Pager
+	MostCompared  int
+}
+
+// HistoryFilters are the controls above the list.
+type HistoryFilters struct {
+	Search      Control
+	Menus, Days []Control
+}
+
+// HistoryRow is one run in the list.
+type HistoryRow struct {
+	ID, Title string
+	Tags      []string
+	Status    report.Status
+	Error     string
+	Created   time.Time
+
+	Listings        []report.Listing
+	Names, Settings string // the first few strategies; the settings that are not at their default
+
+	Verdicts             []VerdictCount
+	TopRate, TopStrategy string // the most sales a second among the results that held
+	Comparable           bool
+}
+
+// VerdictCount is how many of a run's results have a verdict.
+type VerdictCount struct {
+	Verdict audit.Verdict
+	Results int
+}
+
+// Pager leads through a list. A link is empty where there is no such page.
+type Pager struct{ Position, Previous, Next string }

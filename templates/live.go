@@ -1,0 +1,30 @@
+package templates
+
+import "locklab/runner/report"
+
+// LiveStatus is where a run stands.
+type LiveStatus struct {
+	Status             report.Status
+	Headline, Detail   string
+	Trials, TrialsDone int
+	Trial              *LiveTrial // nil until one is under way
+}
+
+// LiveTrial is the sale that is going on.
+type LiveTrial struct {
+	Listing        report.Listing
+	Point, Step    string
+	Progress       report.Progress
+	Left, Oversold int // by what buyers were told
+	Cells          []Cell
+}
+
+// Cell is one equal part of the stock.
+type Cell string
+
+// The states of a cell, which are its classes.
+const (
+	CellLeft     Cell = "left"
+	CellSold     Cell = "sold"
+	CellOversold Cell = "over"
+)

@@ -1,0 +1,192 @@
+package web
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"locklab/runner/report"
+	"locklab/runner/report/export"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+)
+
+func (s *server) apiRoutes(e *echo.Echo) {
+	e.GET("/api/strategies", func(c echo.Context) error { return c.JSON(http.StatusOK, listings()) })
+	e.GET("/api/settings", func(c echo.Context) error { return c.JSON(http.StatusOK, spec.Fields()) })
+	e.GET("/api/presets", apiPresets)
+	e.GET("/api/runs/:id", s.apiGet)
+	e.GET("/api/runs/:id/progress", s.apiProgress)
+
+	e.GET("/api/runs", s.apiList, s.membersOnly)
+	e.POST("/api/runs", s.apiStart, s.membersOnly)
+	e.POST("/api/runs/import", s.apiImport, s.membersOnly)
+	e.POST("/api/runs/:id/cancel", s.apiCancel, s.membersOnly)
+	e.PATCH("/api/runs/:id", s.apiEdit, s.membersOnly)
+	e.DELETE("/api/runs/:id", s.apiDelete, s.membersOnly)
+}
+
+// receipt answers a request that adds a run.
+type receipt struct {
+	ID     string        `json:"id"`
+	URL    string        `json:"url"` // of its page, from the root
+	Status report.Status `json:"status,omitempty"`
+}
+
+func acknowledge(c echo.Context, status int, r receipt) error {
+	r.URL = runAddress(r.ID)
+	c.Response().Header().Set(echo.HeaderLocation, "/api"+r.URL)
+	return c.JSON(status, r)
+}
+
+func (s *server) apiStart(c echo.Context) error {
+	draft, err := draftIn(c)
+	if err != nil {
+		return err
+	}
+	if id, named := draft.Values["preset"]; named {
+		preset, err := spec.FindPreset(id)
+		if err != nil {
+			return err
+		}
+		delete(draft.Values, "preset")
+		draft = draft.Over(preset.Draft)
+	}
+	experiment, err := draft.Resolve(strategy.Catalog)
+	if err != nil {
+		return err
+	}
+	run, err := s.submit(c, experiment)
+	if err != nil {
+		return err
+	}
+	return acknowledge(c, http.StatusAccepted, receipt{ID: run.ID, Status: run.Status})
+}
+
+func draftIn(c echo.Context) (spec.Draft, error) {
+	body, err := io.ReadAll(c.Request().Body)
+	if err != nil {
+		return spec.Draft{}, err
+	}
+	return spec.ParseJSON(body)
+}
+
+func (s *server) apiList(c echo.Context) error {
+	query, problems := listQuery(c.QueryParams())
+	if problems != nil {
+		return problems
+	}
+	page, err := s.Store.List(c.Request().Context(), query)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, page)
+}
+
+func (s *server) apiGet(c echo.Context) error {
+	run, err := s.runIn(c)
+	if err != nil {
+		return err
+	}
+	return sendRun(c, run)
+}
+
+func sendRun(c echo.Context, run *report.Run) error {
+	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	return export.WriteJSON(c.Response(), run, nil)
+}
+
+func (s *server) apiProgress(c echo.Context) error {
+	state, err := s.stateOf(c.Request().Context(), c.Param("id"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, state)
+}
+
+func (s *server) apiCancel(c echo.Context) error {
+	state, err := s.cancel(c)
+	if err != nil {
+		return err
+	}
+	return c.JSON(http.StatusOK, state)
+}
+
+// apiEdit changes the labels that the body names, and leaves the others.
+func (s *server) apiEdit(c echo.Context) error {
+	run, err := s.runIn(c)
+	if err != nil {
+		return err
+	}
+	labels := spec.Labels{Title: run.Title, Notes: run.Notes, Tags: run.Tags}
+	var changes map[string]json.RawMessage
+	if err := json.NewDecoder(c.Request().Body).Decode(&changes); err != nil {
+		return spec.Problems{{Key: "body", Reason: `must be a JSON object, such as {"title": "Friday's sale"}`}}
+	}
+	if problems := applyChanges(&labels, changes); problems != nil {
+		return problems
+	}
+	if err := s.relabel(c.Request().Context(), run, labels); err != nil {
+		return err
+	}
+	return sendRun(c, run)
+}
+
+func applyChanges(labels *spec.Labels, changes map[string]json.RawMessage) (problems spec.Problems) {
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
+		var refused bool
+		reason := "must be text"
+		switch key {
+		case "title":
+			refused = json.Unmarshal(changes[key], &labels.Title) != nil
+		case "notes":
+			refused = json.Unmarshal(changes[key], &labels.Notes) != nil
+		case "tags":
+			refused, reason = json.Unmarshal(changes[key], &labels.Tags) != nil, `must be a list, such as ["staging"]`
+		default:
+			refused, reason = true, "cannot be changed; title, notes and tags can"
+		}
+		if refused {
+			problems = append(problems, spec.Problem{Key: key, Reason: reason})
+		}
+	}
+	return problems
+}
+
+func (s *server) apiDelete(c echo.Context) error {
+	if err := s.Store.Delete(c.Request().Context(), c.Param("id")); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (s *server) apiImport(c echo.Context) error {
+	id, created, err := s.importRun(c, c.Request().Body)
+	if err != nil {
+		return err
+	}
+	if created {
+		return acknowledge(c, http.StatusCreated, receipt{ID: id})
+	}
+	return acknowledge(c, http.StatusOK, receipt{ID: id})
+}
+
+func apiPresets(c echo.Context) error {
+	type entry struct {
+		ID string `json:"id"`
+		spec.Experiment
+	}
+	var entries []entry
+	for _, preset := range presets() {
+		experiment, err := preset.Draft.Resolve(strategy.Catalog)
+		if err != nil {
+			return err
+		}
+		entries = append(entries, entry{preset.ID, experiment})
+	}
+	return c.JSON(http.StatusOK, entries)
+}

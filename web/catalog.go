@@ -1,0 +1,104 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+
+	"locklab/runner/report"
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+	"locklab/templates"
+)
+
+// The strategies and presets are part of the program, so they are read once. Callers must not change them.
+var (
+	listings = sync.OnceValue(strategy.Listings)
+	presets  = sync.OnceValue(spec.Presets)
+)
+
+const gauntletPreset = "gauntlet"
+
+// families groups the strategies under their headings, and sets the pitfalls apart.
+func families() (groups []templates.Family, pitfalls []report.Listing) {
+	for _, l := range listings() {
+		if l.Pitfall {
+			pitfalls = append(pitfalls, l)
+			continue
+		}
+		if len(groups) == 0 || groups[len(groups)-1].Name != l.Family {
+			groups = append(groups, templates.Family{Name: l.Family})
+		}
+		last := &groups[len(groups)-1]
+		last.Listings = append(last.Listings, l)
+	}
+	return groups, pitfalls
+}
+
+// listingsOf describes strategies as this release has them; one that it lacks goes by its id.
+func listingsOf(ids []string) []report.Listing {
+	current := report.Run{Listings: listings()}
+	found := make([]report.Listing, len(ids))
+	for i, id := range ids {
+		found[i] = current.Listing(id)
+	}
+	return found
+}
+
+func paragraphs(notes string) []string { return strings.Split(strings.TrimSpace(notes), "\n\n") }
+
+func (s *server) strategiesPage(c echo.Context) error {
+	groups, pitfalls := families()
+	page := templates.Page{
+		Title: "Strategies", Section: "/strategies", CSS: []string{"css/catalog.css", "css/source.css"},
+		Description: "Ways to sell stock under contention: how each works, what it promises, when to use it and how it breaks.",
+	}
+	return s.render(c, http.StatusOK, page, templates.Strategies(groups, pitfalls))
+}
+
+func (s *server) incidentsPage(c echo.Context) error {
+	gallery, err := incidentGallery()
+	if err != nil {
+		return err
+	}
+	page := templates.Page{
+		Title: "Incidents", Section: "/incidents", CSS: []string{"css/catalog.css"},
+		Description: "Ways in which real sales have gone wrong, each run broken and fixed side by side.",
+	}
+	return s.render(c, http.StatusOK, page, templates.Incidents(gallery, s.viewer(c)))
+}
+
+var incidentGallery = sync.OnceValues(func() (gallery templates.IncidentGallery, err error) {
+	for _, preset := range presets() {
+		e, err := preset.Draft.Resolve(strategy.Catalog)
+		if err != nil {
+			return gallery, err
+		}
+		card := templates.Incident{ID: preset.ID, Title: e.Title, Size: words.Plural(e.Trials(), "trial")}
+		story := paragraphs(e.Notes)
+		card.Wrong, card.Fix = story[0], strings.Join(story[1:], " ")
+		switch {
+		case preset.ID == gauntletPreset:
+			gallery.Gauntlet = card
+		case preset.Incident():
+			card.Broken, card.Fixed = racedAt(e, "broken"), racedAt(e, "fixed")
+			gallery.Incidents = append(gallery.Incidents, card)
+		}
+	}
+	return gallery, nil
+})
+
+// racedAt lists the strategies of the points whose names start with side.
+func racedAt(e spec.Experiment, side string) []report.Listing {
+	var ids []string
+	for _, c := range e.Cases() {
+		if strings.HasPrefix(c.PointName, side) && !slices.Contains(ids, c.Strategy) {
+			ids = append(ids, c.Strategy)
+		}
+	}
+	return listingsOf(ids)
+}

@@ -1,0 +1,86 @@
+package web
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // for the reader's zone, on machines that have no zone files
+
+	"locklab/runner/audit"
+	"locklab/runner/report"
+	"locklab/runner/spec"
+	"locklab/store"
+)
+
+var statuses = []report.Status{report.Queued, report.Running, report.Done, report.Cancelled, report.Failed, report.Interrupted}
+
+// listQuery reads the address of the history page, which is also that of the
+// API's list. A parameter with a problem selects nothing out.
+func listQuery(params url.Values) (store.Query, spec.Problems) {
+	r := paramReader{params: params}
+	zone := r.zone()
+	query := store.Query{
+		Search:   r.text("q"),
+		Strategy: strings.ToLower(r.text("strategy")),
+		Tag:      r.text("tag"),
+		Verdict:  oneOf(&r, "verdict", audit.Verdicts),
+		Status:   oneOf(&r, "status", statuses),
+		Sort:     oneOf(&r, "sort", store.Sorts),
+		From:     r.day("from", zone),
+		Page:     r.count("page"),
+		PerPage:  r.count("per_page"),
+	}
+	if last := r.day("to", zone); !last.IsZero() {
+		query.To = last.AddDate(0, 0, 1)
+	}
+	return query, r.problems
+}
+
+type paramReader struct {
+	params   url.Values
+	problems spec.Problems
+}
+
+func (r *paramReader) text(key string) string { return strings.TrimSpace(r.params.Get(key)) }
+
+func (r *paramReader) refuse(key, want string) {
+	r.problems = append(r.problems, spec.Problem{Key: key, Reason: fmt.Sprintf("%.40q is not %s", r.text(key), want)})
+}
+
+func oneOf[T ~string](r *paramReader, key string, choices []T) T {
+	value := T(strings.ToLower(r.text(key)))
+	if value != "" && !slices.Contains(choices, value) {
+		r.refuse(key, fmt.Sprintf("one of %v", choices))
+		return ""
+	}
+	return value
+}
+
+func (r *paramReader) count(key string) int {
+	n, err := strconv.Atoi(r.text(key))
+	if r.text(key) != "" && (err != nil || n < 1) {
+		r.refuse(key, "a whole number from 1 up")
+		return 0
+	}
+	return n
+}
+
+func (r *paramReader) day(key string, zone *time.Location) time.Time {
+	day, err := time.ParseInLocation(time.DateOnly, r.text(key), zone)
+	if r.text(key) != "" && err != nil {
+		r.refuse(key, "a date such as 2027-01-31")
+	}
+	return day
+}
+
+func (r *paramReader) zone() *time.Location {
+	zone, err := time.LoadLocation(r.text("zone")) // UTC if there is none
+	if err != nil {
+		r.refuse("zone", "a time zone such as Asia/Seoul")
+		return time.UTC
+	}
+	return zone
+}

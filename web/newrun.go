@@ -1,0 +1,164 @@
+package web
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"locklab/runner/queue"
+	"locklab/runner/report"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+	"locklab/templates"
+)
+
+// newRunPage shows the form: with the defaults, or filled in from ?preset=ID, ?from=RUN or ?strategies=a,b.
+func (s *server) newRunPage(c echo.Context) error {
+	var (
+		draft  spec.Draft
+		origin templates.NewRunOrigin
+	)
+	switch query := c.QueryParams(); {
+	case query.Has("preset"):
+		preset, err := spec.FindPreset(query.Get("preset"))
+		if err != nil {
+			return refuse(http.StatusNotFound, "%v", err)
+		}
+		draft = preset.Draft
+		origin = templates.NewRunOrigin{Lead: "Filled in from the preset", Name: draft.Title, Notes: paragraphs(draft.Notes)[0]}
+	case query.Has("from"):
+		run, err := s.Store.Get(c.Request().Context(), query.Get("from"))
+		if err != nil {
+			return err
+		}
+		draft = draftOf(run)
+		origin = templates.NewRunOrigin{Lead: "Filled in from the run", Name: run.Title}
+	default:
+		draft.Strategies = query["strategies"]
+	}
+	return s.showForm(c, http.StatusOK, filledForm(draft, origin))
+}
+
+// draftOf leaves out a title that was made from the settings, as those are about to change.
+func draftOf(run *report.Run) spec.Draft {
+	draft := run.Draft()
+	if draft.Title == defaultTitle(run) {
+		draft.Title = ""
+	}
+	return draft
+}
+
+func (s *server) showForm(c echo.Context, status int, form templates.NewRunForm) error {
+	page := templates.Page{Title: "New run", Section: "/", CSS: []string{"css/newrun.css"}, JS: []string{"js/newrun.js"}}
+	return s.render(c, status, page, templates.NewRun(form))
+}
+
+// submitForm starts a run, unless the button pressed was one that only redraws the form.
+func (s *server) submitForm(c echo.Context) error {
+	values, err := formValues(c)
+	if err != nil {
+		return err
+	}
+	typed := readForm(values)
+	if values.Get("action") == "load" {
+		return s.loadFile(c, typed)
+	}
+	experiment, problems := typed.resolve()
+	if problems != nil {
+		return s.showForm(c, http.StatusUnprocessableEntity, typed.form(problems))
+	}
+	if values.Get("action") == "count" {
+		return s.showForm(c, http.StatusOK, typed.form(nil))
+	}
+	run, err := s.submit(c, experiment)
+	if err != nil {
+		r := explain(err)
+		return s.showForm(c, r.status, typed.form(r.asProblems()))
+	}
+	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
+}
+
+// runPreset starts a preset as it stands. What stops it is shown in the form, where it can be changed.
+func (s *server) runPreset(c echo.Context) error {
+	preset, err := spec.FindPreset(c.Param("id"))
+	if err != nil {
+		return refuse(http.StatusNotFound, "%v", err)
+	}
+	experiment, err := preset.Draft.Resolve(strategy.Catalog)
+	if err != nil {
+		return err
+	}
+	run, err := s.submit(c, experiment)
+	if err != nil {
+		r := explain(err)
+		return s.showForm(c, r.status, entryOf(experiment.Draft()).form(r.asProblems()))
+	}
+	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
+}
+
+// submit queues an experiment. Why a server cannot be reached is told to the
+// member who asked: the runner keeps passwords out of its errors.
+func (s *server) submit(c echo.Context, experiment spec.Experiment) (*report.Run, error) {
+	run, err := s.Queue.Submit(c.Request().Context(), experiment)
+	if err == nil || errors.As(err, new(spec.Problems)) || errors.Is(err, queue.ErrFull) {
+		return run, err
+	}
+	return nil, refuse(http.StatusServiceUnavailable, "The run could not be queued: %v", err)
+}
+
+func runAddress(id string) string { return "/runs/" + id }
+
+// plan answers the form's script with the count of trials.
+func (s *server) plan(c echo.Context) error {
+	values, err := formValues(c)
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
+	return templates.NewRunPlan(planOf(readForm(values).resolve())).Render(c.Request().Context(), c.Response())
+}
+
+// loadFile fills the form from an experiment file. One that cannot be read leaves it as it was typed.
+func (s *server) loadFile(c echo.Context, typed entry) error {
+	draft, name, err := uploadedDraft(c)
+	if err != nil {
+		problems := explain(err).asProblems()
+		for i, p := range problems {
+			problems[i] = spec.Problem{Key: "file", Reason: p.Key + ": " + p.Reason}
+		}
+		return s.showForm(c, http.StatusUnprocessableEntity, typed.form(problems))
+	}
+	return s.showForm(c, http.StatusOK, filledForm(draft, templates.NewRunOrigin{Lead: "Filled in from the file", Name: name}))
+}
+
+func uploadedDraft(c echo.Context) (draft spec.Draft, name string, err error) {
+	file, header, err := c.Request().FormFile("file")
+	if err != nil {
+		return draft, "", spec.Problems{{Key: "experiment", Reason: "choose a file first"}}
+	}
+	defer file.Close()
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return draft, "", err
+	}
+	parse := spec.ParseTOML
+	if strings.EqualFold(path.Ext(header.Filename), ".json") {
+		parse = spec.ParseJSON
+	}
+	draft, err = parse(data)
+	return draft, header.Filename, err
+}
+
+// formValues reads a posted form, and says so if it cannot: Echo's FormValue would give empty fields.
+func formValues(c echo.Context) (url.Values, error) {
+	values, err := c.FormParams()
+	if err != nil && !errors.As(err, new(*http.MaxBytesError)) {
+		return nil, refuse(http.StatusBadRequest, "The form arrived damaged. Go back and send it again.")
+	}
+	return values, err
+}

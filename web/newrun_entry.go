@@ -1,0 +1,105 @@
+package web
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+)
+
+// entry is the form as it was typed. Its sweep and tags stay text, so that they come back unchanged.
+type entry struct {
+	draft spec.Draft // without sweep and tags
+	axes  [spec.MaxAxes]typedAxis
+	tags  string
+
+	unreadable spec.Problems
+}
+
+type typedAxis struct{ key, values string }
+
+func readForm(values url.Values) entry {
+	e := entry{tags: values.Get("tags"), draft: spec.Draft{
+		Title: values.Get("title"), Notes: values.Get("notes"), Strategies: values["strategies"], Values: map[string]string{},
+	}}
+	for _, f := range spec.Fields() {
+		if values.Has(f.Key) {
+			e.draft.Values[f.Key] = values.Get(f.Key)
+		}
+	}
+	for i := range e.axes {
+		key, list := axisFields(i)
+		e.axes[i] = typedAxis{values.Get(key), values.Get(list)}
+	}
+	e.draft.Points = readKept[spec.Point](values, "points", &e.unreadable)
+	e.draft.Published = readKept[spec.Published](values, "published", &e.unreadable)
+	return e
+}
+
+// readKept decodes what the form carried along as JSON.
+func readKept[T any](values url.Values, key string, problems *spec.Problems) []T {
+	var items []T
+	for _, text := range values[key] {
+		var item T
+		if err := json.Unmarshal([]byte(text), &item); err != nil {
+			*problems = append(*problems, spec.Problem{Key: key, Reason: "one could not be read, and was dropped"})
+			continue
+		}
+		items = append(items, item)
+	}
+	return items
+}
+
+func entryOf(draft spec.Draft) entry {
+	e := entry{draft: draft, tags: strings.Join(draft.Tags, ", ")}
+	for i, axis := range draft.Sweep[:min(len(draft.Sweep), len(e.axes))] {
+		separator := ", "
+		if strings.Contains(strings.Join(axis.Values, ""), ",") {
+			separator = "; "
+		}
+		e.axes[i] = typedAxis{axis.Key, strings.Join(axis.Values, separator)}
+	}
+	e.draft.Sweep, e.draft.Tags = nil, nil
+	return e
+}
+
+// resolve checks everything that was typed.
+func (e entry) resolve() (spec.Experiment, spec.Problems) {
+	draft, problems := e.draft, slices.Clone(e.unreadable)
+	draft.Tags = []string{e.tags}
+	if len(draft.Strategies) == 0 && !pointsNameStrategies(draft.Points) {
+		problems = append(problems, spec.Problem{Key: "strategies", Reason: "pick at least one"})
+	}
+	for _, typed := range e.axes {
+		if typed.key == "" {
+			if strings.TrimSpace(typed.values) != "" {
+				problems = append(problems, spec.Problem{Key: "sweep", Reason: "choose the setting that takes these values, or clear them"})
+			}
+			continue
+		}
+		axis, err := spec.ParseSweep(typed.key + "=" + typed.values)
+		if problems = append(problems, problemsIn(err)...); err == nil {
+			draft.Sweep = append(draft.Sweep, axis)
+		}
+	}
+	experiment, err := draft.Resolve(strategy.Catalog)
+	if problems = append(problems, problemsIn(err)...); len(problems) > 0 {
+		return spec.Experiment{}, problems
+	}
+	return experiment, nil
+}
+
+// pointsNameStrategies reports whether there are points and none leaves the choice to the picker.
+func pointsNameStrategies(points []spec.Point) bool {
+	return len(points) > 0 && !slices.ContainsFunc(points, func(p spec.Point) bool { return len(p.Strategies) == 0 })
+}
+
+func problemsIn(err error) spec.Problems {
+	if err == nil {
+		return nil
+	}
+	return explain(err).asProblems()
+}

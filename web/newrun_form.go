@@ -1,0 +1,211 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"locklab/runner/report/words"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+	"locklab/templates"
+)
+
+// filledForm shows a draft that was not typed into the form: in its canonical
+// spelling if it is sound, else as it is, with what is wrong.
+func filledForm(draft spec.Draft, origin templates.NewRunOrigin) templates.NewRunForm {
+	experiment, err := draft.Resolve(strategy.Catalog)
+	if err == nil {
+		draft = experiment.Draft()
+	} else {
+		draft = respelt(draft)
+	}
+	form := entryOf(draft).form(problemsIn(err))
+	form.Origin = origin
+	return form
+}
+
+// respelt lets the form show the sound parts of an unsound draft.
+func respelt(draft spec.Draft) spec.Draft {
+	values := map[string]string{}
+	for key, text := range draft.Values {
+		if f, known := spec.FindField(key); known {
+			values[f.Key] = text
+		}
+	}
+	draft.Values = values
+	var ids []string
+	for _, name := range spec.SplitList(strings.Join(draft.Strategies, ",")) {
+		alone, _ := spec.Draft{Strategies: []string{name}}.Resolve(strategy.Catalog) // a bad name is among the problems
+		ids = append(ids, alone.Strategies...)
+	}
+	if draft.Strategies == nil {
+		ids = strategy.Catalog.Defaults()
+	}
+	draft.Strategies = ids
+	return draft
+}
+
+func (e entry) form(problems spec.Problems) templates.NewRunForm {
+	groups := spec.Groups()
+	form := templates.NewRunForm{
+		Problems: listProblems(problems),
+		Basics:   e.fold(groups[0], problems).Controls,
+		Picker:   e.picker(problems.For("strategies")),
+		Sweep:    e.sweep(problems.For("sweep")),
+		About:    aboutForm(e.draft.Title, e.draft.Notes, e.tags, problems),
+		Plan:     planOf(e.resolve()),
+		Presets:  presetLinks(),
+	}
+	for _, group := range groups[1:] {
+		form.Folds = append(form.Folds, e.fold(group, problems))
+	}
+	for _, p := range e.draft.Points {
+		form.Points = append(form.Points, keep("points", p, p.Name, strings.Join(p.Strategies, ", "), p.Overrides.String()))
+	}
+	for _, p := range e.draft.Published {
+		form.Published = append(form.Published, keep("published", p, p.Strategy, p.Point, p.Figure, p.Source))
+	}
+	return form
+}
+
+func keep[T spec.Point | spec.Published](field string, item T, name string, details ...string) templates.Kept {
+	value, _ := json.Marshal(item) // both hold only text
+	details = slices.DeleteFunc(details, func(d string) bool { return d == "" })
+	return templates.Kept{Field: field, Value: string(value), Name: name, Detail: strings.Join(details, " · ")}
+}
+
+func listProblems(problems spec.Problems) []templates.FormProblem {
+	var listed []templates.FormProblem
+	for _, p := range problems {
+		item := templates.FormProblem{Label: p.Key, Reason: p.Reason}
+		if f, known := spec.FindField(p.Key); known {
+			item.Field, item.Label = f.Key, f.Label
+		} else if slices.Contains([]string{"title", "notes", "tags", "strategies", "sweep", "file"}, p.Key) {
+			item.Field, item.Label = p.Key, words.Capital(p.Key)
+		}
+		listed = append(listed, item)
+	}
+	return listed
+}
+
+func (e entry) fold(group spec.Group, problems spec.Problems) templates.Fold {
+	fold := templates.Fold{Title: group.Title}
+	var labels, changes []string
+	for _, f := range group.Fields {
+		control := settingControl(f, e.draft.Values[f.Key], problems.For(f.Key))
+		if value, err := f.Parse(control.Value); err != nil || value != f.Default {
+			changes = append(changes, f.Key+" = "+control.Value)
+		}
+		labels = append(labels, f.Label)
+		fold.Open = fold.Open || changes != nil || control.Problem != ""
+		fold.Controls = append(fold.Controls, control)
+	}
+	fold.Gist = cmp.Or(strings.Join(changes, ", "), strings.Join(labels, " · "))
+	return fold
+}
+
+// settingControl makes a menu of a boolean: a cleared checkbox is not sent, and could not be told from a default.
+func settingControl(f spec.Field, typed, problem string) templates.Control {
+	control := templates.Control{Name: f.Key, Label: f.Label, Help: f.Help, Value: cmp.Or(typed, f.Default), Placeholder: f.Default, Problem: problem}
+	if f.Kind == spec.KindBool {
+		control.Options = []templates.Option{{Value: "false", Label: "Off"}, {Value: "true", Label: "On"}}
+	}
+	for _, choice := range f.Choices {
+		control.Options = append(control.Options, templates.Option{Value: choice, Label: words.Capital(strings.ReplaceAll(choice, "_", " "))})
+	}
+	if value, err := f.Parse(control.Value); err == nil && control.Options != nil {
+		control.Value = value
+	}
+	return control
+}
+
+func (e entry) picker(problem string) templates.Picker {
+	picker := templates.Picker{Chosen: map[string]bool{}, Problem: problem, Overruled: pointsNameStrategies(e.draft.Points)}
+	for _, id := range e.draft.Strategies {
+		picker.Chosen[id] = true
+	}
+	picker.Families, picker.Pitfalls = families()
+	for _, l := range picker.Pitfalls {
+		picker.Unfolded = picker.Unfolded || picker.Chosen[l.ID]
+	}
+	return picker
+}
+
+func axisFields(i int) (key, values string) {
+	return fmt.Sprintf("sweep_key_%d", i+1), fmt.Sprintf("sweep_values_%d", i+1)
+}
+
+func (e entry) sweep(problem string) templates.Fold {
+	options := []templates.Option{{Label: "None"}}
+	for _, f := range spec.Fields() {
+		options = append(options, templates.Option{Value: f.Key, Label: f.Label})
+	}
+	fold := templates.Fold{Title: "Sweep", Open: problem != ""}
+	var swept []string
+	for i, axis := range e.axes {
+		key, values := axisFields(i)
+		list := templates.Control{Name: values, Label: "Its values", Value: axis.values, Placeholder: [...]string{"5, 50, 200", "0, 1ms, 5ms"}[i]}
+		if axis != (typedAxis{}) {
+			swept, fold.Open, list.Problem = append(swept, axis.key+" = "+axis.values), true, problem
+		}
+		fold.Controls = append(fold.Controls,
+			templates.Control{Name: key, Label: [...]string{"Setting", "Second setting"}[i], Value: axis.key, Options: options}, list)
+	}
+	fold.Gist = cmp.Or(strings.Join(swept, " × "), "See where the winner changes")
+	return fold
+}
+
+func aboutForm(title, notes, tags string, problems spec.Problems) templates.AboutForm {
+	return templates.AboutForm{
+		Title: templates.Control{Name: "title", Label: "Title", Value: title, Problem: problems.For("title"), Placeholder: "Made from the settings if left empty"},
+		Tags:  templates.Control{Name: "tags", Label: "Tags", Value: tags, Problem: problems.For("tags"), Placeholder: "black-friday, staging", Help: "Separated by commas."},
+		Notes: templates.Control{Name: "notes", Label: "Notes", Value: notes, Problem: problems.For("notes")},
+		Open:  problems.For("title")+problems.For("notes")+problems.For("tags") != "",
+	}
+}
+
+func planOf(e spec.Experiment, problems spec.Problems) templates.Plan {
+	if problems != nil {
+		first := listProblems(problems)[0]
+		return templates.Plan{Refused: true, Total: words.Plural(len(problems), "thing") + " to fix", Detail: first.Label + ": " + first.Reason}
+	}
+	cases, strategies := e.Cases(), len(e.Raced())
+	detail := words.Count(strategies) + words.Agree(strategies, " strategy", " strategies")
+	if len(e.Points) > 0 {
+		detail = words.Plural(len(cases), "result") + " at " + words.Plural(len(e.Points), "point")
+	} else if len(e.Sweep) > 0 {
+		detail += " × " + words.Plural(len(cases)/strategies, "point")
+	}
+	if e.Trials() == len(cases)*e.Settings.Repeats {
+		detail += " × " + words.Plural(e.Settings.Repeats, "repeat")
+	}
+	if e.Settings.FindLimit {
+		detail += ", after the search for each limit"
+	}
+	return templates.Plan{Total: words.Plural(e.Trials(), "trial"), Detail: detail}
+}
+
+func presetLinks() []templates.PresetLink {
+	var links []templates.PresetLink
+	for _, p := range presets() {
+		if !p.Incident() {
+			links = append(links, templates.PresetLink{ID: p.ID, Title: p.Draft.Title, Question: question(p.Draft.Notes)})
+		}
+	}
+	return links
+}
+
+// question picks from a preset's notes the sentence that asks something, if one does.
+func question(notes string) string {
+	asked, _, found := strings.Cut(notes, "?")
+	if !found {
+		return notes
+	}
+	if end := strings.LastIndex(asked, ". "); end >= 0 {
+		asked = asked[end+len(". "):]
+	}
+	return asked + "?"
+}
