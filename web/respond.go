@@ -89,6 +89,9 @@ func (s *server) fail(err error, c echo.Context) {
 	if r.status == http.StatusInternalServerError {
 		// The route and not the address, as a run's id is the key to it.
 		s.Log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
+		if !s.storeAnswers(c) {
+			r = explain(errStoreAway)
+		}
 	}
 	if c.Response().Committed {
 		panic(http.ErrAbortHandler) // break the connection, or half a download would pass for a whole one

@@ -72,7 +72,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	return httpServer.Close()
 }
 
-func (s *server) routes() http.Handler {
+func (s *server) routes() *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = s.fail
 	e.Pre(headAsGet)
@@ -111,10 +111,14 @@ func (s *server) pageRoutes(e *echo.Echo) {
 	e.POST("/runs/:id/delete", s.submitDelete, s.membersOnly)
 }
 
-func (s *server) health(c echo.Context) error {
+func (s *server) storeAnswers(c echo.Context) bool {
 	ctx, cancel := context.WithTimeout(c.Request().Context(), stateTimeout)
 	defer cancel()
-	if s.Store.Ping(ctx) != nil {
+	return s.Store.Ping(ctx) == nil
+}
+
+func (s *server) health(c echo.Context) error {
+	if !s.storeAnswers(c) {
 		return c.String(http.StatusServiceUnavailable, "the store does not answer\n")
 	}
 	return c.String(http.StatusOK, "ok\n")

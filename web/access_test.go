@@ -1,0 +1,175 @@
+package web
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A new route fails this test until it takes the token or is listed here.
+var openToGuests = []string{
+	"GET /static/*", "GET /favicon.ico", "GET /healthz", "GET /sign-in", "POST /sign-in", "POST /sign-out",
+	"GET /strategies", "GET /incidents", "GET /api/strategies", "GET /api/presets", "GET /api/settings",
+	"GET /runs/:id", "GET /runs/:id/events", "GET /api/runs/:id", "GET /api/runs/:id/progress",
+	"GET /compare", "GET /api/compare",
+}
+
+func TestEveryOtherRouteTakesTheToken(t *testing.T) {
+	site, _ := newPuppetSite(t, teamToken)
+	run := site.seed(`{"title": "Ours", "strategies": ["atomic"]}`)
+	for _, route := range new(server).routes().Routes() {
+		if slices.Contains(openToGuests, route.Method+" "+route.Path) {
+			continue
+		}
+		path := strings.ReplaceAll(route.Path, ":id", run.ID)
+		for _, authorization := range []string{"", "Bearer ", "Bearer wrong", "Basic " + teamToken} {
+			site.with("Authorization", authorization).send(route.Method, path+"?token="+teamToken[:4], "{}").
+				want(http.StatusUnauthorized).lacks("Ours")
+		}
+	}
+	if site.runCount() != 1 {
+		t.Error("a guest added or deleted a run")
+	}
+}
+
+func TestALinkShowsItsRunAndNothingElse(t *testing.T) {
+	site, _ := newPuppetSite(t, teamToken)
+	const experiment = `{"title": %q, "tags": [%q], "strategies": ["atomic"]}`
+	secret := site.seed(fmt.Sprintf(experiment, "Secret plan", "secret-tag"))
+	shared, other := site.seed(fmt.Sprintf(experiment, "Shared", "open")), site.seed(fmt.Sprintf(experiment, "Shared too", "open"))
+	ahead := site.start(fmt.Sprintf(experiment, "Secret plan", "secret-tag"))
+	waiting := site.start(fmt.Sprintf(experiment, "Shared", "open"))
+	hidden := []string{secret.ID, ahead, "Secret plan", "secret-tag", teamToken, "/edit", "/delete", "/cancel"}
+
+	guest := site.asGuest()
+	for _, path := range []string{
+		"/runs/" + shared.ID, "/api/runs/" + shared.ID, "/compare?runs=" + shared.ID + "," + other.ID,
+		"/runs/" + waiting, "/api/runs/" + waiting,
+	} {
+		guest.get(path).want(http.StatusOK, "Shared").lacks(hidden...)
+	}
+	guest.get("/api/runs/"+waiting+"/progress").want(http.StatusOK, `"position":1`).lacks(hidden...)
+	guest.watch(waiting).until("1 run ahead").lacks(hidden...)
+	guest.get("/runs/" + secret.ID[:len(secret.ID)-1]).want(http.StatusNotFound).lacks("Secret plan")
+}
+
+func TestWithoutATokenOnlyThisMachineIsServed(t *testing.T) {
+	site, _ := newPuppetSite(t, "")
+	for _, host := range []string{"localhost:8080", "LOCALHOST", "127.0.0.1:9", "[::1]:8080"} {
+		site.with("Host", host).get("/runs").want(http.StatusOK)
+	}
+	for _, host := range []string{"lab.example", "localhost.example", "127.0.0.1.example:8080", "192.0.2.7"} {
+		site.with("Host", host).get("/runs").want(http.StatusForbidden, "--token")
+	}
+	for _, header := range []string{"Forwarded", "Via", "X-Real-IP", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		site.with(header, "192.0.2.7").get("/api/runs").want(http.StatusForbidden, "proxy", "--token")
+	}
+}
+
+// This is all that nginx sends when it is given nothing but proxy_pass.
+func TestABareProxyIsToldByItsProtocol(t *testing.T) {
+	site, _ := newPuppetSite(t, "")
+	host := strings.TrimPrefix(site.URL, "http://")
+	conn, err := net.Dial("tcp", host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	fmt.Fprintf(conn, "GET /runs HTTP/1.0\r\nHost: %s\r\nConnection: close\r\n\r\n", host)
+	if status, _ := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(status, "403") {
+		t.Errorf("the answer is %q, want 403", status)
+	}
+}
+
+type publicListener struct{ net.Listener }
+
+func (publicListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 8080} }
+
+func TestServeRefusesOtherAddressesWithoutAToken(t *testing.T) {
+	if err := Serve(t.Context(), publicListener{}, Config{}); err == nil || !strings.Contains(err.Error(), "token") {
+		t.Errorf("Serve gave %v, want a refusal", err)
+	}
+}
+
+func TestOtherSitesCannotWrite(t *testing.T) {
+	for _, token := range []string{"", teamToken} {
+		site, _ := newPuppetSite(t, token)
+		for _, foreign := range [][2]string{
+			{"Origin", "https://elsewhere.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
+			{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
+		} {
+			site.with(foreign[0], foreign[1]).post("/api/runs", "{}").want(http.StatusForbidden)
+		}
+		if site.runCount() != 0 {
+			t.Error("another site started a run")
+		}
+		site.with("Origin", site.URL).post("/api/runs", "{}").want(http.StatusAccepted)
+	}
+}
+
+func TestSigningInBehindAProxy(t *testing.T) {
+	site, _ := newPuppetSite(t, teamToken)
+	guest := site.asGuest().with("Host", "lab.example").with("X-Forwarded-Proto", "https")
+	guest.get("/runs?q=x").want(http.StatusUnauthorized, `name="next" value="/runs?q=x"`)
+	guest.postForm("/sign-in", url.Values{"token": {"a near miss"}}).want(http.StatusUnauthorized, "not this locklab").lacks("a near miss")
+
+	in := guest.postForm("/sign-in", url.Values{"token": {" " + teamToken + "\n"}, "next": {"/runs?q=x"}}).want(http.StatusSeeOther)
+	cookie, err := http.ParseSetCookie(in.Header.Get("Set-Cookie"))
+	if err != nil || !cookie.HttpOnly || !cookie.Secure || cookie.SameSite != http.SameSiteLaxMode || strings.Contains(cookie.Value, teamToken) {
+		t.Fatalf("the cookie is %v, %v", cookie, err)
+	}
+	if next := in.Header.Get("Location"); next != "/runs?q=x" {
+		t.Errorf("led to %q", next)
+	}
+	guest.with("Cookie", cookie.Name+"="+cookie.Value).get("/runs").want(http.StatusOK, "Sign out").lacks(teamToken)
+	guest.with("Authorization", "Bearer "+cookie.Value).get("/api/runs").want(http.StatusUnauthorized)
+}
+
+func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
+	s, now := &server{Config: Config{Token: teamToken}}, time.Now()
+	session := s.session(now.Unix() + 60)
+	if !s.isSession(session, now) {
+		t.Error("a fresh session is refused")
+	}
+	if s.isSession(session, now.Add(time.Hour)) || s.isSession("9"+session, now) {
+		t.Error("an expired or prolonged session is accepted")
+	}
+	if s.Token = "another"; s.isSession(session, now) {
+		t.Error("a session outlives its token")
+	}
+}
+
+func TestSigningInNeverLeadsOffTheSite(t *testing.T) {
+	for _, next := range []string{"", "https://elsewhere.example", "//elsewhere.example", `/\elsewhere.example`, "/\t/elsewhere.example", "javascript:alert(1)"} {
+		if got := localAddress(next); got != "/" {
+			t.Errorf("%q leads to %q", next, got)
+		}
+	}
+}
+
+func TestEveryAnswerCarriesTheSecurityHeaders(t *testing.T) {
+	site, _ := newPuppetSite(t, "")
+	for _, path := range []string{"/", "/nowhere", "/api/runs", "/static/favicon.svg"} {
+		header := site.get(path).Header
+		policy := header.Get("Content-Security-Policy")
+		if !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") || header.Get("Referrer-Policy") != "same-origin" {
+			t.Errorf("%s: %v", path, header)
+		}
+	}
+}
+
+func TestALostStoreIsReportedWithoutItsAddress(t *testing.T) {
+	site, _ := newPuppetSite(t, teamToken)
+	site.asGuest().send(http.MethodHead, "/healthz", "").want(http.StatusOK)
+	if err := site.Store.Close(); err != nil {
+		t.Fatal(err)
+	}
+	site.asGuest().get("/healthz").want(http.StatusServiceUnavailable)
+	site.get("/runs").want(http.StatusServiceUnavailable, "does not answer").lacks("sql:")
+}

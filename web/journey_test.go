@@ -1,0 +1,123 @@
+package web
+
+import (
+	"strings"
+	"testing"
+
+	"locklab/runner/report"
+)
+
+const chartsDrawn = `document.querySelector("[_echarts_instance_] :is(canvas, svg)")`
+
+func TestFromTheFormToAComparison(t *testing.T) {
+	site, b := newSite(t, ""), newBrowser(t)
+	b.show(1366, "light")
+	b.open(site.URL)
+	if !evaluate[bool](b, query("#start")+".getBoundingClientRect().bottom <= innerHeight") {
+		t.Error("Run is out of sight on a laptop")
+	}
+	b.click(`[data-pick="none"]`)
+	b.click(`[name="strategies"][value="atomic"]`)
+	b.click(`[name="strategies"][value="redis-lua"]`)
+	b.fill("#field-stock", "10")
+	b.fill("#field-requests", "40")
+	b.fill("#field-workers", "4")
+	b.fill("#field-pool_size", "4")
+	b.until(query("#plan") + `.innerText.includes("12 trials")`)
+	b.follow("#start")
+	b.until(chartsDrawn)
+	if page := b.text("main"); !strings.Contains(page, "held in 6 trials") || !strings.Contains(page, "10 of 10") {
+		t.Errorf("the result page reads:\n%s", page)
+	}
+
+	b.follow(`a[href^="/?from="]`)
+	b.fill("#field-workers", "2")
+	b.follow("#start")
+	b.until(chartsDrawn)
+
+	// One run is ticked on each page of the history.
+	b.open(site.URL + "/runs?per_page=1")
+	b.click(`[name="runs"]`)
+	b.follow(`[rel="next"]`)
+	b.click(`[name="runs"]`)
+	b.follow(`#compare [type="submit"]`)
+	b.until(`location.pathname === "/compare" && /workers/i.test(document.body.innerText)`)
+	evaluate[bool](b, `document.querySelector("figure").scrollIntoView(), true`)
+	b.until(chartsDrawn)
+}
+
+func TestTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T) {
+	site, lab := newPuppetSite(t, "")
+	b := newBrowser(t)
+	site.start(twoStrategies)
+	b.open(site.URL + "/runs/" + site.start(twoStrategies))
+	b.until(`document.body.innerText.includes("1 run ahead")`)
+	for range 3 {
+		lab.step()
+	}
+	const midway = `document.querySelectorAll(".stock .left").length === 37 && document.querySelector("#live-results .tone-bad")`
+	b.until(midway)
+	b.open(evaluate[string](b, "location.href"))
+	b.until(midway)
+	b.checkUsable()
+	b.follow("#cancel")
+	b.until(`!document.querySelector("#live") && /cancelled/i.test(document.body.innerText)`)
+
+	b.open(site.URL + "/runs/" + site.start(twoStrategies))
+	b.waitFor(".stock")
+	lab.step()
+	lab.step()
+	b.until(chartsDrawn)
+}
+
+func TestABadFormInTheBrowser(t *testing.T) {
+	site, _ := newPuppetSite(t, "")
+	b := newBrowser(t)
+	b.open(site.URL + "/?preset=lost-update")
+	b.fill("#field-stock", "many")
+	b.fill("#field-requests", "2,000")
+	b.until(query("#plan") + `.innerText.includes("1 thing to fix")`)
+	b.follow("#start")
+	b.until(`document.activeElement.id === "problems"`)
+	if problem := b.text("#about-stock"); !strings.Contains(problem, "not a number") || evaluate[string](b, query("#field-requests")+".value") != "2,000" {
+		t.Errorf("stock is marked %q, or requests was lost", problem)
+	}
+	b.checkUsable()
+	b.fill("#field-stock", "5\r") // Enter runs
+	b.waitFor("#live")
+}
+
+func TestSigningInAndOutInTheBrowser(t *testing.T) {
+	site, _ := newPuppetSite(t, teamToken)
+	b := newBrowser(t)
+	site.seed(`{"title": "Members only", "strategies": ["atomic"]}`)
+	b.open(site.URL + "/runs?q=members")
+	b.fill("#field-token", "wrong\r")
+	b.waitFor(".problem")
+	b.checkUsable()
+	b.fill("#field-token", teamToken+"\r")
+	b.until(`location.search === "?q=members" && document.body.innerText.includes("Members only") && document.cookie === ""`)
+	b.follow(".account button")
+	b.open(site.URL + "/runs")
+	b.waitFor("#field-token")
+}
+
+func TestEveryPageIsUsable(t *testing.T) {
+	site, _ := newPuppetSite(t, "")
+	b := newBrowser(t)
+	b.open(site.URL + "/runs")
+	b.checkUsable()
+
+	long := strings.Repeat("선착순쿠폰", 20) + strings.Repeat("W", 99)
+	run := site.seed(`{"title": "` + long + `", "tags": ["` + strings.Repeat("W", 40) + `"], "strategies": ["none", "atomic"]}`)
+	other := site.seed(`{"strategies": ["all"], "repeats": 1, "requests": 200}`, func(run *report.Run) {
+		run.Status, run.Error = report.Failed, "Redis went away: "+strings.Repeat("x", 200)
+	})
+	for _, path := range []string{
+		"/?from=" + run.ID, "/runs", "/strategies", "/incidents", "/nowhere",
+		"/runs/" + run.ID, "/runs/" + run.ID + "/edit", "/runs/" + run.ID + "/delete", "/compare?runs=" + run.ID + "," + other.ID,
+	} {
+		b.open(site.URL + path)
+		b.checkUsable()
+	}
+}
