@@ -175,7 +175,7 @@ func planOf(e spec.Experiment, problems spec.Problems) templates.Plan {
 	cases, strategies := e.Cases(), len(e.Raced())
 	detail := words.Count(strategies) + words.Agree(strategies, " strategy", " strategies")
 	if len(e.Points) > 0 {
-		detail = words.Plural(len(cases), "result") + " at " + words.Plural(len(e.Points), "point")
+		detail = words.Plural(len(e.Points), "point") + ", " + words.Plural(len(cases), "result")
 	} else if len(e.Sweep) > 0 {
 		detail += " × " + words.Plural(len(cases)/strategies, "point")
 	}

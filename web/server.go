@@ -47,7 +47,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	}
 	s := &server{Config: config, feeds: feeds{byRun: map[string]*feed{}}}
 	httpServer := &http.Server{
-		Handler:           s.routes(),
+		Handler:           headAsGet(s.routes()),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		WriteTimeout:      10 * time.Minute,
@@ -75,7 +75,6 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 func (s *server) routes() *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = s.fail
-	e.Pre(headAsGet)
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: withStack}))
 	e.Use(securityHeaders, s.guard, limitBody)
 	e.Use(middleware.GzipWithConfig(middleware.GzipConfig{Level: 1, MinLength: 1024, Skipper: sentAsIs}))
@@ -125,15 +124,14 @@ func (s *server) health(c echo.Context) error {
 }
 
 // headAsGet serves link previews and monitors, which ask with HEAD. net/http drops the body.
-func headAsGet(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if c.Request().Method == http.MethodHead && !strings.HasSuffix(c.Request().URL.Path, "/events") {
-			get := c.Request().Clone(c.Request().Context())
-			get.Method = http.MethodGet
-			c.SetRequest(get)
+func headAsGet(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodHead && !strings.HasSuffix(r.URL.Path, "/events") {
+			r = r.Clone(r.Context())
+			r.Method = http.MethodGet
 		}
-		return next(c)
-	}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // sentAsIs picks what is compressed already, and event streams, where each
