@@ -17,7 +17,7 @@ var openToGuests = []string{
 	"GET /static/*", "GET /favicon.ico", "GET /healthz", "GET /sign-in", "POST /sign-in", "POST /sign-out",
 	"GET /strategies", "GET /incidents", "GET /api/strategies", "GET /api/presets", "GET /api/settings",
 	"GET /runs/:id", "GET /runs/:id/events", "GET /api/runs/:id", "GET /api/runs/:id/progress",
-	"GET /compare", "GET /api/compare",
+	"GET /runs/:id/export/:format", "GET /compare", "GET /compare/export/html", "GET /compare/export/json", "GET /api/compare",
 }
 
 func TestEveryOtherRouteTakesTheToken(t *testing.T) {
@@ -50,7 +50,7 @@ func TestALinkShowsItsRunAndNothingElse(t *testing.T) {
 	guest := site.asGuest()
 	for _, path := range []string{
 		"/runs/" + shared.ID, "/api/runs/" + shared.ID, "/compare?runs=" + shared.ID + "," + other.ID,
-		"/runs/" + waiting, "/api/runs/" + waiting,
+		"/runs/" + shared.ID + "/export/html", "/runs/" + shared.ID + "/export/markdown", "/runs/" + waiting, "/api/runs/" + waiting,
 	} {
 		guest.get(path).want(http.StatusOK, "Shared").lacks(hidden...)
 	}

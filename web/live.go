@@ -32,7 +32,7 @@ func (s *server) livePage(c echo.Context, run *report.Run) error {
 		return err
 	}
 	page := templates.Page{
-		Title: run.Title, Section: "/runs", CSS: []string{"css/result.css", "css/live.css"}, JS: []string{"js/live.js"},
+		Title: run.Title, Section: "/runs", CSS: []string{"css/results-table.css", "css/live.css"}, JS: []string{"js/live.js"},
 		Description: "A race of " + words.Some(run.Experiment.Raced(), 4) + " is under way. This address will show its result.",
 	}
 	return s.render(c, http.StatusOK, page, templates.Live(run, liveStatus(run, state), pointsSoFar(run), s.viewer(c)))

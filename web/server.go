@@ -84,9 +84,9 @@ func (s *server) routes() *echo.Echo {
 	e.GET("/sign-in", s.signInPage)
 	e.POST("/sign-in", s.signIn)
 	e.POST("/sign-out", s.signOut)
-	s.resultRoutes(e)
 	e.GET("/healthz", s.health)
 	s.pageRoutes(e)
+	s.resultRoutes(e)
 	s.apiRoutes(e)
 	return e
 }
