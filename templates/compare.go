@@ -79,6 +79,21 @@ func (v CompareView) settingRows(differ bool) []report.SettingRow {
 
 func (v CompareView) result(e report.Entry) *report.Result { return &v.Full[e.Run].Results[e.Result] }
 
+// colour is that of the strategy which a matchup is about, not of one that only lends it a baseline.
+func (v CompareView) colour(group report.Matchup) string {
+	e := group.Entries[max(0, slices.IndexFunc(group.Entries, func(e report.Entry) bool { return !e.Baseline }))]
+	return v.Full[e.Run].Listing(e.Strategy).Colour
+}
+
+// byRun has a matchup's entry for each run, or nil.
+func (v CompareView) byRun(group report.Matchup) []*report.Entry {
+	entries := make([]*report.Entry, len(v.Runs))
+	for i, e := range group.Entries {
+		entries[e.Run] = &group.Entries[i]
+	}
+	return entries
+}
+
 // Candidate is a run that could join a comparison.
 type Candidate struct {
 	Title, Link string

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 )
 
@@ -166,8 +165,14 @@ func (v RunView) story() []string {
 	return nil
 }
 
-// mostRowsInOverview is the most results that an overview lists in full.
-const mostRowsInOverview = 24
+// tabulated reports whether an overview lists every result: where they are
+// few, and fewer still where a chart has already shown them.
+func (v RunView) tabulated() bool {
+	if len(v.Run.Sweep) > 0 {
+		return len(v.Run.Results) <= 12
+	}
+	return len(v.Run.Results) <= 30 && !v.Run.IsGauntlet()
+}
 
 // setting is a field with the values that it took.
 type setting struct {
@@ -176,26 +181,15 @@ type setting struct {
 }
 
 // settings lists the basics and whatever is not at its default, then the rest.
-func (l lineup) settings() (notable, rest []setting) {
-	all := []spec.Settings{l.run.Settings}
-	if len(l.results) > 0 {
-		all = nil
-		for _, point := range l.run.ByPoint() {
-			if slices.Contains(l.results, point.Results[0]) {
-				all = append(all, l.run.SettingsOf(point.Results[0]))
-			}
-		}
+func (v RunView) settings() (notable, rest []setting) {
+	text := v.Run.SettingText
+	if v.onePoint() {
+		settings := v.Run.SettingsOf(v.points[v.Point].Results[0])
+		text = func(field spec.Field) string { return field.Get(settings) }
 	}
 	defaults, basics := spec.Defaults(), spec.Groups()[0].ID
 	for _, field := range spec.Fields() {
-		var values []string
-		for _, s := range all {
-			if value := field.Get(s); !slices.Contains(values, value) {
-				values = append(values, value)
-			}
-		}
-		s := setting{field, words.List(values)}
-		if field.Group == basics || s.value != field.Get(defaults) {
+		if s := (setting{field, text(field)}); field.Group == basics || s.value != field.Get(defaults) {
 			notable = append(notable, s)
 		} else {
 			rest = append(rest, s)

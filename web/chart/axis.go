@@ -52,9 +52,12 @@ func (a axis) y() opts.YAxis {
 	x := a.x()
 	return opts.YAxis{
 		Type: x.Type, Name: x.Name, NameLocation: x.NameLocation, NameGap: 48,
-		AxisLabel: x.AxisLabel, Data: x.Data, Min: x.Min, Max: x.Max, MinInterval: x.MinInterval,
+		AxisLabel: x.AxisLabel, Data: x.Data, SplitNumber: x.SplitNumber, Min: x.Min, Max: x.Max, MinInterval: x.MinInterval,
 	}
 }
+
+// An imported run may hold any figure. These bound what an axis makes room for.
+const smallest, largest = 1e-9, 1e15
 
 // extent is the range of the positive values that it was shown.
 type extent struct {
@@ -65,7 +68,7 @@ type extent struct {
 func (e *extent) cover(values ...float64) {
 	for _, v := range values {
 		e.zero = e.zero || v == 0
-		if v <= 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+		if !(v >= smallest && v <= largest) {
 			continue
 		}
 		if e.low == 0 || v < e.low {
@@ -77,21 +80,31 @@ func (e *extent) cover(values ...float64) {
 
 func (e extent) empty() bool { return e.high == 0 }
 
-// decades is a log axis over the whole powers of ten around the extent.
-func (e extent) decades(name string, u unit) axis {
+// logarithmic is a log axis between the round values around the extent.
+func (e extent) logarithmic(name string, u unit) axis {
 	if e.empty() {
 		return axis{name: name, unit: u}
 	}
-	low := math.Pow(10, math.Floor(math.Log10(e.low)))
-	high := math.Pow(10, math.Ceil(math.Log10(e.high)))
-	return axis{name: name, unit: u, log: true, min: low, max: max(high, low*10)}
+	a := axis{name: name, unit: u, log: true}
+	for power := math.Floor(math.Log10(e.low)); a.max < e.high || a.max <= a.min; power++ {
+		for _, step := range []float64{1, 2, 5} {
+			round := step * math.Pow(10, power)
+			if round <= e.low || a.min == 0 {
+				a.min = round
+			}
+			if a.max < e.high || a.max <= a.min {
+				a.max = round
+			}
+		}
+	}
+	return a
 }
 
 // fitting is a plain axis from zero, unless that would flatten the small values.
 func (e extent) fitting(name string, u unit) axis {
 	const widest = 20
 	if !e.zero && e.high > e.low*widest {
-		return e.decades(name+" (log scale)", u)
+		return e.logarithmic(name+" (log scale)", u)
 	}
 	return axis{name: name, unit: u}
 }

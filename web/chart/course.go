@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"math"
 	"slices"
 
 	"github.com/go-echarts/go-echarts/v2/charts"
@@ -50,7 +51,7 @@ func clockAxis(all []course) axis {
 	if ends.high <= ends.low*widest {
 		return axis{name: sinceOpening, unit: milliseconds}
 	}
-	return changes.decades(sinceOpening+" (log scale)", milliseconds)
+	return changes.logarithmic(sinceOpening+" (log scale)", milliseconds)
 }
 
 // trace leaves out the steps in the middle of a flat stretch.
@@ -129,8 +130,8 @@ func Stock(entrants []Entrant) *Figure {
 	}
 	// Ten times oversold would squeeze every honest sale into a sliver.
 	if floor := -highest / 2; lowest < floor && highest > 0 {
-		y.min, y.max = floor, highest
-		f.Note += " A line that leaves the chart goes on to as low as " + words.Number(lowest) + "."
+		y.min, y.max, y.coarse = math.Floor(floor), highest, true
+		f.Note += " The worst line runs off the chart, to " + words.Number(-lowest) + " oversold."
 	}
 	f.drawCourses(all, y)
 	return f

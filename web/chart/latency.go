@@ -47,7 +47,7 @@ func Latency(entrants []Entrant, clock Clock) *Figure {
 	}
 	f := newFigure(clock.Name+" by outcome", "Timed "+clock.Meaning+". Requests of all trials; each row has its own height.", eachItem)
 	f.Layout.Height = panelHeight
-	x := span.decades(clock.Name+" (log scale)", milliseconds)
+	x := span.logarithmic(clock.Name+" (log scale)", milliseconds)
 	for _, e := range entrants {
 		f.panel(e.Name, clock.percentiles(e.Result), x, axis{name: "requests", unit: number, whole: true})
 		var below stats.Histogram
@@ -129,7 +129,7 @@ func Percentiles(entrants []Entrant, clock Clock) *Figure {
 		return nil
 	}
 	f := newFigure(clock.Name+" by percentile", "All outcomes together, the median over the trials. Lower is better.", eachSlice)
-	f.whole(f.lines(len(entrants)), tail.decades("Percentile of requests", percentile), span.decades(clock.Name+" (log scale)", milliseconds))
+	f.whole(f.lines(len(entrants)), tail.logarithmic("Percentile of requests", percentile), span.logarithmic(clock.Name+" (log scale)", milliseconds))
 	for i, e := range entrants {
 		f.add(e.line(curves[i]))
 		f.addKey(e.key())

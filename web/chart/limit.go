@@ -60,7 +60,7 @@ func (f *Figure) probes(searchers []Entrant, y axis, mark float64, pick func(rep
 			f.say("%s at %s requests/s: %s", e.Name, words.Number(step.Offered), d.Name)
 		}
 	}
-	f.whole(f.lines(len(searchers)), offered.decades("Offered, requests/s (log scale)", number), span.decades(y.name+" (log scale)", y.unit))
+	f.whole(f.lines(len(searchers)), offered.logarithmic("Offered, requests/s (log scale)", number), span.logarithmic(y.name+" (log scale)", y.unit))
 	for i, e := range searchers {
 		f.add(e.dots(lines[i]))
 		f.addKey(e.key())

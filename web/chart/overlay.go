@@ -31,13 +31,10 @@ const (
 	overlayNote   = "Shares of each run's requests, so that runs of different sizes compare."
 )
 
-// outline draws a histogram's top edge, filled for the baseline. Outlines can
-// lie over each other where bars would hide each other.
-func (f *Figure) outline(e Entrant, data []datum) {
-	series, key := e.line(data), e.key()
-	series.Step = "middle"
+// overlay fills the baseline's histogram and outlines the others, which can then lie over it.
+func (f *Figure) overlay(e Entrant, series charts.SingleSeries) {
+	key := e.key()
 	if e.Colour == quietColour {
-		series = filled(series)
 		key = fillKey(boxShape, e.Name, e.Colour)
 		key.Toggles = true
 	}
@@ -45,9 +42,21 @@ func (f *Figure) outline(e Entrant, data []datum) {
 	f.addKey(key)
 }
 
-func filled(series charts.SingleSeries) charts.SingleSeries {
-	series.AreaStyle = &opts.AreaStyle{Opacity: opts.Float(0.7)}
-	series.LineStyle.Width = 1
+func steps(e Entrant, data []datum) charts.SingleSeries {
+	series := e.line(data)
+	series.Step = "middle"
+	if e.Colour == quietColour {
+		series.AreaStyle, series.LineStyle.Width = &opts.AreaStyle{Opacity: opts.Float(0.7)}, 1
+	}
+	return series
+}
+
+func overlappingBars(e Entrant, data []datum) charts.SingleSeries {
+	series := bars(e.Name, e.Colour, data)
+	series.BarGap = "-100%"
+	if e.Colour != quietColour {
+		series.LineStyle = e.line(nil).LineStyle
+	}
 	return series
 }
 
@@ -64,7 +73,7 @@ func OverlaidLatency(rivals []Entrant, clock Clock) *Figure {
 	var span extent
 	span.cover(middle(all.First-1), middle(all.End()))
 	f := newFigure(clock.Name, overlayNote, eachSlice)
-	f.whole(overlayHeight, span.decades(clock.Name+" (log scale)", milliseconds), axis{name: "Share of requests", unit: percent})
+	f.whole(overlayHeight, span.logarithmic(clock.Name+" (log scale)", milliseconds), axis{name: "Share of requests", unit: percent})
 	for _, e := range rivals {
 		h := clock.distribution(e.Result).All()
 		total := h.Total()
@@ -72,7 +81,7 @@ func OverlaidLatency(rivals []Entrant, clock Clock) *Figure {
 		for bin := all.First - 1; bin <= all.End(); bin++ {
 			data = append(data, at(middle(bin), stats.Ratio(h.At(bin), total)))
 		}
-		f.outline(e, data)
+		f.overlay(e, steps(e, data))
 		f.say("%s: %s.", e.Name, clock.percentiles(e.Result))
 	}
 	return f
@@ -88,11 +97,13 @@ func OverlaidRetries(rivals []Entrant) *Figure {
 	f.whole(overlayHeight, x, axis{name: "Share of requests", unit: percent})
 	for _, e := range rivals {
 		h := stats.Histogram{Counts: e.Result.Distributions.Retries}
-		data := make([]datum, len(x.labels))
-		for bin := range data {
-			data[bin] = at(float64(bin), stats.Ratio(h.At(bin), h.Total()))
+		var data []datum
+		for bin, count := range h.Counts {
+			if count > 0 {
+				data = append(data, at(float64(bin), stats.Ratio(count, h.Total())))
+			}
 		}
-		f.outline(e, data)
+		f.overlay(e, overlappingBars(e, data))
 		f.sayRetries(e)
 	}
 	return f

@@ -133,7 +133,7 @@ func Bystanders(entrants []Entrant) *Figure {
 	}
 	f := newFigure("Bystanders' response time", "An unrelated query on the buyers' pool, in all trials. Timeouts are included.", eachItem)
 	f.Layout.Height = panelHeight
-	x := span.decades("Response time (log scale)", milliseconds)
+	x := span.logarithmic("Response time (log scale)", milliseconds)
 	for _, e := range entrants {
 		summary := e.Result.Summary
 		remark := "p50 " + words.MS(summary.BystanderP50MS.Median) + ", p99 " + words.MS(summary.BystanderP99MS.Median)

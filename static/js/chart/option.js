@@ -45,32 +45,62 @@
     };
   }
 
+  // Round values between the ends of a log axis: powers of ten, and their 2s and 5s where those are too few.
+  function logTicks({ min, max, axisLabel }) {
+    const steps = max / min <= 250 ? [1, 2, 5] : [1];
+    const ticks = axisLabel.formatter === "percentile" && steps.length === 1 ? [2] : [];
+    for (let power = Math.floor(Math.log10(min)); 10 ** power <= max * 1.001; power++) {
+      ticks.push(...steps.map((step) => Number(`${step}e${power}`)));
+    }
+    return ticks.filter((tick) => tick >= min && tick <= max).sort((a, b) => a - b);
+  }
+
   function dressAxis(axis, theme) {
     const lineStyle = { color: theme.rule };
     axis.nameTextStyle = { color: theme.muted, fontSize: 11 };
     axis.nameMoveOverlap = true;
     axis.axisLine = { lineStyle, onZero: false };
-    axis.axisTick = { show: false };
+    const customValues = axis.type === "log" ? logTicks(axis) : undefined;
+    axis.axisTick = { show: false, customValues };
     axis.splitLine = { lineStyle, ...axis.splitLine };
-    axis.axisLabel = { color: theme.muted, fontSize: 11, hideOverlap: true, ...axis.axisLabel };
+    axis.axisLabel = { color: theme.muted, fontSize: 11, hideOverlap: true, customValues, ...axis.axisLabel };
     axis.axisLabel.formatter = formats[axis.axisLabel.formatter];
     if (axis.axisLabel.interval) axis.axisLabel.interval = Number(axis.axisLabel.interval);
   }
 
-  const longestName = 190;
+  const shortened = (name, theme) => echarts.format.truncateText(name, 190, `11px ${theme.font}`);
+
+  // Names get pushed apart, so each carries its line's colour. The zero-width
+  // space keeps a brace in a name from opening a style.
+  const endLabel = (series, theme) => ({
+    show: true,
+    color: theme.text,
+    fontSize: 11,
+    lineHeight: 13,
+    formatter: () => `{dot|} ${shortened(series.name, theme).replaceAll("{", "{\u200b")}`,
+    rich: { dot: { width: 7, height: 7, borderRadius: 2, backgroundColor: series.itemStyle.color } },
+  });
+
+  const dashes = (series) => series.lineStyle.type?.split(" ").map(Number);
+
+  // A bar that has a line's style is drawn as that line around nothing.
+  function outline({ itemStyle, lineStyle }) {
+    const border = { borderColor: itemStyle.color, borderWidth: lineStyle.width, borderType: dashes({ lineStyle }) };
+    Object.assign(itemStyle, border, { color: "transparent" });
+  }
 
   function dressSeries(series, theme, namesAtEnds) {
     const shape = chartShapes[series.renderItem];
     if (shape) series.renderItem = (params, api) => shape(params, api, series, theme);
     if (series.type === "bar") series.barMinHeight = series.stack ? 0 : 2;
+    if (series.type === "bar" && series.lineStyle) outline(series);
     if (series.type === "scatter") series.labelLayout = { hideOverlap: true };
     if (series.type !== "line") return;
-    series.lineStyle.type = series.lineStyle.type?.split(" ").map(Number);
+    series.lineStyle.type = dashes(series);
     series.showAllSymbol = true;
     series.emphasis = { focus: "series" };
     if (namesAtEnds && series.symbol !== "none") {
-      const fit = { width: longestName, overflow: "truncate" };
-      series.endLabel = { show: true, color: theme.text, fontSize: 11, formatter: () => series.name, ...fit };
+      series.endLabel = endLabel(series, theme);
       series.labelLayout = { moveOverlap: "shiftY" };
     }
   }
@@ -103,8 +133,8 @@
   }
 
   function roomForNames(option, theme) {
-    const widths = option.series.map(({ name }) => echarts.format.getTextRect(name, `11px ${theme.font}`).width);
-    return Math.min(longestName, Math.max(...widths)) + 16;
+    const widthOf = ({ name }) => echarts.format.getTextRect(shortened(name, theme), `11px ${theme.font}`).width;
+    return Math.max(...option.series.map(widthOf)) + 28;
   }
 
   // chartOption returns the options of a chart element for a drawing of the given width.
@@ -116,6 +146,7 @@
     );
     const namesAtEnds = layout.namesAtEnds && width >= 520;
     if (namesAtEnds) option.grid[0].right = roomForNames(option, theme);
+    if (layout.namesAtEnds && option.xAxis[0].data?.length > 1) option.xAxis[0].boundaryGap = false;
     for (const axis of [...option.xAxis, ...option.yAxis]) dressAxis(axis, theme);
     for (const series of option.series) dressSeries(series, theme, namesAtEnds);
     Object.assign(option.tooltip, {
