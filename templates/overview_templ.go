@@ -44,14 +44,14 @@ func overview(v RunView, l lineup) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		default:
-			if v.Run.IsGauntlet() || len(l.results) > mostRowsInOverview {
+			if !v.tabulated() {
 				templ_7745c5c3_Err = matrix(v).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 		}
-		if len(l.results) <= mostRowsInOverview && !v.Run.IsGauntlet() {
+		if v.tabulated() {
 			templ_7745c5c3_Err = summary(l).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -61,7 +61,7 @@ func overview(v RunView, l lineup) templ.Component {
 	})
 }
 
-// curves draws the first metric large, and the others in pairs.
+// curves draws sales, both tails and retries.
 func curves(draw func(report.Metric) *chart.Figure) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -74,6 +74,7 @@
   // space keeps a brace in a name from opening a style.
   const endLabel = (series, theme) => ({
     show: true,
+    distance: 14,
     color: theme.text,
     fontSize: 11,
     lineHeight: 13,
@@ -134,7 +135,7 @@
 
   function roomForNames(option, theme) {
     const widthOf = ({ name }) => echarts.format.getTextRect(shortened(name, theme), `11px ${theme.font}`).width;
-    return Math.max(...option.series.map(widthOf)) + 28;
+    return Math.max(...option.series.map(widthOf)) + 34;
   }
 
   // chartOption returns the options of a chart element for a drawing of the given width.
