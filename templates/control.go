@@ -10,6 +10,8 @@ import (
 type Control struct {
 	Name, Label, Help  string
 	Value, Placeholder string
+	Default            string   // of a setting
+	Changed            bool     // from Default
 	Problem            string   // why the value was refused
 	Options            []Option // make it a menu
 }

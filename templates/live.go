@@ -7,7 +7,8 @@ type LiveStatus struct {
 	Status             report.Status
 	Headline, Detail   string
 	Trials, TrialsDone int
-	Trial              *LiveTrial // nil until one is under way
+	Trial              *LiveTrial       // nil until one is under way
+	Entrants           []report.Listing // shown until then
 }
 
 // LiveTrial is the sale that is going on.

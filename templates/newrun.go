@@ -46,7 +46,7 @@ type Family struct {
 // Fold is a group of settings that is shut until it matters.
 type Fold struct {
 	Title    string
-	Gist     string // what was changed in it or, failing that, what it holds
+	Gist     string // what it holds
 	Open     bool
 	Controls []Control
 }

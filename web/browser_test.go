@@ -17,7 +17,7 @@ import (
 )
 
 // patience bounds every wait in these tests. It is long because the machine may be busy.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // browser is one tab of a real Chromium. Its test fails on any console error,
 // uncaught exception or CSP violation.

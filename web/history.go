@@ -60,7 +60,7 @@ var sortLabels = map[store.Sort]string{
 func historyFilters(query store.Query, params url.Values, tags []string) templates.HistoryFilters {
 	strategies := templates.Control{Name: "strategy", Label: "Strategy", Value: query.Strategy, Options: []templates.Option{{Label: "Any"}}}
 	for _, l := range listings() {
-		strategies.Options = append(strategies.Options, templates.Option{Value: l.ID, Label: l.Name})
+		strategies.Options = append(strategies.Options, templates.Option{Value: l.ID, Label: l.ID})
 	}
 	sort := templates.Control{Name: "sort", Label: "Order", Value: string(query.Sort), Options: []templates.Option{{Label: sortLabels[store.Sorts[0]]}}}
 	if query.Sort == store.Sorts[0] {

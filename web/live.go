@@ -33,7 +33,7 @@ func (s *server) livePage(c echo.Context, run *report.Run) error {
 	}
 	page := templates.Page{
 		Title: run.Title, Section: "/runs", CSS: []string{"css/results-table.css", "css/live.css"}, JS: []string{"js/live.js"},
-		Description: "A race of " + words.Some(run.Experiment.Raced(), 4) + " is under way. This address will show its result.",
+		Description: "A race of " + words.Some(run.Raced(), 4) + " is under way. This address will show its result.",
 	}
 	return s.render(c, http.StatusOK, page, templates.Live(run, liveStatus(run, state), pointsSoFar(run), s.viewer(c)))
 }
@@ -92,7 +92,9 @@ func liveStatus(run *report.Run, state queue.State) templates.LiveStatus {
 		status.Headline = timeLeft(p.LeftMS)
 		status.Detail = fmt.Sprintf("%s of %s done, any warm-ups included", words.Count(p.TrialsDone), words.Plural(p.Trials, "trial"))
 		status.Trial = liveTrial(run, p)
+		return status
 	}
+	status.Entrants = listingsOf(run.Raced())
 	return status
 }
 

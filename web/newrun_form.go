@@ -93,32 +93,34 @@ func listProblems(problems spec.Problems) []templates.FormProblem {
 
 func (e entry) fold(group spec.Group, problems spec.Problems) templates.Fold {
 	fold := templates.Fold{Title: group.Title}
-	var labels, changes []string
+	var labels []string
 	for _, f := range group.Fields {
 		control := settingControl(f, e.draft.Values[f.Key], problems.For(f.Key))
-		if value, err := f.Parse(control.Value); err != nil || value != f.Default {
-			changes = append(changes, f.Key+" = "+control.Value)
-		}
 		labels = append(labels, f.Label)
-		fold.Open = fold.Open || changes != nil || control.Problem != ""
+		fold.Open = fold.Open || control.Changed || control.Problem != ""
 		fold.Controls = append(fold.Controls, control)
 	}
-	fold.Gist = cmp.Or(strings.Join(changes, ", "), strings.Join(labels, " · "))
+	fold.Gist = strings.Join(labels, " · ")
 	return fold
 }
 
 // settingControl makes a menu of a boolean: a cleared checkbox is not sent, and could not be told from a default.
 func settingControl(f spec.Field, typed, problem string) templates.Control {
-	control := templates.Control{Name: f.Key, Label: f.Label, Help: f.Help, Value: cmp.Or(typed, f.Default), Placeholder: f.Default, Problem: problem}
+	control := templates.Control{
+		Name: f.Key, Label: f.Label, Help: f.Help, Problem: problem,
+		Value: cmp.Or(typed, f.Default), Default: f.Default, Placeholder: f.Default,
+	}
 	if f.Kind == spec.KindBool {
 		control.Options = []templates.Option{{Value: "false", Label: "Off"}, {Value: "true", Label: "On"}}
 	}
 	for _, choice := range f.Choices {
 		control.Options = append(control.Options, templates.Option{Value: choice, Label: words.Capital(strings.ReplaceAll(choice, "_", " "))})
 	}
-	if value, err := f.Parse(control.Value); err == nil && control.Options != nil {
+	value, err := f.Parse(control.Value)
+	if err == nil && control.Options != nil {
 		control.Value = value
 	}
+	control.Changed = value != f.Default
 	return control
 }
 
@@ -143,18 +145,16 @@ func (e entry) sweep(problem string) templates.Fold {
 	for _, f := range spec.Fields() {
 		options = append(options, templates.Option{Value: f.Key, Label: f.Label})
 	}
-	fold := templates.Fold{Title: "Sweep", Open: problem != ""}
-	var swept []string
+	fold := templates.Fold{Title: "Sweep", Gist: "See where the winner changes", Open: problem != ""}
 	for i, axis := range e.axes {
 		key, values := axisFields(i)
 		list := templates.Control{Name: values, Label: "Its values", Value: axis.values, Placeholder: [...]string{"5, 50, 200", "0, 1ms, 5ms"}[i]}
 		if axis != (typedAxis{}) {
-			swept, fold.Open, list.Problem = append(swept, axis.key+" = "+axis.values), true, problem
+			fold.Open, list.Problem = true, problem
 		}
 		fold.Controls = append(fold.Controls,
 			templates.Control{Name: key, Label: [...]string{"Setting", "Second setting"}[i], Value: axis.key, Options: options}, list)
 	}
-	fold.Gist = cmp.Or(strings.Join(swept, " × "), "See where the winner changes")
 	return fold
 }
 

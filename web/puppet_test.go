@@ -30,7 +30,7 @@ func (*puppet) Tidy(context.Context) error                     { return nil }
 func (p *puppet) Check(context.Context, spec.Experiment) error { return p.refusal }
 
 func (p *puppet) Execute(ctx context.Context, run *report.Run, recorder runner.Recorder) error {
-	run.Listings = listingsOf(run.Experiment.Raced())
+	run.Listings = listingsOf(run.Raced())
 	for _, c := range run.Cases() {
 		run.Results = append(run.Results, report.NewResult(c))
 	}

@@ -17,7 +17,9 @@
     if (mine === latest) plan.innerHTML = html;
   }
 
-  form.addEventListener("input", () => {
+  form.addEventListener("input", ({ target }) => {
+    const field = target.closest("[data-default]");
+    field?.classList.toggle("changed", !["", field.dataset.default].includes(target.value.trim()));
     clearTimeout(timer);
     timer = setTimeout(recount, 200);
   });
