@@ -92,8 +92,10 @@ type publicListener struct{ net.Listener }
 func (publicListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 8080} }
 
 func TestServeRefusesOtherAddressesWithoutAToken(t *testing.T) {
-	if err := Serve(t.Context(), publicListener{}, Config{}); err == nil || !strings.Contains(err.Error(), "token") {
-		t.Errorf("Serve gave %v, want a refusal", err)
+	for _, token := range []string{"", " \n"} {
+		if err := Serve(t.Context(), publicListener{}, Config{Token: token}); err == nil || !strings.Contains(err.Error(), "token") {
+			t.Errorf("with the token %q Serve gave %v, want a refusal", token, err)
+		}
 	}
 }
 

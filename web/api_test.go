@@ -13,6 +13,7 @@ import (
 	"locklab/runner/report"
 	"locklab/runner/report/export"
 	"locklab/runner/spec"
+	"locklab/runner/strategy"
 	"locklab/store"
 )
 
@@ -65,9 +66,9 @@ func TestKeysWinOverAPreset(t *testing.T) {
 	if run := site.stored(site.start(`{"preset": "lost-update", "requests": 11}`)); run.Settings.Stock != 25 || run.Settings.Requests != 11 {
 		t.Errorf("ran with %v", run.Settings.Changed())
 	}
-	for _, list := range []string{"/api/presets", "/api/strategies"} {
+	for list, n := range map[string]int{"/api/presets": len(spec.Presets()), "/api/strategies": len(strategy.Catalog.IDs())} {
 		entries := decoded[[]receipt](site.get(list).want(http.StatusOK))
-		if len(entries) < 20 || slices.Contains(entries, receipt{}) {
+		if len(entries) != n || slices.Contains(entries, receipt{}) {
 			t.Errorf("%s: %v", list, entries)
 		}
 	}

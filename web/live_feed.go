@@ -145,7 +145,11 @@ func (r *liveResults) refresh(ctx context.Context, runs *store.Store, state queu
 	}
 	r.run, r.trialsDone = run, state.Progress.TrialsDone
 	r.event = event(ctx, "results", templates.LiveResults(run, pointsSoFar(run)))
-	r.restUntil = r.restUntil.Add(min(time.Since(start)*resultsRestRate, heartbeat))
+	if len(run.Results) == 0 {
+		r.restUntil = start.Add(framePause) // there was next to nothing to read, and the race is about to start
+	} else {
+		r.restUntil = r.restUntil.Add(min(time.Since(start)*resultsRestRate, heartbeat))
+	}
 }
 
 var eventLines = strings.NewReplacer("\r\n", "\ndata: ", "\n", "\ndata: ", "\r", "\ndata: ")
@@ -184,6 +188,8 @@ func (s *server) events(c echo.Context) error {
 		select {
 		case <-sent.stale:
 		case <-time.After(heartbeat):
+		case <-s.stopping:
+			return nil
 		case <-ctx.Done():
 			return nil
 		}

@@ -25,7 +25,7 @@ type viewer struct {
 
 func (s *site) watch(id string) *viewer {
 	s.tb.Helper()
-	response := s.request(http.MethodGet, "/runs/"+id+"/events", "") //nolint:bodyclose // by the clean-up
+	response := s.request(http.MethodGet, "/runs/"+id+"/events", "")
 	s.tb.Cleanup(func() { _ = response.Body.Close() })
 	return &viewer{s.tb, response, bufio.NewReader(response.Body)}
 }

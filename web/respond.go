@@ -83,7 +83,7 @@ func sentence(err error) string { return words.Capital(err.Error()) + "." }
 // fail is the one place where an error becomes a page or JSON.
 func (s *server) fail(err error, c echo.Context) {
 	if c.Request().Context().Err() != nil {
-		return // nobody is listening
+		panic(http.ErrAbortHandler) // the client has gone; returning would answer 200
 	}
 	r := explain(err)
 	if r.status == http.StatusInternalServerError {

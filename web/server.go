@@ -32,20 +32,22 @@ type Config struct {
 
 type server struct {
 	Config
-	feeds feeds
+	feeds    feeds
+	stopping <-chan struct{} // ends the event streams, for which Shutdown would wait for ever
 }
 
 const shutdownGrace = 2 * time.Second
 
 // Serve answers on the listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
+	config.Token = strings.TrimSpace(config.Token)
 	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && config.Token == "" {
 		return fmt.Errorf("%s can be reached from other machines, so it needs a token", address)
 	}
 	if config.Log == nil {
 		config.Log = slog.Default()
 	}
-	s := &server{Config: config, feeds: feeds{byRun: map[string]*feed{}}}
+	s := &server{Config: config, feeds: feeds{byRun: map[string]*feed{}}, stopping: ctx.Done()}
 	httpServer := &http.Server{
 		Handler:           headAsGet(s.routes()),
 		ReadHeaderTimeout: 10 * time.Second,
@@ -54,8 +56,6 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
-		// Event streams end with ctx; Shutdown would wait for them for ever.
-		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- httpServer.Serve(listener) }()

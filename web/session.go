@@ -48,7 +48,7 @@ func (s *server) membersOnly(next echo.HandlerFunc) echo.HandlerFunc {
 
 // isToken compares digests, so that the time taken shows not even the token's length.
 func (s *server) isToken(given string) bool {
-	want, got := sha256.Sum256([]byte(strings.TrimSpace(s.Token))), sha256.Sum256([]byte(strings.TrimSpace(given)))
+	want, got := sha256.Sum256([]byte(s.Token)), sha256.Sum256([]byte(strings.TrimSpace(given)))
 	return hmac.Equal(want[:], got[:])
 }
 
