@@ -117,7 +117,7 @@ func (c *Conn) control(sql string, phase history.Phase, kind history.OpKind) err
 
 func (c *Conn) sending() {
 	c.task.mu.Lock()
-	c.task.waiting = wait{forPostgres, history.Nobody}
+	c.task.waiting = wait{ForPostgres, history.Nobody}
 	c.task.cost.RoundTrips++
 	c.task.mu.Unlock()
 }

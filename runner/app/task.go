@@ -39,7 +39,7 @@ type wait struct {
 const (
 	forPool     = "a pool connection"
 	forLock     = "a lock"
-	forPostgres = "Postgres"
+	ForPostgres = "Postgres"
 	forRedis    = "Redis"
 	forBatch    = "its batch"
 	forWork     = "its own work"

@@ -126,7 +126,8 @@ func (s *Site) Tidy(ctx context.Context) error {
 	}
 	var failures []error
 	for _, schema := range schemas {
-		if match := schemaName.FindStringSubmatch(schema); match != nil {
+		// An arena with keys is left for a locklab that has a Redis to remove them from.
+		if match := schemaName.FindStringSubmatch(schema); match != nil && (s.servers.RedisURL != "" || !Name(schema).UsesRedis()) {
 			failures = append(failures, s.dropIfDead(ctx, match[1], Name(schema)))
 		}
 	}

@@ -27,11 +27,11 @@ type Capacity struct {
 	InUse    int // by others than locklab's runs, which take turns
 }
 
-// siteConnections are a site's own, beside its instances' pools.
-const siteConnections = 2
+// SiteConnections are a site's own, beside its instances' pools.
+const SiteConnections = 2
 
 // Free is the largest pool that fits.
-func (c Capacity) Free() int { return max(0, c.Allowed-c.Reserved-c.InUse-siteConnections) }
+func (c Capacity) Free() int { return max(0, c.Allowed-c.Reserved-c.InUse-SiteConnections) }
 
 // Capacity asks Postgres for its limits.
 func (s *Site) Capacity(ctx context.Context) (Capacity, error) {

@@ -1,0 +1,97 @@
+package instance
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+
+	"locklab/runner/app"
+)
+
+// process is the parent's hold on one instance.
+type process struct {
+	index    int
+	wiring   app.Wiring
+	cmd      *exec.Cmd
+	commands *gob.Encoder
+	stderr   bytes.Buffer
+	stopping chan struct{}
+	ended    chan struct{}
+}
+
+// news is an event and who sent it.
+type news struct {
+	event
+	from *process
+}
+
+func spawn(index int, wiring app.Wiring, board *os.File, inbox chan<- news) (*process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	p := &process{index: index, wiring: wiring, cmd: exec.Command(self), stopping: make(chan struct{}), ended: make(chan struct{})}
+	p.cmd.Args = []string{self, "(instance)"} // for whoever reads ps
+	p.cmd.Env = append(os.Environ(), childVariable+"=1")
+	p.cmd.ExtraFiles = []*os.File{board}
+	p.cmd.Stderr = &p.stderr
+	p.cmd.SysProcAttr = childAttributes()
+	stdin, err := p.cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := p.cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	p.commands = gob.NewEncoder(stdin)
+
+	started := make(chan error)
+	go func() {
+		defer close(p.ended)
+		// The parent-death signal follows the thread that made the child, so that thread has to stay.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := p.cmd.Start()
+		if started <- err; err == nil {
+			p.relay(stdout, inbox)
+		}
+	}()
+	return p, <-started
+}
+
+func (p *process) relay(stdout io.Reader, inbox chan<- news) {
+	post := func(e event) {
+		select {
+		case inbox <- news{e, p}:
+		case <-p.stopping:
+		}
+	}
+	for events := gob.NewDecoder(stdout); ; {
+		var e event
+		if events.Decode(&e) != nil {
+			break
+		}
+		post(e)
+	}
+	_ = p.cmd.Process.Kill() // in case only its stream is broken
+	reason := fmt.Sprintf("instance %d ended by itself (%v)", p.index+1, p.cmd.Wait())
+	if lastWords, _, _ := strings.Cut(strings.TrimSpace(p.stderr.String()), "\n"); lastWords != "" {
+		reason += ": " + lastWords
+	}
+	post(event{Kind: gone, Failure: reason})
+}
+
+// order sends a command. If the child is dead, its last events say why.
+func (p *process) order(c command) { _ = p.commands.Encode(c) }
+
+func (p *process) stop() {
+	close(p.stopping)
+	_ = p.cmd.Process.Kill() // it may be dead already
+	<-p.ended
+}

@@ -1,0 +1,87 @@
+// Package instance runs the application in child processes, one for each
+// application server. Load never runs in the parent: there is one code path
+// for any number of instances, and the dashboard's heap stays out of the figures.
+package instance
+
+import (
+	"time"
+
+	"locklab/runner/app"
+	"locklab/runner/arena"
+	"locklab/runner/history"
+	"locklab/runner/load"
+	"locklab/runner/spec"
+)
+
+// childVariable, when set, tells the program that it was started as an instance.
+const childVariable = "LOCKLAB_INSTANCE"
+
+// boardDescriptor is where a child finds the fault board.
+const boardDescriptor = 3
+
+// Job is one trial.
+type Job struct {
+	Strategy string
+	Settings spec.Settings
+	Repeat   int
+	Arena    arena.Name
+}
+
+// Traffic is the job's requests. A repeat has the same ones for every strategy.
+func (j Job) Traffic() load.Traffic {
+	s := j.Settings
+	return load.Traffic{
+		Sale:     history.Sale{Items: s.Items, Stock: s.Stock, Quantity: s.Quantity, Basket: s.Basket, OnePerBuyer: s.OnePerBuyer},
+		Requests: s.Requests, Skew: s.Skew, DoubleClicks: s.DoubleClickShare,
+		Rate: s.Rate, Even: s.Arrival == spec.ArrivalEven,
+		Seed: uint64(s.Seed), Repeat: uint64(j.Repeat),
+	}
+}
+
+// command goes to a child's standard input, in gob. URLs travel here and not
+// in arguments, where any user of the machine could read their passwords.
+type command struct {
+	Kind commandKind
+
+	// With prepare.
+	Job      Job
+	Instance int
+	Wiring   app.Wiring
+
+	Opens time.Time // with start
+}
+
+type commandKind int
+
+const (
+	prepare commandKind = iota // answered by ready
+	start                      // answered by progress, then answered
+	settle                     // wait for deferred writes; answered by closing
+	halt                       // the trial has stalled; answered by closing
+)
+
+// event comes from a child's standard output, in gob.
+type event struct {
+	Kind    eventKind
+	Records []byte // with progress, answered, closing and dying
+
+	// With closing and dying.
+	Account app.Account
+	Unsent  int // after a halt: no request from this id on was started
+
+	Failure string
+}
+
+type eventKind int
+
+const (
+	ready eventKind = iota
+	progress
+	answered
+	closing
+	freezing
+	thawed
+	dying
+	failed
+	gone // made by the parent when the stream ends
+)
