@@ -29,7 +29,7 @@ func (x *execution) findLimit(ctx context.Context, i int) (bool, error) {
 	search := rateSearch{next: c.Settings.Rate}
 	for steps := 0; search.step(); steps++ {
 		s := atRate(c.Settings, search.next)
-		if s.Requests > mostPerStep || len(strategy.Catalog.Objections(c.Strategy, s)) > 0 {
+		if s.Requests > mostPerStep || s.Stock*s.Items > spec.MaxUnits || len(strategy.Catalog.Objections(c.Strategy, s)) > 0 {
 			found.Capped = true
 			break
 		}
