@@ -174,8 +174,5 @@ func ruledOutAcross(races []*race) string {
 	if more := len(byStrategy) - named; more > 0 {
 		parts = append(parts, words.Count(more)+" more did not qualify everywhere")
 	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return strings.Join(parts, "; ") + "."
+	return clauses(parts)
 }

@@ -122,11 +122,14 @@ func (r *race) losers() string {
 	for _, g := range groupBy(r.ruledOut, func(i int) string { return r.result(i).misses(r.settings)[0].brief }) {
 		parts = append(parts, names(r.strategies(g.members))+" "+g.key)
 	}
-	if len(parts) == 0 {
-		return ""
+	if len(r.pending) > 0 {
+		parts = append(parts, names(r.strategies(r.pending))+words.Agree(len(r.pending), " was", " were")+" not measured")
 	}
-	return strings.Join(parts, "; ") + "."
+	return clauses(parts)
 }
+
+// clauses makes one sentence of any number of clauses.
+func clauses(parts []string) string { return when(len(parts) > 0, strings.Join(parts, "; ")+".") }
 
 // The points of an incident have names that start with these words.
 const (
@@ -172,10 +175,7 @@ func (r *Run) incidentSide(side string) string {
 		}
 		parts = append(parts, words.Some(who, mostNamed)+" "+g.key)
 	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return words.Capital(side) + ": " + strings.Join(parts, "; ") + "."
+	return when(len(parts) > 0, words.Capital(side)+": "+clauses(parts))
 }
 
 // showed is what a result did, with the trouble that is no finding.

@@ -1,6 +1,9 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
+
 	"locklab/runner/report/words"
 	"locklab/runner/stats"
 )
@@ -34,6 +37,23 @@ var (
 	MetricRetriesPerSale = Metric{"retries_per_sale", "Retries per sale", "retries per sale", false,
 		func(t *Trial) float64 { return stats.Ratio(t.Retries, max(1, t.Outcomes.Sold)) }}
 )
+
+// Metrics lists them all.
+var Metrics = []Metric{
+	MetricSales, MetricElapsed, MetricServiceP50, MetricServiceP99, MetricResponseP50, MetricResponseP99, MetricRetriesPerSale,
+}
+
+// FindMetric returns the metric with an id, or MetricSales for none. The error is for a user to read.
+func FindMetric(id string) (Metric, error) {
+	var ids []string
+	for _, m := range Metrics {
+		if m.ID == cmp.Or(id, MetricSales.ID) {
+			return m, nil
+		}
+		ids = append(ids, m.ID)
+	}
+	return Metric{}, fmt.Errorf("there is no metric %.40q; the metrics are %s", id, words.List(ids))
+}
 
 // Estimate is the metric's median over a result's trials.
 func (m Metric) Estimate(r *Result) stats.Estimate { return stats.Median(r.values(m.of)) }

@@ -12,24 +12,24 @@ import (
 
 // Trend is one metric over time, for runs of the same experiment.
 type Trend struct {
-	Metric   Metric
-	Sentence string // the latest run against the one before
-	Lines    []TrendLine
+	Metric   Metric      `json:"metric"`
+	Sentence string      `json:"sentence"` // the latest run against the one before
+	Lines    []TrendLine `json:"lines"`
 }
 
 // TrendLine is one strategy at one point.
 type TrendLine struct {
-	Strategy string
-	Label    string       // as Run.ResultLabel
-	Points   []TrendPoint // the oldest first
+	Strategy string       `json:"strategy"`
+	Label    string       `json:"label"`  // as Run.ResultLabel
+	Points   []TrendPoint `json:"points"` // the oldest first
 }
 
 // TrendPoint is one run's result.
 type TrendPoint struct {
-	RunID    string
-	At       time.Time
-	Estimate stats.Estimate
-	Verdict  audit.Verdict
+	RunID    string         `json:"run_id"`
+	At       time.Time      `json:"at"`
+	Estimate stats.Estimate `json:"estimate"`
+	Verdict  audit.Verdict  `json:"verdict"`
 }
 
 // NewTrend follows a metric through runs of one experiment, given in any order.
@@ -37,7 +37,7 @@ func NewTrend(runs []*Run, m Metric) Trend {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return r.Verdict() == "" })
 	slices.SortStableFunc(runs, func(a, b *Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
 
-	trend := Trend{Metric: m, Sentence: "A trend needs at least two runs of this experiment."}
+	trend := Trend{Metric: m, Lines: []TrendLine{}, Sentence: "A trend needs at least two runs of this experiment."}
 	lines := map[trendKey]int{}
 	for _, run := range runs {
 		for i := range run.Results {

@@ -1,0 +1,80 @@
+package report_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"locklab/runner/report"
+)
+
+func compare(t *testing.T, baseline int, runs ...*report.Run) report.Comparison {
+	t.Helper()
+	c, err := report.Compare(runs, baseline)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestCompareAgainstABaseline(t *testing.T) {
+	c := compare(t, 1, runOf(t, "fast scaling", "workers = 20"), runOf(t, "scaling fast", "workers = 10"))
+	equal(t, "sentence", c.Sentence, "Against run B: “scaling” went from 410 to 820 sales/s (2×); no clear difference in 1 other result.")
+	equal(t, "notices", c.Notices, []string{})
+	equal(t, "settings that differ", slices.DeleteFunc(c.Settings, func(r report.SettingRow) bool { return !r.Differs }),
+		[]report.SettingRow{{Key: "workers", Label: "Workers", Values: []string{"20", "10"}, Differs: true}})
+
+	same, doubled := c.Groups[0].Entries[0].Figures[0], c.Groups[1].Entries[0].Figures
+	equal(t, "the same speed", same.ChangeText, "no clear difference")
+	equal(t, "twice the speed", doubled[0].ChangeText, "2× (+94% to 2.1×)")
+	equal(t, "more sales and less time are better", []bool{same.Better, doubled[0].Better, doubled[1].Better}, []bool{false, true, true})
+	equal(t, "the baseline's own change", c.Groups[1].Entries[1].Figures[0].ChangeText, "")
+}
+
+func TestCompareRunsThatAreNotAlike(t *testing.T) {
+	for want, runs := range map[string][]*report.Run{
+		"“fast”, set against “slow”, went from 513 to 2,050 sales/s (4×).": {runOf(t, "slow"), runOf(t, "fast")},
+		"“racy”, set against “slow”, went from held to violated.":          {runOf(t, "slow shy"), runOf(t, "racy")},
+		"“scaling” at workers = 5 went from 2,050 to 205 sales/s (−90%); no clear difference in 1 other result.": {
+			runOf(t, "scaling"), runOf(t, "scaling", "sweep = {workers = [5, 50]}")},
+		"no results in common to compare.":                                                 {runOf(t, "fast", "sweep = {workers = [1, 2]}"), runOf(t, "fast", "sweep = {workers = [3, 4]}")},
+		"the same verdicts, and too few repeats to compare speed, which takes at least 4.": {runOf(t, "fast"), runOf(t, "fast", "repeats = 1")},
+	} {
+		equal(t, "sentence", compare(t, 0, runs...).Sentence, "Against run A: "+want)
+	}
+}
+
+func TestABrokenResultIsNeverBetter(t *testing.T) {
+	sales := compare(t, 0, runOf(t, "slow"), runOf(t, "racy")).Groups[0].Entries[1].Figures[0]
+	if !sales.Change.Clear() || sales.Better {
+		t.Errorf("got %+v", sales)
+	}
+}
+
+func TestCompareNoticesWhatElseDiffers(t *testing.T) {
+	other := runOf(t, "fast")
+	other.Environment.Cores, other.Environment.Postgres.Version, other.Listings[0].Source = 1, "18.0", "changed"
+	equal(t, "notices", compare(t, 0, runOf(t, "fast"), other, runOf(t, "fast")).Notices, []string{
+		"The machines differ. A and C: 8 cores, linux/amd64; B: 1 core, linux/amd64.",
+		"The Postgres servers differ. A and C: 17.2, fsync on, synchronous_commit on; B: 18.0, fsync on, synchronous_commit on.",
+		"The source of “fast” is not the same in all runs.",
+	})
+}
+
+func TestCompareRefusesABadRequest(t *testing.T) {
+	run := []*report.Run{runOf(t, "fast")}
+	for _, c := range [][2]int{{1, 0}, {report.MaxCompared + 1, 0}, {2, 2}, {2, -1}} {
+		if _, err := report.Compare(slices.Repeat(run, c[0]), c[1]); err == nil {
+			t.Errorf("compared %d runs against number %d", c[0], c[1])
+		}
+	}
+}
+
+func TestTrend(t *testing.T) {
+	older, newer := runOf(t, "fast"), runOf(t, "slow")
+	newer.Results[0].Strategy, newer.CreatedAt = "fast", older.CreatedAt.Add(time.Hour)
+	trend := report.NewTrend([]*report.Run{newer, runOf(t, "absent"), older}, report.MetricSales)
+	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “fast” went from 2,050 to 513 sales/s (−75%).")
+	points := trend.Lines[0].Points
+	equal(t, "order", []string{points[0].RunID, points[1].RunID}, []string{older.ID, newer.ID})
+}
