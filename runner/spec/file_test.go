@@ -57,6 +57,13 @@ func TestFilesSavedAnywhereReadTheSame(t *testing.T) {
 	}
 }
 
+func TestAFileCopiedFromAWikiKeepsItsText(t *testing.T) {
+	e := mustTOML(t, "\u00a0notes\u00a0=\u3000'a\u00a0b'\rstock = 7")
+	if e.Notes != "a\u00a0b" || e.Settings.Stock != 7 {
+		t.Errorf("got %q and a stock of %d", e.Notes, e.Settings.Stock)
+	}
+}
+
 func TestBadFilesSayWhereAndWhy(t *testing.T) {
 	for _, c := range []struct {
 		read            func(string) (spec.Experiment, error)

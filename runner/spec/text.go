@@ -169,7 +169,9 @@ func clipTo(text string, most int) string {
 		if len(clipped) == most {
 			return string(clipped) + "…"
 		}
-		if !unicode.IsGraphic(r) {
+		if unicode.IsSpace(r) {
+			r = ' '
+		} else if !unicode.IsGraphic(r) {
 			r = unicode.ReplacementChar
 		}
 		clipped = append(clipped, r)

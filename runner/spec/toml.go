@@ -23,6 +23,7 @@ func ParseTOML(data []byte) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
+	text = plainSpaces(lineEnds.Replace(text))
 	if tooDeep(text) {
 		return Draft{}, refusal(keyExperiment, "is nested too deeply")
 	}
@@ -49,8 +50,20 @@ var (
 	// A value such as 2ms or 1,000, which TOML takes only in quotes.
 	bareAssignment  = regexp.MustCompile(`^\s*([\w-]+)\s*=\s*([^\s"'\[{#][^#]*?)\s*(#.*)?$`)
 	stringOrComment = regexp.MustCompile(`"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*`)
+	stringOrSpace   = regexp.MustCompile(stringOrComment.String() + `|\p{Zs}`)
 	threeDecimals   = regexp.MustCompile(`\b[1-9]\d{0,2}\.\d{3}\b`)
 )
+
+// plainSpaces mends the no-break spaces of a file that was copied from a wiki
+// or a chat, where TOML has no use for them.
+func plainSpaces(text string) string {
+	return stringOrSpace.ReplaceAllStringFunc(text, func(match string) string {
+		if strings.TrimSpace(match) == "" {
+			return " "
+		}
+		return match
+	})
+}
 
 // tooDeep spares the TOML library what costs it time and memory by the square
 // of the depth: endless dotted keys and inline tables.
