@@ -1,0 +1,153 @@
+package web
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"locklab/runner/report"
+)
+
+// drawnCharts scrolls to every chart on view and gives the titles, failing for one that stays blank.
+func (b *browser) drawnCharts() []string {
+	b.t.Helper()
+	const visible = `[...document.querySelectorAll(".chart")].filter((c) => c.offsetWidth)`
+	titles := evaluate[[]string](b, visible+`.map((c) => c.querySelector(".chart-title").textContent)`)
+	for i, title := range titles {
+		chart := visible + "[" + strconv.Itoa(i) + "]"
+		b.until("(" + chart + `.scrollIntoView(), ` + chart + ".dataset.drawn)")
+		shapes := `echarts.getInstanceByDom(` + chart + `.querySelector(".chart-plot")).getZr().storage.getDisplayList(true)
+			.filter((shape) => ["rect", "ec-polyline", "circle", "path"].includes(shape.type)).length`
+		if evaluate[int](b, shapes) == 0 {
+			b.t.Errorf("%q has no data drawn", title)
+		}
+	}
+	return titles
+}
+
+func (b *browser) wantCharts(want ...string) {
+	b.t.Helper()
+	titles := b.drawnCharts()
+	for _, title := range want {
+		if !slices.Contains(titles, title) {
+			b.t.Errorf("%q is not among the drawn charts %q", title, titles)
+		}
+	}
+}
+
+// point moves the pointer to a place in the first chart, given in its data's terms, and fires an event there.
+func (b *browser) point(event, place string) {
+	b.t.Helper()
+	evaluate[bool](b, `{
+		const plot = document.querySelector(".chart-plot");
+		plot.scrollIntoView();
+		const [x, y] = echarts.getInstanceByDom(plot).convertToPixel("grid", `+place+`);
+		const box = plot.getBoundingClientRect();
+		for (const type of ["mousemove", "mousedown", "mouseup", "click"]) {
+			plot.querySelector("canvas").dispatchEvent(new MouseEvent(type, {bubbles: true, clientX: box.x + x, clientY: box.y + y}));
+			if (type === "`+event+`") break;
+		}
+		true
+	}`)
+}
+
+// saved writes a download to a file and gives that file's address.
+func saved(t *testing.T, download reply) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "export.html")
+	if err := os.WriteFile(path, []byte(download.want(http.StatusOK).Body), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return "file://" + path
+}
+
+func TestASweepInTheBrowser(t *testing.T) {
+	site, b := newSite(t, ""), newBrowser(t)
+	run := site.seed(smallSweep)
+	site.seed(smallSweep, daysAgo(1))
+	b.open(site.URL + "/runs/" + run.ID)
+	b.wantCharts("Sales/s by workers", "Service p99 by workers", "Response p99 by workers", "Retries per sale by workers")
+
+	b.point("mousemove", "[1, 1000]")
+	atomic := report.MetricSales.Text(run.Results[3].Summary.DurableSalesPerS)
+	b.until(query(".chart-tooltip") + `?.textContent.includes("atomic: ` + atomic + `")`)
+	b.click(`.chart-keys [value="none"]`)
+	b.until(`echarts.getInstanceByDom(` + query(".chart-plot") + `).getOption().legend[0].selected.none === false`)
+	b.checkUsable()
+
+	b.follow(`.points a[href$="point=2"]`)
+	b.wantCharts("Service time by outcome", "Retries per request", "Service time by percentile", "Stock over time")
+	b.click(`#latency label:has([value="response"])`)
+	b.wantCharts("Response time by outcome", "Response time by percentile")
+
+	b.open(site.URL + "/runs/" + run.ID + "/trend")
+	b.wantCharts("Sales/s over time")
+	b.checkUsable()
+}
+
+func TestTheWinnerMapAndTheGauntletInTheBrowser(t *testing.T) {
+	site, b := newSite(t, ""), newBrowser(t)
+	b.open(site.URL + "/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID)
+	b.wantCharts("The winner by workers and work")
+	b.point("click", "[1, 0]")
+	b.until(query("h1") + `.textContent.includes("workers = 50, work = 0")`)
+
+	b.open(site.URL + "/runs/" + site.seed(smallGauntlet).ID)
+	b.checkUsable()
+	b.follow(".matrix td a")
+	if evidence := b.text(":target"); !strings.Contains(evidence, "200 coupons issued") {
+		t.Errorf("the cell led to %q", evidence)
+	}
+}
+
+func TestAComparisonInTheBrowser(t *testing.T) {
+	site, b := newSite(t, ""), newBrowser(t)
+	query := "?runs=" + site.seed(`{"strategies": ["atomic"]}`).ID + "," + site.seed(`{"strategies": ["atomic"], "workers": 5}`).ID
+	b.open(site.URL + "/compare" + query)
+	b.wantCharts("Service time", "Retries per request")
+	b.follow(".rebase")
+	if conclusion := b.text(".conclusion"); !strings.HasPrefix(conclusion, "Against run B") {
+		t.Errorf("after choosing B as the baseline it says %q", conclusion)
+	}
+	file := saved(t, site.get("/compare/export/html"+query))
+	site.stop()
+	b.open(file)
+	b.wantCharts("Service time", "Retries per request")
+}
+
+func TestAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T) {
+	const hostile = `</script><img src=x onerror=alert(1)> __f__alert(2)__f__ {dot|x} <!--`
+	site, b := newSite(t, ""), newBrowser(t)
+	quoted := strconv.Quote(hostile)
+	run := site.seed(`{"title": ` + quoted + `, "notes": ` + quoted + `, "requests": 200, "strategies": ["none", "atomic"],
+		"points": [{"name": "broken` + quoted[1:] + `}, {"name": "fixed"}]}`)
+	incident, sweep := saved(t, site.get("/runs/"+run.ID+"/export/html")), saved(t, site.get("/runs/"+site.seed(smallSweep).ID+"/export/html"))
+	site.stop()
+
+	b.open(incident)
+	b.wantCharts("Service time by outcome", "Service time by percentile", "Stock over time")
+	if title := b.text("h1"); title != hostile || evaluate[int](b, "document.images.length") > 0 {
+		t.Errorf("the title reads %q", title)
+	}
+	image := evaluate[[]string](b, `new Promise((done) => {
+		HTMLAnchorElement.prototype.click = function () { done([this.download, this.href.slice(0, 22)]); };
+		document.querySelector(".chart-save").click();
+	})`)
+	if want := []string{"locklab-service-time-by-outcome.png", "data:image/png;base64,"}; !slices.Equal(image, want) {
+		t.Errorf("saving gave %q, want %q", image, want)
+	}
+
+	b.open(sweep)
+	if titles := b.drawnCharts(); slices.Contains(titles, "Stock over time") {
+		t.Errorf("the points are open from the start: %q", titles)
+	}
+	b.click(`.points a[href="#point-2"]`)
+	b.wantCharts("Sales/s by workers", "Stock over time")
+	if n := evaluate[int](b, `performance.getEntriesByType("resource").length`); n > 0 {
+		t.Errorf("the file loaded %d others", n)
+	}
+}

@@ -1,0 +1,108 @@
+package web
+
+import (
+	"html"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"locklab/runner/report"
+)
+
+const (
+	smallRace  = `{"strategies": ["none", "pessimistic", "atomic"], "requests": 200}`
+	smallSweep = `{"strategies": ["none", "atomic"], "requests": 200, "sweep": {"workers": [5, 20, 50]}}`
+)
+
+// inOrder fails unless the texts follow each other in the page's main part.
+func (r reply) inOrder(texts ...string) {
+	r.tb.Helper()
+	rest := html.UnescapeString(r.main())
+	for _, text := range texts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, text); !found {
+			r.tb.Fatalf("%s: %q is missing or out of order", r.request, text)
+		}
+	}
+}
+
+func TestAResultReadsFromItsConclusionDown(t *testing.T) {
+	site := newSite(t, "")
+	run := site.seed(smallRace)
+	conclusion := report.Conclusion(run)
+	page := site.get("/runs/"+run.ID).want(http.StatusOK, `<meta property="og:description" content="`+html.EscapeString(conclusion))
+	page.inOrder(conclusion, "violated in 6 of 6 trials", "200 of 100", "held in 6 trials", "Recommendation",
+		"200 coupons issued from a stock of 100", "Service time by outcome", "Retries per request", "by percentile",
+		"Stock over time", "Why it was slow", "The trials", "The code as it ran", "FOR UPDATE", "Settings and environment")
+	page.lacks("The limit", "Bystanders", "Backlog", "Published", "Until durable", ` style="`)
+}
+
+func TestAResultPageDoesNotGrowWithTheRequests(t *testing.T) {
+	site := newSite(t, "")
+	size := func(experiment string) int {
+		return len(site.get("/runs/" + site.seed(experiment).ID).want(http.StatusOK).Body)
+	}
+	small := size(`{"strategies": ["atomic"], "repeats": 1, "stock": 500, "requests": 5000}`)
+	large := size(`{"strategies": ["atomic"], "repeats": 1, "stock": 20000, "requests": 200000}`)
+	if large > small*5/4 {
+		t.Errorf("40 times the requests took the page from %d to %d bytes", small, large)
+	}
+}
+
+func TestARunThatBrokeOffSaysWhyAndKeepsWhatItFinished(t *testing.T) {
+	site := newSite(t, "")
+	for _, experiment := range []string{smallRace, smallSweep} {
+		failed := site.seed(experiment, func(run *report.Run) {
+			run.Status, run.Error = report.Failed, "Postgres went away"
+			for i, c := range run.Cases()[1:] {
+				run.Results[i+1] = report.NewResult(c)
+			}
+		})
+		site.get("/runs/"+failed.ID).want(http.StatusOK, "failed after 6 of", "Postgres went away", "violated in 6 of 6 trials", "not measured")
+		site.get("/runs/"+failed.ID+"/export/html").want(http.StatusOK, "Postgres went away")
+
+		cancelled := site.seed(experiment, func(run *report.Run) { run.Status, run.Results, run.Listings = report.Cancelled, nil, nil })
+		site.get("/runs/"+cancelled.ID).want(http.StatusOK, "cancelled before it finished a trial", "Settings").lacks("<table", "<figure")
+	}
+}
+
+func TestEachPointHasItsOwnPage(t *testing.T) {
+	site := newSite(t, "")
+	address := "/runs/" + site.seed(smallSweep).ID
+	site.get(address).want(http.StatusOK, "Sales/s by workers", "Response p99 by workers", "Retries per sale by workers", "?point=3")
+	site.get(address+"?point=2").want(http.StatusOK, "· workers = 20", "Recommendation", "← workers = 5", "workers = 50 →")
+	for _, point := range []string{"0", "4", "-1", "two"} {
+		site.get(address+"?point="+point).want(http.StatusNotFound, "It has 3 points")
+	}
+}
+
+func TestAnIncidentSetsBrokenBesideFixed(t *testing.T) {
+	site := newSite(t, "")
+	run := site.seed(`{"notes": "Both read 7.\n\nLock the row.", "repeats": 1, "requests": 200,
+		"points": [{"name": "broken", "strategies": ["none"]}, {"name": "fixed", "strategies": ["pessimistic"]}]}`)
+	page := site.get("/runs/" + run.ID).want(http.StatusOK)
+	page.inOrder(">Broken<", "Both read 7.", "violated", ">Fixed<", "Lock the row.", "held", "What went wrong")
+	page.lacks("Recommendation")
+}
+
+func TestPublishedFiguresAreLabelledAsSuch(t *testing.T) {
+	site := newSite(t, "")
+	run := site.seed(`{"strategies": ["atomic"], "requests": 200, "published": [{"strategy": "atomic", "figure": "615 ms", "source": "a write-up"}]}`)
+	site.get("/runs/"+run.ID).want(http.StatusOK).inOrder("another stack and machine", "Measured here", "615 ms", "a write-up", "100 of 100 sold")
+}
+
+const smallGauntlet = `{"strategies": ["none", "atomic"], "requests": 200, "repeats": 1,
+	"points": [{"name": "contention"}, {"name": "instances", "instances": 3}, {"name": "redis-loss", "redis_loss": true}]}`
+
+func TestEveryCellOfTheGauntletLeadsToItsEvidence(t *testing.T) {
+	site := newSite(t, "")
+	page := site.get("/runs/"+site.seed(smallGauntlet).ID).want(http.StatusOK, "oversold 100", "not affected")
+	links := regexp.MustCompile(`href="(/runs/[^"#]+)#([^"]+)"`).FindAllStringSubmatch(page.Body, -1)
+	if len(links) != 6 {
+		t.Fatalf("2 strategies at 3 points have %d links", len(links))
+	}
+	for _, link := range links {
+		site.get(link[1]).want(http.StatusOK, `id="`+link[2]+`"`)
+	}
+}
