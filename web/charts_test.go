@@ -129,13 +129,13 @@ func TestAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T) {
 	site.stop()
 
 	b.open(incident)
-	b.wantCharts("Service time by outcome", "Service time by percentile", "Stock over time")
+	b.wantCharts("The requests that prove it", "Service time by outcome", "Service time by percentile", "Stock over time")
 	if title := b.text("h1"); title != hostile || evaluate[int](b, "document.images.length") > 0 {
 		t.Errorf("the title reads %q", title)
 	}
 	image := evaluate[[]string](b, `new Promise((done) => {
 		HTMLAnchorElement.prototype.click = function () { done([this.download, this.href.slice(0, 22)]); };
-		document.querySelector(".chart-save").click();
+		document.querySelector("#latency .chart-save").click();
 	})`)
 	if want := []string{"locklab-service-time-by-outcome.png", "data:image/png;base64,"}; !slices.Equal(image, want) {
 		t.Errorf("saving gave %q, want %q", image, want)

@@ -62,7 +62,11 @@ func TestARunThatBrokeOffSaysWhyAndKeepsWhatItFinished(t *testing.T) {
 		site.get("/runs/"+failed.ID).want(http.StatusOK, "failed after 6 of", "Postgres went away", "violated in 6 of 6 trials", "not measured")
 		site.get("/runs/"+failed.ID+"/export/html").want(http.StatusOK, "Postgres went away")
 
-		cancelled := site.seed(experiment, func(run *report.Run) { run.Status, run.Results, run.Listings = report.Cancelled, nil, nil })
+		cancelled := report.NewRun(failed.Experiment)
+		cancelled.Status = report.Cancelled
+		if _, err := site.Store.Import(t.Context(), cancelled, nil); err != nil {
+			t.Fatal(err)
+		}
 		site.get("/runs/"+cancelled.ID).want(http.StatusOK, "cancelled before it finished a trial", "Settings").lacks("<table", "<figure")
 	}
 }
