@@ -1,0 +1,41 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+
+	"locklab/runner/report"
+	"locklab/store"
+	"locklab/web"
+)
+
+type exportCommand struct {
+	ID     runName `arg:"" help:"${run_help}"`
+	Format string  `enum:"json,csv,html,markdown,toml,command" default:"json" help:"json (for import), csv (a row per request), html (works offline), markdown (a decision record), toml or command (to run it again)."`
+}
+
+func (*exportCommand) Help() string {
+	return examples("locklab export last --format html > result.html", "locklab export last --format toml > sale.toml")
+}
+
+func (c *exportCommand) Run(ctx context.Context, at *places) error {
+	if c.Format == "command" {
+		return at.withRun(ctx, c.ID, func(_ *store.Store, run *report.Run) error {
+			_, err := fmt.Println(run.CommandLine())
+			return err
+		})
+	}
+	return at.withStore(ctx, func(runs *store.Store) error {
+		id, err := c.ID.id(ctx, runs)
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriterSize(os.Stdout, 64<<10)
+		if err := web.Export(ctx, out, runs, id, c.Format); err != nil {
+			return err
+		}
+		return out.Flush()
+	})
+}
