@@ -65,8 +65,12 @@ func (b *budget) Read(p []byte) (int, error) {
 	if b.left <= 0 {
 		return 0, refusal{ErrTooLarge}
 	}
-	n, err := b.from.Read(p[:min(int64(len(p)), b.left)])
+	// The decoder scans a run of blanks afresh after each read, so short reads would make that quadratic.
+	n, err := io.ReadFull(b.from, p[:min(int64(len(p)), b.left)])
 	b.left -= int64(n)
+	if n > 0 && errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
 	return n, err
 }
 
