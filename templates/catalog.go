@@ -12,6 +12,12 @@ type IncidentGallery struct {
 type Incident struct {
 	ID, Title     string
 	Wrong, Fix    string
-	Broken, Fixed []report.Listing
+	Broken, Fixed []IncidentCase
 	Size          string
+}
+
+// IncidentCase is a strategy on one side of an incident, and the settings that only it has.
+type IncidentCase struct {
+	Listing   report.Listing
+	Overrides string
 }

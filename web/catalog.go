@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 
@@ -92,13 +91,13 @@ var incidentGallery = sync.OnceValues(func() (gallery templates.IncidentGallery,
 	return gallery, nil
 })
 
-// racedAt lists the strategies of the points whose names start with side.
-func racedAt(e spec.Experiment, side string) []report.Listing {
-	var ids []string
+// racedAt lists the cases of the points whose names start with side.
+func racedAt(e spec.Experiment, side string) []templates.IncidentCase {
+	var cases []templates.IncidentCase
 	for _, c := range e.Cases() {
-		if strings.HasPrefix(c.PointName, side) && !slices.Contains(ids, c.Strategy) {
-			ids = append(ids, c.Strategy)
+		if strings.HasPrefix(c.PointName, side) {
+			cases = append(cases, templates.IncidentCase{Listing: listingsOf([]string{c.Strategy})[0], Overrides: c.Point.String()})
 		}
 	}
-	return listingsOf(ids)
+	return cases
 }

@@ -3,7 +3,11 @@ package web
 import (
 	"testing"
 
+	"locklab/runner"
 	"locklab/runner/testbed"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	runner.ServeIfChild()
+	testbed.Main(m)
+}

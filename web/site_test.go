@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"locklab/runner"
 	"locklab/runner/queue"
 	"locklab/runner/report"
 	"locklab/runner/spec"
@@ -35,11 +36,14 @@ type site struct {
 	stop   func()
 }
 
-// newSite finishes its runs at once, with made-up sales.
+// newSite races on the real Postgres and Redis.
 func newSite(tb testing.TB, token string) *site {
 	tb.Helper()
-	lab := &puppet{steps: make(chan struct{})}
-	close(lab.steps)
+	servers := testbed.Servers(tb)
+	lab, err := runner.New(servers.PostgresURL, servers.RedisURL)
+	if err != nil {
+		tb.Fatal(err)
+	}
 	return newSiteWith(tb, token, lab)
 }
 
