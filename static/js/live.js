@@ -32,11 +32,13 @@
     });
   }
 
-  // On a phone the tables scroll sideways, and must not jump back with every trial.
+  // A table keeps its focus and its scroll position from one trial to the next.
   function replace(element, html) {
     const tables = () => [...element.querySelectorAll(".table-scroll")];
     const offsets = tables().map((table) => table.scrollLeft);
+    const focused = tables().indexOf(document.activeElement);
     element.innerHTML = html;
+    tables()[focused]?.focus({ preventScroll: true });
     for (const [i, table] of tables().entries()) table.scrollLeft = offsets[i] ?? 0;
   }
 
