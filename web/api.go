@@ -76,7 +76,7 @@ func draftIn(c echo.Context) (spec.Draft, error) {
 }
 
 func (s *server) apiList(c echo.Context) error {
-	query, problems := listQuery(c.QueryParams())
+	query, problems := ParseQuery(c.QueryParams())
 	if problems != nil {
 		return problems
 	}

@@ -17,9 +17,9 @@ import (
 
 var statuses = []report.Status{report.Queued, report.Running, report.Done, report.Cancelled, report.Failed, report.Interrupted}
 
-// listQuery reads the address of the history page, which is also that of the
+// ParseQuery reads the address of the history page, which is also that of the
 // API's list. A parameter with a problem selects nothing out.
-func listQuery(params url.Values) (store.Query, spec.Problems) {
+func ParseQuery(params url.Values) (store.Query, spec.Problems) {
 	r := paramReader{params: params}
 	zone := r.zone()
 	query := store.Query{
