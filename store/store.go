@@ -64,6 +64,12 @@ func (s *Store) prepare(ctx context.Context) error {
 	return nil
 }
 
+// CheckURL reports, without connecting, whether Open could read the URL.
+func CheckURL(url string) error {
+	_, err := parseURL(url)
+	return err
+}
+
 func parseURL(url string) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil || misread(config) {

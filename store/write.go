@@ -90,12 +90,8 @@ func (s *Store) Begin(ctx context.Context, run *report.Run) error {
 // be the shown one, so the records of all are kept.
 func (s *Store) SaveResult(ctx context.Context, run *report.Run, result int, records []byte) error {
 	saved := &run.Results[result]
-	settings, err := run.Settings.With(saved.Point)
-	if err != nil {
-		return err
-	}
 	last := len(saved.Trials) - 1
-	complete := len(saved.Trials) >= settings.Repeats
+	complete := len(saved.Trials) >= run.SettingsOf(result).Repeats
 	if complete && last != saved.Shown {
 		records = nil
 	}

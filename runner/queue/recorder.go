@@ -28,20 +28,20 @@ type recorder struct {
 }
 
 func (r *recorder) Begin(ctx context.Context, run *report.Run) error {
-	return save(ctx, "the run", func(ctx context.Context) error { return r.store.Begin(ctx, run) })
+	return save(ctx, func(ctx context.Context) error { return r.store.Begin(ctx, run) })
 }
 
 func (r *recorder) SaveResult(ctx context.Context, run *report.Run, result int, records []byte) error {
-	return save(ctx, "a trial", func(ctx context.Context) error { return r.store.SaveResult(ctx, run, result, records) })
+	return save(ctx, func(ctx context.Context) error { return r.store.SaveResult(ctx, run, result, records) })
 }
 
-func save(ctx context.Context, what string, write func(context.Context) error) error {
+func save(ctx context.Context, write func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
 	ctx, stop := lingering(ctx, saveGrace)
 	defer stop()
 	if err := write(ctx); err != nil {
-		return fmt.Errorf("could not save %s in the store's Postgres: %w", what, err)
+		return fmt.Errorf("write to the store's Postgres: %w", err)
 	}
 	return nil
 }
