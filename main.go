@@ -31,6 +31,7 @@ type commands struct {
 	Strategies strategiesCommand `cmd:"" group:"Experiment:" help:"List the strategies, or explain some."`
 	Presets    presetsCommand    `cmd:"" group:"Experiment:" help:"List the ready-made experiments."`
 
+	List    listCommand    `cmd:"" group:"Stored runs:" help:"List, search and filter runs."`
 	Show    showCommand    `cmd:"" group:"Stored runs:" help:"Print a run's result."`
 	Compare compareCommand `cmd:"" group:"Stored runs:" help:"Compare runs against a baseline."`
 	Trend   trendCommand   `cmd:"" group:"Stored runs:" help:"Follow one experiment over time."`

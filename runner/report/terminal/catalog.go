@@ -10,15 +10,14 @@ import (
 
 // Listings prints a line for each strategy, under its family.
 func (p *Printer) Listings(listings []report.Listing) {
-	widest := 0
-	for _, l := range listings {
-		widest = max(widest, width(l.ID))
-	}
+	var family [][2]string
 	for i, l := range listings {
-		if i == 0 || l.Family != listings[i-1].Family {
+		family = append(family, [2]string{l.ID, l.Summary})
+		if i == len(listings)-1 || l.Family != listings[i+1].Family {
 			p.heading(l.Family)
+			p.definitions(family)
+			family = nil
 		}
-		p.definitions(widest, [2]string{l.ID, l.Summary})
 	}
 }
 
@@ -26,27 +25,24 @@ func (p *Printer) Listings(listings []report.Listing) {
 func (p *Printer) Explanations(listings []report.Listing) {
 	for _, l := range listings {
 		p.heading(l.ID + ": " + l.Name)
-		p.definitions(len("Promises"),
-			[2]string{"Works", l.How}, [2]string{"Promises", l.Promise}, [2]string{"Use it", l.When}, [2]string{"Breaks", l.Breaks})
+		p.definitions([][2]string{{"Works", l.How}, {"Promises", l.Promise}, {"Use it", l.When}, {"Breaks", l.Breaks}})
 	}
 }
 
 // Presets prints what each experiment asks, then the incidents by name.
 func (p *Printer) Presets(presets []spec.Preset) {
-	widest := 0
+	var experiments, incidents [][2]string
 	for _, preset := range presets {
-		widest = max(widest, width(preset.ID))
-	}
-	for i, preset := range presets {
-		heading, text := "Experiments", preset.Draft.Notes
 		if preset.Incident() {
-			heading, text = "Incidents: broken and fixed, side by side", preset.Draft.Title
+			incidents = append(incidents, [2]string{preset.ID, preset.Draft.Title})
+		} else {
+			experiments = append(experiments, [2]string{preset.ID, preset.Draft.Notes})
 		}
-		if i == 0 || preset.Incident() != presets[i-1].Incident() {
-			p.heading(heading)
-		}
-		p.definitions(widest, [2]string{preset.ID, text})
 	}
+	p.heading("Experiments")
+	p.definitions(experiments)
+	p.heading("Incidents: broken and fixed, side by side")
+	p.definitions(incidents)
 	p.Lines("Run one with: locklab run --preset NAME")
 }
 

@@ -30,16 +30,13 @@ func (p *Printer) Run(run *report.Run) {
 	p.section("Published figures, from another stack and machine", published(run))
 	p.section("Read with care", report.Caveats(run, run.AllResults()))
 
-	p.heading("Measured on")
-	if changed := run.Settings.Changed(); len(changed) > 0 {
-		p.definitions(factWidth, [2]string{"Settings", changed.String()})
-	}
+	facts := [][2]string{{"Settings", run.Settings.Changed().String()}}
 	for _, fact := range run.Environment.Facts() {
-		p.definitions(factWidth, [2]string{fact.Name, fact.Value})
+		facts = append(facts, [2]string{fact.Name, fact.Value})
 	}
+	p.heading("Measured on")
+	p.definitions(facts)
 }
-
-const factWidth = len("Postgres round trip")
 
 // Labels prints a run's title, tags and notes.
 func (p *Printer) Labels(run *report.Run) {
@@ -130,11 +127,12 @@ func (p *Printer) standings(r report.Recommendation) {
 	if r.Decision == report.DecisionTooFew || r.Decision == report.DecisionPending {
 		return
 	}
-	var reasons []string
+	var reasons [][2]string
 	for _, s := range r.Standings {
-		reasons = append(reasons, s.Strategy+" "+s.Reason)
+		reasons = append(reasons, [2]string{s.Strategy, s.Reason})
 	}
-	p.section("Standings", reasons)
+	p.heading("Standings")
+	p.definitions(reasons)
 }
 
 func (p *Printer) matrix(run *report.Run) {

@@ -88,7 +88,11 @@ func (p *Printer) columnsSideBySide(columns []column) {
 }
 
 // definitions prints terms, each with its text wrapped beside it.
-func (p *Printer) definitions(termWidth int, pairs ...[2]string) {
+func (p *Printer) definitions(pairs [][2]string) {
+	termWidth := 0
+	for _, pair := range pairs {
+		termWidth = max(termWidth, width(safeLine(pair[0])))
+	}
 	for _, pair := range pairs {
 		term := safeLine(pair[0])
 		if pair[1] != "" {
