@@ -1,0 +1,102 @@
+package fault
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	"locklab/runner/history"
+	"locklab/runner/spec"
+)
+
+// twoInstances maps one board twice, as two processes would.
+func twoInstances(t *testing.T, s spec.Settings, usesRedis bool) (a, b *Schedule) {
+	t.Helper()
+	file, err := NewBoardFile()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	open := func() *Schedule {
+		board, err := OpenBoard(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return NewSchedule(board, s, usesRedis)
+	}
+	return open(), open()
+}
+
+func TestATimedFaultStrikesOnceAfterItsShareIsSold(t *testing.T) {
+	s := spec.Defaults()
+	s.KillInstance, s.RedisLoss = true, true
+	a, b := twoInstances(t, s, false)
+
+	a.Sold(49)
+	if b.Due(history.FaultKill) {
+		t.Error("due with 49 of 100 sold")
+	}
+	a.Sold(1)
+	if !b.Due(history.FaultKill) || a.Due(history.FaultKill) || b.Due(history.FaultKill) {
+		t.Error("not due exactly once with 50 of 100 sold")
+	}
+	if a.Due(history.FaultFreeze) || a.Due(history.FaultRedisLoss) || a.Struck() != 1 {
+		t.Error("a fault struck that was not set, or cannot reach the strategy")
+	}
+}
+
+func TestAShareIsExactOverAllInstances(t *testing.T) {
+	s := spec.Defaults()
+	s.StallShare = 0.1
+	a, b := twoInstances(t, s, false)
+	var stalls int
+	for range 100 {
+		for _, schedule := range []*Schedule{a, b} {
+			if schedule.Due(history.FaultStall) {
+				stalls++
+			}
+		}
+	}
+	if stalls != 20 {
+		t.Errorf("%d stalls in 200 chances", stalls)
+	}
+}
+
+func TestRepliesAreInFlightTogether(t *testing.T) {
+	client, server := net.Pipe()
+	delay := &Delay{By: 30 * time.Millisecond}
+	conn := delay.Wrap(client)
+	defer conn.Close()
+
+	// A write to a pipe returns only once it is read. That all return before
+	// the client has read anything shows that none waits for the one before.
+	sent := time.Now()
+	for _, reply := range []string{"a", "b", "c"} {
+		if _, err := server.Write([]byte(reply)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_ = server.Close()
+	replies, err := io.ReadAll(conn)
+	if err != nil || string(replies) != "abc" || time.Since(sent) < delay.By {
+		t.Errorf("read %q, %v after %v", replies, err, time.Since(sent))
+	}
+	if achieved := delay.Achieved(); achieved.Count != 3 || achieved.Value() < delay.By {
+		t.Errorf("achieved %+v", achieved)
+	}
+}
+
+func TestADelayedReadKeepsItsDeadline(t *testing.T) {
+	client, _ := net.Pipe()
+	conn := (&Delay{By: time.Millisecond}).Wrap(client)
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("error %v", err)
+	}
+}

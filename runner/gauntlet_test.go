@@ -1,0 +1,82 @@
+package runner_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"locklab/runner/audit"
+	"locklab/runner/report"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+)
+
+var update = flag.Bool("update", false, "rewrite the matrix in the manual from this run")
+
+const (
+	matrixPage  = "../docs/strategies.md"
+	matrixStart = "<!-- gauntlet: go test ./runner -run Gauntlet -update -->\n"
+	matrixEnd   = "<!-- end of gauntlet -->\n"
+)
+
+func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
+	run := execute(t, preset(t, "gauntlet"))
+	if want := len(strategy.Catalog.Serious()) * len(spec.Hazards); len(run.Results) != want {
+		t.Fatalf("%d results, want %d", len(run.Results), want)
+	}
+	for i, r := range run.Results {
+		hazard, s := spec.Hazard(r.PointName), strategy.Find(r.Strategy)
+		want := audit.Held
+		if slices.Contains(s.BreaksUnder, hazard) {
+			want = audit.Violated
+		}
+		if r.Verdict != want && !slices.Contains(s.MayBreakUnder, hazard) {
+			t.Errorf("declared %s: %s", want, describe(r))
+		}
+		for _, note := range run.FaultNotes(i) {
+			if reaches := hazard != spec.RedisLoss || s.Layout.Redis; note.Fired != reaches {
+				t.Errorf("%s: %s", note.Text(), describe(r))
+			}
+		}
+	}
+	if *update && !t.Failed() {
+		writeMatrix(t, run)
+	}
+}
+
+func writeMatrix(t *testing.T, run *report.Run) {
+	t.Helper()
+	matrix := report.NewMatrix(run)
+	var table strings.Builder
+	fmt.Fprintf(&table, "| Strategy | %s |\n|---%s|\n", strings.Join(matrix.Points, " | "), strings.Repeat("|---", len(matrix.Points)))
+	for _, row := range matrix.Rows {
+		fmt.Fprintf(&table, "| `%s` |", row.Strategy)
+		for _, cell := range row.Cells {
+			text := cell.Text
+			if cell.Verdict != audit.Held {
+				text = "**" + text + "**"
+			}
+			if slices.Contains(strategy.Find(row.Strategy).MayBreakUnder, spec.Hazard(run.Results[cell.Result].PointName)) {
+				text += " (a race)"
+			}
+			fmt.Fprintf(&table, " %s |", text)
+		}
+		table.WriteString("\n")
+	}
+
+	page, err := os.ReadFile(matrixPage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, rest, _ := strings.Cut(string(page), matrixStart)
+	_, after, found := strings.Cut(rest, matrixEnd)
+	if !found {
+		t.Fatalf("%s has no place for the matrix", matrixPage)
+	}
+	if err := os.WriteFile(matrixPage, []byte(before+matrixStart+table.String()+matrixEnd+after), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,149 @@
+package runner_test
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"locklab/runner/audit"
+	"locklab/runner/report"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+)
+
+// promises reports whether a strategy declares that it survives all of some hazards.
+func promises(id string, hazards ...spec.Hazard) bool {
+	s := strategy.Find(id)
+	return !slices.ContainsFunc(hazards, func(h spec.Hazard) bool {
+		return slices.Contains(s.BreaksUnder, h) || slices.Contains(s.MayBreakUnder, h)
+	})
+}
+
+func crowd(instances int) []spec.Hazard {
+	if instances > 1 {
+		return []spec.Hazard{spec.Contention, spec.Instances}
+	}
+	return []spec.Hazard{spec.Contention}
+}
+
+func TestEveryStrategySellsExactlyTheStockOrIsCaught(t *testing.T) {
+	for _, instances := range []int{1, 3} {
+		t.Run(fmt.Sprint(instances, " instances"), func(t *testing.T) {
+			// The work holds each sale open for long enough that unguarded ones must overlap.
+			run := execute(t, experiment(t, `strategies = ["all"]; instances = %d; work = "3ms"; max_attempts = 10000`, instances))
+			if len(run.Results) != 21 {
+				t.Fatalf("%d strategies raced", len(run.Results))
+			}
+			for _, r := range run.Results {
+				trial := r.ShownTrial()
+				if !promises(r.Strategy, crowd(instances)...) {
+					if r.Verdict != audit.Violated || trial.Findings.Drift == 0 {
+						t.Errorf("not caught: %s", describe(r))
+					}
+					continue
+				}
+				if r.Verdict != audit.Held || trial.UnitsSold != 20 || trial.StockLeft != 0 || trial.Outcomes.Sold != 20 {
+					t.Errorf("did not sell exactly the stock: %s", describe(r))
+				}
+			}
+		})
+	}
+}
+
+// awkwardSettings are the corners of a sale: odd and empty stock, quantities that do not divide it,
+// baskets, duplicates, tiny pools, fewer requests than workers, and lost replies with resends.
+var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
+	pick := func(key string, values ...int) int { return rapid.SampledFrom(values).Draw(t, key) }
+	instances, items := pick("instances", 1, 1, 3), pick("items", 1, 3, 7)
+	values := map[string]int{
+		"instances": instances,
+		"items":     items,
+		"basket":    min(items, pick("basket", 1, 2, 3)),
+		"stock":     pick("stock", 7, 13, 0, 1, 41),
+		"quantity":  pick("quantity", 1, 2, 3, 5),
+		"requests":  pick("requests", 40, 25, 2),
+		"workers":   pick("workers", 8, 3, 12),
+		"pool_size": max(instances, pick("pool_size", 15, 1, 3)),
+		"shards":    pick("shards", 8, 3, 1),
+		"skew":      pick("skew", 0, 1),
+		"seed":      rapid.IntRange(1, 1000).Draw(t, "seed"),
+	}
+	settings := map[string]string{
+		"one_per_buyer":      strconv.FormatBool(rapid.Bool().Draw(t, "one_per_buyer")),
+		"double_click_share": rapid.SampledFrom([]string{"0.5", "0"}).Draw(t, "double_click_share"),
+		"backoff":            rapid.SampledFrom([]string{"full_jitter", "none", "fixed", "exponential", "equal_jitter", "decorrelated"}).Draw(t, "backoff"),
+		"work":               rapid.SampledFrom([]string{"0", "200us"}).Draw(t, "work"),
+		"lock_wait":          "100ms", // a starved pool is a legitimate outcome, and should be a quick one
+		"poll":               "2ms",
+		"backoff_cap":        "10ms",
+	}
+	if rapid.Bool().Draw(t, "lossy") {
+		settings["lost_reply_share"], settings["resends"] = "0.2", "2"
+	}
+	for key, value := range values {
+		settings[key] = strconv.Itoa(value)
+	}
+	return settings
+})
+
+func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
+	for seed := range 12 {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			values := awkwardSettings.Example(seed)
+			t.Log(values)
+			run := execute(t, resolve(t, spec.Draft{Strategies: []string{"all"}, Values: values}.Over(quick)))
+			hazards := crowd(run.Settings.Instances)
+			if run.Settings.LostReplyShare > 0 {
+				hazards = append(hazards, spec.LostReply)
+			}
+			for _, r := range run.Results {
+				if promises(r.Strategy, hazards...) && !keptItsWord(r, run.Settings) {
+					t.Error(describe(r))
+				}
+			}
+		})
+	}
+}
+
+// keptItsWord allows unsold stock only where a buyer ran out of time or attempts.
+func keptItsWord(r report.Result, s spec.Settings) bool {
+	o := r.ShownTrial().Outcomes
+	unlucky := o.GaveUp + o.TimedOut + o.Failed
+	answered := o.Sold+o.SoldOut+o.Duplicate+o.Unknown+unlucky == s.Requests
+	return answered && (r.Verdict == audit.Held || r.Verdict == audit.Undersold && unlucky > 0)
+}
+
+func TestARefusedDuplicateUsesNoStock(t *testing.T) {
+	run := execute(t, experiment(t, `strategies = ["all"]; stock = 100; requests = 40; instances = 2; pool_size = 20;`+
+		`one_per_buyer = true; double_click_share = 1; max_attempts = 10000`))
+	for _, r := range run.Results {
+		trial := r.ShownTrial()
+		if promises(r.Strategy, crowd(2)...) && (trial.Outcomes.Sold != 20 || trial.Outcomes.Duplicate != 20 || trial.StockLeft != 80) {
+			t.Error(describe(r))
+		}
+	}
+}
+
+func TestAResendWithAKeyFindsItsOrderAfterSellOut(t *testing.T) {
+	run := execute(t, experiment(t, `strategies = ["pessimistic", "atomic", "batch", "redis-lua"];`+
+		`stock = 1; requests = 1; lost_reply_share = 1; resends = 2`))
+	for _, r := range run.Results[:3] {
+		if trial := r.ShownTrial(); r.Verdict != audit.Held || trial.Outcomes.Sold != 1 || trial.Retries != 1 {
+			t.Error(describe(r))
+		}
+	}
+	// Here every reply of the script is lost, so no order is ever written; but the stock is taken only once.
+	if r := run.Results[3]; r.ShownTrial().StockLeft != 0 || r.ShownTrial().Outcomes.Unknown != 1 {
+		t.Error(describe(r))
+	}
+}
+
+func TestBatchGrantsInOrderOfArrival(t *testing.T) {
+	r := execute(t, experiment(t, `strategies = ["batch"]; stock = 7; requests = 20; workers = 1`)).Results[0]
+	if trial := r.ShownTrial(); trial.FirstComeShare != 1 || trial.UnitsSold != 7 {
+		t.Errorf("first come share %v: %s", trial.FirstComeShare, describe(r))
+	}
+}
