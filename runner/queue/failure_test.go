@@ -121,7 +121,7 @@ func TestFullDiskFailsTheRunOnceThereIsRoomToSaySo(t *testing.T) {
 	running := w.next(server.submit())
 	next := server.submit()
 
-	free := storetest.FillDisk(t, w.url)
+	free := storetest.FillDisk(t, w.url, "documents", "true")
 	running.finish <- running.trial()
 	storetest.Eventually(t, "recording the failure has failed twice", func() bool { return counted.refused.Load() >= 2 })
 	free()

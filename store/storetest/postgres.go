@@ -32,15 +32,21 @@ func Exec(tb testing.TB, address, statements string, args ...any) {
 	}
 }
 
-// Count counts the rows of what may follow FROM.
-func Count(tb testing.TB, address, from string) (n int) {
+// Value returns what a query of one row and column gives.
+func Value[T any](tb testing.TB, address, query string) (value T) {
 	tb.Helper()
 	conn := connect(tb, address)
 	defer conn.Close(tb.Context())
-	if err := conn.QueryRow(tb.Context(), "SELECT count(*) FROM "+from).Scan(&n); err != nil {
-		tb.Fatalf("%s: %v", from, err)
+	if err := conn.QueryRow(tb.Context(), query).Scan(&value); err != nil {
+		tb.Fatalf("%s: %v", query, err)
 	}
-	return n
+	return value
+}
+
+// Count counts the rows of what may follow FROM.
+func Count(tb testing.TB, address, from string) int {
+	tb.Helper()
+	return Value[int](tb, address, "SELECT count(*) FROM "+from)
 }
 
 // Hold runs statements in a transaction, whose locks stay until release rolls it back.
@@ -82,13 +88,14 @@ func connect(tb testing.TB, address string) *pgx.Conn {
 	return conn
 }
 
-// FillDisk makes every write of a run's documents fail as on a full disk, which
-// a test without privileges cannot arrange, until free is called.
-func FillDisk(tb testing.TB, address string) (free func()) {
+// FillDisk makes the writes to a table that meet a condition fail as on a full
+// disk, which a test without privileges cannot arrange, until free is called.
+func FillDisk(tb testing.TB, address, table, condition string) (free func()) {
 	tb.Helper()
 	Exec(tb, address, `
 		CREATE FUNCTION disk_is_full() RETURNS trigger LANGUAGE plpgsql AS
 			$$BEGIN RAISE disk_full USING MESSAGE = 'could not extend file: No space left on device'; END$$;
-		CREATE TRIGGER disk_is_full BEFORE INSERT OR UPDATE ON locklab.documents EXECUTE FUNCTION disk_is_full()`)
+		CREATE TRIGGER disk_is_full BEFORE INSERT OR UPDATE ON locklab.`+table+`
+			FOR EACH ROW WHEN (`+condition+`) EXECUTE FUNCTION disk_is_full()`)
 	return func() { Exec(tb, address, "DROP FUNCTION disk_is_full CASCADE") }
 }

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"locklab/runner/report"
+	"locklab/runner/testbed"
+	"locklab/store"
+	"locklab/store/storetest"
+)
+
+// assertTookTurns checks that a store has n runs, all done, one after the other.
+func assertTookTurns(t *testing.T, url string, n int) {
+	t.Helper()
+	page, err := storetest.Open(t, url).List(t.Context(), store.Query{Status: report.Done, PerPage: n})
+	if err != nil || page.Total != n {
+		t.Fatalf("%d of %d runs are done, %v", page.Total, n, err)
+	}
+	slices.SortFunc(page.Runs, func(a, b store.Entry) int { return a.StartedAt.Compare(b.StartedAt) })
+	for i, run := range page.Runs[1:] {
+		if before := page.Runs[i]; run.StartedAt.Before(before.FinishedAt) {
+			t.Errorf("run %s started at %v, and %s went on until %v", run.ID, run.StartedAt, before.ID, before.FinishedAt)
+		}
+	}
+}
+
+func TestTwoServersAndACommandShareANewStore(t *testing.T) {
+	t.Parallel()
+	url := testbed.Database(t)
+	u := newUser(t)
+	u.setenv("LOCKLAB_STORE_URL", url)
+	u.write("brief.json", brief)
+
+	// All three find the store empty before any can create it.
+	release := storetest.Hold(t, url, "CREATE SCHEMA locklab")
+	servers := []*process{u.start("serve", "--listen", "127.0.0.1:0"), u.start("serve", "--listen", "127.0.0.1:0")}
+	command := u.start("run", "brief.json")
+	storetest.AwaitBlocked(t, url, 3)
+	release()
+
+	r := &rig{user: u, t: t}
+	var ids []string
+	for i := range 4 {
+		r.address = servers[i%2].await(`http://\S+`)
+		ids = append(ids, r.submit(brief))
+	}
+	u.must("run", "brief.json")
+	for _, id := range ids {
+		r.expect(id, report.Done)
+	}
+	if ended := command.wait(); ended.status != 0 {
+		t.Error(ended)
+	}
+	assertTookTurns(t, url, 6)
+}
+
+func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
+	t.Parallel()
+	url := testbed.Database(t)
+	r := newRig(t, url, testbed.Servers(t))
+	const single = `{"strategies": ["atomic"], "stock": 1, "requests": 2, "workers": 1, "pool_size": 1, "warmup": false, "repeats": 1}`
+	var crowd errgroup.Group
+	for range 50 {
+		crowd.Go(func() error {
+			answer, err := fetch(http.MethodPost, r.address+"/api/runs", single)
+			if err != nil {
+				return err
+			}
+			id := decode[struct{ ID string }](t, answer).ID
+			for range 4 {
+				crowd.Go(func() error {
+					events, err := fetch(http.MethodGet, r.address+"/runs/"+id+"/events", "")
+					if err == nil && !strings.Contains(events, "event: end") {
+						t.Errorf("a page was not told that its run had ended: %.300s", events[max(0, len(events)-300):])
+					}
+					return err
+				})
+			}
+			return nil
+		})
+	}
+	r.check(crowd.Wait())
+	assertTookTurns(t, url, 50)
+}
