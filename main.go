@@ -122,7 +122,12 @@ func exitStatus(err error) int {
 var password = regexp.MustCompile(`(://[^/:@\s]*:)\S*(@)|((?i:password)=)[^&\s]+`)
 
 func complain(err error) {
-	message := password.ReplaceAllString(err.Error(), "${1}${3}xxxxx${2}")
+	message := password.ReplaceAllStringFunc(err.Error(), func(found string) string {
+		if found == "://user:password@" { // how a message shows the form of a URL
+			return found
+		}
+		return password.ReplaceAllString(found, "${1}${3}xxxxx${2}")
+	})
 	if errors.Is(err, context.Canceled) {
 		message = "interrupted"
 	}

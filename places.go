@@ -58,6 +58,9 @@ func (p *places) withQueue(ctx context.Context, needRedis bool, use func(*store.
 }
 
 func (p *places) open(ctx context.Context, need embedded.Need, use func(*store.Store, *embedded.Servers) error) (err error) {
+	if err := store.CheckURL(p.StoreURL); p.StoreURL != "" && err != nil {
+		return badInput(err)
+	}
 	need.Postgres = need.Postgres || p.StoreURL == ""
 	dir, err := p.dataDir()
 	if err != nil && need != (embedded.Need{}) {
