@@ -96,7 +96,7 @@ func findingTexts(findings audit.Findings) []string {
 	return texts
 }
 
-// damageText is "oversold 900, drift 977, 3 deadlocks", or nothing.
+// damageText is "oversold 900 · drift 977 · 3 deadlocks", or nothing.
 func damageText(r *report.Result) string {
 	texts := findingTexts(r.ShownTrial().Findings)
 	if n := r.Summary.Deadlocks; n > 0 {
@@ -105,7 +105,7 @@ func damageText(r *report.Result) string {
 	if n := r.Summary.PoolTimeouts; n > 0 {
 		texts = append(texts, words.Plural(n, "pool timeout"))
 	}
-	return strings.Join(texts, ", ")
+	return strings.Join(texts, " · ")
 }
 
 // outcomesText is "100 sold, 900 sold out".

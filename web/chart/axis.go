@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/go-echarts/go-echarts/v2/opts"
+
+	"locklab/runner/report/words"
 )
 
 // axis is a scale with its name and unit.
@@ -11,7 +13,7 @@ type axis struct {
 	name     string
 	unit     unit
 	log      bool
-	labels   []string // makes it an axis of categories
+	labels   []string // its categories
 	min, max float64  // both 0 to fit the data
 	coarse   bool     // few ticks, for a small panel
 	whole    bool     // no ticks between whole numbers
@@ -19,7 +21,7 @@ type axis struct {
 
 func (a axis) kind() string {
 	switch {
-	case a.labels != nil:
+	case a.unit == text:
 		return "category"
 	case a.log:
 		return "log"
@@ -54,6 +56,18 @@ func (a axis) y() opts.YAxis {
 		Type: x.Type, Name: x.Name, NameLocation: x.NameLocation, NameGap: 48,
 		AxisLabel: x.AxisLabel, Data: x.Data, SplitNumber: x.SplitNumber, Min: x.Min, Max: x.Max, MinInterval: x.MinInterval,
 	}
+}
+
+// mirrored runs from -1 to 1, and its ends are labelled with the counts that they stand for.
+func mirrored(name string, up, down int) axis {
+	a := axis{name: name, unit: mirror, min: -1, max: 1, labels: []string{"", "0", ""}}
+	if down > 0 {
+		a.labels[0] = words.Count(down)
+	}
+	if up > 0 {
+		a.labels[2] = words.Count(up)
+	}
+	return a
 }
 
 // An imported run may hold any figure. These bound what an axis makes room for.

@@ -185,10 +185,10 @@ func (c course) split(retried []int64) (firsts, retries []datum) {
 			first -= retried[i]
 		}
 		if first > 0 {
-			firsts = append(firsts, at(c.AtMS(i), c.AtMS(i+1), 0, float64(first)))
+			firsts = append(firsts, at(c.AtMS(i), c.AtMS(i+1), 0, float64(first), float64(first)))
 		}
 		if total > first {
-			retries = append(retries, at(c.AtMS(i), c.AtMS(i+1), float64(first), float64(total)))
+			retries = append(retries, at(c.AtMS(i), c.AtMS(i+1), float64(first), float64(total), float64(total-first)))
 		}
 	}
 	return firsts, retries

@@ -51,7 +51,7 @@ func TestRetriesStandOnFirstAttempts(t *testing.T) {
 		Attempts: report.Series{StepMS: 5, Values: []int64{10, 7}},
 		Retries:  report.Series{StepMS: 5, Values: []int64{0, 4}},
 	})}))
-	if retries := d.Series[1].Data; len(retries) != 1 || !slices.Equal(retries[0].Value, []float64{5, 10, 3, 7}) {
+	if retries := d.Series[1].Data; len(retries) != 1 || !slices.Equal(retries[0].Value, []float64{5, 10, 3, 7, 4}) {
 		t.Errorf("got %+v", retries)
 	}
 }
@@ -60,7 +60,7 @@ func TestATimelineKeepsTheOrderOfStepsWhateverTheirLength(t *testing.T) {
 	f := Timeline(witness.Witness{Lanes: []witness.Lane{
 		{Request: 1, Outcome: history.Sold, Orders: 1, EndMS: 502, Steps: []witness.Step{
 			{Label: "read 7", StartMS: 0.9, EndMS: 1, Key: true},
-			{Label: "stalled", StartMS: 1, EndMS: 501},
+			{Kind: history.OpStall, Label: "stalled", StartMS: 1, EndMS: 501},
 			{Label: "wrote 6", StartMS: 501, EndMS: 501.1, Key: true},
 		}},
 		{Request: 2, Outcome: history.Sold, Orders: 1, EndMS: 102, Steps: []witness.Step{
@@ -69,15 +69,16 @@ func TestATimelineKeepsTheOrderOfStepsWhateverTheirLength(t *testing.T) {
 		}},
 	}}, "#123456")
 	want := []string{
-		"1.00 ms, Request 1: read 7.", "100.10 ms, Request 2: read 7.", "100.20 ms, Request 2: wrote 6.",
-		"102.00 ms, Request 2: told sold, 1 order.", "501.00 ms, Request 1: stalled.", "501.10 ms, Request 1: wrote 6.",
+		"1.00 ms, Request 1: read 7.", "1.00 ms, Request 1: stalled for 500 ms.",
+"100.10 ms, Request 2: read 7.", "100.20 ms, Request 2: wrote 6.",
+		"102.00 ms, Request 2: told sold, 1 order.", "501.00 ms, Request 1: went on.", "501.10 ms, Request 1: wrote 6.",
 		"502.00 ms, Request 1: told sold, 1 order.",
 	}
 	if !slices.Equal(f.Alt, want) {
 		t.Errorf("got %q", f.Alt)
 	}
 	d := drawn(t, f)
-	if stall := d.ofShape(stepShape)[0].Data[1]; stall.Name != "stalled" || stall.Value[1] > 1 || stall.Value[2] != 4 {
+	if stall := d.ofShape(stepShape)[0].Data[2]; stall.Name != "went on" || stall.Value[1] > 3 || stall.Value[2] != 6 {
 		t.Errorf("the stall must span all that the other request did: %+v", stall)
 	}
 	if n := len(d.ofShape(keyStepShape)[0].Data); n != 4 {

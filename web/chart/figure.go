@@ -51,6 +51,7 @@ const (
 	number       unit = "number"
 	percent      unit = "percent"
 	percentile   unit = "percentile"
+	mirror unit = "mirror" // the axis's data label its two ends
 	text         unit = "text"
 )
 
@@ -64,6 +65,7 @@ const (
 	whiskerShape shape = "whisker"
 	stepShape    shape = "step"
 	cellShape    shape = "cell"
+	headingShape shape = "heading"
 	keyStepShape shape = "keyStep"
 )
 
@@ -152,7 +154,7 @@ func (f *Figure) panel(title, remark string, x, y axis) {
 	f.Layout.Panels++
 	f.titles = append(f.titles, opts.Title{Title: title, Subtitle: remark})
 	up := y.y()
-	up.SplitNumber, up.NameGap = 2, 44
+	up.SplitNumber, up.NameGap = 2, 48
 	f.area(opts.Grid{}, x.x(), up)
 }
 
@@ -173,7 +175,7 @@ func shapes(kind shape, name, colour string, data []datum, x, y []int) charts.Si
 	}
 }
 
-// boxes is a series of rectangles, each given as x0, x1, y0, y1.
+// boxes is a series of rectangles, each given as x0, x1, y0, y1 and the count that it stands for.
 func boxes(kind shape, name, colour string, data []datum) charts.SingleSeries {
 	return shapes(kind, name, colour, data, []int{0, 1}, []int{2, 3})
 }

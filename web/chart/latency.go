@@ -1,6 +1,8 @@
 package chart
 
 import (
+	"slices"
+
 	"locklab/runner/history"
 	"locklab/runner/report"
 	"locklab/runner/report/words"
@@ -34,9 +36,12 @@ func (c Clock) percentiles(r *report.Result) string {
 	return "p50 " + c.p50.Median(c.p50.Estimate(r)) + ", p99 " + c.p99.Median(c.p99.Estimate(r))
 }
 
-const panelHeight = 104
+const panelHeight = 120
 
 // Latency is a histogram per entrant, split by outcome, on one log axis.
+//
+// Sales stand above the line and other answers hang below it, each half on its
+// own scale: stacked, nine refusals to a sale would leave the sales a sliver.
 func Latency(entrants []Entrant, clock Clock) *Figure {
 	var span extent
 	for _, e := range entrants {
@@ -45,25 +50,42 @@ func Latency(entrants []Entrant, clock Clock) *Figure {
 	if span.empty() {
 		return nil
 	}
-	f := newFigure(clock.Name+" by outcome", "Timed "+clock.Meaning+". Requests of all trials; each row has its own height.", eachItem)
+	f := newFigure(clock.Name+" by outcome", "Timed "+clock.Meaning+", in all trials. Sales go up and other answers down, each on its own scale.", eachItem)
 	f.Layout.Height = panelHeight
 	x := span.logarithmic(clock.Name+" (log scale)", milliseconds)
 	for _, e := range entrants {
-		f.panel(e.Name, clock.percentiles(e.Result), x, axis{name: "requests", unit: number, whole: true})
-		var below stats.Histogram
+		byOutcome := clock.distribution(e.Result).ByOutcome
+		up, down := peaks(byOutcome)
+		f.panel(e.Name, clock.percentiles(e.Result), x, mirrored("requests", up, down))
+		var others stats.Histogram
 		for _, outcome := range report.AllOutcomes {
-			h := clock.distribution(e.Result).ByOutcome[outcome]
+			h := byOutcome[outcome]
 			if h.Total() == 0 {
 				continue
 			}
+			data := stacked(h, others, float64(up))
+			if outcome != history.Sold {
+				data, others = stacked(h, others, -float64(down)), others.Plus(h)
+			}
 			kind, colour := outcomeLook(outcome, e.Colour)
-			f.add(boxes(kind, report.OutcomeWords(outcome), colour, stacked(h, below)))
+			f.add(boxes(kind, report.OutcomeWords(outcome), colour, data))
 			f.addKey(outcomeKey(outcome, e.Colour))
-			below = below.Plus(h)
 			f.say("%s: %s %s, %s.", e.Name, words.Count(h.Total()), report.OutcomeWords(outcome), binRange(h))
 		}
 	}
 	return f
+}
+
+// peaks gives the count in the fullest bin of the sales, and of the other answers together.
+func peaks(byOutcome map[history.Outcome]stats.Histogram) (sold, others int) {
+	var rest stats.Histogram
+	for outcome, h := range byOutcome {
+		if outcome != history.Sold {
+			rest = rest.Plus(h)
+		}
+	}
+	peak := func(h stats.Histogram) int { return slices.Max(append([]int{0}, h.Counts...)) }
+	return peak(byOutcome[history.Sold]), peak(rest)
 }
 
 // outcomeLook keeps solid colour for sales, and hatches the answers that mean trouble.
@@ -87,12 +109,12 @@ func outcomeKey(outcome history.Outcome, strategyColour string) Key {
 	return fillKey(kind, name, colour)
 }
 
-// stacked sets the bins of h on top of those below.
-func stacked(h, below stats.Histogram) []datum {
+// stacked sets the bins of h on top of those below, with unit requests to one step of the axis.
+func stacked(h, below stats.Histogram, unit float64) []datum {
 	var data []datum
 	for bin := h.First; bin < h.End(); bin++ {
 		if count, base := h.At(bin), below.At(bin); count > 0 {
-			data = append(data, at(stats.BinEdgeMS(bin), stats.BinEdgeMS(bin+1), float64(base), float64(base+count)))
+			data = append(data, at(stats.BinEdgeMS(bin), stats.BinEdgeMS(bin+1), float64(base)/unit, float64(base+count)/unit, float64(count)))
 		}
 	}
 	return data

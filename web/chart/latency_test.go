@@ -20,7 +20,10 @@ func TestLatencyCountsEveryRequestOnOneLogAxis(t *testing.T) {
 			t.Errorf("sales are %s, not the strategy's colour", s.ItemStyle.Color)
 		}
 		for _, bin := range s.Data {
-			counts[s.Name] += math.Abs(bin.Value[3] - bin.Value[2])
+			counts[s.Name] += bin.Value[4]
+			if top := bin.Value[3]; math.Abs(top) > 1 || (top > 0) != (s.Name == "sold") {
+				t.Errorf("%s: the bin %v is not in its half", s.Name, bin.Value)
+			}
 			if x := d.XAxis[1]; bin.Value[0] < x.Min*0.98 || bin.Value[1] > x.Max*1.02 {
 				t.Errorf("the bin %v lies off the axis %+v", bin.Value, x)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"locklab/runner/report"
 	"locklab/runner/report/words"
+	"locklab/runner/stats"
 )
 
 // retryAxis has a category for each bin that any entrant uses. It is false if nobody retried.
@@ -38,20 +39,28 @@ func Retries(entrants []Entrant) *Figure {
 	if !retried {
 		return nil
 	}
-	f := newFigure("Retries per request", "Polls and wake-ups at a Redis lock count as retries.", eachItem)
+	f := newFigure("Retries per request", "Requests of all trials, by how often they had to try again. Polls and wake-ups at a Redis lock count as retries.", eachItem)
 	f.Layout.Height = panelHeight
+	var span extent
+	for _, e := range entrants {
+		span.cover(float64(stats.Histogram{Counts: e.Result.Distributions.Retries}.Total()))
+	}
+	// From below 1, so that one request has a bar, to above the most, so that its label has room.
+	y := axis{name: "requests (log)", unit: number, log: true, min: 0.5, max: max(10, span.high*12)}
 	for _, e := range entrants {
 		counts := e.Result.Distributions.Retries
 		remark := "never retried"
 		if len(counts) > 1 {
 			remark = words.Number(e.Result.Summary.RetriesPerSale.Median) + " per sale"
 		}
-		f.panel(e.Name, remark, x, axis{name: "requests", unit: number, whole: true})
+		f.panel(e.Name, remark, x, y)
 		var data []datum
 		for bin, count := range counts {
 			if count > 0 {
 				tip := words.Plural(count, "request") + ", retries: " + report.RetryBinLabel(bin)
-				data = append(data, at(float64(bin), float64(count)).named(tip))
+				bar := at(float64(bin), float64(count)).named(tip)
+				bar.Label = &opts.Label{Show: opts.Bool(true), Position: "top", Formatter: words.Count(count), Color: mutedColour, FontSize: 10}
+				data = append(data, bar)
 			}
 		}
 		f.add(bars(e.Name, e.Colour, data))

@@ -3,10 +3,13 @@ package chart
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/go-echarts/go-echarts/v2/opts"
 
+	"locklab/runner/history"
 	"locklab/runner/report/witness"
 	"locklab/runner/report/words"
 )
@@ -17,30 +20,34 @@ type moment struct {
 	lane int
 }
 
+func instant(lane int, label string, atMS float64, key bool) moment {
+	return moment{witness.Step{Label: label, StartMS: atMS, EndMS: atMS, Key: key}, lane}
+}
+
 // Timeline draws a witness's requests side by side, with time running down.
 //
 // It gives each step a row instead of drawing to scale: a read takes a
 // thousandth of a stall, and the proof lies in their order.
 func Timeline(w witness.Witness, colour string) *Figure {
-	moments := inOrder(w.Lanes)
+	moments := inOrder(w)
 	if len(moments) == 0 {
 		return nil
 	}
 	f := newFigure("The requests that prove it", "Time runs down, a row per step, not to scale. A bar reaches back to when its step began.", eachItem)
-	var times []string
+	times := []string{""} // the first row holds the lanes' names
 	var plain, decisive []datum
-	for row, m := range moments {
+	for i, m := range moments {
 		times = append(times, fmt.Sprintf("%.2f ms", m.EndMS))
-		began, _ := slices.BinarySearchFunc(moments[:row], m.StartMS, func(earlier moment, start float64) int {
+		began, _ := slices.BinarySearchFunc(moments[:i], m.StartMS, func(earlier moment, start float64) int {
 			return cmp.Or(cmp.Compare(earlier.EndMS, start), -1)
 		})
-		d := at(float64(m.lane), float64(began), float64(row)).named(m.Label)
+		d := at(float64(m.lane), float64(began+1), float64(i+1)).named(m.Label)
 		if m.Key {
 			decisive = append(decisive, d)
 		} else {
 			plain = append(plain, d)
 		}
-		f.say("%s, %s: %s.", times[row], w.Lanes[m.lane].Name(), m.Label)
+		f.say("%s, %s: %s.", times[i+1], w.Lanes[m.lane].Name(), m.Label)
 	}
 	f.lanes(w.Lanes, times)
 	f.add(shapes(stepShape, "step", mutedColour, plain, []int{0}, []int{1, 2}))
@@ -48,38 +55,77 @@ func Timeline(w witness.Witness, colour string) *Figure {
 	return f
 }
 
-// inOrder lists the steps of all lanes, and each request's answer, by when they took effect.
-func inOrder(lanes []witness.Lane) []moment {
+// inOrder lists the waits, the steps and the answers by when they took effect.
+func inOrder(w witness.Witness) []moment {
 	var moments []moment
-	for i, lane := range lanes {
+	var lastMS float64
+	firstMS := math.Inf(1)
+	for _, lane := range w.Lanes {
+		firstMS, lastMS = min(firstMS, lane.StartMS), max(lastMS, lane.EndMS)
+	}
+	for _, wait := range w.Waits {
+		if lane := slices.IndexFunc(w.Lanes, func(l witness.Lane) bool { return l.Request == wait.Request }); lane >= 0 {
+			moments = append(moments, instant(lane, waiting(wait), wait.AtMS, true))
+		}
+	}
+	for i, lane := range w.Lanes {
 		if len(lane.Steps) == 0 && lane.EndMS > 0 {
-			moments = append(moments, moment{witness.Step{Label: "picked up", StartMS: lane.StartMS, EndMS: lane.StartMS}, i})
+			moments = append(moments, instant(i, "picked up", lane.StartMS, false))
 		}
 		for _, step := range lane.Steps {
-			moments = append(moments, moment{step, i})
+			moments = append(moments, told(moment{step, i}, lastMS-firstMS)...)
 		}
 		if lane.EndMS > 0 {
-			moments = append(moments, moment{witness.Step{Label: lane.Fate(), StartMS: lane.EndMS, EndMS: lane.EndMS}, i})
+			moments = append(moments, instant(i, lane.Fate(), lane.EndMS, false))
 		}
 	}
 	slices.SortStableFunc(moments, func(a, b moment) int { return cmp.Compare(a.EndMS, b.EndMS) })
 	return moments
 }
 
-func (f *Figure) lanes(lanes []witness.Lane, times []string) {
-	const header, rowHeight, laneWidth, gutter = 44, 27, 122, 76
-	across := axis{unit: text}
-	for _, lane := range lanes {
-		about := fmt.Sprintf("instance %d", lane.Instance)
-		if lane.Omitted > 0 {
-			about = words.Plural(lane.Omitted, "step") + " left out"
-		}
-		across.labels = append(across.labels, lane.Name()+"\n"+about)
+func waiting(wait witness.Wait) string {
+	if wait.Holder == history.Nobody {
+		return "waiting for " + wait.For
 	}
-	x, y := across.x(), axis{unit: text, labels: times}.y()
-	x.Position, x.SplitLine = "top", &opts.SplitLine{Show: opts.Bool(true)}
-	x.AxisLabel.Color, x.AxisLabel.FontSize, x.AxisLabel.Interval = textColour, 12, "0"
-	y.Inverse, y.AxisLabel.Interval = opts.Bool(true), "0"
-	f.Layout = Layout{Height: header + rowHeight*len(times), MinWidth: gutter + laneWidth*len(lanes)}
-	f.area(opts.Grid{Left: fmt.Sprint(gutter), Right: "1", Top: fmt.Sprint(header - 2), Bottom: "2"}, x, y)
+	return "waiting for request " + strconv.Itoa(wait.Holder)
+}
+
+// told says how long a step took if that is much of the whole, which the rows
+// cannot show. A pause is told where it began, since the rest follows from it.
+func told(m moment, wholeMS float64) []moment {
+	const notableShare = 0.15
+	took := m.EndMS - m.StartMS
+	switch {
+	case took <= 0:
+	case m.Kind == history.OpStall || m.Kind == history.OpFreeze:
+		pause := instant(m.lane, m.Label+" for "+words.MS(took), m.StartMS, m.Key)
+		m.Label = "went on"
+		return []moment{pause, m}
+	case took > wholeMS*notableShare:
+		m.Label += ", after " + words.MS(took)
+	}
+	return []moment{m}
+}
+
+func (f *Figure) lanes(lanes []witness.Lane, times []string) {
+	const rowHeight, laneWidth, gutter = 28, 124, 72
+	oneInstance := !slices.ContainsFunc(lanes, func(l witness.Lane) bool { return l.Instance != lanes[0].Instance })
+	var names []string
+	var headings []datum
+	for i, lane := range lanes {
+		name := lane.Name()
+		if !oneInstance {
+			name += ", instance " + strconv.Itoa(lane.Instance)
+		}
+		names, headings = append(names, name), append(headings, at(float64(i), 0).named(name))
+		if lane.Omitted > 0 {
+			f.Note += " " + lane.Name() + " took " + words.Plural(lane.Omitted, "more step") + "."
+		}
+	}
+	x, y := axis{unit: text, labels: names}.x(), axis{unit: text, labels: times}.y()
+	x.Show = opts.Bool(false)
+	y.Inverse, y.AxisLabel.Interval, y.AxisLine = opts.Bool(true), "0", &opts.AxisLine{Show: opts.Bool(false)}
+	f.Layout = Layout{Height: rowHeight*len(times) + 2, MinWidth: gutter + laneWidth*len(lanes)}
+	f.area(opts.Grid{Left: strconv.Itoa(gutter), Right: "1", Top: "1", Bottom: "1"}, x, y)
+	f.add(shapes(headingShape, "request", quietColour, headings, []int{0}, []int{1}))
 }

@@ -72,13 +72,10 @@ func (c Clock) parts(r *report.Result) (parts []report.Part, total float64) {
 	return parts, total
 }
 
-// partBar names a part inside its bar, if that is likely to be wide enough.
+// partBar names a part inside its bar. The script drops a name that does not fit.
 func partBar(part report.Part, total float64, row int) datum {
-	const sharePerLetter = 0.025
 	d := at(part.Value/total, float64(row))
-	if part.Value/total > sharePerLetter*float64(len(part.Name)) {
-		d.Label = &opts.Label{Show: opts.Bool(true), Formatter: part.Name, Color: "var(--chart-on-part)", FontSize: 11}
-	}
+	d.Label = &opts.Label{Show: opts.Bool(true), Formatter: part.Name + " " + words.MS(part.Value), Color: "var(--chart-on-part)", FontSize: 11}
 	return d
 }
 
@@ -138,7 +135,7 @@ func Bystanders(entrants []Entrant) *Figure {
 		summary := e.Result.Summary
 		remark := "p50 " + words.MS(summary.BystanderP50MS.Median) + ", p99 " + words.MS(summary.BystanderP99MS.Median)
 		f.panel(e.Name, remark, x, axis{name: "queries", unit: number, whole: true})
-		f.add(boxes(boxShape, "queries", e.Colour, stacked(e.Result.Distributions.Bystanders, stats.Histogram{})))
+		f.add(boxes(boxShape, "queries", e.Colour, stacked(e.Result.Distributions.Bystanders, stats.Histogram{}, 1)))
 		f.say("%s: %s.", e.Name, remark)
 	}
 	return f

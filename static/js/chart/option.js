@@ -58,14 +58,15 @@
   function dressAxis(axis, theme) {
     const lineStyle = { color: theme.rule };
     axis.nameTextStyle = { color: theme.muted, fontSize: 11 };
-    axis.nameMoveOverlap = true;
-    axis.axisLine = { lineStyle, onZero: false };
-    const customValues = axis.type === "log" ? logTicks(axis) : undefined;
+    axis.axisLine = { lineStyle, onZero: false, ...axis.axisLine };
+    const { formatter, interval } = axis.axisLabel;
+    const ends = formatter === "mirror" ? axis.data : undefined;
+    const customValues = axis.type === "log" ? logTicks(axis) : ends && [-1, 0, 1];
     axis.axisTick = { show: false, customValues };
     axis.splitLine = { lineStyle, ...axis.splitLine };
     axis.axisLabel = { color: theme.muted, fontSize: 11, hideOverlap: true, customValues, ...axis.axisLabel };
-    axis.axisLabel.formatter = formats[axis.axisLabel.formatter];
-    if (axis.axisLabel.interval) axis.axisLabel.interval = Number(axis.axisLabel.interval);
+    axis.axisLabel.formatter = ends ? (value) => ends[value + 1] : formats[formatter];
+    if (interval) axis.axisLabel.interval = Number(interval);
   }
 
   const shortened = (name, theme) => echarts.format.truncateText(name, 190, `11px ${theme.font}`);
@@ -90,12 +91,15 @@
     Object.assign(itemStyle, border, { color: "transparent" });
   }
 
+  // Sets aside a label that is wider than its bar.
+  const insideOnly = ({ rect, labelRect }) => (labelRect.width + 6 > rect.width ? { x: -9999 } : {});
+
   function dressSeries(series, theme, namesAtEnds) {
     const shape = chartShapes[series.renderItem];
     if (shape) series.renderItem = (params, api) => shape(params, api, series, theme);
     if (series.type === "bar") series.barMinHeight = series.stack ? 0 : 2;
     if (series.type === "bar" && series.lineStyle) outline(series);
-    if (series.type === "scatter") series.labelLayout = { hideOverlap: true };
+    series.labelLayout = series.stack ? insideOnly : { hideOverlap: true };
     if (series.type !== "line") return;
     series.lineStyle.type = dashes(series);
     series.showAllSymbol = true;
@@ -113,6 +117,14 @@
     return { height: rows * height + 20, columns: Math.ceil(panels / rows) };
   };
 
+  // A panel has room for three ticks.
+  function thinTicks(axis) {
+    const powers = axis.axisTick.customValues.filter((tick) => tick >= 1 && Number.isInteger(Math.log10(tick)));
+    const kept = powers.filter((_, i) => i % Math.ceil(powers.length / 3) === 0);
+    axis.axisTick.customValues = kept;
+    axis.axisLabel.customValues = kept;
+  }
+
   // Places the small multiples, each under its name and remark.
   function arrange(option, layout, width, theme) {
     const count = layout.panels;
@@ -120,9 +132,14 @@
     const cell = width / columns;
     option.title = option.title.flatMap(({ text, subtext }, i) => {
       const [left, top] = [(i % columns) * cell, Math.floor(i / columns) * layout.height];
-      option.grid[i] = { left: left + 58, top: top + 28, width: cell - 76, height: layout.height - 56 };
-      if (i + columns < count) option.xAxis[i].nameTextStyle.color = "transparent";
-      if (i % columns > 0) option.yAxis[i].nameTextStyle.color = "transparent";
+      const place = { left: left + 62, top: top + 28, width: cell - 80, height: layout.height - 56 };
+      option.grid[i] = { ...place, outerBoundsMode: "none" }; // or each would shrink to its own labels
+      const [x, y] = [option.xAxis[i], option.yAxis[i]];
+      if (i + columns < count) x.nameTextStyle.color = "transparent";
+      if (i % columns > 0) y.nameTextStyle.color = "transparent";
+      if (x.type === "category") x.axisLabel.interval = 0;
+      if (x.type === "value" && x.max) x.axisLabel.showMaxLabel = false;
+      if (y.type === "log") thinTicks(y);
       const remark = { color: theme.muted, fontSize: 11, fontWeight: 400 };
       const room = cell - 34 - echarts.format.getTextRect(subtext, `11px ${theme.font}`).width;
       const name = { color: theme.text, fontSize: 12, fontWeight: 600, width: room, overflow: "truncate" };

@@ -8,14 +8,14 @@
     rotation: -Math.PI / 4,
   };
 
-  // The pixels of the datum [x0, x1, y0, y1], at least one each way so that a
+  // The pixels of the datum [x0, x1, y0, y1], at least a sliver each way so that a
   // single slow request stays visible beside a thousand quick ones.
   function rectangle(api) {
     const [x0, y0] = api.coord([api.value(0), api.value(2)]);
     const [x1, y1] = api.coord([api.value(1), api.value(3)]);
-    const height = Math.max(2, Math.abs(y1 - y0));
+    const height = Math.max(1.5, Math.abs(y1 - y0));
     const width = Math.max(1.5, Math.abs(x1 - x0) - 0.5);
-    return { x: Math.min(x0, x1), y: Math.max(y0, y1) - height, width, height };
+    return { x: Math.min(x0, x1), y: y1 > y0 ? y0 : y0 - height, width, height };
   }
 
   const box = (decal) => (_, api) => ({
@@ -55,6 +55,25 @@
   function text(theme, words, place) {
     const style = { text: words, fill: theme.text, fontSize: 12, fontFamily: theme.font };
     return { type: "text", silent: true, style: { ...style, verticalAlign: "middle", ...place } };
+  }
+
+  // The datum [lane, 0] as a request's name, over the line that its steps sit on.
+  function heading(params, api, series, theme) {
+    const [laneWidth, rowHeight] = api.size([1, 1]);
+    const [centre, y] = api.coord([api.value(0), 0]);
+    const [x, top] = [centre - laneWidth / 2 + 2, y - rowHeight / 2];
+    const thread = { x: x + 11.5, y: top + rowHeight, width: 1, height: params.coordSys.height - rowHeight * 1.5 };
+    const fill = api.visual("color");
+    const place = { x: x + 8, y, width: laneWidth - 16, lineHeight: 12, overflow: "break", fontWeight: 600 };
+    return {
+      type: "group",
+      silent: true,
+      children: [
+        { type: "rect", shape: { x, y: top, width: laneWidth - 4, height: rowHeight, r: 5 }, style: { fill, opacity: 0.3 } },
+        { type: "rect", shape: thread, style: { fill } },
+        text(theme, series.data[params.dataIndex].name, place),
+      ],
+    };
   }
 
   // The datum [lane, first row, last row] as a step of a request: a bar over the

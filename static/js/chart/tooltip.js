@@ -16,10 +16,10 @@
 
   function item(option, point) {
     const [x, y] = axesOf(option, point);
-    const [a, b, low, high] = point.value;
+    const [a, b, , , count] = point.value;
     if (point.data.name) return point.data.name;
-    if (high === undefined) return `${x.name} ${spell(x, a)}. ${y.name} ${spell(y, b)}.`;
-    return `${point.seriesName}: ${spell(y, high - low)}, from ${spell(x, a)} to ${spell(x, b)}`;
+    if (count === undefined) return `${x.name} ${spell(x, a)}. ${y.name} ${spell(y, b)}.`;
+    return `${point.seriesName}: ${count.toLocaleString("en-US")}, from ${spell(x, a)} to ${spell(x, b)}`;
   }
 
   // Every line at one x, the highest first.
