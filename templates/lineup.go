@@ -48,10 +48,6 @@ func (l lineup) hasWitnesses() bool {
 	return l.has(func(r *report.Result) bool { return len(r.Detail.Witnesses) > 0 })
 }
 
-func (l lineup) hasDelays() bool {
-	return l.has(func(r *report.Result) bool { return r.Summary.PostgresDelayMS+r.Summary.RedisDelayMS > 0 })
-}
-
 func (l lineup) hasNotes() bool {
 	return l.has(func(r *report.Result) bool { return len(r.Notes()) > 0 })
 }
@@ -140,6 +136,12 @@ func trialName(index int) string { return "Trial " + strconv.Itoa(index+1) }
 
 func anyFigure(figures ...*chart.Figure) bool {
 	return slices.ContainsFunc(figures, func(f *chart.Figure) bool { return f != nil })
+}
+
+// addsToTable reports whether a recommendation ranks, rules out or warns.
+func addsToTable(r report.Recommendation) bool {
+	placed := func(s report.Standing) bool { return s.Rank > 0 || s.Place == report.PlaceRuledOut }
+	return len(r.Warnings) > 0 || len(r.Standings) > 1 && slices.ContainsFunc(r.Standings, placed)
 }
 
 var places = map[report.Place]struct {

@@ -15,7 +15,7 @@ func ReportPage(title, description string, css ...string) Page {
 		Title: title, Description: description, Section: "/runs",
 		CSS: append([]string{"css/result.css", "css/results-table.css", "css/chart.css"}, css...),
 		JS: []string{
-			"js/menu.js", "vendor/echarts/echarts.min.js",
+			"js/menu.js", "js/sections.js", "vendor/echarts/echarts.min.js",
 			"js/chart/shapes.js", "js/chart/tooltip.js", "js/chart/option.js", "js/chart/image.js", "js/chart/draw.js",
 		},
 	}

@@ -92,21 +92,20 @@ func writeHTML(ctx context.Context, w io.Writer, run *report.Run, _ export.Recor
 func (s *server) exportRun(c echo.Context) error {
 	format, err := findExportFormat(c.Param("format"))
 	if err != nil {
-		return refuse(http.StatusNotFound, "%s.", words.Capital(err.Error()))
+		return refuse(http.StatusNotFound, "%s", sentence(err))
 	}
-	ctx := c.Request().Context()
-	run, err := s.Store.Get(ctx, c.Param("id"))
+	run, err := s.runIn(c)
 	if err != nil {
 		return err
 	}
 	attach(c, run.Title+run.CreatedAt.UTC().Format(" 2006-01-02"), format.extension, format.mediaType)
-	return format.export(ctx, c.Response(), s.Store, run)
+	return format.export(c.Request().Context(), c.Response(), s.Store, run)
 }
 
 func downloadsOf(run *report.Run) []templates.Download {
 	downloads := make([]templates.Download, len(exportFormats))
 	for i, format := range exportFormats {
-		downloads[i] = templates.Download{Name: format.name, About: format.about, Address: "/runs/" + run.ID + "/export/" + format.id}
+		downloads[i] = templates.Download{Name: format.name, About: format.about, Address: runAddress(run.ID) + "/export/" + format.id}
 	}
 	return downloads
 }

@@ -24,7 +24,7 @@ func (s *server) resultRoutes(e *echo.Echo) {
 }
 
 func (s *server) resultPage(c echo.Context) error {
-	run, err := s.Store.Get(c.Request().Context(), c.Param("id"))
+	run, err := s.runIn(c)
 	if err != nil {
 		return err
 	}

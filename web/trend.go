@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -24,8 +23,7 @@ func (s *server) seriesOf(ctx context.Context, run *report.Run) (runs []*report.
 
 // trendPage shows one point at a time: a line for every result of a sweep would be a thicket.
 func (s *server) trendPage(c echo.Context) error {
-	ctx := c.Request().Context()
-	run, err := s.Store.Get(ctx, c.Param("id"))
+	run, err := s.runIn(c)
 	if err != nil {
 		return err
 	}
@@ -35,7 +33,7 @@ func (s *server) trendPage(c echo.Context) error {
 		return err
 	}
 	view := templates.TrendView{Run: run, Point: max(point, 0)}
-	if view.Runs, view.Capped, err = s.seriesOf(ctx, run); err != nil {
+	if view.Runs, view.Capped, err = s.seriesOf(c.Request().Context(), run); err != nil {
 		return err
 	}
 	if len(points) > 1 {
@@ -65,32 +63,17 @@ func keepPoint(other, run *report.Run, point report.Point) {
 
 // apiTrend gives the trend of the metric that the address names, or else of sales a second.
 func (s *server) apiTrend(c echo.Context) error {
-	metric, err := metricIn(c)
+	metric, err := report.FindMetric(c.QueryParam("metric"))
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%s", sentence(err))
+	}
+	run, err := s.runIn(c)
 	if err != nil {
 		return err
 	}
-	ctx := c.Request().Context()
-	run, err := s.Store.Get(ctx, c.Param("id"))
-	if err != nil {
-		return err
-	}
-	runs, _, err := s.seriesOf(ctx, run)
+	runs, _, err := s.seriesOf(c.Request().Context(), run)
 	if err != nil {
 		return err
 	}
 	return c.JSON(http.StatusOK, report.NewTrend(runs, metric))
-}
-
-func metricIn(c echo.Context) (report.Metric, error) {
-	var ids []string
-	for _, metric := range []report.Metric{
-		report.MetricSales, report.MetricElapsed, report.MetricServiceP50, report.MetricServiceP99,
-		report.MetricResponseP50, report.MetricResponseP99, report.MetricRetriesPerSale,
-	} {
-		if given := c.QueryParam("metric"); given == "" || given == metric.ID {
-			return metric, nil
-		}
-		ids = append(ids, metric.ID)
-	}
-	return report.Metric{}, refuse(http.StatusBadRequest, "The metric must be one of %s.", strings.Join(ids, ", "))
 }

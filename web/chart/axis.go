@@ -15,6 +15,7 @@ type axis struct {
 	log      bool
 	labels   []string // its categories
 	min, max float64  // both 0 to fit the data
+	bare     bool     // no ticks, as the data carry their own figures
 	coarse   bool     // few ticks, for a small panel
 	whole    bool     // no ticks between whole numbers
 }
@@ -41,6 +42,9 @@ func (a axis) x() opts.XAxis {
 	if a.max > a.min {
 		x.Min, x.Max = figure(a.min), figure(a.max)
 	}
+	if a.bare {
+		x.AxisLabel.Show, x.SplitLine = opts.Bool(false), &opts.SplitLine{Show: opts.Bool(false)}
+	}
 	if a.coarse {
 		x.SplitNumber = 3
 	}
@@ -54,18 +58,20 @@ func (a axis) y() opts.YAxis {
 	x := a.x()
 	return opts.YAxis{
 		Type: x.Type, Name: x.Name, NameLocation: x.NameLocation, NameGap: 48,
-		AxisLabel: x.AxisLabel, Data: x.Data, SplitNumber: x.SplitNumber, Min: x.Min, Max: x.Max, MinInterval: x.MinInterval,
+		AxisLabel: x.AxisLabel, SplitLine: x.SplitLine,
+		Data: x.Data, SplitNumber: x.SplitNumber, Min: x.Min, Max: x.Max, MinInterval: x.MinInterval,
 	}
 }
 
-// mirrored runs from -1 to 1, and its ends are labelled with the counts that they stand for.
+// mirrored runs from -1 to 1, less a half that has nothing in it, and
+// its ends are labelled with the counts that they stand for.
 func mirrored(name string, up, down int) axis {
-	a := axis{name: name, unit: mirror, min: -1, max: 1, labels: []string{"", "0", ""}}
+	a := axis{name: name, unit: mirror, labels: []string{"", "0", ""}}
 	if down > 0 {
-		a.labels[0] = words.Count(down)
+		a.min, a.labels[0] = -1, words.Count(down)
 	}
 	if up > 0 {
-		a.labels[2] = words.Count(up)
+		a.max, a.labels[2] = 1, words.Count(up)
 	}
 	return a
 }

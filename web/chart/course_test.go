@@ -70,7 +70,7 @@ func TestATimelineKeepsTheOrderOfStepsWhateverTheirLength(t *testing.T) {
 	}}, "#123456")
 	want := []string{
 		"1.00 ms, Request 1: read 7.", "1.00 ms, Request 1: stalled for 500 ms.",
-"100.10 ms, Request 2: read 7.", "100.20 ms, Request 2: wrote 6.",
+		"100.10 ms, Request 2: read 7.", "100.20 ms, Request 2: wrote 6.",
 		"102.00 ms, Request 2: told sold, 1 order.", "501.00 ms, Request 1: went on.", "501.10 ms, Request 1: wrote 6.",
 		"502.00 ms, Request 1: told sold, 1 order.",
 	}

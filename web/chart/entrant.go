@@ -58,7 +58,7 @@ type Pen struct {
 }
 
 var (
-	dashes  = []string{"", "7 3", "2 3", "10 3 2 3", "4 4", "14 4", "2 6", "7 3 2 3 2 3"}
+	dashes  = []string{"", "7 3", "2 3", "10 3 2 3", "4 4", "14 4", "12 3 5 3", "7 3 2 3 2 3"}
 	symbols = []string{"circle", "rect", "triangle", "diamond", "roundRect"}
 )
 
@@ -126,6 +126,6 @@ func crossKey(name string) Key {
 }
 
 func (d datum) crossed() datum {
-	d.Symbol, d.SymbolSize = crossSymbol, 13
+	d.Symbol, d.SymbolSize = crossSymbol, 11
 	return d
 }

@@ -51,7 +51,7 @@ const (
 	number       unit = "number"
 	percent      unit = "percent"
 	percentile   unit = "percentile"
-	mirror unit = "mirror" // the axis's data label its two ends
+	mirror       unit = "mirror" // the axis's data label its two ends
 	text         unit = "text"
 )
 
@@ -154,7 +154,7 @@ func (f *Figure) panel(title, remark string, x, y axis) {
 	f.Layout.Panels++
 	f.titles = append(f.titles, opts.Title{Title: title, Subtitle: remark})
 	up := y.y()
-	up.SplitNumber, up.NameGap = 2, 48
+	up.SplitNumber = 2
 	f.area(opts.Grid{}, x.x(), up)
 }
 

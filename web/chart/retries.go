@@ -46,7 +46,7 @@ func Retries(entrants []Entrant) *Figure {
 		span.cover(float64(stats.Histogram{Counts: e.Result.Distributions.Retries}.Total()))
 	}
 	// From below 1, so that one request has a bar, to above the most, so that its label has room.
-	y := axis{name: "requests (log)", unit: number, log: true, min: 0.5, max: max(10, span.high*12)}
+	y := axis{name: "requests (log)", unit: number, log: true, bare: true, min: 0.5, max: max(10, span.high*4)}
 	for _, e := range entrants {
 		counts := e.Result.Distributions.Retries
 		remark := "never retried"
@@ -59,7 +59,7 @@ func Retries(entrants []Entrant) *Figure {
 			if count > 0 {
 				tip := words.Plural(count, "request") + ", retries: " + report.RetryBinLabel(bin)
 				bar := at(float64(bin), float64(count)).named(tip)
-				bar.Label = &opts.Label{Show: opts.Bool(true), Position: "top", Formatter: words.Count(count), Color: mutedColour, FontSize: 10}
+				bar.Label = &opts.Label{Show: opts.Bool(true), Position: "top", Formatter: words.Count(count), Color: textColour, FontSize: 10}
 				data = append(data, bar)
 			}
 		}

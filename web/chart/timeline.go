@@ -108,7 +108,7 @@ func told(m moment, wholeMS float64) []moment {
 }
 
 func (f *Figure) lanes(lanes []witness.Lane, times []string) {
-	const rowHeight, laneWidth, gutter = 28, 124, 72
+	const rowHeight, laneWidth, gutter = 28, 128, 66
 	oneInstance := !slices.ContainsFunc(lanes, func(l witness.Lane) bool { return l.Instance != lanes[0].Instance })
 	var names []string
 	var headings []datum

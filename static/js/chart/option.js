@@ -117,14 +117,6 @@
     return { height: rows * height + 20, columns: Math.ceil(panels / rows) };
   };
 
-  // A panel has room for three ticks.
-  function thinTicks(axis) {
-    const powers = axis.axisTick.customValues.filter((tick) => tick >= 1 && Number.isInteger(Math.log10(tick)));
-    const kept = powers.filter((_, i) => i % Math.ceil(powers.length / 3) === 0);
-    axis.axisTick.customValues = kept;
-    axis.axisLabel.customValues = kept;
-  }
-
   // Places the small multiples, each under its name and remark.
   function arrange(option, layout, width, theme) {
     const count = layout.panels;
@@ -132,14 +124,15 @@
     const cell = width / columns;
     option.title = option.title.flatMap(({ text, subtext }, i) => {
       const [left, top] = [(i % columns) * cell, Math.floor(i / columns) * layout.height];
-      const place = { left: left + 62, top: top + 28, width: cell - 80, height: layout.height - 56 };
-      option.grid[i] = { ...place, outerBoundsMode: "none" }; // or each would shrink to its own labels
       const [x, y] = [option.xAxis[i], option.yAxis[i]];
+      const gutter = y.axisLabel.show === false ? 24 : 62;
+      const place = { left: left + gutter, top: top + 28, width: cell - gutter - 18, height: layout.height - 56 };
+      y.nameGap = gutter - 15;
+      option.grid[i] = { ...place, outerBoundsMode: "none" }; // or each would shrink to its own labels
       if (i + columns < count) x.nameTextStyle.color = "transparent";
       if (i % columns > 0) y.nameTextStyle.color = "transparent";
       if (x.type === "category") x.axisLabel.interval = 0;
       if (x.type === "value" && x.max) x.axisLabel.showMaxLabel = false;
-      if (y.type === "log") thinTicks(y);
       const remark = { color: theme.muted, fontSize: 11, fontWeight: 400 };
       const room = cell - 34 - echarts.format.getTextRect(subtext, `11px ${theme.font}`).width;
       const name = { color: theme.text, fontSize: 12, fontWeight: 600, width: room, overflow: "truncate" };

@@ -80,8 +80,9 @@
   // rows that passed while it lasted, and its words where it took effect.
   const step = (decisive) => (params, api, series, theme) => {
     const [laneWidth, rowHeight] = api.size([1, 1]);
-    const [centre, top] = api.coord([api.value(0), api.value(1)]);
-    const [, y] = api.coord([api.value(0), api.value(2)]);
+    const [centre, y] = api.coord([api.value(0), api.value(2)]);
+    const rowsPassed = api.value(2) - api.value(1);
+    const top = rowsPassed > 0 ? y - (rowsPassed + 0.6) * rowHeight : y;
     const x = centre - laneWidth / 2 + 14;
     const fill = api.visual("color");
     const bar = { x: x - 3, y: top - 3, width: 6, height: y - top + 6, r: 3 };
@@ -130,6 +131,7 @@
     hatched: box(hatch),
     band,
     whisker,
+    heading,
     step: step(false),
     keyStep: step(true),
     cell,
