@@ -71,7 +71,7 @@ func BenchmarkColdStart(b *testing.B) {
 	b.Run("serve-until-healthy", func(b *testing.B) {
 		for b.Loop() {
 			server, address := u.as(b).serve()
-			fetch(b, address+"/healthz", "")
+			visit(b, address+"/healthz", "")
 			b.StopTimer()
 			server.stop(syscall.SIGTERM)
 			b.StartTimer()

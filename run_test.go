@@ -20,8 +20,8 @@ func quick(more ...string) []string {
 	return append([]string{"--stock", "10", "--requests", "40", "--workers", "8", "--pool-size", "8", "--repeats", "1", "--warmup=false"}, more...)
 }
 
-// endless is a run whose first point ends at once, and whose second outlasts any test.
-const endless = `strategies = ["pessimistic"]
+// endlessFile is a run whose first point ends at once, and whose second outlasts any test.
+const endlessFile = `strategies = ["pessimistic"]
 workers = 2
 pool_size = 2
 repeats = 1
@@ -38,7 +38,7 @@ rate = 1
 // startEndless returns once the run has stored its first trial.
 func (u *user) startEndless() *process {
 	u.tb.Helper()
-	u.write("endless.toml", endless)
+	u.write("endless.toml", endlessFile)
 	p := u.start("run", "endless.toml", "--json")
 	eventually(u.tb, "the first trial", func() bool {
 		entries := decode[[]store.Entry](u.tb, u.must("list", "--json", "--status", "running"))
@@ -163,7 +163,7 @@ func TestARunWaitsItsTurnUntilTheOneAheadIsCancelled(t *testing.T) {
 	}
 }
 
-func fetch(t testing.TB, address, token string) (status int, body string) {
+func visit(t testing.TB, address, token string) (status int, body string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
 	if err != nil {
@@ -190,12 +190,12 @@ func TestRunWhileServeIsUpLinksToItsPage(t *testing.T) {
 	if link == "" {
 		t.Fatalf("no link to %s in:\n%s", address, out)
 	}
-	if status, page := fetch(t, link, ""); status != http.StatusOK || !strings.Contains(page, "Shared servers") {
+	if status, page := visit(t, link, ""); status != http.StatusOK || !strings.Contains(page, "Shared servers") {
 		t.Errorf("%s answers %d", link, status)
 	}
 	for _, command := range [][]string{{"trend", link}, {"compare", link, u.run(quick("--strategies", "redis-lua")...).ID, "--baseline", "last"}} {
 		page := regexp.MustCompile(`http://\S+`).FindString(u.must(command...))
-		if status, _ := fetch(t, page, ""); status != http.StatusOK {
+		if status, _ := visit(t, page, ""); status != http.StatusOK {
 			t.Errorf("%s links to %s, which answers %d", command[0], page, status)
 		}
 	}
@@ -214,7 +214,7 @@ func TestServeMakesATokenBeyondLoopback(t *testing.T) {
 	server, address := newUser(t).serve("--listen", "0.0.0.0:0")
 	token := strings.TrimPrefix(server.await(`Token: \S+`), "Token: ")
 	for given, want := range map[string]int{token: http.StatusOK, "guess": http.StatusUnauthorized} {
-		if status, _ := fetch(t, address+"/api/runs", given); status != want {
+		if status, _ := visit(t, address+"/api/runs", given); status != want {
 			t.Errorf("the token %q gets %d, want %d", given, status, want)
 		}
 	}
