@@ -217,7 +217,12 @@ func TestAPoolThatCannotFitIsRefusedWithTheNumbers(t *testing.T) {
 }
 
 func TestBadURLsAreNeverQuoted(t *testing.T) {
-	for _, urls := range [][2]string{{"postgres://me:hunter2@[::1/db", ""}, {"postgres://localhost/db", "redis://me:hunter2@[::1"}} {
+	for _, urls := range [][2]string{
+		{"postgres://me:hunter2@[::1/db", ""},
+		{"postgres://me:12/hunter2@localhost/db", ""},
+		{"postgres://localhost/db", "redis://me:hunter2@[::1"},
+		{"postgres://localhost/db", "redis://me:12?hunter2@localhost"},
+	} {
 		if _, err := runner.New(urls[0], urls[1]); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v: error %v", urls, err)
 		}

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"locklab/runner/arena"
+	"locklab/runner/spec"
 )
 
 // Statement is SQL that is prepared on every connection before the clock starts.
@@ -22,6 +25,18 @@ func (a *App) SQL(text string) *Statement {
 	}
 	a.statements = append(a.statements, s)
 	return s
+}
+
+// Statements returns the SQL that a design declares, so that another program can send the same.
+func Statements(design Design, settings spec.Settings, name arena.Name) []string {
+	a := &App{Settings: settings, arena: name, links: &Links{}}
+	a.declareShared()
+	design.Open(a)
+	var texts []string
+	for _, s := range a.statements {
+		texts = append(texts, s.text)
+	}
+	return texts
 }
 
 // Isolation is a transaction's isolation level.

@@ -7,7 +7,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,13 +26,32 @@ type Servers struct {
 	PostgresURL, RedisURL string
 }
 
+// ParsePostgresURL reads a URL so that no error, now or on connecting, quotes its password.
+func ParsePostgresURL(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil || misread(config.ConnConfig) {
+		// pgx quotes the URL, and cannot find the password in a malformed one to hide it.
+		return nil, errors.New("write it as postgres://user:password@host:5432/database, " +
+			"with special characters in the password percent-encoded, and check its options and certificate files")
+	}
+	return config, nil
+}
+
+// misread reports whether an unescaped character in the password has pushed
+// the rest of it, up to the @, into a part of the URL that errors quote.
+func misread(config *pgx.ConnConfig) bool {
+	parts := slices.AppendSeq([]string{config.Database}, maps.Keys(config.RuntimeParams))
+	if !filepath.IsAbs(config.Host) {
+		parts = append(parts, config.Host)
+	}
+	return strings.Contains(strings.Join(parts, ""), "@")
+}
+
 // PostgresConfig parses the URL and names the connections that are made from it.
 func (s Servers) PostgresConfig(application string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(s.PostgresURL)
+	config, err := ParsePostgresURL(s.PostgresURL)
 	if err != nil {
-		// The parser's own words may quote the password.
-		return nil, errors.New("the Postgres URL cannot be read: write it as postgres://user:password@host:5432/database, " +
-			"percent-encode special characters, and check any files that it names")
+		return nil, fmt.Errorf("the Postgres URL is not valid: %w", err)
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = application
 	// Nothing is prepared by the way, which a transaction pooler may not survive.
@@ -54,10 +77,11 @@ func (s Servers) connectPostgres(ctx context.Context, application string) (*pgx.
 // RedisOption parses the URL. Each connection is passed through wrap, if there is one.
 func (s Servers) RedisOption(wrap func(net.Conn) net.Conn) (rueidis.ClientOption, error) {
 	option, err := rueidis.ParseURL(s.RedisURL)
-	if err != nil {
+	// An @ that ended no user or password is what is left of a misread one.
+	if err != nil || strings.Contains(s.RedisURL, "@") && option.Username+option.Password == "" && option.DialCtxFn == nil {
 		// The parser's own words may quote the password.
-		return option, errors.New("the Redis URL cannot be read: write it as redis://user:password@host:6379/0 " +
-			"(rediss:// for TLS) and percent-encode special characters")
+		return option, errors.New("the Redis URL is not valid: write it as redis://user:password@host:6379/0 " +
+			"(rediss:// for TLS), with special characters in the password percent-encoded")
 	}
 	option.DisableRetry = true // a script that is sent twice sells twice
 	option.DisableCache = true
