@@ -67,6 +67,9 @@ func settingFlags() kong.Plugins {
 				help += " One of " + strings.Join(f.Choices, ", ") + "."
 			}
 			tag := fmt.Sprintf("name:%q key:%q group:%q placeholder:%q help:%q", f.Flag(), f.Key, g.Title+":", f.Default, help)
+			if f.Key != f.Flag() {
+				tag += fmt.Sprintf(" aliases:%q", f.Key)
+			}
 			flags = append(flags, reflect.New(reflect.StructOf([]reflect.StructField{
 				{Name: "Value", Type: kind, Tag: reflect.StructTag(tag)},
 			})).Interface())

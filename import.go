@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,7 +17,7 @@ func (*importCommand) Help() string {
 	return "It prints the run's id. A run that is already stored is left as it is.\n\n" + examples("locklab import run.json")
 }
 
-func (c *importCommand) Run(ctx context.Context, at *places) error {
+func (c *importCommand) Run(at *places) error {
 	file, err := openInput(c.File)
 	if err != nil {
 		return err
@@ -28,6 +27,7 @@ func (c *importCommand) Run(ctx context.Context, at *places) error {
 	if err != nil {
 		return badInput(fmt.Errorf("%s: %w", file.Name(), err))
 	}
+	ctx := interruptible()
 	return at.withStore(ctx, func(runs *store.Store) error {
 		created, err := runs.Import(ctx, run, records)
 		switch {

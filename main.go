@@ -56,16 +56,23 @@ func main() {
 	embedded.KeepIfChild()
 	runner.ServeIfChild()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	err := execute(ctx, os.Args[1:])
+	err := execute(os.Args[1:])
 	if err != nil {
 		complain(err)
 	}
 	os.Exit(exitStatus(err))
 }
 
-func execute(ctx context.Context, args []string) error {
+// interruptible returns a context that Ctrl-C or SIGTERM ends. Before the call
+// they end the process at once, as suits one that waits for standard input,
+// and so does a second one.
+func interruptible() context.Context {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+func execute(args []string) error {
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}
@@ -74,8 +81,7 @@ func execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return badInput(fmt.Errorf("%w\nSee locklab --help, or locklab COMMAND --help", err))
 	}
-	command.BindTo(ctx, (*context.Context)(nil))
-	return command.Run(&cli.Places)
+	return command.Run(cli.Places.trimmed())
 }
 
 func newParser(cli *commands) *kong.Kong {
@@ -84,6 +90,7 @@ func newParser(cli *commands) *kong.Kong {
 		kong.Name("locklab"),
 		kong.Description("Find out by experiment how to sell 100 coupons to 1,000 people at once."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, WrapUpperBound: 120}),
+		kong.BindSingletonProvider(interruptible),
 		kong.Vars{"version": "locklab " + runner.Version(), "listen": defaultListen, "run_help": runHelp, "metrics": metricIDs()},
 	)
 }

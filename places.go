@@ -21,12 +21,12 @@ type places struct {
 	Token       string `env:"LOCKLAB_TOKEN" help:"What serve asks for before it starts, changes or lists runs. Default: none on loopback, else a new one."`
 }
 
-// AfterApply is kong's hook for what every command needs done first.
-func (p *places) AfterApply() error {
+// trimmed drops the spaces and line ends that come with pasted values.
+func (p *places) trimmed() *places {
 	for _, value := range []*string{&p.StoreURL, &p.PostgresURL, &p.RedisURL, &p.Token} {
 		*value = strings.TrimSpace(*value)
 	}
-	return nil
+	return p
 }
 
 func (p *places) dataDir() (string, error) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +42,7 @@ func (*runCommand) Help() string {
 	)
 }
 
-func (c *runCommand) Run(ctx context.Context, at *places) error {
+func (c *runCommand) Run(at *places) error {
 	experiment, err := c.experiment()
 	if err != nil {
 		return err
@@ -51,6 +50,7 @@ func (c *runCommand) Run(ctx context.Context, at *places) error {
 	needRedis := slices.ContainsFunc(strategy.Listings(), func(l report.Listing) bool {
 		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
 	})
+	ctx := interruptible()
 	return at.withQueue(ctx, needRedis, func(_ *store.Store, line *queue.Queue) error {
 		progress := terminal.NewProgress(os.Stderr, experiment)
 		run, err := line.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })

@@ -115,7 +115,7 @@ func TestAViolationIsAResultUnlessChecked(t *testing.T) {
 func TestFlagsWinOverFileAndPreset(t *testing.T) {
 	u := newUser(t)
 	u.write("sale.toml", "\ufeffStock = \"1,000\"\r\nrequests = 7\r\nwatchdog = true\r\nrequest_key = true\r\n")
-	run := u.run("sale.toml", "--preset", "Lost_Update", "--requests", " 9 ", "--watchdog", "false", "--request-key=false", "--one-per-buyer", "--work", "250µs")
+	run := u.run("sale.toml", "--preset", "Lost_Update", "--requests", " 9 ", "--watchdog", "false", "--request-key=false", "--one_per_buyer", "--work", "250µs")
 	s := run.Settings
 	if s.Stock != 1000 || s.Requests != 9 || s.Workers != 32 || s.Watchdog || s.RequestKey || !s.OnePerBuyer || len(run.Results) != 2 {
 		t.Errorf("got %+v", run.Experiment)
