@@ -75,7 +75,7 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 			for range 4 {
 				crowd.Go(func() error {
 					events, err := fetch(http.MethodGet, r.address+"/runs/"+id+"/events", "")
-					if err == nil && !strings.Contains(events, "event: end") {
+					if err == nil && !strings.Contains(events, "event: ended") {
 						t.Errorf("a page was not told that its run had ended: %.300s", events[max(0, len(events)-300):])
 					}
 					return err
