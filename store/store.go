@@ -7,17 +7,15 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
+
+	"locklab/runner/arena"
 )
 
 const (
@@ -71,12 +69,11 @@ func CheckURL(url string) error {
 }
 
 func parseURL(url string) (*pgx.ConnConfig, error) {
-	config, err := pgx.ParseConfig(url)
-	if err != nil || misread(config) {
-		// pgx quotes the URL, and cannot find the password in a malformed one to hide it.
-		return nil, errors.New("the store URL is not valid: write it as postgres://user:password@host:5432/database, " +
-			"with special characters in the password percent-encoded, and check its options and certificate files")
+	parsed, err := arena.ParsePostgresURL(url)
+	if err != nil {
+		return nil, fmt.Errorf("the store URL is not valid: %w", err)
 	}
+	config := parsed.ConnConfig
 	// bun puts the arguments into the statement: nothing is worth preparing,
 	// and its quoting relies on these two settings.
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
@@ -91,16 +88,6 @@ func parseURL(url string) (*pgx.ConnConfig, error) {
 	keepAlive := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext
 	return config, nil
-}
-
-// misread reports whether an unescaped character in the password has pushed
-// the rest of it, up to the @, into a part of the URL that errors quote.
-func misread(config *pgx.ConnConfig) bool {
-	parts := slices.AppendSeq([]string{config.Database}, maps.Keys(config.RuntimeParams))
-	if !filepath.IsAbs(config.Host) {
-		parts = append(parts, config.Host)
-	}
-	return strings.Contains(strings.Join(parts, ""), "@")
 }
 
 // Ping reports whether the store answers.
