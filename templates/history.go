@@ -21,8 +21,8 @@ type HistoryView struct {
 
 // HistoryFilters are the controls above the list.
 type HistoryFilters struct {
-	Search      Control
-	Menus, Days []Control
+	Search, Sort Control
+	Menus, Days  []Control
 }
 
 // HistoryRow is one run in the list.

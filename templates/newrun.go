@@ -13,6 +13,7 @@ type NewRunForm struct {
 	Points    []Kept
 	Published []Kept
 	About     AboutForm
+	AboutOpen bool
 	Plan      Plan
 	Presets   []PresetLink
 }
@@ -56,10 +57,7 @@ type Fold struct {
 type Kept struct{ Field, Value, Name, Detail string }
 
 // AboutForm is a run's title, notes and tags.
-type AboutForm struct {
-	Title, Notes, Tags Control
-	Open               bool
-}
+type AboutForm struct{ Title, Notes, Tags Control }
 
 // Plan says how much work a form asks for.
 type Plan struct {

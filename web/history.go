@@ -76,8 +76,8 @@ func historyFilters(query store.Query, params url.Values, tags []string) templat
 			filterMenu("verdict", query.Verdict, audit.Verdicts),
 			filterMenu("status", query.Status, statuses),
 			filterMenu("tag", query.Tag, tags),
-			sort,
 		},
+		Sort: sort,
 		Days: []templates.Control{{Name: "from", Label: "From", Value: params.Get("from")}, {Name: "to", Label: "To", Value: params.Get("to")}},
 	}
 }
@@ -153,7 +153,7 @@ func (s *server) importUpload(c echo.Context) error {
 		return c.Redirect(http.StatusSeeOther, runAddress(id))
 	}
 	if r := explain(err); r.status != http.StatusInternalServerError {
-		return s.showHistory(c, r.status, r.Message)
+		return s.showHistory(c, r.status, words.Capital(r.asProblems()[0].Reason))
 	}
 	return err
 }

@@ -102,6 +102,17 @@ func TestSigningInAndOutInTheBrowser(t *testing.T) {
 	b.waitFor("#field-token")
 }
 
+func TestTheAccessibilityCheckCanFail(t *testing.T) {
+	site, _ := newPuppetSite(t, "")
+	b := newBrowser(t)
+	b.open(site.URL + "/nowhere")
+	b.checkUsable()
+	evaluate[bool](b, `document.querySelector("h1").style.color = "#eee", true`)
+	if faults := evaluate[[]string](b, seriousFaults); len(faults) != 1 || !strings.HasPrefix(faults[0], "color-contrast") {
+		t.Errorf("a pale heading gave %q", faults)
+	}
+}
+
 func TestEveryPageIsUsable(t *testing.T) {
 	site, _ := newPuppetSite(t, "")
 	b := newBrowser(t)
@@ -114,7 +125,7 @@ func TestEveryPageIsUsable(t *testing.T) {
 		run.Status, run.Error = report.Failed, "Redis went away: "+strings.Repeat("x", 200)
 	})
 	for _, path := range []string{
-		"/?from=" + run.ID, "/runs", "/strategies", "/incidents", "/nowhere",
+		"/?from=" + run.ID, "/runs", "/strategies", "/incidents",
 		"/runs/" + run.ID, "/runs/" + run.ID + "/edit", "/runs/" + run.ID + "/delete", "/compare?runs=" + run.ID + "," + other.ID,
 	} {
 		b.open(site.URL + path)

@@ -54,11 +54,12 @@ func (e entry) form(problems spec.Problems) templates.NewRunForm {
 		Problems: listProblems(problems),
 		Basics:   e.fold(groups[0], problems).Controls,
 		Picker:   e.picker(problems.For("strategies")),
-		Sweep:    e.sweep(problems.For("sweep")),
+		Sweep:    e.sweep(problems),
 		About:    aboutForm(e.draft.Title, e.draft.Notes, e.tags, problems),
 		Plan:     planOf(e.resolve()),
 		Presets:  presetLinks(),
 	}
+	form.AboutOpen = e.draft.Title+e.draft.Notes+e.tags != ""
 	for _, group := range groups[1:] {
 		form.Folds = append(form.Folds, e.fold(group, problems))
 	}
@@ -140,17 +141,17 @@ func axisFields(i int) (key, values string) {
 	return fmt.Sprintf("sweep_key_%d", i+1), fmt.Sprintf("sweep_values_%d", i+1)
 }
 
-func (e entry) sweep(problem string) templates.Fold {
+func (e entry) sweep(problems spec.Problems) templates.Fold {
 	options := []templates.Option{{Label: "None"}}
 	for _, f := range spec.Fields() {
 		options = append(options, templates.Option{Value: f.Key, Label: f.Label})
 	}
-	fold := templates.Fold{Title: "Sweep", Gist: "See where the winner changes", Open: problem != ""}
+	fold := templates.Fold{Title: "Sweep", Gist: "See where the winner changes"}
 	for i, axis := range e.axes {
 		key, values := axisFields(i)
-		list := templates.Control{Name: values, Label: "Its values", Value: axis.values, Placeholder: [...]string{"5, 50, 200", "0, 1ms, 5ms"}[i]}
+		list := templates.Control{Name: values, Label: "Its values", Value: axis.values, Placeholder: [...]string{"such as 5, 50, 200", "such as 0, 1ms, 5ms"}[i]}
 		if axis != (typedAxis{}) {
-			fold.Open, list.Problem = true, problem
+			fold.Open, list.Problem = true, reasonsFor(axis, e.axes[len(e.axes)-1-i], problems)
 		}
 		fold.Controls = append(fold.Controls,
 			templates.Control{Name: key, Label: [...]string{"Setting", "Second setting"}[i], Value: axis.key, Options: options}, list)
@@ -158,12 +159,19 @@ func (e entry) sweep(problem string) templates.Fold {
 	return fold
 }
 
+// reasonsFor leaves out of a sweep's problems those that start with the other axis's setting.
+func reasonsFor(axis, other typedAxis, problems spec.Problems) string {
+	return slices.DeleteFunc(slices.Clone(problems), func(p spec.Problem) bool {
+		subject, _, _ := strings.Cut(p.Reason, " ")
+		return other.key != axis.key && other.key == strings.TrimSuffix(subject, ":")
+	}).For("sweep")
+}
+
 func aboutForm(title, notes, tags string, problems spec.Problems) templates.AboutForm {
 	return templates.AboutForm{
 		Title: templates.Control{Name: "title", Label: "Title", Value: title, Problem: problems.For("title"), Placeholder: "Made from the settings if left empty"},
 		Tags:  templates.Control{Name: "tags", Label: "Tags", Value: tags, Problem: problems.For("tags"), Placeholder: "black-friday, staging", Help: "Separated by commas."},
 		Notes: templates.Control{Name: "notes", Label: "Notes", Value: notes, Problem: problems.For("notes")},
-		Open:  problems.For("title")+problems.For("notes")+problems.For("tags") != "",
 	}
 }
 
@@ -198,11 +206,11 @@ func presetLinks() []templates.PresetLink {
 	return links
 }
 
-// question picks from a preset's notes the sentence that asks something, if one does.
+// question picks from a preset's notes the sentence that asks something, or else their first clause.
 func question(notes string) string {
 	asked, _, found := strings.Cut(notes, "?")
 	if !found {
-		return notes
+		return notes[:strings.IndexAny(notes+".", ":.")] + "."
 	}
 	if end := strings.LastIndex(asked, ". "); end >= 0 {
 		asked = asked[end+len(". "):]

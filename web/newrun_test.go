@@ -164,7 +164,7 @@ func TestABadFormKeepsEverythingAndMarksEveryBadField(t *testing.T) {
 	maps.Copy(typed, url.Values{
 		"stock": {`"><b>lots`}, "lease": {"5"}, "backoff": {"sometimes"}, "requests": {" 2,000"}, "watchdog": {"true"},
 		"title": {strings.Repeat("긴", 201)}, "notes": {"</textarea>"}, "tags": {"x ,y"},
-		"sweep_key_1": {"requests"}, "sweep_values_1": {"1,000"},
+		"sweep_key_1": {"requests"}, "sweep_values_1": {"1,000"}, "sweep_key_2": {"workers"}, "sweep_values_2": {"2, 3"},
 	})
 	typed.Del("strategies")
 	page := site.postForm("/", typed).want(http.StatusUnprocessableEntity, "pick at least one", "ambiguous", "5ms")

@@ -17,9 +17,15 @@
     if (mine === latest) plan.innerHTML = html;
   }
 
-  form.addEventListener("input", ({ target }) => {
-    const field = target.closest("[data-default]");
-    field?.classList.toggle("changed", !["", field.dataset.default].includes(target.value.trim()));
+  function markChanges() {
+    for (const field of form.querySelectorAll("[data-default]")) {
+      const typed = field.querySelector(".input").value.trim();
+      field.classList.toggle("changed", typed !== "" && typed !== field.dataset.default);
+    }
+  }
+
+  form.addEventListener("input", () => {
+    markChanges();
     clearTimeout(timer);
     timer = setTimeout(recount, 200);
   });
@@ -40,10 +46,10 @@
     start.disabled = true;
   });
 
-  // Going back restores what was typed, and the count has to follow.
+  // Going back restores what was typed, and the marks and the count have to follow.
   addEventListener("pageshow", (event) => {
     start.disabled = false;
     const [arrival] = performance.getEntriesByType("navigation");
-    if (event.persisted || arrival?.type === "back_forward") recount();
+    if (event.persisted || arrival?.type !== "navigate") form.dispatchEvent(new Event("input"));
   });
 })();
