@@ -269,7 +269,7 @@ func strategyCard(l report.Listing) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(l.BreaksUnder) == 0 && len(l.MayBreakUnder) == 0 && !l.Pitfall {
-			templ_7745c5c3_Err = LabelledBadge("held", "declares no hazard that it breaks under").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = LabelledBadge("held", "declared to hold under every hazard").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
