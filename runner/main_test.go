@@ -51,7 +51,7 @@ func newLab(t *testing.T) *runner.Lab {
 
 // quick keeps a test's trials small unless it says otherwise.
 var quick = spec.Draft{Values: map[string]string{
-	"repeats": "1", "warmup": "false", "stock": "20", "requests": "60", "workers": "9", "pool_size": "12", "lock_wait": "20s",
+	"repeats": "1", "warmup": "false", "stock": "20", "requests": "60", "workers": "9", "pool_size": "12",
 }}
 
 // experiment reads settings written as TOML, with semicolons for line ends.

@@ -57,7 +57,7 @@ func race(ctx context.Context, rounds int, contenders ...contender) ([]samples, 
 func sale(id string, requests int, more ...string) spec.Draft {
 	values := map[string]string{
 		"requests": fmt.Sprint(requests), "stock": fmt.Sprint(requests + spareStock),
-		"repeats": "1", "warmup": "false", "lock_wait": "1m",
+		"repeats": "1", "warmup": "false",
 	}
 	for _, setting := range more {
 		key, value, _ := strings.Cut(setting, "=")
@@ -85,6 +85,7 @@ func (discard) SaveResult(context.Context, *report.Run, int, []byte) error { ret
 func (discard) Progress(report.Progress)                                   {}
 
 // locklab is a sale as a contender. It counts only if the audit held and every request bought.
+// A rival's buyers may also time out, as a lock library's unluckiest do: that can only flatter its p99.
 func (b *bench) locklab(draft spec.Draft) contender {
 	return func(ctx context.Context) (sample, error) {
 		run, err := b.execute(ctx, draft)
@@ -92,7 +93,9 @@ func (b *bench) locklab(draft spec.Draft) contender {
 			return sample{}, err
 		}
 		t := run.Results[0].Trials[0]
-		if t.Verdict != audit.Held || t.Outcomes.Sold != run.Settings.Requests {
+		allBought := t.Verdict == audit.Held && t.Outcomes.Sold == run.Settings.Requests
+		someTimedOut := t.Verdict == audit.Undersold && t.Outcomes.Sold+t.Outcomes.TimedOut == run.Settings.Requests
+		if !allBought && (!someTimedOut || run.Listings[0].Tuned) {
 			return sample{}, fmt.Errorf("%s %v: %s with %+v", draft.Strategies[0], draft.Values, t.Verdict, t.Outcomes)
 		}
 		return sample{t.SalesPerS, t.DurableSalesPerS, t.ServiceMS.All().P99, t.LatenessMS}, nil
