@@ -73,7 +73,7 @@ func (x *execution) begin(ctx context.Context) (app.Wiring, error) {
 		x.run.Results = append(x.run.Results, report.NewResult(c))
 		deadlockTimeout = max(deadlockTimeout, c.Settings.DeadlockTimeout)
 	}
-	if x.run.Environment, err = survey(ctx, x.site, x.run.Listings); err != nil {
+	if x.run.Environment, err = survey(ctx, x.site, x.run.Experiment); err != nil {
 		return wiring, err
 	}
 	x.run.Environment.Postgres.Pooler = capacity.Pooler

@@ -80,7 +80,15 @@ func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 	if err != nil {
 		return err
 	}
-	return fits(e, capacity)
+	if err := fits(e, capacity); err != nil || !usesRedis(e) {
+		return err
+	}
+	_, err = site.SurveyRedis(ctx)
+	return err
+}
+
+func usesRedis(e spec.Experiment) bool {
+	return slices.ContainsFunc(e.Raced(), func(id string) bool { return strategy.Find(id).Layout.Redis })
 }
 
 func fits(e spec.Experiment, c arena.Capacity) error {
@@ -107,13 +115,13 @@ func fits(e spec.Experiment, c arena.Capacity) error {
 	return nil
 }
 
-func survey(ctx context.Context, site *arena.Site, listings []report.Listing) (env report.Environment, err error) {
+func survey(ctx context.Context, site *arena.Site, e spec.Experiment) (env report.Environment, err error) {
 	env = report.Environment{
 		Locklab: Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		CPU: cpuid.CPU.BrandName, Cores: runtime.GOMAXPROCS(0),
 	}
 	env.Postgres, err = site.SurveyPostgres(ctx)
-	if err == nil && slices.ContainsFunc(listings, func(l report.Listing) bool { return l.UsesRedis }) {
+	if err == nil && usesRedis(e) {
 		env.Redis, err = site.SurveyRedis(ctx)
 	}
 	return env, err

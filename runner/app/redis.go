@@ -100,6 +100,9 @@ func RedisFailure(err error) error {
 	if err == nil {
 		return nil
 	}
+	if _, answered := rueidis.IsRedisErr(err); answered {
+		return fmt.Errorf("a command failed in Redis, which may have restarted or evicted the trial's keys: %w", err)
+	}
 	return fmt.Errorf("lost Redis: %w", err)
 }
 

@@ -151,9 +151,26 @@ func (s *Site) dropIfDead(ctx context.Context, site string, name Name) error {
 func (s *Site) Evict(ctx context.Context) error { return s.evict(ctx, s.name) }
 
 func (s *Site) evict(ctx context.Context, site string) error {
-	return s.exec(ctx, `
+	conn, err := s.lookout(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Exec(ctx, `
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-		WHERE application_name = $1 AND usename = session_user AND state <> 'idle' AND pid <> pg_backend_pid()`, site)
+		WHERE application_name = $1 AND usename = session_user AND state <> 'idle' AND pid <> pg_backend_pid()`,
+		pgx.QueryExecModeSimpleProtocol, site)
+	return err
+}
+
+// lookout is the connection from which to look at a stuck trial. Behind a pooler
+// only the claim's is sure to have a backend: the buyers may be holding all the others.
+func (s *Site) lookout(ctx context.Context) (*pgx.Conn, error) {
+	if s.claim != nil {
+		if _, err := s.claim.Exec(ctx, `SELECT pg_stat_clear_snapshot()`); err == nil {
+			return s.claim, nil
+		}
+	}
+	return s.conn(ctx)
 }
 
 func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -84,13 +84,13 @@ func (a *Arena) readOrders(ctx context.Context, conn *pgx.Conn, orders []history
 
 // Blockers maps each of the site's backends that waits for a lock to one that is in its way.
 func (s *Site) Blockers(ctx context.Context) (map[int64]int64, error) {
-	conn, err := s.conn(ctx)
+	conn, err := s.lookout(ctx)
 	if err != nil {
 		return nil, err
 	}
 	rows, _ := conn.Query(ctx, `
 		SELECT pid, coalesce((pg_blocking_pids(pid))[1], 0) FROM pg_stat_activity
-		WHERE application_name = $1 AND wait_event_type = 'Lock'`, s.name)
+		WHERE application_name = $1 AND wait_event_type = 'Lock'`, pgx.QueryExecModeSimpleProtocol, s.name)
 	blockers := map[int64]int64{}
 	var waiter, blocker int64
 	_, err = pgx.ForEachRow(rows, []any{&waiter, &blocker}, func() error {

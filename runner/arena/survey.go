@@ -1,7 +1,6 @@
 package arena
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"locklab/runner/report"
+	"locklab/runner/report/words"
 	"locklab/runner/spec"
 )
 
@@ -33,7 +33,7 @@ const SiteConnections = 2
 // Free is the largest pool that fits.
 func (c Capacity) Free() int { return max(0, c.Allowed-c.Reserved-c.InUse-SiteConnections) }
 
-// Capacity asks Postgres for its limits.
+// Capacity asks Postgres for its limits. A role that cannot make a schema has no room at all, which is an error.
 func (s *Site) Capacity(ctx context.Context) (Capacity, error) {
 	var c Capacity
 	conn, err := s.conn(ctx)
@@ -41,6 +41,7 @@ func (s *Site) Capacity(ctx context.Context) (Capacity, error) {
 		return c, err
 	}
 	var backend uint32
+	var grant string
 	err = conn.QueryRow(ctx, `
 		WITH others AS (
 			SELECT datname, usename FROM pg_stat_activity
@@ -57,10 +58,16 @@ func (s *Site) Capacity(ctx context.Context) (Capacity, error) {
 			SELECT 'the database''s connection limit', datconnlimit, 0, (SELECT count(*) FROM others WHERE datname = current_database())
 			FROM pg_database, me WHERE datname = current_database() AND datconnlimit >= 0 AND NOT rolsuper
 		)
-		SELECT name, allowed, reserved, used, pg_backend_pid() FROM limits ORDER BY allowed - reserved - used LIMIT 1`,
-	).Scan(&c.Limit, &c.Allowed, &c.Reserved, &c.InUse, &backend)
+		SELECT name, allowed, reserved, used, pg_backend_pid(),
+			CASE WHEN has_database_privilege(current_database(), 'CREATE') THEN ''
+			ELSE format('GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user) END
+		FROM limits ORDER BY allowed - reserved - used LIMIT 1`,
+	).Scan(&c.Limit, &c.Allowed, &c.Reserved, &c.InUse, &backend, &grant)
 	if err != nil {
 		return c, fmt.Errorf("ask Postgres for its limits: %w", err)
+	}
+	if grant != "" {
+		return c, fmt.Errorf("each trial makes a schema of its own, and this role may not; ask for: %s", grant)
 	}
 	// A pooler greets its clients with a process id of its own making.
 	c.Pooler = backend != conn.PgConn().PID()
@@ -131,23 +138,23 @@ func (s *Site) SurveyRedis(ctx context.Context) (env report.Redis, err error) {
 	}
 	defer client.Close()
 
-	text, err := client.Do(ctx, client.B().Info().Build()).ToString()
+	hello, err := client.Do(ctx, client.B().Hello().Build()).AsMap()
 	if err == nil {
 		env.RoundTripMS, err = medianMS(func() error { return client.Do(ctx, client.B().Ping().Build()).Error() })
 	}
 	if err != nil {
 		return env, fmt.Errorf("survey Redis: %w", err)
 	}
-	info := map[string]string{}
-	for lines := bufio.NewScanner(strings.NewReader(text)); lines.Scan(); {
-		key, value, _ := strings.Cut(lines.Text(), ":")
-		info[key] = value
+	said := func(key string) string {
+		value := hello[key]
+		text, _ := value.ToString()
+		return text
 	}
-	env.Version = "Redis " + info["redis_version"]
-	if version, is := info["valkey_version"]; is {
-		env.Version = "Valkey " + version
-	}
-	env.Transport, env.Cluster, env.AppendOnly = <-transports, info["cluster_enabled"] == "1", info["aof_enabled"] == "1"
+	env.Version = words.Capital(said("server")) + " " + said("version")
+	env.Transport, env.Cluster = <-transports, said("mode") == "cluster"
+	// INFO counts as dangerous in an ACL, so many users may not call it.
+	persistence, _ := client.Do(ctx, client.B().Info().Section("persistence").Build()).ToString()
+	env.AppendOnly = strings.Contains(persistence, "aof_enabled:1")
 	return env, nil
 }
 
