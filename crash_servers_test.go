@@ -37,10 +37,10 @@ func (r *rig) killServer(text, pattern string) {
 	r.check(syscall.Kill(pid, syscall.SIGKILL))
 }
 
-// failsMidRun has trouble strike in a trial, which must fail the run with the reason and no more.
+// failsMidRun has trouble strike in a trial, which must fail the run with the reason, and not the next.
 func (r *rig) failsMidRun(strategy, reason string, trouble func()) {
 	r.t.Helper()
-	id := r.submit(endless(strategy, ""))
+	id, next := r.submit(endless(strategy, "")), r.submit(brief)
 	r.awaitState(id, inEndlessTrial)
 	trouble()
 	run := r.expect(id, report.Failed)
@@ -48,10 +48,7 @@ func (r *rig) failsMidRun(strategy, reason string, trouble func()) {
 	if !strings.Contains(run.Error, reason) || trialsOf(run) != 4 {
 		r.t.Errorf("failed with %q and %d trials, want %q and 4", run.Error, trialsOf(run), reason)
 	}
-	eventually(r.t, "the servers to be back", func() bool {
-		return r.try("run", "--strategies", "redis-lua", "--requests", "1", "--workers", "1", "--pool-size", "1", "--repeats", "1").status == 0
-	})
-	r.expect(r.submit(brief), report.Done)
+	r.expect(next, report.Done)
 	r.awaitClean()
 }
 

@@ -129,6 +129,21 @@ func TestFullDiskFailsTheRunOnceThereIsRoomToSaySo(t *testing.T) {
 	w.complete(next)
 }
 
+func TestNextRunWaitsForAServerToRestart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	server := w.server("shop")
+	running := w.next(server.submit())
+	next := server.submit()
+	server.away.Store(true)
+	before := server.tidied.Load()
+	running.finish <- errors.New("lost Postgres")
+	storetest.Eventually(t, "the servers were tried twice", func() bool { return server.tidied.Load() >= before+2 })
+	w.await(next, report.Queued)
+	server.away.Store(false)
+	w.complete(next)
+}
+
 func TestCommandReturnsItsFailedRun(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -41,6 +41,7 @@ type process struct {
 	target  string
 	refusal error
 	tidied  atomic.Int32
+	away    atomic.Bool // the servers under test
 }
 
 func (w *world) process(target string) *process {
@@ -110,6 +111,9 @@ func (p *process) Check(context.Context, spec.Experiment) error { return p.refus
 
 func (p *process) Tidy(context.Context) error {
 	p.tidied.Add(1)
+	if p.away.Load() {
+		return errors.New("cannot reach Postgres")
+	}
 	return nil
 }
 

@@ -53,7 +53,7 @@ func (s *shift) leave() {
 func (s *shift) listen() {
 	for {
 		if err := s.session.Wait(s.ctx); err != nil {
-			s.end(fmt.Errorf("lost the connection to the Postgres that stores the runs: %w", err))
+			s.end(fmt.Errorf("lost the connection to the Postgres that stores the runs (was it stopped, or is its disk full?): %w", err))
 			return
 		}
 		nudge(s.changed)

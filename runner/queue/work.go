@@ -1,12 +1,15 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"locklab/runner/report"
 	"locklab/runner/spec"
@@ -19,7 +22,7 @@ const (
 	// If it cannot, the next process to open the store finds the run abandoned.
 	farewell = 2 * time.Second
 
-	// patience is how long a command waits for the store to come back.
+	// patience is how long a server that went away is given to come back.
 	patience = 15 * time.Second
 )
 
@@ -27,16 +30,13 @@ const (
 // interrupted and the queued ones queued. It outlasts any trouble with the store.
 func (q *Queue) Work(ctx context.Context) error {
 	q.tidy(ctx)
-	var logged string
+	warning := rate.Sometimes{Interval: time.Minute}
 	for {
 		err := q.serve(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
-		if err.Error() != logged {
-			logged = err.Error()
-			slog.Warn("the queue is waiting for the store", "error", err)
-		}
+		warning.Do(func() { slog.Warn("the queue is waiting for the store", "error", err) })
 		pause(ctx, retryPause)
 	}
 }
@@ -52,7 +52,7 @@ func (q *Queue) serve(ctx context.Context) error {
 	for {
 		run, err := s.await("")
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(s.ctx), err)
 		}
 		end := s.execute(run)
 		if ctx.Err() != nil && end.status == report.Failed {
@@ -60,6 +60,21 @@ func (q *Queue) serve(ctx context.Context) error {
 		}
 		if err := q.record(ctx, run.ID, end); err != nil {
 			return err
+		}
+		if end.status == report.Failed {
+			q.awaitServers(ctx)
+		}
+	}
+}
+
+// awaitServers gives a server that went away the time to restart, so that it
+// does not fail every queued run in turn, and clears what the failed run left on it.
+func (q *Queue) awaitServers(ctx context.Context) {
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	for q.lab.Tidy(ctx) != nil {
+		if !pause(ctx, retryPause) {
+			return
 		}
 	}
 }
