@@ -8,11 +8,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"locklab/runner/queue"
 	"locklab/runner/report"
+	"locklab/runner/stats"
 	"locklab/runner/testbed"
 	"locklab/store"
 	"locklab/store/storetest"
 )
+
+const single = `{"strategies": ["atomic"], "stock": 1, "requests": 2, "workers": 1, "pool_size": 1, "warmup": false, "repeats": 1}`
 
 // assertTookTurns checks that a store has n runs, all done, one after the other.
 func assertTookTurns(t *testing.T, url string, n int) {
@@ -63,7 +67,6 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 	t.Parallel()
 	url := testbed.Database(t)
 	r := newRig(t, url, testbed.Servers(t))
-	const single = `{"strategies": ["atomic"], "stock": 1, "requests": 2, "workers": 1, "pool_size": 1, "warmup": false, "repeats": 1}`
 	var crowd errgroup.Group
 	for range 50 {
 		crowd.Go(func() error {
@@ -86,4 +89,42 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 	}
 	r.check(crowd.Wait())
 	assertTookTurns(t, url, 50)
+}
+
+// BenchmarkTrialBesideACrowd compares a strategy's sales a second with and
+// without 200 pages that follow its run and 50 runs submitted meanwhile, over
+// six pairs of runs. The crowd's own client shares the machine too.
+func BenchmarkTrialBesideACrowd(b *testing.B) {
+	r := newEmbeddedRig(b)
+	salesPerS := func(pages, submissions int) float64 {
+		id := r.submit(`{"strategies": ["pessimistic"], "stock": 600, "requests": 600}`)
+		r.awaitState(id, func(state queue.State) bool { return state.Status == report.Running })
+		var crowd errgroup.Group
+		for range 1 + pages {
+			crowd.Go(func() error {
+				_, err := fetch(http.MethodGet, r.address+"/runs/"+id+"/events", "")
+				return err
+			})
+		}
+		for range submissions {
+			crowd.Go(func() error {
+				_, err := fetch(http.MethodPost, r.address+"/api/runs", single)
+				return err
+			})
+		}
+		r.check(crowd.Wait())
+		r.expect(r.submit(single), report.Done) // the queue is empty again
+		return r.expect(id, report.Done).Results[0].Summary.SalesPerS.Median
+	}
+	var alone, crowded []float64
+	for b.Loop() {
+		for range stats.MinForInterval {
+			alone, crowded = append(alone, salesPerS(0, 0)), append(crowded, salesPerS(199, 50))
+		}
+	}
+	change := stats.Compare(alone, crowded)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(change.Ratio, "crowded/alone")
+	b.ReportMetric(change.Low, "low")
+	b.ReportMetric(change.High, "high")
 }

@@ -38,14 +38,14 @@ func endless(strategy, settings string) string {
 // rig is a user with a dashboard, on servers that no other test uses.
 type rig struct {
 	*user
-	t       *testing.T
+	t       testing.TB
 	servers *embedded.Servers
 	server  *process
 	address string
 }
 
 // newEmbeddedRig has servers that come and go with the dashboard.
-func newEmbeddedRig(t *testing.T) *rig {
+func newEmbeddedRig(t testing.TB) *rig {
 	t.Helper()
 	r := &rig{user: newEmbeddedUser(t), t: t}
 	r.restart()
@@ -55,7 +55,7 @@ func newEmbeddedRig(t *testing.T) *rig {
 }
 
 // newRig has a dashboard that was given the URLs of servers that outlive it.
-func newRig(t *testing.T, storeURL string, servers *embedded.Servers) *rig {
+func newRig(t testing.TB, storeURL string, servers *embedded.Servers) *rig {
 	t.Helper()
 	r := &rig{user: newEmbeddedUser(t), t: t, servers: servers}
 	r.setenv("LOCKLAB_STORE_URL", storeURL)
@@ -65,7 +65,7 @@ func newRig(t *testing.T, storeURL string, servers *embedded.Servers) *rig {
 	return r
 }
 
-func holdServers(t *testing.T, dataDir string) *embedded.Servers {
+func holdServers(t testing.TB, dataDir string) *embedded.Servers {
 	t.Helper()
 	servers, err := embedded.Start(t.Context(), dataDir, embedded.Need{Postgres: true, Redis: true})
 	if err != nil {

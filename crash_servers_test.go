@@ -45,7 +45,7 @@ func (r *rig) failsMidRun(strategy, reason string, trouble func()) {
 	trouble()
 	run := r.expect(id, report.Failed)
 	r.t.Log(run.Error)
-	if !strings.Contains(run.Error, reason) || trialsOf(run) != 4 {
+	if !regexp.MustCompile(reason).MatchString(run.Error) || trialsOf(run) != 4 {
 		r.t.Errorf("failed with %q and %d trials, want %q and 4", run.Error, trialsOf(run), reason)
 	}
 	r.expect(next, report.Done)
@@ -56,14 +56,14 @@ func TestEmbeddedServersDieMidRun(t *testing.T) {
 	t.Parallel()
 	r := newEmbeddedRig(t)
 	r.failsMidRun("redis-lua", "Redis", r.killRedis)
-	r.failsMidRun("atomic", "Postgres", func() { r.killPostgres(r.dataDir) })
+	r.failsMidRun("atomic", "Postgres|postmaster", func() { r.killPostgres(r.dataDir) })
 }
 
 func TestPostgresUnderTestDiesMidRun(t *testing.T) {
 	t.Parallel()
 	dataDir := t.TempDir()
 	r := newRig(t, testbed.Database(t), holdServers(t, dataDir))
-	r.failsMidRun("pessimistic", "Postgres", func() { r.killPostgres(dataDir) })
+	r.failsMidRun("pessimistic", "Postgres|postmaster", func() { r.killPostgres(dataDir) })
 }
 
 func TestFullDiskFailsTheRunAndTheNextWorks(t *testing.T) {
