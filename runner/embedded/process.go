@@ -107,8 +107,11 @@ func (p *process) ended() bool {
 // failure adds the last lines that the process logged, which say why.
 func (p *process) failure(what error) error {
 	log, _ := os.ReadFile(p.log)
-	own := string(log[min(p.logStart, int64(len(log))):])
-	lines := strings.Split(strings.TrimSpace(own), "\n")
+	own := strings.TrimSpace(string(log[min(p.logStart, int64(len(log))):]))
+	if own == "" {
+		return fmt.Errorf("%s %w, and wrote nothing to %s: is the disk full?", p.program, what, p.log)
+	}
+	lines := strings.Split(own, "\n")
 	lines = lines[max(0, len(lines)-quotedLines):]
 	return fmt.Errorf("%s %w; %s ends:\n  %s", p.program, what, p.log, strings.Join(lines, "\n  "))
 }
