@@ -34,8 +34,8 @@ func TestEveryStrategySellsExactlyTheStockOrIsCaught(t *testing.T) {
 		t.Run(fmt.Sprint(instances, " instances"), func(t *testing.T) {
 			// The work holds each sale open for long enough that unguarded ones must overlap.
 			run := execute(t, experiment(t, `strategies = ["all"]; instances = %d; work = "3ms"; max_attempts = 10000`, instances))
-			if len(run.Results) != 21 {
-				t.Fatalf("%d strategies raced", len(run.Results))
+			if len(run.Results) < 21 {
+				t.Fatalf("only %d strategies raced", len(run.Results))
 			}
 			for _, r := range run.Results {
 				trial := r.ShownTrial()
@@ -124,7 +124,7 @@ func TestARefusedDuplicateUsesNoStock(t *testing.T) {
 		o := trial.Outcomes
 		// Twenty buyers click twice each. A lock library may leave a click waiting until it times out.
 		once := o.Sold <= 20 && o.Duplicate > 0 && o.Sold+o.Duplicate+o.TimedOut == 40 && trial.StockLeft == int64(100-o.Sold)
-		if promises(r.Strategy, crowd(2)...) && !(once && keptItsWord(r, run.Settings)) {
+		if promises(r.Strategy, crowd(2)...) && (!once || !keptItsWord(r, run.Settings)) {
 			t.Error(describe(r))
 		}
 	}

@@ -81,12 +81,13 @@ var sources embed.FS
 
 var all []*Strategy
 
-// register is called by each strategy's file as it is loaded.
-func register(s Strategy) *Strategy {
+// register is called by each strategy's file as it is loaded. It returns
+// something only so that the call can stand at the top of the file.
+func register(s Strategy) struct{} {
 	_, file, _, _ := runtime.Caller(1)
 	s.file = path.Base(file)
 	all = append(all, &s)
-	return &s
+	return struct{}{}
 }
 
 // All lists the strategies by family: the best known of each first, and ours last.
