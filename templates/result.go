@@ -198,8 +198,11 @@ func (v RunView) settings() (notable, rest []setting) {
 	return notable, rest
 }
 
+const mostSettingsInHead = 9
+
 // scale is the question in a line: "stock 100 · requests 1000 · ...".
 func scale(notable []setting) string {
+	notable = notable[:min(len(notable), mostSettingsInHead)]
 	texts := make([]string, len(notable))
 	for i, s := range notable {
 		texts[i] = s.Key + "\u00a0" + s.value

@@ -6,6 +6,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/opts"
 
 	"locklab/runner/report/words"
+	"locklab/runner/stats"
 )
 
 // axis is a scale with its name and unit.
@@ -40,7 +41,7 @@ func (a axis) x() opts.XAxis {
 		x.Data = a.labels
 	}
 	if a.max > a.min {
-		x.Min, x.Max = figure(a.min), figure(a.max)
+		x.Min, x.Max = a.min, a.max
 	}
 	if a.bare {
 		x.AxisLabel.Show, x.SplitLine = opts.Bool(false), &opts.SplitLine{Show: opts.Bool(false)}
@@ -108,7 +109,7 @@ func (e extent) logarithmic(name string, u unit) axis {
 	a := axis{name: name, unit: u, log: true}
 	for power := math.Floor(math.Log10(e.low)); a.max < e.high || a.max <= a.min; power++ {
 		for _, step := range []float64{1, 2, 5} {
-			round := step * math.Pow(10, power)
+			round := stats.Round(step * math.Pow(10, power))
 			if round <= e.low || a.min == 0 {
 				a.min = round
 			}

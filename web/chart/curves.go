@@ -7,6 +7,7 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/report"
+	"locklab/runner/report/words"
 	"locklab/runner/stats"
 )
 
@@ -74,6 +75,9 @@ func estimates(title string, metric report.Metric, x axis, curves []curve) *Figu
 		return nil
 	}
 	f := newFigure(title, estimatesNote(metric, intervals), eachSlice)
+	if !metric.HigherIsBetter {
+		curves = f.withoutZeros(curves)
+	}
 	y := span.fitting(metric.Name, number)
 	if metric.Unit == string(milliseconds) {
 		y.unit = milliseconds
@@ -89,6 +93,23 @@ func estimates(title string, metric report.Metric, x axis, curves []curve) *Figu
 		}
 	}
 	return f
+}
+
+// withoutZeros names the curves that would all lie on the axis, instead of drawing them.
+func (f *Figure) withoutZeros(curves []curve) []curve {
+	var names []string
+	curves = slices.DeleteFunc(curves, func(c curve) bool {
+		measured := slices.ContainsFunc(c.stops, func(s stop) bool { return s.N > 0 })
+		flat := measured && !slices.ContainsFunc(c.stops, func(s stop) bool { return s.High > 0 })
+		if flat {
+			names = append(names, c.Name)
+		}
+		return flat
+	})
+	if names != nil {
+		f.Note += " At zero throughout: " + words.List(names) + "."
+	}
+	return curves
 }
 
 func estimatesNote(metric report.Metric, intervals bool) string {

@@ -80,7 +80,7 @@ const (
 // datum is a point of any series. Its name, if any, is its tooltip.
 type datum struct {
 	Name       string          `json:"name,omitempty"`
-	Value      []figure        `json:"value"`
+	Value      coordinates     `json:"value"`
 	Link       string          `json:"link,omitempty"` // opened by a click
 	Symbol     string          `json:"symbol,omitempty"`
 	Label      *opts.Label     `json:"label,omitempty"`
@@ -88,30 +88,31 @@ type datum struct {
 	ItemStyle  *opts.ItemStyle `json:"itemStyle,omitempty"`
 }
 
-// figure is a coordinate. NaN leaves a gap.
-type figure float64
+// coordinates place a datum. A gap leaves a hole in its line.
+type coordinates []float64
 
 var gap = math.NaN()
 
 // MarshalJSON keeps pages small by dropping digits that no screen can show.
-func (v figure) MarshalJSON() ([]byte, error) {
-	switch f := float64(v); {
-	case math.IsNaN(f) || math.IsInf(f, 0):
-		return []byte("null"), nil
-	case math.Abs(f) >= 1e4:
-		return strconv.AppendFloat(nil, f, 'f', 0, 64), nil
-	default:
-		return strconv.AppendFloat(nil, f, 'g', 5, 64), nil
+func (c coordinates) MarshalJSON() ([]byte, error) {
+	text := append(make([]byte, 0, 8*len(c)), '[')
+	for i, v := range c {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		switch {
+		case math.IsNaN(v) || math.IsInf(v, 0):
+			text = append(text, "null"...)
+		case math.Abs(v) >= 1e4:
+			text = strconv.AppendFloat(text, v, 'f', 0, 64)
+		default:
+			text = strconv.AppendFloat(text, v, 'g', 5, 64)
+		}
 	}
+	return append(text, ']'), nil
 }
 
-func at(values ...float64) datum {
-	d := datum{Value: make([]figure, len(values))}
-	for i, v := range values {
-		d.Value[i] = figure(v)
-	}
-	return d
-}
+func at(values ...float64) datum { return datum{Value: values} }
 
 func (d datum) named(name string) datum {
 	d.Name = name

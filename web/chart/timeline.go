@@ -108,8 +108,12 @@ func told(m moment, wholeMS float64) []moment {
 }
 
 func (f *Figure) lanes(lanes []witness.Lane, times []string) {
-	const rowHeight, laneWidth, gutter = 28, 128, 66
+	const rowHeight, gutter = 28, 62
 	oneInstance := !slices.ContainsFunc(lanes, func(l witness.Lane) bool { return l.Instance != lanes[0].Instance })
+	laneWidth := 64 // enough for its name; the words of a step may run across the other lanes
+	if !oneInstance {
+		laneWidth = 104
+	}
 	var names []string
 	var headings []datum
 	for i, lane := range lanes {

@@ -15,7 +15,8 @@ func Winners(run *report.Run, link func(point int) string) *Figure {
 	f := newFigure("The winner by "+m.XKey+" and "+m.YKey, "The most sales a second among the strategies that held. A cell of several colours is a tie.", eachItem)
 	x, y := axis{name: m.XKey, unit: text, labels: m.XValues}, axis{name: m.YKey, unit: text, labels: m.YValues}
 	f.whole(60+76*len(m.YValues), x, y)
-	f.Layout.MinWidth = 88 + 92*len(m.XValues)
+	f.plot.GridList[0].Right = "2"
+	f.Layout.MinWidth = 64 + 84*len(m.XValues)
 	var data []datum
 	for _, cell := range m.Cells {
 		colours := []string{quietColour}

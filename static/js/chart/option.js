@@ -75,12 +75,12 @@
   // space keeps a brace in a name from opening a style.
   const endLabel = (series, theme) => ({
     show: true,
-    distance: 14,
+    distance: 12,
     color: theme.text,
     fontSize: 11,
     lineHeight: 13,
     formatter: () => `{dot|} ${shortened(series.name, theme).replaceAll("{", "{\u200b")}`,
-    rich: { dot: { width: 7, height: 7, borderRadius: 2, backgroundColor: series.itemStyle.color } },
+    rich: { dot: { width: 3, height: 11, borderRadius: 1, backgroundColor: series.itemStyle.color } },
   });
 
   const dashes = (series) => series.lineStyle.type?.split(" ").map(Number);
@@ -126,7 +126,7 @@
       const [left, top] = [(i % columns) * cell, Math.floor(i / columns) * layout.height];
       const [x, y] = [option.xAxis[i], option.yAxis[i]];
       const gutter = y.axisLabel.show === false ? 24 : 62;
-      const place = { left: left + gutter, top: top + 28, width: cell - gutter - 18, height: layout.height - 56 };
+      const place = { left: left + gutter, top: top + 28, width: cell - gutter - 22, height: layout.height - 56 };
       y.nameGap = gutter - 15;
       option.grid[i] = { ...place, outerBoundsMode: "none" }; // or each would shrink to its own labels
       if (i + columns < count) x.nameTextStyle.color = "transparent";
@@ -134,18 +134,18 @@
       if (x.type === "category") x.axisLabel.interval = 0;
       if (x.type === "value" && x.max) x.axisLabel.showMaxLabel = false;
       const remark = { color: theme.muted, fontSize: 11, fontWeight: 400 };
-      const room = cell - 34 - echarts.format.getTextRect(subtext, `11px ${theme.font}`).width;
+      const room = cell - 36 - echarts.format.getTextRect(subtext, `11px ${theme.font}`).width;
       const name = { color: theme.text, fontSize: 12, fontWeight: 600, width: room, overflow: "truncate" };
       return [
         { text, left, top: top + 4, padding: 0, textStyle: name },
-        { text: subtext, right: width - left - cell + 18, top: top + 5, padding: 0, textStyle: remark },
+        { text: subtext, right: width - left - cell + 22, top: top + 5, padding: 0, textStyle: remark },
       ];
     });
   }
 
   function roomForNames(option, theme) {
     const widthOf = ({ name }) => echarts.format.getTextRect(shortened(name, theme), `11px ${theme.font}`).width;
-    return Math.max(...option.series.map(widthOf)) + 34;
+    return Math.max(...option.series.map(widthOf)) + 28;
   }
 
   // chartOption returns the options of a chart element for a drawing of the given width.

@@ -64,7 +64,7 @@
     const [x, top] = [centre - laneWidth / 2 + 2, y - rowHeight / 2];
     const thread = { x: x + 11.5, y: top + rowHeight, width: 1, height: params.coordSys.height - rowHeight * 1.5 };
     const fill = api.visual("color");
-    const place = { x: x + 8, y, width: laneWidth - 16, lineHeight: 12, overflow: "break", fontWeight: 600 };
+    const place = { x: x + 6, y, width: laneWidth - 12, lineHeight: 12, fontSize: 11, overflow: "break", fontWeight: 600 };
     return {
       type: "group",
       silent: true,
@@ -76,6 +76,16 @@
     };
   }
 
+  // A step has its row to itself, so its words may take whichever side of it has the room.
+  function beside(x, words, area, theme) {
+    const gap = 11;
+    const length = echarts.format.getTextRect(words, `700 12px ${theme.font}`).width;
+    const [left, right] = [x - area.x - gap, area.x + area.width - x - gap];
+    const side = length <= right || right >= left ? { x: x + gap, room: right } : { x: x - gap, room: left, align: "right" };
+    const wrap = length > side.room ? { width: side.room, overflow: "break" } : {};
+    return { x: side.x, align: side.align, lineHeight: 13, backgroundColor: theme.surface, ...wrap };
+  }
+
   // The datum [lane, first row, last row] as a step of a request: a bar over the
   // rows that passed while it lasted, and its words where it took effect.
   const step = (decisive) => (params, api, series, theme) => {
@@ -85,22 +95,14 @@
     const top = rowsPassed > 0 ? y - (rowsPassed + 0.6) * rowHeight : y;
     const x = centre - laneWidth / 2 + 14;
     const fill = api.visual("color");
+    const [words, fontWeight] = [series.data[params.dataIndex].name, decisive ? 700 : 400];
     const bar = { x: x - 3, y: top - 3, width: 6, height: y - top + 6, r: 3 };
     return {
       type: "group",
       children: [
         { type: "rect", shape: bar, style: { fill, opacity: decisive ? 0.5 : 0.3 } },
         { type: "circle", shape: { cx: x, cy: y, r: decisive ? 6 : 3.5 }, style: { fill } },
-        text(theme, series.data[params.dataIndex].name, {
-          x: x + 11,
-          y,
-          width: laneWidth - 28,
-          height: rowHeight,
-          lineHeight: 13,
-          overflow: "break",
-          lineOverflow: "truncate",
-          fontWeight: decisive ? 700 : 400,
-        }),
+        { ...text(theme, words, { ...beside(x, words, params.coordSys, theme), y, fontWeight }), z2: 9 },
       ],
     };
   };
