@@ -19,10 +19,15 @@ type lineup struct {
 	entrants []chart.Entrant // those that were measured
 	mixed    bool            // from several points
 	scope    string          // keeps ids apart where a document holds several lineups
+
+	evidenceLink func(result int) string // where its witnesses are; nil while the run goes on
 }
 
 func newLineup(run *report.Run, results []int, scope string) lineup {
-	return lineup{run, results, chart.Entrants(run, results), chart.SpanPoints(run, results), scope}
+	return lineup{
+		run: run, results: results, entrants: chart.Entrants(run, results), mixed: chart.SpanPoints(run, results), scope: scope,
+		evidenceLink: func(result int) string { return "#" + scope + evidenceAnchor(result) },
+	}
 }
 
 func (l lineup) result(i int) *report.Result { return &l.run.Results[i] }

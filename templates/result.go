@@ -16,7 +16,8 @@ func ReportPage(title, description string, css ...string) Page {
 		CSS: append([]string{"css/result.css", "css/results-table.css", "css/chart.css"}, css...),
 		JS: []string{
 			"js/menu.js", "js/sections.js", "vendor/echarts/echarts.min.js",
-			"js/chart/shapes.js", "js/chart/tooltip.js", "js/chart/option.js", "js/chart/image.js", "js/chart/draw.js",
+			"js/chart/axes.js", "js/chart/panels.js", "js/chart/shapes.js", "js/chart/tooltip.js",
+"js/chart/option.js", "js/chart/image.js", "js/chart/draw.js",
 		},
 	}
 }
@@ -72,7 +73,11 @@ func (v RunView) lineup() lineup {
 	if v.onePoint() {
 		return newLineup(v.Run, v.points[v.Point].Results, "")
 	}
-	return newLineup(v.Run, v.Run.AllResults(), "")
+	l := newLineup(v.Run, v.Run.AllResults(), "")
+	if l.mixed && !v.Run.IsIncident() {
+		l.evidenceLink = v.evidenceLink
+	}
+	return l
 }
 
 func (v RunView) address() string { return "/runs/" + v.Run.ID }
@@ -121,7 +126,8 @@ func (v RunView) neighbours() []neighbour {
 }
 
 // evidenceLink leads to a result's witnesses or, if it needs none, to its row.
-func (v RunView) evidenceLink(point, result int) string {
+func (v RunView) evidenceLink(result int) string {
+	point := slices.IndexFunc(v.points, func(p report.Point) bool { return slices.Contains(p.Results, result) })
 	anchor := rowAnchor(result)
 	if len(v.Run.Results[result].Detail.Witnesses) > 0 {
 		anchor = evidenceAnchor(result)

@@ -129,7 +129,7 @@ func TestAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T) {
 	site.stop()
 
 	b.open(incident)
-	b.wantCharts("The requests that prove it", "Service time by outcome", "Service time by percentile", "Stock over time")
+	b.wantCharts("none: the requests that prove it", "Service time by outcome", "Service time by percentile", "Stock over time")
 	if title := b.text("h1"); title != hostile || evaluate[int](b, "document.images.length") > 0 {
 		t.Errorf("the title reads %q", title)
 	}

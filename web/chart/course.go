@@ -69,6 +69,7 @@ func (c course) trace(x axis) []datum {
 func (f *Figure) drawCourses(all []course, y axis) {
 	x := clockAxis(all)
 	f.whole(340, x, y)
+	f.Layout.Continuous = true
 	for _, c := range all {
 		f.add(c.line(c.trace(x)))
 		f.addKey(c.key())
@@ -123,6 +124,9 @@ func Stock(entrants []Entrant) *Figure {
 		first, last := c.Values[0], c.Values[len(c.Values)-1]
 		highest, lowest = max(highest, float64(first)), min(lowest, float64(last))
 		f.say("%s: from %s to %s in %s.", c.Name, words.Count(first), words.Count(last), words.MS(c.endMS()))
+	}
+	if highest == 0 && lowest == 0 {
+		return nil
 	}
 	y := axis{name: "Units left", unit: number, whole: true}
 	if lowest < 0 {

@@ -67,7 +67,7 @@ func TestATimelineKeepsTheOrderOfStepsWhateverTheirLength(t *testing.T) {
 			{Label: "read 7", StartMS: 100, EndMS: 100.1, Key: true},
 			{Label: "wrote 6", StartMS: 100.1, EndMS: 100.2, Key: true},
 		}},
-	}}, "#123456")
+	}}, "redis-pubsub", "#123456")
 	want := []string{
 		"1.00 ms, Request 1: read 7.", "1.00 ms, Request 1: stalled for 500 ms.",
 		"100.10 ms, Request 2: read 7.", "100.20 ms, Request 2: wrote 6.",
@@ -84,7 +84,7 @@ func TestATimelineKeepsTheOrderOfStepsWhateverTheirLength(t *testing.T) {
 	if n := len(d.ofShape(keyStepShape)[0].Data); n != 4 {
 		t.Errorf("%d steps are stressed, want 4", n)
 	}
-	if Timeline(witness.Witness{Finding: "no requests"}, "") != nil {
+	if Timeline(witness.Witness{Finding: "no requests"}, "", "") != nil {
 		t.Error("a witness without lanes got a timeline")
 	}
 }

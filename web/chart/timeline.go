@@ -28,12 +28,12 @@ func instant(lane int, label string, atMS float64, key bool) moment {
 //
 // It gives each step a row instead of drawing to scale: a read takes a
 // thousandth of a stall, and the proof lies in their order.
-func Timeline(w witness.Witness, colour string) *Figure {
+func Timeline(w witness.Witness, strategy, colour string) *Figure {
 	moments := inOrder(w)
 	if len(moments) == 0 {
 		return nil
 	}
-	f := newFigure("The requests that prove it", "Time runs down, a row per step, not to scale. A bar reaches back to when its step began.", eachItem)
+	f := newFigure(strategy+": the requests that prove it", "Time runs down, a row per step, not to scale. A bar reaches back to when its step began.", eachItem)
 	times := []string{""} // the first row holds the lanes' names
 	var plain, decisive []datum
 	for i, m := range moments {

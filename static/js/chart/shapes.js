@@ -92,7 +92,7 @@
     const [laneWidth, rowHeight] = api.size([1, 1]);
     const [centre, y] = api.coord([api.value(0), api.value(2)]);
     const rowsPassed = api.value(2) - api.value(1);
-    const top = rowsPassed > 0 ? y - (rowsPassed + 0.6) * rowHeight : y;
+    const top = rowsPassed > 0 ? y - (rowsPassed + 0.4) * rowHeight : y;
     const x = centre - laneWidth / 2 + 14;
     const fill = api.visual("color");
     const [words, fontWeight] = [series.data[params.dataIndex].name, decisive ? 700 : 400];

@@ -2,7 +2,7 @@
 (() => {
   function line(words, colour) {
     const row = document.createElement("div");
-    if (colour) row.appendChild(document.createElement("i")).style.background = colour;
+    if (colour) row.appendChild(document.createElement("i")).style.backgroundColor = colour;
     row.append(words);
     return row;
   }
@@ -34,6 +34,19 @@
     ];
   }
 
-  globalThis.chartTooltip = (option, points) =>
-    Array.isArray(points) ? slice(option, points) : line(item(option, points), points.color);
+  // ECharts reports only the line with the nearest datum, but a count has a value at every moment.
+  function everyLine(option, nearest) {
+    const { axisValue } = nearest[0];
+    const lines = option.series.flatMap(({ type, name, data, itemStyle }, seriesIndex) => {
+      if (type !== "line" || option.legend.selected[name] === false) return [];
+      const latest = data.findLast(({ value }) => value[0] <= axisValue) ?? data[0];
+      return { seriesIndex, seriesName: name, axisValue, data: latest, value: latest.value, color: itemStyle.color };
+    });
+    return [...lines, ...nearest.filter((point) => point.seriesType === "scatter")];
+  }
+
+  globalThis.chartTooltip = (option, layout, points) => {
+    if (!Array.isArray(points)) return line(item(option, points), points.color);
+    return slice(option, layout.continuous ? everyLine(option, points) : points);
+  };
 })();
