@@ -115,7 +115,7 @@ func evidence(l lineup) templ.Component {
 						}
 						for _, w := range e.Result.Detail.Witnesses {
 							if w.SameAs == "" {
-								templ_7745c5c3_Err = testimony(w, e.Result.Detail.Witnesses, e.Colour).Render(ctx, templ_7745c5c3_Buffer)
+								templ_7745c5c3_Err = testimony(w, e).Render(ctx, templ_7745c5c3_Buffer)
 								if templ_7745c5c3_Err != nil {
 									return templ_7745c5c3_Err
 								}
@@ -139,7 +139,7 @@ func evidence(l lineup) templ.Component {
 }
 
 // testimony is a witness, with the other findings that the same requests prove.
-func testimony(w witness.Witness, all []witness.Witness, colour string) templ.Component {
+func testimony(w witness.Witness, e chart.Entrant) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -160,7 +160,7 @@ func testimony(w witness.Witness, all []witness.Witness, colour string) templ.Co
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, proven := range all {
+		for _, proven := range e.Result.Detail.Witnesses {
 			if proven.Subject == w.Subject || proven.SameAs == w.Subject {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<h4 class=\"eyebrow\">")
 				if templ_7745c5c3_Err != nil {
@@ -246,7 +246,7 @@ func testimony(w witness.Witness, all []witness.Witness, colour string) templ.Co
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = figure(chart.Timeline(w, colour), "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = figure(chart.Timeline(w, e.Result.Strategy, e.Colour), "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

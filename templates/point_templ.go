@@ -37,7 +37,7 @@ func summary(l lineup) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = resultsTable(l, !l.mixed || l.run.IsIncident()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = resultsTable(l).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -221,7 +221,7 @@ func pointDetail(l lineup, r report.Recommendation) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if addsToTable(r) {
+		if addsToTable(r) && !l.run.IsGauntlet() {
 			templ_7745c5c3_Err = recommendation(l, r).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

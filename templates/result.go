@@ -6,18 +6,17 @@ import (
 	"strings"
 
 	"locklab/runner/report"
-	"locklab/runner/spec"
 )
 
 // ReportPage is the frame of a page with charts on which runs are read.
 func ReportPage(title, description string, css ...string) Page {
 	return Page{
 		Title: title, Description: description, Section: "/runs",
-		CSS: append([]string{"css/result.css", "css/results-table.css", "css/chart.css"}, css...),
+		CSS: append([]string{"css/result.css", "css/menu.css", "css/results-table.css", "css/chart.css"}, css...),
 		JS: []string{
 			"js/menu.js", "js/sections.js", "vendor/echarts/echarts.min.js",
 			"js/chart/axes.js", "js/chart/panels.js", "js/chart/shapes.js", "js/chart/tooltip.js",
-"js/chart/option.js", "js/chart/image.js", "js/chart/draw.js",
+			"js/chart/option.js", "js/chart/image.js", "js/chart/draw.js",
 		},
 	}
 }
@@ -178,40 +177,4 @@ func (v RunView) tabulated() bool {
 		return len(v.Run.Results) <= 12
 	}
 	return len(v.Run.Results) <= 30 && !v.Run.IsGauntlet()
-}
-
-// setting is a field with the values that it took.
-type setting struct {
-	spec.Field
-	value string
-}
-
-// settings lists the basics and whatever is not at its default, then the rest.
-func (v RunView) settings() (notable, rest []setting) {
-	text := v.Run.SettingText
-	if v.onePoint() {
-		settings := v.Run.SettingsOf(v.points[v.Point].Results[0])
-		text = func(field spec.Field) string { return field.Get(settings) }
-	}
-	defaults, basics := spec.Defaults(), spec.Groups()[0].ID
-	for _, field := range spec.Fields() {
-		if s := (setting{field, text(field)}); field.Group == basics || s.value != field.Get(defaults) {
-			notable = append(notable, s)
-		} else {
-			rest = append(rest, s)
-		}
-	}
-	return notable, rest
-}
-
-const mostSettingsInHead = 9
-
-// scale is the question in a line: "stock 100 · requests 1000 · ...".
-func scale(notable []setting) string {
-	notable = notable[:min(len(notable), mostSettingsInHead)]
-	texts := make([]string, len(notable))
-	for i, s := range notable {
-		texts[i] = s.Key + "\u00a0" + s.value
-	}
-	return strings.Join(texts, " · ")
 }

@@ -33,7 +33,7 @@ type Layout struct {
 	MinWidth    int  `json:"minWidth,omitzero"` // below this it scrolls
 	Panels      int  `json:"panels,omitzero"`
 	PanelWidth  int  `json:"panelWidth,omitzero"`  // the least; 0 stacks the panels
-	Continuous bool `json:"continuous,omitzero"` // its lines have a value between their points too
+	Continuous  bool `json:"continuous,omitzero"`  // its lines have a value between their points too
 	NamesAtEnds bool `json:"namesAtEnds,omitzero"` // label each line at its end where there is room
 }
 

@@ -93,7 +93,7 @@ func waiting(wait witness.Wait) string {
 // told says how long a step took if that is much of the whole, which the rows
 // cannot show. A pause is told where it began, since the rest follows from it.
 func told(m moment, wholeMS float64) []moment {
-	const notableShare = 0.15
+	const notableShare, notableMS = 0.15, 1
 	took := m.EndMS - m.StartMS
 	switch {
 	case took <= 0:
@@ -101,7 +101,10 @@ func told(m moment, wholeMS float64) []moment {
 		pause := instant(m.lane, m.Label+" for "+words.MS(took), m.StartMS, m.Key)
 		m.Label = "went on"
 		return []moment{pause, m}
-	case took > wholeMS*notableShare:
+	case took < max(notableMS, wholeMS*notableShare):
+	case m.Kind == history.OpWork:
+		m.Label += " for " + words.MS(took)
+	default:
 		m.Label += ", after " + words.MS(took)
 	}
 	return []moment{m}

@@ -64,12 +64,24 @@
     const [x, top] = [centre - laneWidth / 2 + 2, y - rowHeight / 2];
     const thread = { x: x + 11.5, y: top + rowHeight, width: 1, height: params.coordSys.height - rowHeight * 1.5 };
     const fill = api.visual("color");
-    const place = { x: x + 6, y, width: laneWidth - 12, lineHeight: 12, fontSize: 11, overflow: "break", fontWeight: 600 };
+    const place = {
+      x: x + 6,
+      y,
+      width: laneWidth - 12,
+      lineHeight: 12,
+      fontSize: 11,
+      overflow: "break",
+      fontWeight: 600,
+    };
     return {
       type: "group",
       silent: true,
       children: [
-        { type: "rect", shape: { x, y: top, width: laneWidth - 4, height: rowHeight, r: 5 }, style: { fill, opacity: 0.3 } },
+        {
+          type: "rect",
+          shape: { x, y: top, width: laneWidth - 4, height: rowHeight, r: 5 },
+          style: { fill, opacity: 0.3 },
+        },
         { type: "rect", shape: thread, style: { fill } },
         text(theme, series.data[params.dataIndex].name, place),
       ],
@@ -81,7 +93,8 @@
     const gap = 11;
     const length = echarts.format.getTextRect(words, `700 12px ${theme.font}`).width;
     const [left, right] = [x - area.x - gap, area.x + area.width - x - gap];
-    const side = length <= right || right >= left ? { x: x + gap, room: right } : { x: x - gap, room: left, align: "right" };
+    const side =
+      length <= right || right >= left ? { x: x + gap, room: right } : { x: x - gap, room: left, align: "right" };
     const wrap = length > side.room ? { width: side.room, overflow: "break" } : {};
     return { x: side.x, align: side.align, lineHeight: 13, backgroundColor: theme.surface, ...wrap };
   }

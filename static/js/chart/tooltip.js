@@ -30,7 +30,9 @@
     shown.sort((a, b) => b.value[1] - a.value[1]);
     return [
       line(spell(x, shown[0].axisValue)),
-      ...shown.map((point) => line(`${point.seriesName}: ${point.data.name ?? spell(y, point.value[1])}`, point.borderColor ?? point.color)),
+      ...shown.map((point) =>
+        line(`${point.seriesName}: ${point.data.name ?? spell(y, point.value[1])}`, point.borderColor ?? point.color),
+      ),
     ];
   }
 
