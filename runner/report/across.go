@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"locklab/runner/report/words"
-	"locklab/runner/stats"
 )
 
 // decided is a point with winners.
@@ -32,7 +31,7 @@ func leadersAcross(races []*race) string {
 	}
 	switch {
 	case tooFew:
-		return fmt.Sprintf("There are too few repeats to say which is fastest: that takes at least %d.", stats.MinToCompare)
+		return tooFewRepeats
 	case len(points) == 0:
 		return "No strategy qualified and made a sale at any point."
 	}
@@ -109,13 +108,12 @@ func bestPoint(races []*race) string {
 	if len(all.qualified) == 0 {
 		return ""
 	}
-	best, worst := all.qualified[0], all.qualified[len(all.qualified)-1]
+	best := all.qualified[0]
 	switch {
-	case best == worst:
+	case len(all.qualified) == 1:
 		return fmt.Sprintf("Only %s qualified, at %s.", run.resultName(best), all.pace(best))
 	case all.tooFewRepeats():
-		return fmt.Sprintf("%d results held. There are too few repeats to say which is fastest: that takes at least %d.",
-			len(all.qualified), stats.MinToCompare)
+		return fmt.Sprintf("%d results held. %s", len(all.qualified), tooFewRepeats)
 	}
 	tiers := all.tiers()
 	if len(tiers) == 1 {
@@ -126,11 +124,13 @@ func bestPoint(races []*race) string {
 	if others := len(tiers[0]) - 1; others > 0 {
 		tied = ", tied with " + words.Plural(others, "other point")
 	}
+	worst := slices.MinFunc(tiers[len(tiers)-1], func(a, b int) int { return cmp.Compare(all.score(a), all.score(b)) })
 	slowest := run.resultName(worst)
 	if run.Results[worst].Strategy == run.Results[best].Strategy {
 		slowest = run.PointLabel(worst)
 	}
-	return fmt.Sprintf("%s is fastest, with %s%s; %s is slowest, with %s.", run.resultName(best), all.pace(best), tied, slowest, all.pace(worst))
+	return fmt.Sprintf("%s is fastest, with %s%s; %s is clearly slower, with %s.",
+		run.resultName(best), all.pace(best), tied, slowest, all.pace(worst))
 }
 
 // ruledOutAcross names the strategies that were ruled out anywhere, and where.

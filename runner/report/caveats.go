@@ -31,8 +31,7 @@ func Caveats(run *Run, results []int) []string {
 		return nil
 	}
 	caveats := run.Environment.Postgres.durabilityCaveat()
-	// Incidents and the gauntlet ask what breaks, not what is fastest.
-	if run.IsIncident() || run.IsGauntlet() {
+	if run.asksWhatBreaks() {
 		return caveats
 	}
 	fewest := math.MaxInt

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"locklab/runner/report"
+	rt "locklab/runner/report/reporttest"
 )
 
 func compare(t *testing.T, baseline int, runs ...*report.Run) report.Comparison {
@@ -77,4 +78,22 @@ func TestTrend(t *testing.T) {
 	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “fast” went from 2,050 to 513 sales/s (−75%).")
 	points := trend.Lines[0].Points
 	equal(t, "order", []string{points[0].RunID, points[1].RunID}, []string{older.ID, newer.ID})
+}
+
+func BenchmarkLargestSweep(b *testing.B) {
+	const sweep = "strategies = ['fast', 'twin', 'slow', 'scaling', 'racy']\n" +
+		"sweep = {workers = [5, 10, 20, 30, 40, 50, 60, 70, 80, 90], stock = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}"
+	run, _ := rt.Run(b, sweep, play)
+	for name, work := range map[string]func(){
+		"Conclusion": func() { report.Conclusion(run) },
+		"WinnerMap":  func() { report.NewWinnerMap(run) },
+		"Caveats":    func() { report.Caveats(run, run.AllResults()) },
+		"Compare8":   func() { _, _ = report.Compare(slices.Repeat([]*report.Run{run}, report.MaxCompared), 0) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				work()
+			}
+		})
+	}
 }

@@ -3,14 +3,13 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"locklab/runner/audit"
 	"locklab/runner/report/words"
-	"locklab/runner/spec"
 	"locklab/runner/stats"
 )
+
+var tooFewRepeats = fmt.Sprintf("There are too few repeats to say which is fastest: that takes at least %d.", stats.MinToCompare)
 
 // Conclusion is the answer of a whole run, in a sentence or two.
 func Conclusion(run *Run) string {
@@ -79,8 +78,10 @@ func (r *race) sentence(decision Decision, tiers [][]int) string {
 	case DecisionNoSales:
 		lead = names(r.strategies(r.qualified)) + " held but sold nothing, so there is no speed to rank."
 	case DecisionTooFew:
-		lead = fmt.Sprintf("%s %s. There are too few repeats to say which is fastest: that takes at least %d.",
-			names(r.strategies(r.qualified)), qualify, stats.MinToCompare)
+		if r.run.asksWhatBreaks() {
+			return words.Sentences(r.losers(), names(r.strategies(r.qualified))+" "+qualify+".")
+		}
+		lead = fmt.Sprintf("%s %s. %s", names(r.strategies(r.qualified)), qualify, tooFewRepeats)
 	default:
 		lead = r.winners(qualify, tiers)
 	}
@@ -130,99 +131,3 @@ func (r *race) losers() string {
 
 // clauses makes one sentence of any number of clauses.
 func clauses(parts []string) string { return when(len(parts) > 0, strings.Join(parts, "; ")+".") }
-
-// The points of an incident have names that start with these words.
-const (
-	brokenPrefix = "broken"
-	fixedPrefix  = "fixed"
-)
-
-func cutPrefixFold(text, prefix string) (rest string, found bool) {
-	if len(text) < len(prefix) || !strings.EqualFold(text[:len(prefix)], prefix) {
-		return text, false
-	}
-	return strings.Trim(text[len(prefix):], " :,-–()"), true
-}
-
-// IsIncident reports whether the run sets broken points against fixed ones, and has no others.
-func (r *Run) IsIncident() bool {
-	broken, fixed := 0, 0
-	for _, point := range r.Points {
-		if _, found := cutPrefixFold(point.Name, brokenPrefix); found {
-			broken++
-		} else if _, found := cutPrefixFold(point.Name, fixedPrefix); found {
-			fixed++
-		}
-	}
-	return broken > 0 && fixed > 0 && broken+fixed == len(r.Points)
-}
-
-// incidentSide says what the broken, or the fixed, results showed.
-func (r *Run) incidentSide(side string) string {
-	results := slices.DeleteFunc(r.AllResults(), func(i int) bool {
-		_, found := cutPrefixFold(r.Results[i].PointName, side)
-		return !found || !r.Results[i].Measured()
-	})
-	var parts []string
-	for _, g := range groupBy(results, func(i int) string { return r.Results[i].showed() }) {
-		var who []string
-		for _, i := range g.members {
-			label := name(r.Results[i].Strategy)
-			if detail, _ := cutPrefixFold(r.Results[i].PointName, side); detail != "" {
-				label += " (" + detail + ")"
-			}
-			who = append(who, label)
-		}
-		parts = append(parts, words.Some(who, mostNamed)+" "+g.key)
-	}
-	return when(len(parts) > 0, words.Capital(side)+": "+clauses(parts))
-}
-
-// showed is what a result did, with the trouble that is no finding.
-func (r *Result) showed() string {
-	trouble := words.List(r.trouble())
-	switch {
-	case r.Verdict == audit.Held && trouble == "":
-		return r.VerdictText()
-	case r.Verdict == audit.Held:
-		return "kept the count right but had " + trouble
-	case trouble == "":
-		return r.failure()
-	default:
-		return r.failure() + ", with " + trouble
-	}
-}
-
-// IsGauntlet reports whether the run has several points, each named after a hazard.
-func (r *Run) IsGauntlet() bool {
-	return len(r.Points) > 1 &&
-		!slices.ContainsFunc(r.Points, func(p spec.Point) bool { return !slices.Contains(spec.Hazards, spec.Hazard(p.Name)) })
-}
-
-func (r *Run) gauntletConclusion() string {
-	m := NewMatrix(r)
-	var survivors []string
-	broke := make([]int, len(m.Points))
-	for _, row := range m.Rows {
-		for column, cell := range row.Cells {
-			if cell.Verdict.WorseThan(audit.Held) {
-				broke[column]++
-			}
-		}
-		if !slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Verdict != audit.Held }) {
-			survivors = append(survivors, row.Strategy)
-		}
-	}
-	everywhere := fmt.Sprintf("held under all %d hazards", len(m.Points))
-	lead := "No strategy " + everywhere + "."
-	if len(survivors) > 0 {
-		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(m.Rows),
-			words.Agree(len(m.Rows), "strategy", "strategies"), everywhere, names(survivors))
-	}
-	most := slices.Max(broke)
-	if most == 0 {
-		return lead
-	}
-	worst := spec.Hazard(m.Points[slices.Index(broke, most)])
-	return fmt.Sprintf("%s No hazard broke more of them than %s, which broke %d.", lead, worst.Words(), most)
-}

@@ -84,7 +84,7 @@ func (m Metric) Interval(e stats.Estimate) string {
 
 // Text spells an estimate with its interval: "790 (760–812)".
 func (m Metric) Text(e stats.Estimate) string {
-	if !e.HasInterval() {
+	if !e.HasInterval() || e.Low == e.High {
 		return m.Median(e)
 	}
 	return m.Median(e) + " (" + m.Interval(e) + ")"

@@ -13,7 +13,7 @@ import (
 // NewRun returns a queued run with an id that cannot be guessed.
 func NewRun(e spec.Experiment) *Run {
 	if e.Title == "" {
-		e.Title = defaultTitle(&e)
+		e.Title = DefaultTitle(e)
 	}
 	if e.Tags == nil {
 		e.Tags = []string{}
@@ -34,8 +34,8 @@ var runID = regexp.MustCompile(`^[a-z2-7]{26,64}$`)
 // ValidID reports whether id has the shape of a run's id.
 func ValidID(id string) bool { return runID.MatchString(id) }
 
-// defaultTitle is like "6 strategies, 100 coupons, 1,000 requests, by workers".
-func defaultTitle(e *spec.Experiment) string {
+// DefaultTitle is like "6 strategies, 100 coupons, 1,000 requests, by workers".
+func DefaultTitle(e spec.Experiment) string {
 	var parts, swept []string
 	for _, axis := range e.Sweep {
 		swept = append(swept, axis.Key)

@@ -93,10 +93,11 @@ func (r *Result) briefFailure() string {
 
 // failure says what went wrong in the shown trial of a result that did not hold, and how often it did not.
 func (r *Result) failure() string {
-	findings := r.ShownTrial().Findings
+	shown := r.ShownTrial()
+	findings := shown.Findings
 	var did []string
-	if r.Verdict == audit.Stalled {
-		did = append(did, "stalled")
+	if unanswered := shown.Outcomes.Unknown + shown.Outcomes.NotSent; r.Verdict == audit.Stalled {
+		did = append(did, "stalled"+when(unanswered > 0, " with "+words.Plural(unanswered, "request")+" unanswered"))
 	}
 	for _, f := range findings.Found() {
 		did = append(did, fmt.Sprintf(deeds[f].counted, words.Plural(findings.Of(f), deeds[f].noun)))

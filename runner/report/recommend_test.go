@@ -69,7 +69,7 @@ func TestConclusion(t *testing.T) {
 		{"fast slow", "sweep = {workers = [5, 50]}", report.DecisionWinner, "“fast” wins at both points."},
 		{"fast scaling", "sweep = {workers = [5, 10, 50]}", report.DecisionWinner, "“fast” wins or ties for first at all 3 points."},
 		{"scaling", "sweep = {workers = [5, 50]}", report.DecisionOnly,
-			"“scaling” at workers = 50 is fastest, with 2,050 sales/s; workers = 5 is slowest, with 205 sales/s."},
+			"“scaling” at workers = 50 is fastest, with 2,050 sales/s; workers = 5 is clearly slower, with 205 sales/s."},
 		{"fast", "sweep = {workers = [5, 50]}", report.DecisionOnly,
 			"There is no clear difference between the 2 points that held; the highest median is 2,050 sales/s."},
 	} {
@@ -149,6 +149,9 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 		cells = append(cells, row.Cells[0].Text+", "+row.Cells[1].Text)
 	}
 	equal(t, "matrix", cells, []string{"held, not affected", "not exercised, not exercised", "oversold 10, oversold 10"})
+	equal(t, "conclusion", report.Conclusion(run),
+		"2 of 3 strategies held under every hazard: “fast” and “slow”. The hardest were a stall past the lease and Redis losing writes, under which 1 broke.")
+	equal(t, "at one hazard", report.Recommend(run)[0].Sentence, "“racy” oversold. “fast” and “slow” held.")
 }
 
 func TestSweepsAsData(t *testing.T) {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -203,6 +204,12 @@ func (r *reader) assemble() (*report.Run, error) {
 	if err := run.Validate(); err != nil {
 		return nil, err
 	}
+	// A file that was edited by hand gets the labels that the form would have given it.
+	labels, err := spec.Labels{Title: run.Title, Notes: run.Notes, Tags: run.Tags}.Clean()
+	if err != nil {
+		return nil, err
+	}
+	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, report.DefaultTitle(run.Experiment)), labels.Notes, labels.Tags
 	return run, r.checkRecords(run)
 }
 

@@ -65,21 +65,23 @@ func (c *inquiry) brokenPromise() evidence {
 	})
 }
 
-// orLeakyGate looks for another request that got past a read-then-take check on the same reading.
+// orLeakyGate looks for another request that was told yes on the same reading of the stock, where neither held a lock.
 func (c *inquiry) orLeakyGate(e evidence, t trace) evidence {
-	read, take := t.first(history.OpRead), t.first(history.OpTake)
-	if read == nil || take == nil || take.End < read.End {
+	unguardedRead := func(t trace) *history.Op {
+		if c.h.Requests[t.request].Outcome != history.Sold || t.first(history.OpLock, history.OpLockRead, history.OpWrite) != nil {
+			return nil
+		}
+		return t.first(history.OpRead)
+	}
+	read := unguardedRead(t)
+	if read == nil {
 		return e
 	}
 	for _, other := range c.traces {
-		otherRead, otherTake := other.first(history.OpRead), other.first(history.OpTake)
-		if other.request == t.request || otherRead == nil || otherTake == nil || c.h.Requests[other.request].Outcome != history.Sold {
-			continue
-		}
-		if otherRead.Item == read.Item && otherRead.Value == read.Value && otherRead.Start < take.End && read.Start < otherTake.End {
+		if same := unguardedRead(other); other.request != t.request && same != nil && same.Item == read.Item && same.Value == read.Value {
 			cause := fmt.Sprintf("Checking the stock and taking it were two steps: requests %s both read %s, and both were told yes.",
 				pair(t.request, other.request), words.Count(read.Value))
-			return e.with(other.request).because(cause, read, take, otherRead, otherTake)
+			return e.with(other.request).because(cause, read, same)
 		}
 	}
 	return e
@@ -186,7 +188,7 @@ func (c *inquiry) whyRefused(e evidence, t trace) evidence {
 	if len(e.requests) == 1 {
 		return e.because("It lost a race for the row and ran out of attempts.", conflict)
 	}
-	return e.because(fmt.Sprintf("Request %d changed the row between its read and its write, and it ran out of attempts.", e.requests[1]), conflict)
+	return e.because(fmt.Sprintf("It had read the stock when request %d changed it, so its write was refused, and it ran out of attempts.", e.requests[1]), conflict)
 }
 
 // withRival adds the sale that a request lost to: one from the same reading, committed while it was at work.

@@ -51,11 +51,11 @@ func (c *inquiry) oversoldDamage(n int64) string {
 func (c *inquiry) driftDamage(n int64) string {
 	item := c.worstItem(c.driftedBy)
 	left, drift := c.h.Snapshot.Stock[item], c.audit.Drifts[item]
-	meaning := "it missed " + words.Count(-drift)
+	meaning := words.Count(-drift) + " too high"
 	if drift > 0 {
-		meaning = fmt.Sprintf("%s left the stock and reached no order", words.Count(drift))
+		meaning = words.Count(drift) + " too low"
 	}
-	counted := fmt.Sprintf("counter went from %s to %s while %s %s issued: %s.",
+	counted := fmt.Sprintf("counter went from %s to %s while %s %s issued, so it is %s.",
 		words.Count(c.h.Sale.Stock), words.Count(left), coupons(c.audit.Ledger.Units[item]),
 		words.Agree(c.audit.Ledger.Units[item], "was", "were"), meaning)
 	if c.h.Sale.Items == 1 {

@@ -76,7 +76,7 @@ func (c *inquiry) ofItem(item int32) string {
 // twoHolders explains how a lock let the second sale in before the first had committed.
 func (c *inquiry) twoHolders(e evidence, first, second sale) evidence {
 	lost := first.first(history.OpLockLost)
-	instance := func(s sale) int { return int(c.h.Requests[s.request].Instance) + 1 }
+	instance := func(s sale) int32 { return int32(c.h.Requests[s.request].Instance) + 1 }
 	switch {
 	case second.check == second.read:
 		return e.because(fmt.Sprintf("Request %d read the stock before it had the lock, and did not read it again.", second.request), second.lock)
@@ -88,8 +88,8 @@ func (c *inquiry) twoHolders(e evidence, first, second sale) evidence {
 	case lost != nil || first.first(history.OpLeaseEnd) != nil:
 		return c.lostLock(e, first, second)
 	case instance(first) != instance(second):
-		return e.because(fmt.Sprintf("Both held the lock at once, on instances %d and %d: it did not reach from one to the other.",
-			instance(first), instance(second)), first.lock, second.lock)
+		return e.because(fmt.Sprintf("Both held the lock at once, on instances %s: it did not reach from one to the other.",
+			pair(instance(first), instance(second))), first.lock, second.lock)
 	default:
 		return e
 	}

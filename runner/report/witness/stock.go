@@ -76,13 +76,16 @@ func (c *inquiry) oversold() evidence {
 		return c.orRedisLoss(evidence{})
 	}
 	units, last := c.issuedBefore(request, item)
-	e := evidence{
-		proof: fmt.Sprintf("Request %d got an order%s when %s of the %s in stock had already gone to others.",
-			request, c.ofItem(int32(item)), words.Count(units), words.Count(c.h.Sale.Stock)),
-		requests: []int32{last, request},
+	stock := int64(c.h.Sale.Stock)
+	gone := coupons(units) + " had already been issued"
+	if units == stock {
+		gone = "the whole stock of " + words.Count(stock) + " had already gone to others"
+	} else if units < stock {
+		gone = fmt.Sprintf("it asked for %d and only %s remained", c.h.Sale.Quantity, words.Count(stock-units))
 	}
-	if units > int64(c.h.Sale.Stock) {
-		e.proof = fmt.Sprintf("Request %d got an order%s when %s had already been issued.", request, c.ofItem(int32(item)), coupons(units))
+	e := evidence{
+		proof:    fmt.Sprintf("Request %d got an order%s when %s.", request, c.ofItem(int32(item)), gone),
+		requests: []int32{last, request},
 	}
 	for _, s := range c.trace(request).sales() {
 		if int(s.item) == item && s.check != nil && s.check.Value >= int64(c.h.Sale.Quantity) {

@@ -6,109 +6,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"locklab/runner/history"
 	"locklab/runner/report/words"
 )
-
-// cycle returns the edges of one deadlock: the first whose requests are all known, else the first.
-func (c *inquiry) cycle() []history.Wait {
-	cycles := map[time.Duration][]history.Wait{}
-	for _, wait := range c.h.Waits {
-		if wait.Deadlock {
-			cycles[wait.At] = append(cycles[wait.At], wait)
-		}
-	}
-	var best []history.Wait
-	for _, moment := range slices.Sorted(maps.Keys(cycles)) {
-		if c.allKnown(cycles[moment]) {
-			return cycles[moment]
-		}
-		if best == nil {
-			best = cycles[moment]
-		}
-	}
-	return best
-}
-
-func (c *inquiry) allKnown(waits []history.Wait) bool {
-	return !slices.ContainsFunc(waits, func(w history.Wait) bool { return !c.exists(w.Request) || !c.exists(w.Holder) })
-}
-
-func (c *inquiry) deadlock() evidence {
-	e := evidence{waits: c.cycle()}
-	if len(e.waits) < 2 || !c.allKnown(e.waits) {
-		for _, t := range c.traces {
-			if victim := t.failedWith(deadlockDetected); victim != nil {
-				e.proof = fmt.Sprintf("Request %d waited %s and was chosen as a victim (error 40P01).", t.request, lasted(victim))
-				return e.with(t.request).because("", victim)
-			}
-		}
-		return e
-	}
-	var ids []string
-	for _, wait := range e.waits {
-		e = e.with(wait.Request)
-		ids = append(ids, fmt.Sprint(wait.Request))
-	}
-	e.proof = "Requests " + words.Some(ids, MaxLanes) + " waited for each other"
-	for _, request := range e.requests {
-		if victim := c.trace(request).failedWith(deadlockDetected); victim != nil && victim.End == e.waits[0].At {
-			e.proof += fmt.Sprintf(" until Postgres ended request %d's transaction", request)
-			break
-		}
-	}
-	e.proof += "."
-	if len(e.requests) > 2 {
-		return e
-	}
-	return explainDeadlock(e, c.trace(e.requests[0]).blockedAt(e.waits[0].At), c.trace(e.requests[1]).blockedAt(e.waits[0].At))
-}
-
-// blocked is a request in a deadlock. Steps that it did not take are nil.
-type blocked struct {
-	request int32
-	wanted  *history.Op // the statement that waited
-	held    *history.Op // an earlier one that locked an item
-	order   *history.Op // an order inserted earlier
-}
-
-// blockedAt takes the statement that waited to be the longest begun by then:
-// when the victim hears of its end, the others may already have moved on.
-func (t trace) blockedAt(moment time.Duration) blocked {
-	b := blocked{request: t.request}
-	for i := range t.ops {
-		op := &t.ops[i]
-		if op.Start < moment && op.Item != history.Nobody && (b.wanted == nil || min(op.End, moment)-op.Start > b.wanted.End-b.wanted.Start) {
-			b.wanted = op
-		}
-	}
-	before := t.attemptBefore(b.wanted)
-	b.held = before.first(history.OpLock, history.OpLockRead, history.OpWrite, history.OpTake)
-	b.order = before.first(history.OpOrder)
-	return b
-}
-
-func explainDeadlock(e evidence, a, b blocked) evidence {
-	if a.wanted == nil || b.wanted == nil {
-		return e
-	}
-	bothHeld := a.held != nil && b.held != nil
-	switch {
-	case bothHeld && a.held.Item != b.held.Item && a.held.Item == b.wanted.Item && b.held.Item == a.wanted.Item:
-		return e.because(fmt.Sprintf("They locked in opposite orders: request %d held item %d and wanted item %d, and request %d the reverse.",
-			a.request, a.held.Item, a.wanted.Item, b.request), a.held, a.wanted, b.held, b.wanted)
-	case bothHeld && a.held.Item == b.held.Item && a.held.Item == a.wanted.Item && b.held.Item == b.wanted.Item:
-		return e.because("Both held a shared lock on the same row, and neither could write until the other let go.",
-			a.held, a.wanted, b.held, b.wanted)
-	case a.held == nil && b.held == nil && a.order != nil && b.order != nil:
-		return e.because("Each had inserted its order before it locked the item, and that insert held a lock which the other's statement had to wait for.",
-			a.order, a.wanted, b.order, b.wanted)
-	default:
-		return e.because("", a.wanted, b.wanted)
-	}
-}
 
 func (c *inquiry) stallDamage() string {
 	if !c.h.Stalled {
@@ -120,11 +21,11 @@ func (c *inquiry) stallDamage() string {
 			unanswered++
 		}
 	}
-	text := "The trial was cut off " + at(c.h.Elapsed)
 	if unanswered == 0 && c.h.WriteBehind {
 		return "The trial was cut off with every buyer answered, but before the ledger had caught up."
 	}
-	return fmt.Sprintf("%s, with %s of %s unanswered.", text, words.Count(unanswered), words.Plural(len(c.h.Requests), "request"))
+	return fmt.Sprintf("The trial was cut off %s, with %s of %s unanswered.",
+		at(c.h.Elapsed), words.Count(unanswered), words.Plural(len(c.h.Requests), "request"))
 }
 
 func (c *inquiry) stall() evidence {
@@ -132,29 +33,60 @@ func (c *inquiry) stall() evidence {
 	if len(waits) == 0 {
 		return evidence{}
 	}
-	waiting, blocks := map[string]int{}, map[int32]int{}
-	for _, wait := range waits {
-		waiting[wait.For]++
-		if c.exists(wait.Holder) {
-			blocks[wait.Holder]++
-		}
-	}
-	var counts []string
-	for _, what := range slices.SortedFunc(maps.Keys(waiting), func(a, b string) int { return cmp.Or(waiting[b]-waiting[a], cmp.Compare(a, b)) }) {
-		counts = append(counts, words.Count(waiting[what])+" for "+what)
-	}
-	// Those who hold others up come first, then those whose holder is known.
+	// Those who hold up the most others come first, then those who wait for them.
+	blocks := heldUp(waits)
 	slices.SortStableFunc(waits, func(a, b history.Wait) int {
 		return cmp.Or(blocks[b.Request]-blocks[a.Request], blocks[b.Holder]-blocks[a.Holder])
 	})
-	e := evidence{proof: "At the cut-off, requests were waiting: " + words.List(counts) + ".", waits: waits}
+	e := evidence{proof: "At the cut-off, " + countWaits(waits) + ".", waits: waits}
 	for _, wait := range waits[:min(len(waits), MaxLanes)] {
 		e = e.with(wait.Holder).with(wait.Request)
 	}
-	if root := waits[0]; blocks[root.Request] > 0 && !c.exists(root.Holder) {
+	if root := waits[0]; blocks[root.Request] > 0 && root.Holder == history.Nobody {
 		e.cause = fmt.Sprintf("Request %d held up %s while it waited for %s.", root.Request, words.Plural(blocks[root.Request], "other"), root.For)
 	}
 	return e
+}
+
+// heldUp counts the requests that wait for each, directly or in the queue behind one that does.
+func heldUp(waits []history.Wait) map[int32]int {
+	holders := map[int32]int32{}
+	for _, wait := range waits {
+		if wait.Request != history.Nobody && wait.Holder != history.Nobody {
+			holders[wait.Request] = wait.Holder
+		}
+	}
+	const longestChain = 100 // also what ends a cycle
+	blocks := map[int32]int{}
+	for request := range holders {
+		holder, waiting := holders[request]
+		for step := 0; waiting && holder != request && step < longestChain; step++ {
+			blocks[holder]++
+			holder, waiting = holders[holder]
+		}
+	}
+	return blocks
+}
+
+// countWaits is like "8 requests were waiting for a lock and 1 for its stall to end".
+func countWaits(waits []history.Wait) string {
+	waiting := map[string]int{}
+	for _, wait := range waits {
+		waiting[wait.For]++
+	}
+	var counts []string
+	for i, what := range slices.SortedFunc(maps.Keys(waiting), func(a, b string) int { return cmp.Or(waiting[b]-waiting[a], cmp.Compare(a, b)) }) {
+		n := waiting[what]
+		who := words.Count(n)
+		if i == 0 {
+			who += words.Agree(n, " request was", " requests were") + " waiting"
+		}
+		if own, isOwn := strings.CutPrefix(what, "its "); isOwn {
+			what = words.Agree(n, "its ", "their ") + own
+		}
+		counts = append(counts, who+" for "+what)
+	}
+	return words.List(counts)
 }
 
 func (c *inquiry) poolTimeout() evidence {

@@ -4,6 +4,7 @@ package witness
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"locklab/runner/history"
@@ -85,7 +86,11 @@ func (l Lane) Text() string {
 	text := fmt.Sprintf("%s (instance %d; %s)", l.Name(), l.Instance, l.Fate())
 	var steps []string
 	for _, step := range l.Steps {
-		steps = append(steps, fmt.Sprintf("%s at %.2f ms", step.Label, step.EndMS))
+		when := "at"
+		if slices.Contains([]history.OpKind{history.OpWork, history.OpStall, history.OpFreeze, history.OpBackoff}, step.Kind) {
+			when = "until"
+		}
+		steps = append(steps, fmt.Sprintf("%s %s %.2f ms", step.Label, when, step.EndMS))
 	}
 	if l.Omitted > 0 {
 		steps = append(steps, words.Plural(l.Omitted, "other step")+" not shown")

@@ -112,7 +112,7 @@ func TestProofsAndCauses(t *testing.T) {
 		"a check before the lock": {traced(sale(1, -1, bought, bought),
 			steps(rt.Step(history.OpRead, 1, 1), lock(2), did(history.OpTake, 3), commit(4)),
 			steps(rt.Step(history.OpRead, 1, 1), lock(5), did(history.OpTake, 6), commit(7))),
-			"oversold", "Request 1 got an order when 1 of the 1 in stock had already gone to others.",
+			"oversold", "Request 1 got an order when the whole stock of 1 had already gone to others.",
 			"It checked the stock before it had the lock and saw 1; when it got the lock 4 ms later, that was out of date. The lock itself worked: no two recorded holders overlap."},
 		"oversold without steps": {sale(1, -2, bought, bought, bought), "oversold", "Request 2 got an order when 2 coupons had already been issued.", ""},
 
@@ -124,7 +124,7 @@ func TestProofsAndCauses(t *testing.T) {
 		}), "broken_promises", "Request 0 was told sold at 1 ms, and the ledger has no order for it.",
 			"Redis fell back to an earlier state at 2 ms, when this order had not yet been written to Postgres."},
 		"a gate of two steps": {traced(sale(1, 0, bought, rt.Told(history.Sold)),
-			steps(rt.Step(history.OpRead, 1, 1), did(history.OpTake, 3)), steps(rt.Step(history.OpRead, 2, 1), did(history.OpTake, 4))),
+			steps(rt.Step(history.OpRead, 1, 1), did(history.OpTake, 3)), steps(rt.Step(history.OpRead, 2, 1))),
 			"broken_promises", "Request 1 was told sold at 2 ms, and the ledger has no order for it.",
 			"Checking the stock and taking it were two steps: requests 0 and 1 both read 1, and both were told yes."},
 		"a silent order": {sale(1, 0, rt.Ask{Told: history.TimedOut, Orders: 1}),
@@ -140,7 +140,7 @@ func TestProofsAndCauses(t *testing.T) {
 
 		"no retry": {traced(sale(7, 6, bought, rt.Told(history.GaveUp)), steps(read(1), write(3), commit(4)), steps(read(2), did(history.OpConflict, 5))),
 			"unsold", "Request 1 gave up at 2 ms, after 1 attempt, and what it asked for was never sold.",
-			"Request 0 changed the row between its read and its write, and it ran out of attempts."},
+			"It had read the stock when request 0 changed it, so its write was refused, and it ran out of attempts."},
 		"retries in a failed transaction": {traced(sale(7, 7, failed), steps(read(1), noted(history.OpError, 2, "40001"), noted(history.OpError, 3, "25P02"))),
 			"unsold", "Request 0 was told that it failed at 1 ms, and what it asked for was never sold.",
 			"It lost a race (error 40001) and retried inside the same transaction. That had already failed, so Postgres refused the retries too (25P02)."},
@@ -157,8 +157,8 @@ func TestProofsAndCauses(t *testing.T) {
 		"a deadlock without steps": {with(sale(1, 0, failed, bought), deadlocked), witness.Deadlock, "Requests 0 and 1 waited for each other.", ""},
 		"a stall": {with(sale(7, 7, rt.Told(history.Unknown), rt.Told(history.Unknown), rt.Told(history.Unknown)), func(h *history.Trial) {
 			h.Stalled, h.Waits = true, []history.Wait{
-				{Request: 0, Holder: 2, For: "a lock"}, {Request: 1, Holder: 2, For: "a lock"}, {Request: 2, Holder: history.Nobody, For: "its stall to end"}}
-		}), witness.Stalled, "At the cut-off, requests were waiting: 2 for a lock and 1 for its stall to end.",
+				{Request: 0, Holder: 1, For: "a lock"}, {Request: 1, Holder: 2, For: "a lock"}, {Request: 2, Holder: history.Nobody, For: "its stall to end"}}
+		}), witness.Stalled, "At the cut-off, 2 requests were waiting for a lock and 1 for its stall to end.",
 			"Request 2 held up 2 others while it waited for its stall to end."},
 	} {
 		t.Run(name, func(t *testing.T) {
