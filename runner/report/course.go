@@ -88,7 +88,7 @@ func backlogOverTime(h *history.Trial, p *pass) Series {
 func attemptsOverTime(h *history.Trial) (attempts, retries Series) {
 	// A step is a whole number of the pulse's bins, or the retries would beat against it.
 	pulse := &h.Tally.Retried
-	step := (h.Elapsed/attemptSteps/pulse.Width() + 1) * pulse.Width()
+	step := (h.Elapsed / attemptSteps).Truncate(pulse.Width()) + pulse.Width()
 	steps := int(h.Elapsed/step) + 1
 	index := func(at time.Duration) int { return min(int(max(0, at)/step), steps-1) }
 

@@ -87,8 +87,8 @@ func TestIntervalOfAChangeCoversTheTruth(t *testing.T) {
 
 func TestRecorder(t *testing.T) {
 	var r Recorder
-	for ms := range time.Duration(1000) {
-		r.Record((ms + 1) * time.Millisecond)
+	for ms := range 1000 {
+		r.Record(time.Duration(ms+1) * time.Millisecond)
 	}
 	got := r.PercentilesMS(50, 99, 100)
 	if math.Abs(got[0]-500) > 0.5 || math.Abs(got[1]-990) > 1 || got[2] != 1000 {

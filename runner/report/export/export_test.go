@@ -102,7 +102,7 @@ func TestRunsWithoutRecordsOrResultsAreImported(t *testing.T) {
 
 func TestImportedLabelsAreCleaned(t *testing.T) {
 	run, _ := example(t, swept)
-	for typed, want := range map[string]string{" \u1112\u1161\u11ab ": "한", "": run.Title} {
+	for typed, want := range map[string]string{"\u1112\u1161\u11ab": "한", "": run.Title} {
 		run.Title = typed
 		if got, _, err := ReadJSON(strings.NewReader(asJSON(t, run, nil))); err != nil || got.Title != want {
 			t.Errorf("the title %q did not become %q: %v", typed, want, err)

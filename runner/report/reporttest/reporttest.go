@@ -70,8 +70,11 @@ func Rush(stock, requests int, salesPerS float64) *history.Trial {
 	return h
 }
 
-// Stock and Requests are the size of the sale in the trials of Steady and Oversold.
-const Stock, Requests = 10, 20
+// The size of the sale in the trials of Steady and Oversold.
+const (
+	Stock    = 10
+	Requests = 20
+)
 
 // Steady holds, within a few percent of a pace.
 func Steady(salesPerS float64, repeat int) *history.Trial {

@@ -34,8 +34,8 @@ func (c *inquiry) lostUpdate() (best evidence, found bool) {
 				best, found = e, true
 			}
 		}
-		rivals := append(readers[key], later)
-		readers[key] = rivals[max(0, len(rivals)-mostRivals):]
+		rivals := readers[key]
+		readers[key] = append(rivals[max(0, len(rivals)-mostRivals):], later)
 	}
 	return best, found
 }
