@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"locklab/runner/queue"
 	"locklab/runner/report"
@@ -119,10 +120,10 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 	running.cleaning.Add(1)
 	check(t, other.Cancel(t.Context(), running.run.ID))
 	receive(t, running.ctx.Done())
-	// A trial that finishes just as the run is cancelled counts. On a machine too
-	// slow to save it within the grace, it is the only one to be lost.
-	want := 2
-	if err := running.trial(); err != nil {
+	// A trial that finishes just as the run is cancelled counts, unless the
+	// machine is too slow to save it within the grace.
+	want, began := 2, time.Now()
+	if err := running.trial(); err != nil && time.Since(began) > 500*time.Millisecond {
 		want = 1
 	}
 	running.cleaning.Done()

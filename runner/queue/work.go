@@ -20,7 +20,7 @@ const (
 
 	// farewell is how long a process that is told to stop tries to record that.
 	// If it cannot, the next process to open the store finds the run abandoned.
-	farewell = 2 * time.Second
+	farewell = 5 * time.Second
 
 	// patience is how long a server that went away is given to come back.
 	patience = 15 * time.Second

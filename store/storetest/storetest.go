@@ -14,6 +14,7 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/report"
 	"locklab/runner/spec"
+	"locklab/runner/strategy"
 	"locklab/store"
 )
 
@@ -92,6 +93,9 @@ func Fill(tb testing.TB, url string, n int) []string {
 	// Waiting for the disk at each of n commits would take most of the time.
 	s := Open(tb, WithOption(tb, url, "synchronous_commit", "off"))
 	model, records := Run(Experiment("none", "pessimistic", "optimistic", "atomic", "redis-pubsub", "redis-lua"))
+	for i, listing := range model.Listings {
+		model.Listings[i] = strategy.Find(listing.ID).Listing()
+	}
 	ids := make([]string, n)
 	var importing errgroup.Group
 	importing.SetLimit(4)
