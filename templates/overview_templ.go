@@ -243,7 +243,7 @@ func matrix(v RunView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</div><p class=\"help\">Each cell leads to its evidence. “Not affected”: the fault hit a server that the strategy does not use. “Not exercised”: it never fired.</p></div>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</div><p class=\"help\">Each cell leads to its evidence. One without colour was not put to the test: the fault hit a server that the strategy does not use (“not affected”), or never fired (“not exercised”).</p></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -39,11 +39,11 @@ func (b *browser) wantCharts(want ...string) {
 	}
 }
 
-// point moves the pointer to a place in the first chart, given in its data's terms, and fires an event there.
-func (b *browser) point(event, place string) {
+// point moves the pointer to a place in the first chart within an element, given in its data's terms, and fires an event there.
+func (b *browser) point(event, within, place string) {
 	b.t.Helper()
 	evaluate[bool](b, `{
-		const plot = document.querySelector(".chart-plot");
+		const plot = `+query(within+" .chart-plot")+`;
 		plot.scrollIntoView();
 		const [x, y] = echarts.getInstanceByDom(plot).convertToPixel("grid", `+place+`);
 		const box = plot.getBoundingClientRect();
@@ -65,6 +65,25 @@ func saved(t *testing.T, download reply) string {
 	return "file://" + path
 }
 
+func TestARealRunWithFaultsAndBystandersInTheBrowser(t *testing.T) {
+	site, b := newSite(t, ""), newBrowser(t)
+	// With work between read and write, "none" is sure to lose updates.
+	run := site.run(`{"strategies": ["none", "redis-stream"], "stock": 10, "requests": 40, "workers": 8, "work": "20ms",
+		"stall_share": 1, "stall": "5ms", "bystander_rate": 500, "repeats": 1, "warmup": false}`)
+	b.open(site.URL + "/runs/" + run.ID)
+	b.wantCharts("none: the requests that prove it", "Bystanders' response time", "Service time by outcome", "Stock over time",
+		"Where the service time went", "Attempts over time", "First come, first served?", "Backlog of orders")
+
+	b.point("mousemove", "#stock", "["+strconv.FormatFloat(run.Results[0].Summary.ElapsedMS.Median/2, 'f', 1, 64)+", 5]")
+	b.until(`/none: .*redis-stream: |redis-stream: .*none: /.test(` + query("#stock .chart-tooltip") + `?.textContent)`)
+
+	surface := `echarts.getInstanceByDom(` + query("#stock .chart-plot") + `).getOption().tooltip[0].backgroundColor`
+	b.show(1366, "light")
+	b.until(surface + ` === "rgb(255, 255, 255)"`)
+	b.show(390, "dark")
+	b.until(surface + ` !== "rgb(255, 255, 255)" && ` + query("#stock canvas") + `.clientWidth < 390`)
+}
+
 func TestASweepInTheBrowser(t *testing.T) {
 	site, b := newSite(t, ""), newBrowser(t)
 	run := site.seed(smallSweep)
@@ -72,7 +91,7 @@ func TestASweepInTheBrowser(t *testing.T) {
 	b.open(site.URL + "/runs/" + run.ID)
 	b.wantCharts("Sales/s by workers", "Service p99 by workers", "Response p99 by workers", "Retries per sale by workers")
 
-	b.point("mousemove", "[1, 1000]")
+	b.point("mousemove", "main", "[1, 1000]")
 	atomic := report.MetricSales.Text(run.Results[3].Summary.DurableSalesPerS)
 	b.until(query(".chart-tooltip") + `?.textContent.includes("atomic: ` + atomic + `")`)
 	b.click(`.chart-keys [value="none"]`)
@@ -93,7 +112,7 @@ func TestTheWinnerMapAndTheGauntletInTheBrowser(t *testing.T) {
 	site, b := newSite(t, ""), newBrowser(t)
 	b.open(site.URL + "/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID)
 	b.wantCharts("The winner by workers and work")
-	b.point("click", "[1, 0]")
+	b.point("click", "main", "[1, 0]")
 	b.until(query("h1") + `.textContent.includes("workers = 50, work = 0")`)
 
 	b.open(site.URL + "/runs/" + site.seed(smallGauntlet).ID)

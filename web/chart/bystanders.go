@@ -52,6 +52,9 @@ func BystanderTimeouts(entrants []Entrant) *Figure {
 		count := words.Count(timeouts) + " of " + words.Count(queries)
 		labels[i] = e.Name + "\n" + count
 		data[i] = at(stats.Ratio(timeouts, queries), float64(i)).named(count + " timed out")
+		if timeouts == 0 {
+			data[i].Value[0] = gap // every bar has a least length
+		}
 		data[i].ItemStyle = &opts.ItemStyle{Color: e.Colour}
 		f.say("%s: %s.", e.Name, data[i].Name)
 	}
