@@ -172,7 +172,7 @@ func (c *Conn) finish(phase history.Phase, op history.Op, err error) error {
 		return err
 	}
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
+	if !ok || refusal.SeverityUnlocalized != "ERROR" {
 		return fmt.Errorf("lost Postgres: %w", err)
 	}
 	op.Kind, op.Value, op.Note = history.OpError, history.NoValue, refusal.Code

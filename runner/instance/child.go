@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"os"
@@ -54,14 +55,16 @@ type sale struct {
 	app   *app.App
 	loop  *load.Loop
 	clock load.Clock
-	cpu   time.Duration // used before it started
+
+	// The process's CPU time when it was told to start, and when the last was answered.
+	cpuAtStart, cpuAtEnd time.Duration
 }
 
 func (c *child) obey(ctx context.Context, next command) {
 	c.mu.Lock()
 	s := c.sale
 	if next.Kind == start {
-		s.clock, s.cpu = load.ClockFrom(next.Opens), cpuTime()
+		s.clock, s.cpuAtStart = load.ClockFrom(next.Opens), cpuTime()
 	}
 	c.mu.Unlock()
 
@@ -121,6 +124,9 @@ func (c *child) run(ctx context.Context, s *sale) {
 		}
 	})
 	s.loop.Run(s.clock)
+	c.mu.Lock()
+	s.cpuAtEnd = cpuTime()
+	c.mu.Unlock()
 	sold()
 	beside.Wait()
 	c.report(answered)
@@ -145,7 +151,7 @@ func (c *child) close(last event) {
 	}
 	c.sale = nil
 	last.Account, last.Records = s.app.TakeAccount()
-	last.Account.Tally.CPU = cpuTime() - s.cpu
+	last.Account.Tally.CPU = cmp.Or(s.cpuAtEnd, cpuTime()) - s.cpuAtStart
 	c.send(last)
 }
 
