@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
+	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
 	"locklab/runner/queue"
@@ -14,6 +18,7 @@ import (
 	"locklab/runner/testbed"
 	"locklab/store"
 	"locklab/store/storetest"
+	"locklab/web"
 )
 
 const single = `{"strategies": ["atomic"], "stock": 1, "requests": 2, "workers": 1, "pool_size": 1, "warmup": false, "repeats": 1}`
@@ -21,7 +26,9 @@ const single = `{"strategies": ["atomic"], "stock": 1, "requests": 2, "workers":
 // assertTookTurns checks that a store has n runs, all done, one after the other.
 func assertTookTurns(t *testing.T, url string, n int) {
 	t.Helper()
-	page, err := storetest.Open(t, url).List(t.Context(), store.Query{Status: report.Done, PerPage: n})
+	runs := storetest.Open(t, url)
+	defer runs.Close()
+	page, err := runs.List(t.Context(), store.Query{Status: report.Done, PerPage: n})
 	if err != nil || page.Total != n {
 		t.Fatalf("%d of %d runs are done, %v", page.Total, n, err)
 	}
@@ -63,10 +70,31 @@ func TestTwoServersAndACommandShareANewStore(t *testing.T) {
 	assertTookTurns(t, url, 6)
 }
 
+// Not parallel, and served from this process, so that every goroutine is its own.
 func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
-	t.Parallel()
 	url := testbed.Database(t)
-	r := newRig(t, url, testbed.Servers(t))
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	listener, err := listen("127.0.0.1:0")
+	r := &rig{t: t}
+	r.check(err)
+	r.address = "http://" + listener.Addr().String()
+
+	ctx, stop := context.WithCancel(t.Context())
+	var serving errgroup.Group
+	serving.Go(func() error {
+		at := places{StoreURL: url, PostgresURL: url}
+		return at.withQueue(ctx, false, func(runs *store.Store, line *queue.Queue) error {
+			var working errgroup.Group
+			working.Go(func() error { return line.Work(ctx) })
+			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs, Queue: line, Log: slog.Default()}), working.Wait())
+		})
+	})
+	defer func() {
+		http.DefaultClient.CloseIdleConnections()
+		stop()
+		r.check(serving.Wait())
+	}()
+
 	var crowd errgroup.Group
 	for range 50 {
 		crowd.Go(func() error {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"locklab/runner"
 	"locklab/runner/report"
 	"locklab/runner/testbed"
 )
@@ -22,7 +23,10 @@ import (
 // patience bounds every wait. It is long because the machine may be busy.
 const patience = 2 * time.Minute
 
-func TestMain(m *testing.M) { testbed.Main(m) }
+func TestMain(m *testing.M) {
+	runner.ServeIfChild()
+	testbed.Main(m)
+}
 
 var built struct {
 	once sync.Once
