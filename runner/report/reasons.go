@@ -183,6 +183,10 @@ func (r *Result) bottleneck() string {
 
 // warnings groups the winners by what they are known to break under.
 func (r *race) warnings(winners []int) []string {
+	// An incident's fix can be a setting that cures the very weakness that the listing declares.
+	if r.run.IsIncident() {
+		return nil
+	}
 	var warnings []string
 	for _, group := range groupBy(winners, func(i int) string { return weaknesses(r.run.Listing(r.result(i).Strategy)) }) {
 		is := words.Agree(len(group.members), " is ", " are ")

@@ -98,7 +98,7 @@ func (s *Summary) count(t *Trial) {
 func (raw *rawTrial) timePerRequest() []Part {
 	parts := []Part{{"queue", stats.Ratio(raw.queueMS, raw.timed)}}
 	for phase := range history.Phase(history.Phases) {
-		parts = append(parts, Part{phase.String(), stats.Ratio(raw.cost.Time[phase].Seconds()*1e3, raw.timed)})
+		parts = append(parts, Part{phase.String(), stats.Ratio(stats.MS(raw.cost.Time[phase]), raw.timed)})
 	}
 	return parts
 }

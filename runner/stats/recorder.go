@@ -46,8 +46,8 @@ func (r *Recorder) PercentilesMS(percentiles ...float64) []float64 {
 // Histogram returns the latencies on the shared bins.
 func (r *Recorder) Histogram() Histogram { return trimmed(&r.bins) }
 
-// MS is a duration in milliseconds, rounded.
-func MS(d time.Duration) float64 { return Ratio(d, time.Millisecond) }
+// MS is a duration in milliseconds, rounded. It is never negative: the clocks of two processes can differ a little.
+func MS(d time.Duration) float64 { return Ratio(max(0, d), time.Millisecond) }
 
 // PerSecond is a rate, rounded, or 0 over no time.
 func PerSecond(n int, over time.Duration) float64 { return Ratio(n, over.Seconds()) }

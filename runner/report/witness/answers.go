@@ -1,7 +1,9 @@
 package witness
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
@@ -65,23 +67,38 @@ func (c *inquiry) brokenPromise() evidence {
 	})
 }
 
-// orLeakyGate looks for another request that was told yes on the same reading of the stock, where neither held a lock.
-func (c *inquiry) orLeakyGate(e evidence, t trace) evidence {
-	unguardedRead := func(t trace) *history.Op {
-		if c.h.Requests[t.request].Outcome != history.Sold || t.first(history.OpLock, history.OpLockRead, history.OpWrite) != nil {
-			return nil
-		}
-		return t.first(history.OpRead)
+// gateRead returns the reading on which a request that held no lock was told yes, or nil.
+func (c *inquiry) gateRead(t trace) *history.Op {
+	if c.h.Requests[t.request].Outcome != history.Sold || t.first(history.OpLock, history.OpLockRead, history.OpWrite) != nil {
+		return nil
 	}
-	read := unguardedRead(t)
-	if read == nil {
+	return t.first(history.OpRead)
+}
+
+// orLeakyGate looks for a reading of the stock on which, or below which, more were told yes than it could serve.
+func (c *inquiry) orLeakyGate(e evidence, t trace) evidence {
+	own := c.gateRead(t)
+	if own == nil {
 		return e
 	}
+	var reads []*history.Op
 	for _, other := range c.traces {
-		if same := unguardedRead(other); other.request != t.request && same != nil && same.Item == read.Item && same.Value == read.Value {
-			cause := fmt.Sprintf("Checking the stock and taking it were two steps: requests %s both read %s, and both were told yes.",
-				pair(t.request, other.request), words.Count(read.Value))
-			return e.with(other.request).because(cause, read, same)
+		if read := c.gateRead(other); read != nil && read.Item == own.Item {
+			reads = append(reads, read)
+		}
+	}
+	slices.SortStableFunc(reads, func(a, b *history.Op) int { return cmp.Compare(a.Value, b.Value) })
+	for i, read := range reads {
+		told := i + 1
+		lastOfItsValue := told == len(reads) || reads[told].Value > read.Value
+		if told > 1 && lastOfItsValue && int64(told*c.h.Sale.Quantity) > read.Value {
+			stock := words.Count(read.Value)
+			if reads[0].Value < read.Value {
+				stock += " or less"
+			}
+			cause := fmt.Sprintf("Checking the stock and taking it were two steps: %s read %s, and each was told yes.",
+				words.Plural(told, "request"), stock)
+			return e.with(reads[i-1].Request).with(read.Request).because(cause, reads[i-1], read)
 		}
 	}
 	return e

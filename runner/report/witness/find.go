@@ -9,6 +9,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/report/words"
+	"locklab/runner/stats"
 )
 
 // Find returns the witnesses of a trial: one for each finding, the gravest
@@ -141,7 +142,7 @@ func (c *inquiry) testify(subject Subject, finding string, e evidence) {
 		}
 	}
 	for _, wait := range e.waits[:min(len(e.waits), MaxWaits)] {
-		w.Waits = append(w.Waits, Wait{AtMS: offsetMS(wait.At), Request: int(wait.Request), Holder: int(wait.Holder), For: wait.For})
+		w.Waits = append(w.Waits, Wait{AtMS: stats.MS(wait.At), Request: int(wait.Request), Holder: int(wait.Holder), For: wait.For})
 	}
 	c.witnesses = append(c.witnesses, w)
 }

@@ -11,8 +11,6 @@ import (
 	"locklab/runner/stats"
 )
 
-func offsetMS(d time.Duration) float64 { return stats.MS(max(0, d)) }
-
 func (c *inquiry) lane(request int32, key []*history.Op) Lane {
 	r, t := c.h.Requests[request], c.trace(request)
 	lane := Lane{Request: int(request), Instance: int(r.Instance) + 1, Outcome: r.Outcome, Orders: c.orders(request)}
@@ -25,10 +23,10 @@ func (c *inquiry) lane(request int32, key []*history.Op) Lane {
 		start, end = min(start, op.Start), max(end, op.End)
 		// Taking a free connection is no part of any story.
 		if isKey := slices.Contains(key, op); isKey || op.Kind != history.OpConnect || op.End-op.Start > time.Millisecond {
-			lane.Steps = append(lane.Steps, Step{op.Kind, c.label(op), offsetMS(op.Start), offsetMS(op.End), isKey})
+			lane.Steps = append(lane.Steps, Step{op.Kind, c.label(op), stats.MS(op.Start), stats.MS(op.End), isKey})
 		}
 	}
-	lane.StartMS, lane.EndMS = offsetMS(start), offsetMS(end)
+	lane.StartMS, lane.EndMS = stats.MS(start), stats.MS(end)
 	lane.shorten()
 	return lane
 }

@@ -126,7 +126,9 @@ func TestProofsAndCauses(t *testing.T) {
 		"a gate of two steps": {traced(sale(1, 0, bought, rt.Told(history.Sold)),
 			steps(rt.Step(history.OpRead, 1, 1), did(history.OpTake, 3)), steps(rt.Step(history.OpRead, 2, 1))),
 			"broken_promises", "Request 1 was told sold at 2 ms, and the ledger has no order for it.",
-			"Checking the stock and taking it were two steps: requests 0 and 1 both read 1, and both were told yes."},
+			"Checking the stock and taking it were two steps: 2 requests read 1, and each was told yes."},
+		"readings that cover everyone": {traced(sale(7, 6, bought, rt.Told(history.Sold)), steps(read(1)), steps(read(2))),
+			"broken_promises", "Request 1 was told sold at 2 ms, and the ledger has no order for it.", ""},
 		"a silent order": {sale(1, 0, rt.Ask{Told: history.TimedOut, Orders: 1}),
 			"silent_orders", "Request 0 timed out at 1 ms, and the ledger has an order for it.", ""},
 
