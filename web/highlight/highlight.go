@@ -1,50 +1,53 @@
 // Package highlight turns Go source into HTML whose tokens carry CSS classes.
+//
+// It stands on Go's own scanner. A general highlighter loads all its languages
+// when the process starts, which every instance of every trial would pay for.
 package highlight
 
 import (
-	"fmt"
+	"go/scanner"
+	"go/token"
+	"html"
 	"strings"
-
-	"github.com/alecthomas/chroma/v2"
-	"github.com/alecthomas/chroma/v2/formatters/html"
-	"github.com/alecthomas/chroma/v2/lexers"
-	"github.com/alecthomas/chroma/v2/styles"
-	lru "github.com/hashicorp/golang-lru/v2"
 )
 
-// Lexing one strategy takes longer than a whole page may, and nearly every run
-// holds the same few sources. The cache is bounded because imports bring others.
-var cache, _ = lru.New[string, string](256) // fails only for a size below 1
+// Go returns source as escaped HTML, to stand inside a pre element. What is not valid Go stays plain.
+func Go(source string) string {
+	file := token.NewFileSet().AddFile("", -1, len(source))
+	var tokens scanner.Scanner
+	tokens.Init(file, []byte(source), nil, scanner.ScanComments)
 
-var formatter = html.New(html.WithClasses(true), html.PreventSurroundingPre(true))
-
-// Go returns source as escaped HTML, to stand inside a pre element.
-func Go(source string) (string, error) {
-	if markup, ok := cache.Get(source); ok {
-		return markup, nil
-	}
-	tokens, err := chroma.Coalesce(lexers.Go).Tokenise(nil, source)
-	if err != nil {
-		return "", fmt.Errorf("highlight source: %w", err)
-	}
 	var markup strings.Builder
-	if err := formatter.Format(&markup, styles.Fallback, plain(tokens)); err != nil {
-		return "", fmt.Errorf("highlight source: %w", err)
+	written := 0
+	for {
+		position, kind, text := tokens.Scan()
+		if kind == token.EOF {
+			return markup.String() + html.EscapeString(source[written:])
+		}
+		start := file.Offset(position)
+		end := start + len(text)
+		if class := classOf(kind, source[min(end, len(source)):]); class != "" {
+			markup.WriteString(html.EscapeString(source[written:start]))
+			markup.WriteString(`<span class="` + class + `">` + html.EscapeString(source[start:end]) + "</span>")
+			written = end
+		}
 	}
-	cache.Add(source, markup.String())
-	return markup.String(), nil
 }
 
-// plain strips the kind from tokens that are not coloured. They are most of a
-// file, and an element for each would triple the page.
-func plain(tokens chroma.Iterator) chroma.Iterator {
-	return func() chroma.Token {
-		token := tokens()
-		switch token.Type {
-		case chroma.NameOther, chroma.Punctuation, chroma.Operator, chroma.TextWhitespace:
-			token.Type = chroma.Text
-		default:
-		}
-		return token
+// classOf names the look of a token, given the source that follows it.
+func classOf(kind token.Token, rest string) string {
+	switch {
+	case kind.IsKeyword():
+		return "keyword"
+	case kind == token.COMMENT:
+		return "comment"
+	case kind == token.STRING || kind == token.CHAR:
+		return "string"
+	case kind == token.INT || kind == token.FLOAT:
+		return "number"
+	case kind == token.IDENT && strings.HasPrefix(rest, "("):
+		return "call"
+	default:
+		return ""
 	}
 }

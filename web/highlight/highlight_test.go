@@ -7,19 +7,29 @@ import (
 	"testing"
 )
 
-func TestSourceIsColouredAndStaysText(t *testing.T) {
-	source := "// </pre><script>alert(1)</script>\nfunc sell() string {\n\treturn `<b>` + \"&amp;\"\n}\n"
-	for range 2 { // the second answer comes from the cache
-		markup, err := Go(source)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if !strings.Contains(markup, `<span class="k">return</span>`) {
-			t.Errorf("the keyword is not marked in %s", markup)
-		}
-		text := regexp.MustCompile(`<span class="\w+">|</span>`).ReplaceAllString(markup, "")
+func TestTokensAreMarked(t *testing.T) {
+	got := Go("return sell(`a`, 1) // <b>")
+	want := `<span class="keyword">return</span> <span class="call">sell</span>(<span class="string">` + "`a`" +
+		`</span>, <span class="number">1</span>) <span class="comment">// &lt;b&gt;</span>`
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+var spans = regexp.MustCompile(`<span class="\w+">|</span>`)
+
+// An imported run may hold anything as its source.
+func FuzzSourceStaysText(f *testing.F) {
+	for _, source := range []string{
+		"", "// </pre><script>alert(1)</script>\nfunc f() string { return \"&amp;\" }\n",
+		"x := `a\r\nb` /* c\r\n */\r\n", "\ufeff\"open", "'\x00\xff /* open", "//line a:9\nreturn /* a\n */ 1",
+	} {
+		f.Add(source)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		text := spans.ReplaceAllString(Go(source), "")
 		if strings.Contains(text, "<") || html.UnescapeString(text) != source {
 			t.Errorf("without its spans it reads %q", text)
 		}
-	}
+	})
 }
