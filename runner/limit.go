@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -18,19 +19,20 @@ const (
 	precision   = 1.1 // the search ends when what passed and what failed are this close
 	mostPerStep = 2_000_000
 
-	usualLimitSteps = 7
+	passesAtLimit   = 3
+	usualLimitSteps = 9
 )
 
 // findLimit searches for the highest rate that holds and meets require_p99,
 // and makes the case's repeats run at it. It reports whether any rate passed.
 func (x *execution) findLimit(ctx context.Context, i int) (bool, error) {
 	c, result := &x.cases[i], &x.run.Results[i]
-	var found report.Limit
-	search := rateSearch{next: c.Settings.Rate}
-	for steps := 0; search.step(); steps++ {
-		s := atRate(c.Settings, search.next)
+	var capped bool
+	search := rateSearch{first: cmp.Or(c.Settings.Rate, firstRate)}
+	for steps := 0; search.next() > 0; steps++ {
+		s := atRate(c.Settings, search.next())
 		if s.Requests > mostPerStep || s.Stock*s.Items > spec.MaxUnits || len(strategy.Catalog.Objections(c.Strategy, s)) > 0 {
-			found.Capped = true
+			capped = true
 			break
 		}
 		x.pace.expect(i, max(1, usualLimitSteps-steps)+s.Repeats)
@@ -38,55 +40,61 @@ func (x *execution) findLimit(ctx context.Context, i int) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		passed := result.AddLimitStep(s.Rate, report.Measure(h, s), s)
-		if search.learn(passed); passed {
-			found = report.Limit{Rate: s.Rate, Requests: s.Requests, Stock: s.Stock}
-		}
+		search.learn(s.Rate, result.AddLimitStep(s.Rate, report.Measure(h, s), s))
 		if err := x.save(ctx, i, nil); err != nil {
 			return false, err
 		}
 	}
-	result.SetLimit(found)
+
+	found := report.Limit{Rate: search.highest(), Capped: capped}
 	x.pace.expect(i, 0)
 	if found.Rate > 0 {
-		c.Settings.Rate, c.Settings.Requests, c.Settings.Stock = found.Rate, found.Requests, found.Stock
+		c.Settings = atRate(c.Settings, found.Rate)
+		found.Requests, found.Stock = c.Settings.Requests, c.Settings.Stock
 		x.pace.expect(i, c.Settings.Repeats)
 	}
+	result.SetLimit(found)
 	return found.Rate > 0, x.recorder.SaveResult(ctx, x.run, i, nil)
 }
 
-// rateSearch moves by large factors until it has a rate on each side of the limit, then halves the gap.
+// rateSearch moves by large factors until it has a rate on each side of the limit,
+// then halves the gap. Near the limit a rate may pass by luck, so the last has to pass again.
 type rateSearch struct {
-	next, passed, failed float64
+	first  float64
+	passed []float64 // rising, once for each pass
+	failed float64   // the lowest
 }
 
-func (r *rateSearch) learn(passed bool) {
+func (r *rateSearch) learn(rate float64, passed bool) {
 	if passed {
-		r.passed = r.next
-	} else {
-		r.failed = r.next
+		r.passed = append(r.passed, rate)
+		return
 	}
+	r.failed = rate
+	r.passed = slices.DeleteFunc(r.passed, func(p float64) bool { return p >= rate })
 }
 
-// step sets the next rate, and reports whether it is worth trying.
-func (r *rateSearch) step() bool {
+func (r *rateSearch) highest() float64 { return slices.Max(append([]float64{0}, r.passed...)) }
+
+// next is the rate to try, or 0 once the search is over.
+func (r *rateSearch) next() float64 {
+	passed := r.highest()
 	switch {
-	case r.passed == 0 && r.failed == 0:
-		if r.next == 0 {
-			r.next = firstRate
-		}
-		r.next = max(r.next, lowestRate)
+	case passed == 0 && r.failed == 0:
+		return max(lowestRate, math.Round(r.first))
 	case r.failed == 0:
-		r.next = r.passed * 3
-	case r.passed == 0:
-		r.next = r.failed / 3
-	case r.failed/r.passed <= precision:
-		return false
+		return passed * 3
+	case passed == 0 && r.failed > lowestRate:
+		return max(lowestRate, math.Round(r.failed/3))
+	case passed == 0:
+		return 0
+	case r.failed/passed > precision:
+		return math.Round(math.Sqrt(passed * r.failed))
+	case len(r.passed)-slices.Index(r.passed, passed) < passesAtLimit:
+		return passed
 	default:
-		r.next = math.Sqrt(r.passed * r.failed)
+		return 0
 	}
-	r.next = math.Round(r.next)
-	return r.next >= lowestRate && r.next != r.passed && r.next != r.failed
 }
 
 // stepLength is long enough for a backlog to show in the p99.
