@@ -65,14 +65,23 @@ func (b *batcher) run(ctx context.Context, _ *Task) error {
 			return nil
 		case <-b.arrived:
 		}
-		// Workers that were just answered are about to ask again. Letting them
-		// run first costs microseconds, and spares them a round trip of their own.
-		runtime.Gosched()
-
+		b.gather()
 		if batch = b.take(batch[:0]); len(batch) > 0 {
 			answers = slices.Grow(answers[:0], len(batch))[:len(batch)]
 			b.serve(batch, answers)
 		}
+	}
+}
+
+// gather lets every worker that is ready to run ask first. Those just answered
+// are about to, and waiting for them costs microseconds where a round trip of
+// their own would cost hundreds. It never waits for anyone who is not ready.
+func (b *batcher) gather() {
+	for before, now := -1, 0; before < now && now < b.limit; {
+		runtime.Gosched()
+		b.mu.Lock()
+		before, now = now, len(b.waiting)
+		b.mu.Unlock()
 	}
 }
 

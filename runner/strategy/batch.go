@@ -30,17 +30,22 @@ var _ = register(Strategy{
 
 	Open: func(a *app.App) app.Seller {
 		b := &batch{quantity: a.Settings.Quantity, wanted: map[int32]int{}}
+		// The items come sorted, and are locked in that order. Each array is wrapped in a SELECT
+		// to hide its length: seeing it, Postgres would plan every batch anew, which costs as much as the commit.
 		b.takeAll = a.SQL(`
 			WITH locked AS (
-				SELECT id, stock, wanted FROM sale.items JOIN unnest($1::int[], $2::int[]) demand (id, wanted) USING (id)
-				ORDER BY id FOR UPDATE OF items
+				SELECT id, stock, wanted
+				FROM unnest((SELECT $1::int[]), (SELECT $2::int[])) demand (item, wanted),
+				LATERAL (SELECT id, stock FROM sale.items WHERE id = item FOR UPDATE) items
 			), enough AS (
 				SELECT FROM locked HAVING bool_and(stock >= wanted)
 			), taken AS (
-				UPDATE sale.items SET stock = items.stock - wanted FROM locked, enough WHERE items.id = locked.id
+				UPDATE sale.items SET stock = items.stock - wanted FROM locked, enough
+				WHERE items.id = locked.id AND items.id = ANY ((SELECT $1)::int[])
 			), ordered AS (
 				INSERT INTO sale.orders (key, request, buyer, item, quantity)
-				SELECT unnest($3::bigint[]), unnest($4::int[]), unnest($5::int[]), unnest($6::int[]), $7 FROM enough
+				SELECT unnest((SELECT $3::bigint[])), unnest((SELECT $4::int[])), unnest((SELECT $5::int[])), unnest((SELECT $6::int[])), $7
+				FROM enough
 			)
 			SELECT id, stock FROM locked`)
 		if a.Settings.OnePerBuyer {
@@ -87,7 +92,7 @@ func (b *batch) take(c *app.Conn, purchases []*app.Purchase, answers []app.Answe
 		if b.grant(purchases, answers, known, maps.Clone(served)); len(b.wanted) == 0 {
 			return app.SoldOut, nil
 		}
-		items := slices.Collect(maps.Keys(b.wanted))
+		items := slices.Sorted(maps.Keys(b.wanted))
 		units := make([]int, len(items))
 		for i, item := range items {
 			units[i] = b.wanted[item]
