@@ -85,7 +85,7 @@ func (t *Task) Autocommit(sell func(c *Conn) (Answer, error)) (Answer, error) {
 	return t.Commit(sell)
 }
 
-// Commit is Transact for a sale of one statement an item. With one item, that commits by itself.
+// Commit is Transact for a sale that writes in one statement an item. With one item, that commits by itself.
 func (t *Task) Commit(sell func(c *Conn) (Answer, error)) (Answer, error) {
 	if t.app.Settings.Basket > 1 {
 		return t.Transact(ReadCommitted, sell)

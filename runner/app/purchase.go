@@ -127,6 +127,12 @@ func (p *Purchase) Take(c *Conn, s *Statement, item int32, more ...any) (bool, e
 	return n > 0, c.finish(history.PhaseLock, op, err)
 }
 
+// WriteWithOrder runs a statement that sets an item's stock, which it gets as $6, and inserts its ledger row.
+func (p *Purchase) WriteWithOrder(c *Conn, s *Statement, item int32, stock int) error {
+	_, err := c.send(s, append(p.orderRow(item), stock), nil, nil)
+	return c.finish(history.PhaseCommit, itemStep(history.OpWrite, item, int64(stock)), err)
+}
+
 func (p *Purchase) orderRow(item int32) []any {
 	return []any{p.Key, p.Request, p.Buyer, item, p.Quantity}
 }

@@ -45,13 +45,9 @@ func (s plain) steps(p *app.Purchase, tx *app.Conn) (app.Answer, error) {
 }
 
 func (s plain) afterReading(p *app.Purchase, tx *app.Conn, read func(item int32) (int, error)) (app.Answer, error) {
-	left := make([]int, len(p.Items))
-	for i, item := range p.Items {
-		stock, err := read(item)
-		if err != nil || stock < p.Quantity {
-			return app.SoldOut, err
-		}
-		left[i] = stock - p.Quantity
+	left, err := readAll(p, read)
+	if left == nil {
+		return app.SoldOut, err
 	}
 	p.Work()
 	for i, item := range p.Items {
@@ -60,4 +56,17 @@ func (s plain) afterReading(p *app.Purchase, tx *app.Conn, read func(item int32)
 		}
 	}
 	return app.Sold, p.InsertOrder(tx)
+}
+
+// readAll returns what the purchase would leave of each item, or nil if there is too little of one.
+func readAll(p *app.Purchase, read func(item int32) (int, error)) ([]int, error) {
+	left := make([]int, len(p.Items))
+	for i, item := range p.Items {
+		stock, err := read(item)
+		if err != nil || stock < p.Quantity {
+			return nil, err
+		}
+		left[i] = stock - p.Quantity
+	}
+	return left, nil
 }

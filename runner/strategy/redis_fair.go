@@ -14,7 +14,8 @@ var _ = register(Strategy{
 	ID: "redis-fair", Name: "Redis queue lock", Family: RedisLocks, Colour: "#C2408A", Tuned: true,
 	Summary: "A release hands the lock straight to the next in line, on any instance.",
 	How: "Waiters join a list in Redis. The release script makes the first of them the owner and tells its " +
-		"instance, so nobody polls and nobody jumps the queue. Waiters of an instance that has gone are skipped.",
+		"instance, so nobody polls and nobody jumps the queue. Waiters of an instance that has gone are skipped. " +
+		"The holder reads, then writes the stock and the order in one statement: two round trips under the lock instead of five.",
 	Promise: "Sells exactly the stock, in order of asking, while every holder finishes within its lease and Redis keeps its data.",
 	When:    "When you need a Redis lock and the slowest buyer matters.",
 	Breaks: "A holder that outlives its lease writes beside the next one. A waiter that is frozen when its turn " +
@@ -23,7 +24,32 @@ var _ = register(Strategy{
 	BuildsOn:    []string{"lease.go", "plain.go"},
 
 	Layout: arena.Layout{Redis: true},
-	Open:   func(a *app.App) app.Seller { return newPlain(a).under(newQueueLock(a).lock) },
+	Open: func(a *app.App) app.Seller {
+		queue := newQueueLock(a)
+		read := a.SQL(`SELECT stock FROM sale.items WHERE id = $1`)
+		write := a.SQL(`
+			WITH written AS (UPDATE sale.items SET stock = $6 WHERE id = $4)
+			INSERT INTO sale.orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`)
+
+		sell := func(p *app.Purchase, c *app.Conn) (app.Answer, error) {
+			left, err := readAll(p, func(item int32) (int, error) { return c.Read(read, item) })
+			if left == nil {
+				return app.SoldOut, err
+			}
+			p.Work()
+			for i, item := range p.Items {
+				if err := p.WriteWithOrder(c, write, item, left[i]); err != nil {
+					return app.Failed, err
+				}
+			}
+			return app.Sold, nil
+		}
+		return func(p *app.Purchase) (app.Answer, error) {
+			return p.Hold(queue.lock, func() (app.Answer, error) {
+				return p.Commit(func(c *app.Conn) (app.Answer, error) { return sell(p, c) })
+			})
+		}
+	},
 })
 
 // An owner's name starts with its instance, whose channel ends with the same.
