@@ -228,3 +228,44 @@ func TestBadURLsAreNeverQuoted(t *testing.T) {
 		}
 	}
 }
+
+func TestAKillDoesNotUndoAnotherFault(t *testing.T) {
+	r := execute(t, experiment(t, `strategies = ["pessimistic"]; instances = 3; kill_instance = true; freeze = "50ms"; fault_at = 0`)).Results[0]
+	if faults := r.Detail.Faults; len(faults) != 2 || faults[0].Request%3 == faults[1].Request%3 || r.Verdict != audit.Held {
+		t.Errorf("faults %+v: %s", faults, describe(r))
+	}
+}
+
+func TestBatchTimesOutThoseWhoQueuedPastLockWait(t *testing.T) {
+	r := execute(t, experiment(t, `strategies = ["batch"]; requests = 2; rate = 5; arrival = "even";`+
+		`stall_share = 0.5; stall = "1s"; lock_wait = "100ms"`)).Results[0]
+	if o := r.ShownTrial().Outcomes; o.Sold != 1 || o.TimedOut != 1 {
+		t.Error(describe(r))
+	}
+}
+
+func TestAStallDoesNotHideStockThatWasLostBeforeIt(t *testing.T) {
+	// The first script's reply is lost. The second buyer's is not, and that buyer then works past the timeout.
+	r := execute(t, experiment(t, `strategies = ["redis-lua"]; workers = 1; lost_reply_share = 0.5; work = "1m"; timeout = "500ms"`)).Results[0]
+	if r.Verdict != audit.Violated || r.ShownTrial().Findings.Drift != 1 || r.ShownTrial().StockLeft != 18 {
+		t.Error(describe(r))
+	}
+}
+
+func TestALockLibraryCannotPassOffARedisErrorAsABusyLock(t *testing.T) {
+	client := redis(t)
+	requireReplicas := func(n string) {
+		set := client.B().ConfigSet().ParameterValue().ParameterValue("min-replicas-to-write", n).Build()
+		if err := client.Do(context.Background(), set).Error(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	requireReplicas("1") // there is none, so Redis refuses every write
+	defer requireReplicas("0")
+	for _, id := range []string{"redsync", "rueidislock"} {
+		run := report.NewRun(experiment(t, `strategies = [%q]; lock_wait = "100ms"`, id))
+		if err := newLab(t).Execute(t.Context(), run, notebook{}); err == nil || !strings.Contains(err.Error(), "NOREPLICAS") {
+			t.Errorf("%s: error %v", id, err)
+		}
+	}
+}

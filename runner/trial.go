@@ -14,12 +14,8 @@ import (
 	"locklab/runner/strategy"
 )
 
-const (
-	// chores bounds seeding and reading back, at the largest sizes allowed.
-	chores = 10 * time.Minute
-	// largeTrial is where one trial's history is worth freeing before the next is made.
-	largeTrial = 100_000
-)
+// chores bounds seeding and reading back, at the largest sizes allowed.
+const chores = 10 * time.Minute
 
 // turn is one trial to be run for a result.
 type turn struct {
@@ -38,9 +34,6 @@ func (x *execution) trial(ctx context.Context, t turn) (_ *history.Trial, err er
 		}
 	}()
 	x.pace.start(t)
-	if t.settings.Requests >= largeTrial {
-		debug.FreeOSMemory()
-	}
 	bounded, cancel := context.WithTimeout(ctx, t.settings.Timeout+chores)
 	defer cancel()
 
@@ -51,6 +44,9 @@ func (x *execution) trial(ctx context.Context, t turn) (_ *history.Trial, err er
 	defer func() { err = cmp.Or(err, ground.Drop(ctx)) }()
 
 	job := instance.Job{Strategy: s.ID, Settings: t.settings, Repeat: t.repeat, Arena: ground.Name}
+	if job.Large() {
+		debug.FreeOSMemory()
+	}
 	h, err := x.fleet.Race(bounded, job, observer{x.site, x.pace})
 	if err != nil {
 		return nil, err

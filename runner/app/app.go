@@ -68,12 +68,13 @@ type App struct {
 	sell   Seller
 	clock  load.Clock
 
-	statements    []*Statement
-	begin         map[Isolation]string
-	insertOrder   *Statement
-	findOrder     *Statement
-	bystander     *Statement
-	redisCommands atomic.Int64
+	statements  []*Statement
+	begin       map[Isolation]string
+	insertOrder *Statement
+	findOrder   *Statement
+	bystander   *Statement
+	redis       redisWatch
+	dying       atomic.Bool
 
 	journal   journal
 	purchases []*Purchase
@@ -163,7 +164,7 @@ func (a *App) Workers() []load.Worker {
 // Start sets the clock and the background jobs going.
 func (a *App) Start(ctx context.Context, clock load.Clock) {
 	a.clock = clock
-	a.redisCommands.Store(0)
+	a.redis.commands.Store(0)
 	a.links.achievedDelays() // forget those of the set-up
 
 	ctx, a.stop = context.WithCancel(ctx)

@@ -56,7 +56,7 @@ func (b *batcher) wake() {
 	}
 }
 
-func (b *batcher) run(ctx context.Context, _ *Task) error {
+func (b *batcher) run(ctx context.Context, t *Task) error {
 	var batch []*Purchase
 	var answers []Answer
 	for {
@@ -66,7 +66,7 @@ func (b *batcher) run(ctx context.Context, _ *Task) error {
 		case <-b.arrived:
 		}
 		b.gather()
-		if batch = b.take(batch[:0]); len(batch) > 0 {
+		if batch = slices.DeleteFunc(b.take(batch[:0]), overdue(t.app.clock.Now())); len(batch) > 0 {
 			answers = slices.Grow(answers[:0], len(batch))[:len(batch)]
 			b.serve(batch, answers)
 		}
@@ -94,6 +94,20 @@ func (b *batcher) take(batch []*Purchase) []*Purchase {
 		b.wake()
 	}
 	return batch
+}
+
+// overdue answers a purchase that has queued for longer than lock_wait. Behind a batch
+// that holds rows, the queue is a lock by another name; behind a script it is not.
+func overdue(now time.Duration) func(*Purchase) bool {
+	return func(p *Purchase) bool {
+		if now-p.mark <= p.app.Settings.LockWait || p.app.design.Layout.Redis {
+			return false
+		}
+		p.timedOut(history.PhaseLock, forBatch, history.Nobody)
+		p.turn.answer, p.turn.err = Failed, ErrLockWait
+		p.turn.over <- struct{}{}
+		return true
+	}
 }
 
 // serve sells a batch as its first purchase, whose worker is parked, and then

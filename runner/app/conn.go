@@ -104,8 +104,10 @@ func (t *Task) Commit(sell func(c *Conn) (Answer, error)) (Answer, error) {
 }
 
 func (t *Task) guarded() error {
-	if t.guard != nil && t.guard.Err() != nil {
-		return errLockGone
+	for _, guard := range t.guards {
+		if guard.Err() != nil {
+			return errLockGone
+		}
 	}
 	return nil
 }

@@ -155,7 +155,7 @@ func (a *App) TakeAccount() (Account, []byte) {
 		// Its time is no request's service time, but its round trips are a cost of the sale.
 		job.task.spend(func(c *history.Cost) { account.Tally.RoundTrips += c.RoundTrips })
 	}
-	account.Tally.RedisCommands = int(a.redisCommands.Load())
+	account.Tally.RedisCommands = int(a.redis.commands.Load())
 	account.Tally.PostgresDelay, account.Tally.RedisDelay = a.links.achievedDelays()
 	return account, records
 }

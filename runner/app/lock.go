@@ -33,6 +33,9 @@ func (p *Purchase) hold(items []int32, lock Lock, sell func() (Answer, error)) (
 	p.awaitItem(forLock, item)
 	held, err := lock(p, item, time.Now().Add(p.app.Settings.LockWait))
 	if errors.Is(err, ErrLockWait) {
+		if trouble := p.app.redis.trouble.Load(); trouble != nil {
+			return Failed, *trouble
+		}
 		p.timedOut(history.PhaseLock, forLock, item)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -26,12 +27,19 @@ func (a *App) ConnectRedis(option rueidis.ClientOption) (rueidis.Client, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &countingClient{client, &a.redisCommands}, nil
+	return &watchedClient{client, &a.redis}, nil
 }
 
-type countingClient struct {
+// redisWatch is what is seen of the commands that pass, a library's too.
+type redisWatch struct {
+	commands atomic.Int64
+	// trouble is the first real error. To its caller, a lock library makes one look like a busy lock.
+	trouble atomic.Pointer[error]
+}
+
+type watchedClient struct {
 	rueidis.Client
-	commands *atomic.Int64
+	watch *redisWatch
 }
 
 type uncountedKey struct{}
@@ -41,11 +49,21 @@ func uncounted(ctx context.Context) context.Context {
 	return context.WithValue(ctx, uncountedKey{}, true)
 }
 
-func (c *countingClient) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
+func (c *watchedClient) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
 	if ctx.Value(uncountedKey{}) == nil {
-		c.commands.Add(1)
+		c.watch.commands.Add(1)
 	}
-	return c.Client.Do(ctx, cmd)
+	result := c.Client.Do(ctx, cmd)
+	if err := result.Error(); err != nil && !expected(ctx, err) {
+		trouble := RedisFailure(err)
+		c.watch.trouble.CompareAndSwap(nil, &trouble)
+	}
+	return result
+}
+
+func expected(ctx context.Context, err error) bool {
+	reply, answered := rueidis.IsRedisErr(err)
+	return rueidis.IsRedisNil(err) || answered && reply.IsNoScript() || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)
 }
 
 // Script is Lua that is loaded before the clock starts.
@@ -143,6 +161,6 @@ func (l *Listener) Unsubscribe(channel string) error {
 }
 
 func (l *Listener) do(cmd rueidis.Completed) error {
-	l.app.redisCommands.Add(1)
+	l.app.redis.commands.Add(1)
 	return RedisFailure(l.client.Do(context.Background(), cmd).Error())
 }

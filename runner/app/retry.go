@@ -74,7 +74,7 @@ func (p *Purchase) send() history.Outcome {
 	p.failures, p.slept = 0, 0
 	for {
 		answer, err := p.app.sell(p)
-		p.guard = nil
+		p.guards = nil
 		var again bool
 		switch {
 		case err == nil && answer < Conflict:

@@ -19,8 +19,8 @@ type Task struct {
 	request int32 // or history.Nobody
 	mark    time.Duration
 
-	// guard, when set, is the life of a lock: no statement is sent after it ends.
-	guard context.Context
+	// guards are the lives of locks: no statement is sent after one of them ends.
+	guards []context.Context
 
 	// mu lets a stalled trial see what the task is stuck on.
 	mu      sync.Mutex
@@ -104,4 +104,4 @@ func (t *Task) spend(change func(*history.Cost)) {
 }
 
 // Guard sends no statement once ctx has ended, as passing ctx to each would.
-func (t *Task) Guard(ctx context.Context) { t.guard = ctx }
+func (t *Task) Guard(ctx context.Context) { t.guards = append(t.guards, ctx) }

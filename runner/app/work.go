@@ -25,6 +25,12 @@ func (t *Task) Work() {
 
 func (t *Task) strike() {
 	a := t.app
+	// The kill comes first, so that the other faults meet a survivor and are not undone by it.
+	if t.due(history.FaultKill, 0) {
+		a.dying.Store(true)
+		t.lap(history.PhaseWork, step(history.OpKill))
+		a.host.Die()
+	}
 	if t.due(history.FaultRedisLoss, 0) {
 		if err := arena.Rewind(uncounted(context.Background()), a.Redis, a.arena, a.design.Layout, a.Settings); err != nil {
 			a.host.Fail(err)
@@ -35,10 +41,6 @@ func (t *Task) strike() {
 		t.await(forThaw)
 		a.host.Freeze()
 		t.lap(history.PhaseWork, step(history.OpFreeze))
-	}
-	if t.due(history.FaultKill, 0) {
-		t.lap(history.PhaseWork, step(history.OpKill))
-		a.host.Die()
 	}
 	if t.due(history.FaultStall, a.Settings.Stall) {
 		t.await(forStall)
@@ -58,7 +60,7 @@ func (t *Task) Reply() error {
 
 // due reports whether a fault strikes this task now, and records it if so.
 func (t *Task) due(kind history.FaultKind, lasts time.Duration) bool {
-	if t.request == history.Nobody || !t.app.faults.Due(kind) {
+	if t.request == history.Nobody || t.app.dying.Load() || !t.app.faults.Due(kind) {
 		return false
 	}
 	t.markNotable()

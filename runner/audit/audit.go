@@ -76,7 +76,7 @@ func (r *Report) matchAnswer(id int) {
 	outcome := r.h.Requests[id].Outcome
 	whole, begun := r.Ledger.Orders(id)
 	switch {
-	case whole == 0 && r.cutOff(outcome):
+	case whole == 0 && r.cutOff(r.h.Requests[id]):
 		for _, item := range r.h.Basket(id) {
 			r.onHold[item] += int64(r.h.Sale.Quantity)
 		}
@@ -104,10 +104,16 @@ func (r *Report) matchAnswer(id int) {
 	}
 }
 
-// cutOff reports whether a request with this outcome may still have been on
-// its way to the ledger when the trial's timeout ended it.
-func (r *Report) cutOff(outcome history.Outcome) bool {
-	return r.h.Stalled && (outcome == history.Unknown || outcome == history.Sold && r.h.WriteBehind)
+// cutOff reports whether a request may still have been on its way to the
+// ledger when the trial's timeout ended it.
+func (r *Report) cutOff(request history.Request) bool {
+	unknown := request.Outcome == history.Unknown
+	if r.h.WriteBehind {
+		return r.h.Stalled && (unknown || request.Outcome == history.Sold)
+	}
+	// One that lost its reply earlier was over by then, and what it took is gone for good.
+	overBefore := request.Timed() && request.End < r.h.Elapsed
+	return r.h.Stalled && unknown && !overBefore
 }
 
 func (r *Report) matchStock(item int) {

@@ -97,7 +97,9 @@ func (b *bench) harness(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		all, err := race(ctx, b.rounds, b.pgbench(rival), b.locklab(sale(design.strategy, design.requests, "pool_size=50")))
+		// pgbench prepares its statements on the clock. A longer sale keeps that from counting against it.
+		rival.requests *= 4
+		all, err := race(ctx, b.rounds, b.pgbench(rival), b.locklab(sale(design.strategy, rival.requests, "pool_size=50")))
 		if err != nil {
 			return err
 		}
@@ -110,34 +112,39 @@ func (b *bench) harness(ctx context.Context) error {
 func (b *bench) shapes(ctx context.Context) error {
 	heading("Other shapes, in sales/s until durable")
 	for _, shape := range []struct {
-		name     string
-		requests int
-		settings []string
+		name      string
+		requests  int // enough for about a second of the rivals that take no lock
+		lockSales int // and of those that do
+		settings  []string
 	}{
-		{"2 workers", 3000, []string{"workers=2"}},
-		{"1,000 items, skew 1", 4000, []string{"items=1000", "skew=1", "stock=700"}},
-		{"1 ms of latency", 4000, []string{"postgres_latency=1ms", "redis_latency=1ms"}},
-		{"3 instances", 6000, []string{"instances=3"}},
+		{"2 workers", 4000, 1500, []string{"workers=2"}},
+		{"1,000 items, skew 1", 6000, 3000, []string{"items=1000", "skew=1", "stock=1000"}},
+		{"1 ms of latency", 6000, 150, []string{"postgres_latency=1ms", "redis_latency=1ms"}},
+		{"3 instances", 8000, 1500, []string{"instances=3"}},
 	} {
 		for _, group := range []struct {
-			tuned  string
-			rivals []string
-			share  int // of the requests: locks are that much slower
+			ids      []string // the tuned one first
+			requests int
 		}{
-			{"batch", []string{"skip-locked", "sharded"}, 1},
-			{"redis-stream", []string{"redis-lua"}, 1},
-			{"redis-fair", []string{"redsync", "rueidislock"}, 20},
+			{[]string{"batch", "atomic", "skip-locked", "sharded"}, shape.requests},
+			{[]string{"redis-stream", "redis-lua"}, shape.requests},
+			{[]string{"redis-fair", "redis-pubsub", "redis-spin", "redsync", "rueidislock"}, shape.lockSales},
 		} {
-			var contenders []contender
-			for _, id := range append([]string{group.tuned}, group.rivals...) {
-				contenders = append(contenders, b.locklab(sale(id, max(shape.requests/group.share, 100), shape.settings...)))
+			entrant := func(id string) contender { return b.locklab(sale(id, group.requests, shape.settings...)) }
+			var rivals []contender
+			for _, id := range group.ids[1:] {
+				rivals = append(rivals, entrant(id))
 			}
-			all, err := race(ctx, b.rounds, contenders...)
+			heats, err := race(ctx, 1, rivals...)
 			if err != nil {
 				return err
 			}
-			rival := best(all[1:], samples.durable)
-			row("`"+group.tuned+"`, "+shape.name, all[0].durable(), "`"+group.rivals[rival]+"`", all[1+rival].durable(), noTarget)
+			rival := group.ids[1+best(heats, samples.durable)]
+			all, err := race(ctx, b.rounds, entrant(group.ids[0]), entrant(rival))
+			if err != nil {
+				return err
+			}
+			row("`"+group.ids[0]+"`, "+shape.name, all[0].durable(), "`"+rival+"`", all[1].durable(), noTarget)
 		}
 	}
 	return nil

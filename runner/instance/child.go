@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -100,7 +101,12 @@ func (c *child) prepare(ctx context.Context, next command) {
 		c.Fail(err)
 	}
 	loop := load.NewLoop(job.Traffic().Plan(next.Instance, job.Settings.Instances), a.Workers())
-	runtime.GC() // the last trial's garbage is not this one's cost
+	// The last trial's garbage is not this one's cost, in time or in memory.
+	if job.Large() {
+		debug.FreeOSMemory()
+	} else {
+		runtime.GC()
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

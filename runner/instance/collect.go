@@ -63,11 +63,6 @@ func (c *collector) addAccount(instance int, a *app.Account, unsent int) {
 			t.Requests[id].Outcome = history.Unknown
 		}
 	}
-	for _, f := range a.InFlight {
-		// Its wait so far counts, or the worst times of a stalled trial would be missing from it.
-		r := &t.Requests[f.Request]
-		r.Outcome, r.Start, r.End, r.Attempts = history.Unknown, f.Start, max(f.Start, c.cutOff), f.Attempts
-	}
 	t.Tally.Add(&a.Tally)
 	t.Ops = append(t.Ops, a.Ops...)
 	t.Faults = append(t.Faults, a.Faults...)
@@ -79,6 +74,11 @@ func (c *collector) addAccount(instance int, a *app.Account, unsent int) {
 
 func (c *collector) finish() *history.Trial {
 	t := &c.trial
+	for _, f := range c.inFlight {
+		// Its wait so far counts, or the worst times of a stalled trial would be missing from it.
+		r := &t.Requests[f.Request]
+		r.Outcome, r.Start, r.End, r.Attempts = history.Unknown, f.Start, max(f.Start, t.Elapsed), f.Attempts
+	}
 	slices.SortStableFunc(t.Ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })
 	slices.SortFunc(t.Faults, func(a, b history.Fault) int { return cmp.Compare(a.At, b.At) })
 	slices.SortFunc(t.Writes, func(a, b history.Write) int { return cmp.Compare(a.At, b.At) })

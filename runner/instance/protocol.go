@@ -27,6 +27,9 @@ type Job struct {
 	Arena    arena.Name
 }
 
+// Large reports whether the last trial's memory is worth giving back before this one starts.
+func (j Job) Large() bool { return j.Settings.Requests >= 100_000 }
+
 // Traffic is the job's requests. A repeat has the same ones for every strategy.
 func (j Job) Traffic() load.Traffic {
 	s := j.Settings

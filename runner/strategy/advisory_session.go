@@ -7,7 +7,7 @@ var _ = register(Strategy{
 	Summary: "A named lock on one connection and the sale on a second: MySQL's GET_LOCK recipe.",
 	How: "A first connection takes pg_advisory_lock and keeps it. A second one runs the transaction. " +
 		"After the commit the first unlocks.",
-	Promise: "Never sells more than the stock. It sells all of it while the pool is larger than the workers.",
+	Promise: "Never sells more than the stock. It sells all of it while each instance has more connections than workers.",
 	When:    "When a lock has to outlive one transaction. Otherwise take the transaction's advisory lock.",
 	Breaks: "Once waiters hold every connection, the holder cannot get its second one, and all stand still " +
 		"until a timeout. Postgres sees no deadlock. It cannot work through a transaction pooler.",

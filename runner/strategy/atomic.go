@@ -6,7 +6,7 @@ var _ = register(Strategy{
 	ID: "atomic", Name: "Guarded update", Family: OneStatement, Colour: "#009E73", Default: true,
 	Summary: "One statement takes the stock if there is enough, and inserts the order.",
 	How: "UPDATE … WHERE stock >= quantity checks and subtracts under the row's lock, and the same statement " +
-		"inserts the order. The lock is never held across a round trip.",
+		"inserts the order. With one item and no work before the commit, the lock is never held across a round trip.",
 	Promise: "Sells exactly the stock, on any number of instances.",
 	When:    "The first thing to try, whenever the rule fits in a WHERE clause.",
 	Breaks:  "It slows down rather than going wrong: sales of one item still commit one at a time.",

@@ -33,7 +33,8 @@ var _ = register(Strategy{
 		return newPlain(a).under(func(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
 			mutex := locks.NewMutex(a.ItemKey("lock", item),
 				redsync.WithExpiry(a.Settings.Lease),
-				redsync.WithTries(1<<30), // lock_wait is the bound, as for every lock here
+				redsync.WithTimeoutFactor(0.5), // the default gives a reply a twentieth of the lease, and leases here may be short
+				redsync.WithTries(1<<30),       // lock_wait is the bound, as for every lock here
 				redsync.WithRetryDelayFunc(func(int) time.Duration {
 					p.Polled()
 					return 50*time.Millisecond + rand.N(200*time.Millisecond) // the library's own, written out to count it

@@ -69,8 +69,9 @@ func newLocker(a *app.App) (rueidislock.Locker, error) {
 		ClientOption:   option,
 		KeyPrefix:      a.Key("lock"),
 		KeyValidity:    a.Settings.Lease,
-		KeyMajority:    1,    // as the library's docs advise for one Redis
-		NoLoopTracking: true, // and for Redis 7.0.5 or later
+		TryNextAfter:   a.Settings.Lease, // there is no next key, and the default gives up on a reply after 20 ms
+		KeyMajority:    1,                // as the library's docs advise for one Redis
+		NoLoopTracking: true,             // and for Redis 7.0.5 or later
 		ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
 			client, err := a.ConnectRedis(option)
 			return tryCounter{client}, err

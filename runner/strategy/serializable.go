@@ -13,7 +13,7 @@ var _ = register(Strategy{
 		"one after another (error 40001). The whole transaction is then run again.",
 	Promise: "Never sells more than the stock, and keeps any other rule that the code checks. A buyer may run out of attempts.",
 	When:    "When the rules span several rows or tables and you want no locks to reason about.",
-	Breaks: "Only if every writer uses it and every caller retries. It also refuses some transactions " +
+	Breaks: "It protects only if every writer uses it and every caller retries. It also refuses some transactions " +
 		"that would have been fine.",
 	BuildsOn: []string{"plain.go"},
 
