@@ -237,8 +237,8 @@ func TestAKillDoesNotUndoAnotherFault(t *testing.T) {
 }
 
 func TestBatchTimesOutThoseWhoQueuedPastLockWait(t *testing.T) {
-	r := execute(t, experiment(t, `strategies = ["batch"]; requests = 2; rate = 5; arrival = "even";`+
-		`stall_share = 0.5; stall = "1s"; lock_wait = "100ms"`)).Results[0]
+	r := execute(t, experiment(t, `strategies = ["batch"]; requests = 2; rate = 2; arrival = "even";`+
+		`stall_share = 0.5; stall = "1500ms"; lock_wait = "400ms"`)).Results[0]
 	if o := r.ShownTrial().Outcomes; o.Sold != 1 || o.TimedOut != 1 {
 		t.Error(describe(r))
 	}

@@ -54,7 +54,7 @@ func Connect(ctx context.Context, w Wiring) (*Links, error) {
 		if err != nil {
 			return nil, err
 		}
-		return l.postgresDelay.Wrap(conn), nil
+		return l.postgresDelay.Wrap(quiet(conn)), nil
 	}
 	l.pool, err = pgxpool.NewWithConfig(ctx, config)
 	return l, err

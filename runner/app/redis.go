@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,7 @@ const settlePoll = 2 * time.Millisecond
 
 // RedisOption is how this instance reaches Redis, added latency included.
 func (a *App) RedisOption() (rueidis.ClientOption, error) {
-	return a.links.wiring.Servers.RedisOption(a.links.redisDelay.Wrap)
+	return a.links.wiring.Servers.RedisOption(func(conn net.Conn) net.Conn { return a.links.redisDelay.Wrap(quiet(conn)) })
 }
 
 // ConnectRedis makes a client whose commands count towards the cost of the sale.

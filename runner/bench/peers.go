@@ -43,6 +43,10 @@ type peer struct {
 	strategy                   string
 	requests, clients, threads int
 	rate                       int
+
+	// seconds, if set, replaces requests. With a count for each client the lucky ones
+	// finish early, and the rest run faster with fewer rivals than was asked for.
+	seconds int
 }
 
 func (p peer) String() string {
@@ -69,13 +73,19 @@ func (p peer) script(name arena.Name, settings spec.Settings) string {
 	return script + with("WITH", order...) + ";\n"
 }
 
+// stockPerSecond is more than pgbench can sell.
+const stockPerSecond = 100_000
+
 func (b *bench) pgbench(p peer) contender {
 	return func(ctx context.Context) (s sample, err error) {
-		each := p.requests / p.clients
-		left, err := b.inArena(ctx, strategy.Find(p.strategy), p.requests, func(name arena.Name, settings spec.Settings) error {
+		length, stock := fmt.Sprint("--transactions=", p.requests/p.clients), p.requests
+		if p.seconds > 0 {
+			length, stock = fmt.Sprint("--time=", p.seconds), p.seconds*stockPerSecond
+		}
+		left, err := b.inArena(ctx, strategy.Find(p.strategy), stock, func(name arena.Name, settings spec.Settings) error {
 			args := []string{
 				"--no-vacuum", "--protocol=prepared", "--file=-", "-Dn=-1", "-Ditem=0", "-Dquantity=1",
-				fmt.Sprint("--client=", p.clients), fmt.Sprint("--jobs=", p.threads), fmt.Sprint("--transactions=", each),
+				fmt.Sprint("--client=", p.clients), fmt.Sprint("--jobs=", p.threads), length,
 			}
 			if p.rate > 0 {
 				args = append(args, fmt.Sprint("--rate=", p.rate))
@@ -87,10 +97,11 @@ func (b *bench) pgbench(p peer) contender {
 				return fmt.Errorf("pgbench: %w\n%s", err, out)
 			}
 			s = sample{salesPerS: number(out, `tps = ([\d.]+)`), latenessMS: number(out, `schedule lag: avg ([\d.]+)`)}
+			s.sales = int(number(out, `actually processed: (\d+)`))
 			return nil
 		})
-		if sold := each * p.clients; err == nil && (len(left.Orders) != sold || int(left.Stock[0]) != p.requests+spareStock-sold) {
-			err = fmt.Errorf("%v made %d orders of %d and left %d", p, len(left.Orders), sold, left.Stock[0])
+		if err == nil && (len(left.Orders) != s.sales || int(left.Stock[0]) != stock+spareStock-s.sales) {
+			err = fmt.Errorf("%v made %d orders of %d and left %d", p, len(left.Orders), s.sales, left.Stock[0])
 		}
 		return s, err
 	}

@@ -15,6 +15,7 @@ import (
 
 // sample is what one round of one contender gave. A peer fills in what it can measure.
 type sample struct {
+	sales                    int
 	salesPerS, durablePerS   float64
 	serviceP99MS, latenessMS float64
 }
@@ -98,7 +99,7 @@ func (b *bench) locklab(draft spec.Draft) contender {
 		if !allBought && (!someTimedOut || run.Listings[0].Tuned) {
 			return sample{}, fmt.Errorf("%s %v: %s with %+v", draft.Strategies[0], draft.Values, t.Verdict, t.Outcomes)
 		}
-		return sample{t.SalesPerS, t.DurableSalesPerS, t.ServiceMS.All().P99, t.LatenessMS}, nil
+		return sample{t.Outcomes.Sold, t.SalesPerS, t.DurableSalesPerS, t.ServiceMS.All().P99, t.LatenessMS}, nil
 	}
 }
 

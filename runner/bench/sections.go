@@ -97,9 +97,15 @@ func (b *bench) harness(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// pgbench prepares its statements on the clock. A longer sale keeps that from counting against it.
-		rival.requests *= 4
-		all, err := race(ctx, b.rounds, b.pgbench(rival), b.locklab(sale(design.strategy, rival.requests, "pool_size=50")))
+		// pgbench prepares its statements on the clock; a longer sale keeps that from counting against it.
+		// Our sale is as large as pgbench's first, since dead rows slow a sale down as it goes on.
+		rival.seconds = 3
+		first, err := b.pgbench(rival)(ctx)
+		if err != nil {
+			return err
+		}
+		stock := fmt.Sprint("stock=", rival.seconds*stockPerSecond)
+		all, err := race(ctx, b.rounds, b.pgbench(rival), b.locklab(sale(design.strategy, first.sales, stock, "pool_size=50")))
 		if err != nil {
 			return err
 		}

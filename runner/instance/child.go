@@ -20,6 +20,9 @@ import (
 // reportEvery is how often answers are sent up during a trial.
 const reportEvery = 100 * time.Millisecond
 
+// cores is what the machine, or its container, allows.
+var cores = runtime.GOMAXPROCS(0)
+
 // ServeIfChild runs as an instance and exits, if the process was started as one.
 func ServeIfChild() {
 	if os.Getenv(childVariable) == "" {
@@ -94,6 +97,7 @@ func (c *child) prepare(ctx context.Context, next command) {
 		}
 	}
 	job := next.Job
+	runtime.GOMAXPROCS(job.Settings.Threads(cores))
 	a, err := app.Open(ctx, app.Config{
 		Settings: job.Settings, Arena: job.Arena, Instance: next.Instance, Links: c.links, Board: c.board, Host: c,
 	}, strategy.Find(job.Strategy).Design())

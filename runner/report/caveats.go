@@ -16,7 +16,7 @@ const (
 	noisySpread  = 0.5  // the width of the sales/s interval, over its median
 	lateMS       = 1    // the generator's mean lateness ...
 	lateShare    = 0.05 // ... if that is also this much of the median response
-	starvedShare = 0.75 // of the machine's cores, kept busy by the instances
+	starvedShare = 0.75 // of the cores that the instances may use
 	delayError   = 0.3  // of the added latency that was asked for
 )
 
@@ -95,11 +95,12 @@ func late(run *Run, i int) (float64, string) {
 }
 
 func starved(run *Run, i int) (float64, string) {
-	busy, cores := run.Results[i].Summary.CPUCores, run.Environment.Cores
+	busy, s := run.Results[i].Summary.CPUCores, run.SettingsOf(i)
+	cores := min(run.Environment.Cores, s.Instances*s.Threads(run.Environment.Cores))
 	if cores == 0 || busy < starvedShare*float64(cores) {
 		return 0, ""
 	}
-	return busy, "The load generator was short of CPU: for %s it kept " + words.Number(busy) + " of " + words.Plural(cores, "core") +
+	return busy, "The load generator was short of CPU: for %s it kept " + words.Number(busy) + " of its " + words.Plural(cores, "core") +
 		" busy, so this machine may have set the pace."
 }
 

@@ -94,3 +94,7 @@ const (
 	ArrivalPoisson Arrival = "poisson"
 	ArrivalEven    Arrival = "even"
 )
+
+// Threads is how many cores each instance may keep busy. Together they take half of a
+// machine's: the rest are for the servers, which an idle thread's spinning would slow down.
+func (s Settings) Threads(cores int) int { return max(1, cores/2/s.Instances) }
