@@ -9,6 +9,7 @@ import (
 
 	"locklab/runner/report"
 	"locklab/runner/report/words"
+	"locklab/runner/spec"
 )
 
 // CompareView is a comparison as one reader sees it.
@@ -59,6 +60,12 @@ func (v CompareView) queryAgainst(baseline int) string {
 	return CompareQuery(v.ids(), v.Runs[baseline].ID)
 }
 
+// detailed leaves out a result with nothing to set against it, while any other has.
+func (v CompareView) detailed(group report.Matchup) bool {
+	contested := func(m report.Matchup) bool { return len(m.Entries) > 1 }
+	return contested(group) || !slices.ContainsFunc(v.Groups, contested)
+}
+
 // mostCharted is the most matchups that all get charts. Two gauntlets would have 147.
 const mostCharted = 24
 
@@ -75,6 +82,18 @@ func (v CompareView) chartsLink(group int) string {
 // settingRows picks the settings that differ, or those that do not.
 func (v CompareView) settingRows(differ bool) []report.SettingRow {
 	return slices.DeleteFunc(slices.Clone(v.Settings), func(row report.SettingRow) bool { return row.Differs != differ })
+}
+
+// distinctions are the first few settings that tell a run from the others, whose titles may be the same.
+func (v CompareView) distinctions(run int) []setting {
+	const most = 3
+	var settings []setting
+	for _, row := range v.settingRows(true) {
+		if field, known := spec.FindField(row.Key); known && len(settings) < most {
+			settings = append(settings, setting{field, readable(row.Key, row.Values[run])})
+		}
+	}
+	return settings
 }
 
 func (v CompareView) result(e report.Entry) *report.Result { return &v.Full[e.Run].Results[e.Result] }

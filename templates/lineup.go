@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,10 +40,6 @@ func evidenceAnchor(result int) string { return "evidence-" + strconv.Itoa(resul
 
 func (l lineup) has(test func(*report.Result) bool) bool {
 	return slices.ContainsFunc(l.results, func(i int) bool { return test(l.result(i)) })
-}
-
-func (l lineup) hasWriteBehind() bool {
-	return l.has(func(r *report.Result) bool { return l.run.Listing(r.Strategy).WriteBehind })
 }
 
 func (l lineup) hasLimits() bool {
@@ -120,13 +117,16 @@ func outcomesText(outcomes report.Outcomes) string {
 	return strings.Join(texts, ", ")
 }
 
-// attemptsText is "10 first, 3.2 conflict".
-func attemptsText(cost report.Cost) string {
-	texts := make([]string, len(cost.Attempts))
-	for i, part := range cost.Attempts {
-		texts[i] = words.Number(part.Value) + " " + part.Name
+// attemptsTexts is "10" and "3.2 (conflict)": the first attempts, and the retries.
+func attemptsTexts(cost report.Cost) (first, again string) {
+	if len(cost.Attempts) == 0 {
+		return words.None, words.None
 	}
-	return strings.Join(texts, " + ")
+	var retries []string
+	for _, part := range cost.Attempts[1:] {
+		retries = append(retries, words.Number(part.Value)+" ("+part.Name+")")
+	}
+	return words.Number(cost.Attempts[0].Value), cmp.Or(strings.Join(retries, " + "), words.None)
 }
 
 // unlessZero spells a figure for which zero means that there was none.
@@ -143,10 +143,11 @@ func anyFigure(figures ...*chart.Figure) bool {
 	return slices.ContainsFunc(figures, func(f *chart.Figure) bool { return f != nil })
 }
 
-// addsToTable reports whether a recommendation ranks, rules out or warns.
+// addsToTable reports whether a recommendation ranks or rules out.
 func addsToTable(r report.Recommendation) bool {
-	placed := func(s report.Standing) bool { return s.Rank > 0 || s.Place == report.PlaceRuledOut }
-	return len(r.Warnings) > 0 || len(r.Standings) > 1 && slices.ContainsFunc(r.Standings, placed)
+	ruledOut := func(s report.Standing) bool { return s.Place == report.PlaceRuledOut }
+	ranked := func(s report.Standing) bool { return s.Rank > 0 }
+	return slices.ContainsFunc(r.Standings, ruledOut) || len(r.Standings) > 1 && slices.ContainsFunc(r.Standings, ranked)
 }
 
 var places = map[report.Place]struct {

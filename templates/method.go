@@ -1,8 +1,11 @@
 package templates
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
+	"locklab/runner/report/words"
 	"locklab/runner/spec"
 )
 
@@ -24,10 +27,11 @@ func (v RunView) settings() (notable, rest []setting) {
 	var first []setting
 	defaults, basics := spec.Defaults(), spec.Groups()[0].ID
 	for _, field := range spec.Fields() {
-		switch s := (setting{field, text(field)}); {
+		value := text(field)
+		switch s := (setting{field, readable(field.Key, value)}); {
 		case own[field.Key] != "":
 			first = append(first, s)
-		case field.Group == basics || s.value != field.Get(defaults):
+		case field.Group == basics || value != field.Get(defaults):
 			notable = append(notable, s)
 		default:
 			rest = append(rest, s)
@@ -36,14 +40,30 @@ func (v RunView) settings() (notable, rest []setting) {
 	return append(first, notable...), rest
 }
 
-const mostSettingsInHead = 9
-
-// scale is the question in a line: "stock 100 · requests 1000 · ...".
-func scale(notable []setting) string {
-	notable = notable[:min(len(notable), mostSettingsInHead)]
-	texts := make([]string, len(notable))
-	for i, s := range notable {
-		texts[i] = s.Key + "\u00a0" + s.value
-	}
-	return strings.Join(texts, " · ")
+// headline is the settings that stand under the title. A search for the limit sizes its own sales.
+func (v RunView) headline(notable []setting) []setting {
+	const most = 9
+	head := slices.DeleteFunc(slices.Clone(notable), func(s setting) bool {
+		return v.Run.Settings.FindLimit && (s.Key == "stock" || s.Key == "requests")
+	})
+	return head[:min(len(head), most)]
 }
+
+// readable spells a setting's values, "1000 / 5000", as the form and the tables do.
+func readable(key, text string) string {
+	field, _ := spec.FindField(key)
+	values := strings.Split(text, " / ")
+	for i, value := range values {
+		if n, err := strconv.Atoi(value); err == nil && field.Kind == spec.KindInt {
+			values[i] = words.Count(n)
+		} else if field.Kind == spec.KindBool || field.Kind == spec.KindChoice {
+			values[i] = ChoiceWords(value)
+		}
+	}
+	return strings.Join(values, " / ")
+}
+
+var choiceWords = strings.NewReplacer("true", "on", "false", "off", "_", " ")
+
+// ChoiceWords spells a value that is picked from a menu.
+func ChoiceWords(value string) string { return choiceWords.Replace(value) }

@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,9 +69,43 @@ func (v RunView) conclusion() string {
 	return report.Conclusion(v.Run)
 }
 
+// warnings say what the winners in view are known to break under. An overview leaves that to its points.
+func (v RunView) warnings() []string {
+	if !v.onePoint() && len(v.points) != 1 {
+		return nil
+	}
+	return v.warningsAt(max(v.Point, 0))
+}
+
+func (v RunView) warningsAt(point int) []string {
+	if v.Run.IsGauntlet() {
+		return nil
+	}
+	return v.recommendations[point].Warnings
+}
+
+// ranked lists a point's results, the best first. A gauntlet keeps the order of its matrix.
+func (v RunView) ranked(point int) []int {
+	if v.Run.IsGauntlet() {
+		return v.points[point].Results
+	}
+	var held, others []int
+	for _, s := range v.recommendations[point].Standings {
+		if s.Rank > 0 && v.Run.Results[s.Result].Limit == nil {
+			held = append(held, s.Result)
+		} else {
+			others = append(others, s.Result)
+		}
+	}
+	// A noisy result can tie with a faster one, and so rank above a higher median.
+	pace := func(i int) float64 { return v.Run.Results[i].Summary.DurableSalesPerS.Median }
+	slices.SortStableFunc(held, func(a, b int) int { return cmp.Compare(pace(b), pace(a)) })
+	return append(held, others...)
+}
+
 func (v RunView) lineup() lineup {
-	if v.onePoint() {
-		return newLineup(v.Run, v.points[v.Point].Results, "")
+	if v.onePoint() || len(v.points) == 1 {
+		return newLineup(v.Run, v.ranked(max(v.Point, 0)), "")
 	}
 	l := newLineup(v.Run, v.Run.AllResults(), "")
 	if l.mixed && !v.Run.IsIncident() {

@@ -111,11 +111,12 @@ func settingControl(f spec.Field, typed, problem string) templates.Control {
 		Name: f.Key, Label: f.Label, Help: f.Help, Problem: problem,
 		Value: cmp.Or(typed, f.Default), Default: f.Default, Placeholder: f.Default,
 	}
+	choices := f.Choices
 	if f.Kind == spec.KindBool {
-		control.Options = []templates.Option{{Value: "false", Label: "Off"}, {Value: "true", Label: "On"}}
+		choices = []string{"false", "true"}
 	}
-	for _, choice := range f.Choices {
-		control.Options = append(control.Options, templates.Option{Value: choice, Label: words.Capital(strings.ReplaceAll(choice, "_", " "))})
+	for _, choice := range choices {
+		control.Options = append(control.Options, templates.Option{Value: choice, Label: words.Capital(templates.ChoiceWords(choice))})
 	}
 	value, err := f.Parse(control.Value)
 	if err == nil && control.Options != nil {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
 )
 
@@ -64,15 +63,14 @@ func (a axis) y() opts.YAxis {
 	}
 }
 
-// mirrored runs from -1 to 1, less a half that has nothing in it, and
-// its ends are labelled with the counts that they stand for.
-func mirrored(name string, up, down int) axis {
-	a := axis{name: name, unit: mirror, labels: []string{"", "0", ""}}
-	if down > 0 {
-		a.min, a.labels[0] = -1, words.Count(down)
+// mirrored runs from -1 to 1, less a half that has no label.
+func mirrored(name, above, below string) axis {
+	a := axis{name: name, unit: mirror, labels: []string{below, above}}
+	if below != "" {
+		a.min = -1
 	}
-	if up > 0 {
-		a.max, a.labels[2] = 1, words.Count(up)
+	if above != "" {
+		a.max = 1
 	}
 	return a
 }

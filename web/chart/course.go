@@ -36,6 +36,14 @@ func (c course) valueAt(ms float64) float64 {
 	return float64(c.Values[max(0, min(int(ms/c.StepMS), len(c.Values)-1))])
 }
 
+// downTo ends a course where it falls below the chart, so that the time axis keeps no room for the rest.
+func (c course) downTo(floor float64) course {
+	if below := slices.IndexFunc(c.Values, func(v int64) bool { return float64(v) < floor }); below > 0 {
+		c.Values = c.Values[:below+1]
+	}
+	return c
+}
+
 // clockAxis is a log axis when one course is so much shorter than another that it would be a wall.
 func clockAxis(all []course) axis {
 	const widest = 6
@@ -118,7 +126,7 @@ func Stock(entrants []Entrant) *Figure {
 	if len(all) == 0 {
 		return nil
 	}
-	f := newFigure("Stock over time", "Stock less what buyers had been told was theirs, in one trial of each.", eachSlice)
+	f := newFigure("Stock over time", "Going by what buyers were told, in one trial of each. A faster sale reaches zero sooner.", eachSlice)
 	var highest, lowest float64
 	for _, c := range all {
 		first, last := c.Values[0], c.Values[len(c.Values)-1]
@@ -136,6 +144,9 @@ func Stock(entrants []Entrant) *Figure {
 	if floor := -highest / 2; lowest < floor && highest > 0 {
 		y.min, y.max, y.coarse = math.Floor(floor), highest, true
 		f.Note += " The worst line runs off the chart, to " + words.Number(-lowest) + " oversold."
+		for i, c := range all {
+			all[i] = c.downTo(y.min)
+		}
 	}
 	f.drawCourses(all, y)
 	return f
@@ -173,7 +184,7 @@ func Attempts(entrants []Entrant) *Figure {
 		f.add(boxes(boxShape, "first attempts", quietColour, firsts))
 		if len(retries) > 0 {
 			f.add(boxes(boxShape, "retries", c.Colour, retries))
-			f.addKey(fillKey(boxShape, "retries, in the strategy's colour", c.Colour))
+			f.addKey(fillKey(boxShape, "retries, in each strategy's colour", c.Colour))
 		}
 		f.say("%s: at most %s in %s.", c.Name, words.Plural(slices.Max(c.Values), "attempt"), words.MS(c.StepMS))
 		f.markFaults(c, 0, func(float64) float64 { return 0 })

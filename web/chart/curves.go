@@ -27,9 +27,9 @@ type stop struct {
 // Sweep is one metric along a swept setting. link gives the address of a point.
 func Sweep(run *report.Run, metric report.Metric, link func(point int) string) *Figure {
 	swept := report.NewCurves(run, metric)
-	curves := make([]curve, len(swept.Lines))
+	curves, pens := make([]curve, len(swept.Lines)), penCase{}
 	for i, line := range swept.Lines {
-		curves[i].Pen = Pen{line.Strategy, run.Listing(line.Strategy).Colour, i}
+		curves[i].Pen = pens.take(line.Strategy, run.Listing(line.Strategy))
 		for point, p := range line.Points {
 			curves[i].stops = append(curves[i].stops, stop{p.Estimate, p.Verdict, link(point)})
 		}
@@ -47,9 +47,9 @@ func Trend(runs []*report.Run, trend report.Trend) *Figure {
 	for _, run := range runs {
 		x.labels = append(x.labels, run.CreatedAt.In(time.UTC).Format("2 Jan 2006\n15:04"))
 	}
-	curves := make([]curve, len(trend.Lines))
+	curves, pens := make([]curve, len(trend.Lines)), penCase{}
 	for i, line := range trend.Lines {
-		curves[i] = curve{Pen{line.Label, runs[len(runs)-1].Listing(line.Strategy).Colour, i}, make([]stop, len(runs))}
+		curves[i] = curve{pens.take(line.Label, runs[len(runs)-1].Listing(line.Strategy)), make([]stop, len(runs))}
 		for _, p := range line.Points {
 			place := slices.IndexFunc(runs, func(r *report.Run) bool { return r.ID == p.RunID })
 			curves[i].stops[place] = stop{p.Estimate, p.Verdict, "/runs/" + p.RunID}
@@ -102,7 +102,7 @@ func (f *Figure) withoutZeros(curves []curve) []curve {
 		measured := slices.ContainsFunc(c.stops, func(s stop) bool { return s.N > 0 })
 		flat := measured && !slices.ContainsFunc(c.stops, func(s stop) bool { return s.High > 0 })
 		if flat {
-			names = append(names, c.Name)
+			names = append(names, "“"+c.Name+"”")
 		}
 		return flat
 	})

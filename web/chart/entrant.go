@@ -30,7 +30,7 @@ func Searchers(run *report.Run, results []int) []Entrant {
 
 func enter(run *report.Run, results []int, admit func(*report.Result) bool) []Entrant {
 	var entrants []Entrant
-	mixed := SpanPoints(run, results)
+	mixed, pens := SpanPoints(run, results), penCase{}
 	for _, i := range results {
 		result := &run.Results[i]
 		if !admit(result) {
@@ -40,7 +40,7 @@ func enter(run *report.Run, results []int, admit func(*report.Result) bool) []En
 		if mixed {
 			name = run.ResultLabel(i)
 		}
-		entrants = append(entrants, Entrant{Pen{name, run.Listing(result.Strategy).Colour, len(entrants)}, i, result})
+		entrants = append(entrants, Entrant{pens.take(name, run.Listing(result.Strategy)), i, result})
 	}
 	return entrants
 }
@@ -54,7 +54,21 @@ func SpanPoints(run *report.Run, results []int) bool {
 type Pen struct {
 	Name   string
 	Colour string
-	style  int
+	dashed int
+	marked int
+}
+
+// penCase counts the pens handed out to each family of strategies.
+type penCase map[string]int
+
+// take gives a solid line to the first of a family. The others, whose colours are akin to its, get dashes.
+func (c penCase) take(name string, l report.Listing) Pen {
+	pen := Pen{Name: name, Colour: l.Colour, dashed: c[l.Family]}
+	for _, n := range c {
+		pen.marked += n
+	}
+	c[l.Family]++
+	return pen
 }
 
 var (
@@ -62,13 +76,13 @@ var (
 	symbols = []string{"circle", "rect", "triangle", "diamond", "roundRect"}
 )
 
-func (p Pen) dash() string { return dashes[p.style%len(dashes)] }
+func (p Pen) dash() string { return dashes[p.dashed%len(dashes)] }
 
 // line is the pen's series through data, without symbols.
 func (p Pen) line(data []datum) charts.SingleSeries {
 	return charts.SingleSeries{
 		Type: types.ChartLine, Name: p.Name, Data: data,
-		Symbol: symbols[p.style%len(symbols)], SymbolSize: 7, ShowSymbol: opts.Bool(false),
+		Symbol: symbols[p.marked%len(symbols)], SymbolSize: 7, ShowSymbol: opts.Bool(false),
 		ItemStyle: &opts.ItemStyle{Color: p.Colour},
 		LineStyle: &opts.LineStyle{Width: 2, Type: p.dash()},
 	}

@@ -52,7 +52,7 @@ const (
 	number       unit = "number"
 	percent      unit = "percent"
 	percentile   unit = "percentile"
-	mirror       unit = "mirror" // the axis's data label its two ends
+	mirror       unit = "mirror" // the axis's data label its two halves
 	text         unit = "text"
 )
 

@@ -36,7 +36,7 @@ func (c Clock) percentiles(r *report.Result) string {
 	return "p50 " + c.p50.Median(c.p50.Estimate(r)) + ", p99 " + c.p99.Median(c.p99.Estimate(r))
 }
 
-const panelHeight = 120
+const panelHeight = 128
 
 // Latency is a histogram per entrant, split by outcome, on one log axis.
 //
@@ -50,13 +50,14 @@ func Latency(entrants []Entrant, clock Clock) *Figure {
 	if span.empty() {
 		return nil
 	}
-	f := newFigure(clock.Name+" by outcome", "Timed "+clock.Meaning+", in all trials. Sales go up and other answers down, each on its own scale.", eachItem)
+	f := newFigure(clock.Name+" by outcome", "How many requests took how long, "+clock.Meaning+", in all trials. Sales stand above the line and the rest hang below; each half is scaled to its tallest bar.", eachItem)
 	f.Layout.Height = panelHeight
 	x := span.logarithmic(clock.Name+" (log scale)", milliseconds)
 	for _, e := range entrants {
 		byOutcome := clock.distribution(e.Result).ByOutcome
 		up, down := peaks(byOutcome)
-		f.panel(e.Name, clock.percentiles(e.Result), x, mirrored("requests", up, down))
+		above, below := halves(byOutcome)
+		f.panel(e.Name, clock.percentiles(e.Result), x, mirrored("requests", above, below))
 		var others stats.Histogram
 		for _, outcome := range report.AllOutcomes {
 			h := byOutcome[outcome]
@@ -69,11 +70,35 @@ func Latency(entrants []Entrant, clock Clock) *Figure {
 			}
 			kind, colour := outcomeLook(outcome, e.Colour)
 			f.add(boxes(kind, report.OutcomeWords(outcome), colour, data))
-			f.addKey(outcomeKey(outcome, e.Colour))
+			if outcome != history.Sold {
+				f.addKey(fillKey(kind, report.OutcomeWords(outcome), colour))
+			}
 			f.say("%s: %s %s, %s.", e.Name, words.Count(h.Total()), report.OutcomeWords(outcome), binRange(h))
 		}
 	}
+	if len(f.Keys) == 1 {
+		f.Keys = nil // the axis names it
+	}
 	return f
+}
+
+// halves names what stands above the line and what hangs below it, with their counts.
+func halves(byOutcome map[history.Outcome]stats.Histogram) (above, below string) {
+	others := 0
+	for outcome, h := range byOutcome {
+		n := h.Total()
+		switch label := words.Count(n) + "\n" + report.OutcomeWords(outcome); {
+		case n == 0:
+		case outcome == history.Sold:
+			above = label
+		case others == 0:
+			below, others = label, n
+		default:
+			others += n
+			below = words.Count(others) + "\nothers"
+		}
+	}
+	return above, below
 }
 
 // peaks gives the count in the fullest bin of the sales, and of the other answers together.
@@ -98,15 +123,6 @@ func outcomeLook(outcome history.Outcome, strategyColour string) (shape, string)
 	default:
 		return hatchedShape, "var(--chart-" + outcome.String() + ")"
 	}
-}
-
-func outcomeKey(outcome history.Outcome, strategyColour string) Key {
-	name := report.OutcomeWords(outcome)
-	if outcome == history.Sold {
-		name += ", in the strategy's colour"
-	}
-	kind, colour := outcomeLook(outcome, strategyColour)
-	return fillKey(kind, name, colour)
 }
 
 // stacked sets the bins of h on top of those below, with unit requests to one step of the axis.
@@ -150,7 +166,7 @@ func Percentiles(entrants []Entrant, clock Clock) *Figure {
 	if span.empty() {
 		return nil
 	}
-	f := newFigure(clock.Name+" by percentile", "All outcomes together, the median over the trials. Lower is better.", eachSlice)
+	f := newFigure(clock.Name+" by percentile", "At p99, 99 requests in 100 were answered within that time. All outcomes together, the median over the trials. Lower is better.", eachSlice)
 	f.whole(f.lines(len(entrants)), tail.logarithmic("Percentile of requests", percentile), span.logarithmic(clock.Name+" (log scale)", milliseconds))
 	for i, e := range entrants {
 		f.add(e.line(curves[i]))

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"reflect"
 	"testing"
 
 	"locklab/runner/report"
@@ -13,6 +14,9 @@ func TestLatencyCountsEveryRequestOnOneLogAxis(t *testing.T) {
 	d := drawn(t, Latency(everyone(run), Clocks[0]))
 	if a, b := d.XAxis[0], d.XAxis[1]; a.Type != "log" || a.Min != b.Min || a.Max != b.Max {
 		t.Errorf("the panels' axes are %+v and %+v", a, b)
+	}
+	if got := [][]string{d.YAxis[0].Data, d.YAxis[1].Data}; !reflect.DeepEqual(got, [][]string{{"", "1,200\nsold"}, {"600\nsold out", "600\nsold"}}) {
+		t.Errorf("the halves are labelled %q", got)
 	}
 	counts := map[string]float64{}
 	for _, s := range d.only(func(s drawnSeries) bool { return s.XAxisIndex == 1 }) {

@@ -11,15 +11,17 @@ import (
 // Rivals are the measured results of a matchup, the baseline first.
 func Rivals(runs []*report.Run, matchup report.Matchup) []Entrant {
 	var baseline, others []Entrant
+	pens := penCase{}
 	for _, entry := range matchup.Entries {
 		run := runs[entry.Run]
-		e := Entrant{Pen{entry.Label, run.Listing(entry.Strategy).Colour, len(others)}, entry.Result, &run.Results[entry.Result]}
+		e := Entrant{Index: entry.Result, Result: &run.Results[entry.Result]}
 		switch {
 		case !e.Result.Measured():
 		case entry.Baseline:
 			e.Pen = Pen{Name: entry.Label + " (baseline)", Colour: quietColour}
 			baseline = append(baseline, e)
 		default:
+			e.Pen = pens.take(entry.Label, run.Listing(entry.Strategy))
 			others = append(others, e)
 		}
 	}

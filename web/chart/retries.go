@@ -39,7 +39,7 @@ func Retries(entrants []Entrant) *Figure {
 	if !retried {
 		return nil
 	}
-	f := newFigure("Retries per request", "Requests of all trials, by how often they had to try again. Polls and wake-ups at a Redis lock count as retries.", eachItem)
+	f := newFigure("Retries per request", "How many requests had to try again how often, in all trials. Grey ones were answered at the first attempt. Polls and wake-ups at a Redis lock count as retries.", eachItem)
 	f.Layout.Height = panelHeight
 	var span extent
 	for _, e := range entrants {
@@ -51,7 +51,7 @@ func Retries(entrants []Entrant) *Figure {
 		counts := e.Result.Distributions.Retries
 		remark := "never retried"
 		if len(counts) > 1 {
-			remark = words.Number(e.Result.Summary.RetriesPerSale.Median) + " per sale"
+			remark = words.Number(e.Result.Summary.RetriesPerSale.Median) + " retries per sale"
 		}
 		f.panel(e.Name, remark, x, y)
 		var data []datum
@@ -60,6 +60,9 @@ func Retries(entrants []Entrant) *Figure {
 				tip := words.Plural(count, "request") + ", retries: " + report.RetryBinLabel(bin)
 				bar := at(float64(bin), float64(count)).named(tip)
 				bar.Label = &opts.Label{Show: opts.Bool(true), Position: "top", Formatter: words.Count(count), Color: textColour, FontSize: 10}
+				if bin == 0 {
+					bar.ItemStyle = &opts.ItemStyle{Color: quietColour} // so that colour means retries
+				}
 				data = append(data, bar)
 			}
 		}

@@ -33,7 +33,7 @@ func Timeline(w witness.Witness, strategy, colour string) *Figure {
 	if len(moments) == 0 {
 		return nil
 	}
-	f := newFigure(strategy+": the requests that prove it", "Time runs down, a row per step, not to scale. A bar reaches back to when its step began.", eachItem)
+	f := newFigure(strategy+": the requests that prove it", "Time runs down, not to scale. Shaded steps are the proof; a bar marks a step under way.", eachItem)
 	times := []string{""} // the first row holds the lanes' names
 	var plain, decisive []datum
 	for i, m := range moments {

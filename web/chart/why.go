@@ -23,7 +23,7 @@ func (f *Figure) rows(labels []string, x axis) {
 
 // TimeSpent is where the mean request's time went, as shares of each entrant's own total.
 func TimeSpent(entrants []Entrant, clock Clock) *Figure {
-	f := newFigure("Where the "+strings.ToLower(clock.Name)+" went", "The mean request, timed "+clock.Meaning+".", eachItem)
+	f := newFigure("Where the "+strings.ToLower(clock.Name)+" went", "The mean request, timed "+clock.Meaning+". Lock takes in any statement that may wait for a locked row, a plain UPDATE too.", eachItem)
 	var labels, names []string
 	shares := map[string][]datum{}
 	for _, e := range entrants {
@@ -80,7 +80,7 @@ func partBar(part report.Part, total float64, row int) datum {
 
 // Fairness is a panel per entrant of its winners: rank of arrival against rank of winning.
 func Fairness(entrants []Entrant) *Figure {
-	f := newFigure("First come, first served?", "Each dot is a winner in one trial. Served strictly in turn, they would all lie on the diagonal.", eachItem)
+	f := newFigure("First come, first served?", "Each dot is a buyer who won, in one trial. Served strictly in turn, all would lie on the dashed line; one below it jumped the queue.", eachItem)
 	f.Layout = Layout{Height: 176, PanelWidth: 270}
 	for _, e := range entrants {
 		ranks := e.Result.Detail.Ranks

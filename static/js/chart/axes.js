@@ -35,12 +35,12 @@
     axis.nameTextStyle = { color: theme.muted, fontSize: 11 };
     axis.axisLine = { lineStyle, onZero: false, ...axis.axisLine };
     const { formatter, interval } = axis.axisLabel;
-    const ends = formatter === "mirror" ? axis.data : undefined;
-    const customValues = axis.type === "log" ? logTicks(axis) : ends && [-1, 0, 1];
-    axis.axisTick = { show: false, customValues };
+    const halves = formatter === "mirror" ? axis.data : undefined;
+    const customValues = axis.type === "log" ? logTicks(axis) : halves && [-0.5, 0.5];
+    axis.axisTick = { show: false, customValues: halves ? [0] : customValues };
     axis.splitLine = { lineStyle, ...axis.splitLine };
     axis.axisLabel = { color: theme.muted, fontSize: 11, hideOverlap: true, customValues, ...axis.axisLabel };
-    axis.axisLabel.formatter = ends ? (value) => ends[value + 1] : formats[formatter];
+    axis.axisLabel.formatter = halves ? (value) => halves[value + 0.5] : formats[formatter];
     if (axis.type === "log") axis.startValue = axis.min; // where its bars start
     if (interval) axis.axisLabel.interval = Number(interval);
   };

@@ -15,7 +15,7 @@ globalThis.chartPanels = (option, layout, width, theme) => {
   option.title = option.title.flatMap(({ text, subtext }, i) => {
     const [left, top] = [(i % columns) * cell, Math.floor(i / columns) * layout.height];
     const [x, y] = [option.xAxis[i], option.yAxis[i]];
-    const gutter = y.axisLabel.show === false ? 24 : 62;
+    const gutter = y.axisLabel.show === false ? 24 : y.data ? 76 : 62;
     const place = { left: left + gutter, top: top + 28, width: cell - gutter - 22, height: layout.height - 56 };
     y.nameGap = gutter - 15;
     option.grid[i] = { ...place, outerBoundsMode: "none" }; // or each would shrink to its own labels

@@ -96,7 +96,7 @@
     const side =
       length <= right || right >= left ? { x: x + gap, room: right } : { x: x - gap, room: left, align: "right" };
     const wrap = length > side.room ? { width: side.room, overflow: "break" } : {};
-    return { x: side.x, align: side.align, lineHeight: 13, backgroundColor: theme.surface, ...wrap };
+    return { x: side.x, align: side.align, lineHeight: 13, ...wrap };
   }
 
   // The datum [lane, first row, last row] as a step of a request: a bar over the
@@ -109,32 +109,36 @@
     const x = centre - laneWidth / 2 + 14;
     const fill = api.visual("color");
     const [words, fontWeight] = [series.data[params.dataIndex].name, decisive ? 700 : 400];
+    const row = { x: params.coordSys.x, y: y - rowHeight / 2 + 1, width: params.coordSys.width, height: rowHeight - 2 };
+    const wash = decisive ? echarts.color.lerp(0.1, [theme.surface, fill]) : theme.surface;
+    const place = { ...beside(x, words, params.coordSys, theme), y, fontWeight, backgroundColor: wash };
     const bar = { x: x - 3, y: top - 3, width: 6, height: y - top + 6, r: 3 };
     return {
       type: "group",
       children: [
+        { type: "rect", silent: true, shape: { ...row, r: 5 }, style: { fill, opacity: decisive ? 0.1 : 0 } },
         { type: "rect", shape: bar, style: { fill, opacity: decisive ? 0.5 : 0.3 } },
         { type: "circle", shape: { cx: x, cy: y, r: decisive ? 6 : 3.5 }, style: { fill } },
-        { ...text(theme, words, { ...beside(x, words, params.coordSys, theme), y, fontWeight }), z2: 9 },
+        { ...text(theme, words, place), z2: 9 },
       ],
     };
   };
 
-  // The datum [column, row, part, parts] as one of the strips that share a cell,
-  // so that a tie shows every winner's colour. The first carries the cell's words.
+  // The datum [column, row, part, parts] as one of the strips along the top of a cell, so that a
+  // tie shows every winner's colour. The first draws the cell, which only a sole winner tints.
   function cell(params, api, series, theme) {
-    const [width, height] = api.size([1, 1]).map((length) => length - 4);
+    const [width, height] = api.size([1, 1]).map((length) => length - 8);
     const [x, y] = api.coord([api.value(0), api.value(1)]);
+    const shape = { x: x - width / 2, y: y - height / 2, width, height };
     const strip = width / api.value(3);
-    const left = x - width / 2 + strip * api.value(2);
     const fill = api.visual("color");
-    const shape = { x: left, y: y - height / 2, width: strip, height };
     const children = [
-      { type: "rect", shape, style: { fill, opacity: 0.2 } },
-      { type: "rect", shape: { ...shape, height: 6 }, style: { fill } },
+      { type: "rect", shape: { ...shape, x: shape.x + strip * api.value(2), width: strip, height: 8 }, style: { fill } },
     ];
     if (api.value(2) === 0) {
-      const place = { x, y: y + 3, width: width - 8, height: height - 8, align: "center" };
+      const tint = api.value(3) === 1 ? { fill, opacity: 0.22 } : { fill: theme.muted, opacity: 0.09 };
+      children.unshift({ type: "rect", shape, style: tint });
+      const place = { x, y: y + 4, width: width - 8, height: height - 8, align: "center" };
       const fit = { lineHeight: 15, overflow: "break", lineOverflow: "truncate" };
       children.push({ ...text(theme, series.data[params.dataIndex].name, { ...place, ...fit }), z2: 9 });
     }
