@@ -7,6 +7,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"locklab/migrations"
+	"locklab/runner/queue"
 )
 
 // migrate applies the scripts and notes the version in one transaction. bun's
@@ -16,16 +17,22 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.exclusively(ctx, "migration", func(ctx context.Context, tx bun.Tx) error {
-		version, err := schemaVersion(ctx, tx)
-		if err != nil || version == len(scripts) {
+	s.version = len(scripts)
+	return s.transact(ctx, func(ctx context.Context, tx bun.Tx) error {
+		if err := exclude(ctx, tx, "migration"); err != nil {
 			return err
 		}
-		if version > len(scripts) {
-			return fmt.Errorf("a newer release of locklab wrote it (store version %d; this release reads up to %d), and it was left untouched: "+
-				"upgrade locklab, or choose another store with --data-dir or --store-url", version, len(scripts))
+		version, err := s.storedVersion(ctx, tx)
+		if err != nil || version == s.version {
+			return err
 		}
-		if err := createSchema(ctx, tx); err != nil {
+		if version == 0 {
+			err = createSchema(ctx, tx)
+		} else {
+			// Every write reads this table first, so none of an older release runs beside the scripts.
+			_, err = tx.ExecContext(ctx, "LOCK locklab.version")
+		}
+		if err != nil {
 			return err
 		}
 		for i := version; i < len(scripts); i++ {
@@ -33,18 +40,30 @@ func (s *Store) migrate(ctx context.Context) error {
 				return fmt.Errorf("migrate to version %d: %w", i+1, err)
 			}
 		}
-		_, err = tx.ExecContext(ctx, "UPDATE locklab.version SET version = ?", len(scripts))
+		_, err = tx.ExecContext(ctx, "UPDATE locklab.version SET version = ?", s.version)
 		return err
 	})
 }
 
-func schemaVersion(ctx context.Context, tx bun.Tx) (version int, err error) {
+// storedVersion is 0 for a database that holds no store yet.
+func (s *Store) storedVersion(ctx context.Context, tx bun.Tx) (int, error) {
 	exists, err := tx.NewSelect().Table("pg_catalog.pg_tables").Where("schemaname = 'locklab' AND tablename = 'version'").Exists(ctx)
 	if err != nil || !exists {
 		return 0, err
 	}
-	err = tx.QueryRowContext(ctx, "SELECT version FROM locklab.version").Scan(&version)
-	return version, err
+	return s.checkVersion(ctx, tx)
+}
+
+// checkVersion reads the store's version, and refuses one from after this release.
+func (s *Store) checkVersion(ctx context.Context, tx bun.Tx) (version int, err error) {
+	if err := tx.QueryRowContext(ctx, "SELECT version FROM locklab.version").Scan(&version); err != nil {
+		return 0, err
+	}
+	if version > s.version {
+		return 0, fmt.Errorf("%w to version %d; this one knows up to %d, and leaves it untouched: "+
+			"upgrade locklab, or choose another store with --data-dir or --store-url", queue.ErrNewerStore, version, s.version)
+	}
+	return version, nil
 }
 
 // createSchema looks first, as IF NOT EXISTS would refuse a role that was given

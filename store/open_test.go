@@ -1,12 +1,14 @@
 package store_test
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
+	"locklab/runner/queue"
 	"locklab/runner/report"
 	"locklab/runner/testbed"
 	"locklab/store"
@@ -52,6 +54,28 @@ func TestNewerStoreIsRefusedAndLeftUntouched(t *testing.T) {
 	if storetest.Count(t, f.url, "locklab.version WHERE version = 999") != 1 || f.get(abandoned.ID).Status != report.Running {
 		t.Error("the store was written to")
 	}
+}
+
+func TestAnOpenStoreStopsWritingOnceANewerReleaseHasMigratedIt(t *testing.T) {
+	f := newFixture(t)
+	stored, running := f.add(nil, "atomic"), f.start(small("atomic"))
+	storetest.Exec(t, f.url, "UPDATE locklab.version SET version = version + 1")
+
+	imported, records := storetest.Run(small("atomic"))
+	_, importErr := f.Import(t.Context(), imported, records)
+	for write, err := range map[string]error{
+		"import":  importErr,
+		"enqueue": f.Enqueue(t.Context(), report.NewRun(small("atomic")), queue.Executor{Name: "old"}),
+		"begin":   f.Begin(t.Context(), running),
+		"end":     f.End(t.Context(), running.ID, report.Done, ""),
+		"edit":    f.Edit(t.Context(), stored.ID, "Changed", "", nil),
+		"delete":  f.Delete(t.Context(), stored.ID),
+	} {
+		if !errors.Is(err, queue.ErrNewerStore) {
+			t.Errorf("%s: got %v, want a refusal", write, err)
+		}
+	}
+	assertSame(t, f.get(stored.ID), stored)
 }
 
 func TestOpeningInterruptsAbandonedRuns(t *testing.T) {

@@ -17,7 +17,10 @@ var _ queue.Store = (*Store)(nil)
 
 // rearrange runs a transaction that changes the line, and announces it.
 func (s *Store) rearrange(ctx context.Context, change func(ctx context.Context, tx bun.Tx) error) error {
-	return s.exclusively(ctx, "queue", func(ctx context.Context, tx bun.Tx) error {
+	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
+		if err := exclude(ctx, tx, "queue"); err != nil {
+			return err
+		}
 		if err := change(ctx, tx); err != nil {
 			return err
 		}

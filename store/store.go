@@ -29,8 +29,9 @@ var ErrNotFound = errors.New("no such run")
 
 // Store is safe for use by many goroutines, and many processes may share one.
 type Store struct {
-	db     *bun.DB
-	config *pgx.ConnConfig
+	db      *bun.DB
+	config  *pgx.ConnConfig
+	version int // of the schema that this release writes
 }
 
 // Open connects to a store, creating or upgrading its schema if need be, and
@@ -96,18 +97,24 @@ func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
 // Close releases the store's connections.
 func (s *Store) Close() error { return s.db.Close() }
 
-// write runs a transaction. Each of them takes a lock and then has to see what
+// transact runs a transaction. Each of them takes a lock and then has to see what
 // the last holder wrote, whatever isolation level the database defaults to.
-func (s *Store) write(ctx context.Context, body func(ctx context.Context, tx bun.Tx) error) error {
+func (s *Store) transact(ctx context.Context, body func(ctx context.Context, tx bun.Tx) error) error {
 	return s.db.RunInTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, body)
 }
 
-// exclusively runs a transaction that overlaps with no other of the same name.
-func (s *Store) exclusively(ctx context.Context, name string, body func(ctx context.Context, tx bun.Tx) error) error {
-	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-		if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", "locklab store "+name); err != nil {
+// write runs a transaction, unless a newer release has migrated the store since it was opened.
+func (s *Store) write(ctx context.Context, body func(ctx context.Context, tx bun.Tx) error) error {
+	return s.transact(ctx, func(ctx context.Context, tx bun.Tx) error {
+		if _, err := s.checkVersion(ctx, tx); err != nil {
 			return err
 		}
 		return body(ctx, tx)
 	})
+}
+
+// exclude keeps a transaction from overlapping with any other that gives the same name.
+func exclude(ctx context.Context, tx bun.Tx, name string) error {
+	_, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", "locklab store "+name)
+	return err
 }

@@ -68,6 +68,8 @@ func explain(err error) refusal {
 		return refusal{status: http.StatusNotFound, Message: "There is no such run. It may have been deleted, or the link may have been cut short."}
 	case errors.Is(err, queue.ErrFull):
 		return refusal{status: http.StatusTooManyRequests, Message: sentence(queue.ErrFull)}
+	case errors.Is(err, queue.ErrNewerStore):
+		return refusal{status: http.StatusServiceUnavailable, Message: sentence(err)}
 	case errors.As(err, &tooLarge):
 		return refusal{status: http.StatusRequestEntityTooLarge, Message: "That is more than the limit of " + humanize.IBytes(uint64(max(tooLarge.Limit, 0))) + "."}
 	case errors.Is(err, echo.ErrNotFound):

@@ -153,3 +153,22 @@ func TestCommandReturnsItsFailedRun(t *testing.T) {
 		t.Errorf("got %+v, %v", run, err)
 	}
 }
+
+func TestAServerMakesWayOnceANewerReleaseHasMigratedTheStore(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	old := w.process("shop")
+	stopped := make(chan error, 1)
+	go func() { stopped <- old.Work(t.Context()) }()
+	running := w.next(old.submit())
+
+	storetest.Exec(t, w.url, "UPDATE locklab.version SET version = version + 1")
+	running.finish <- running.trial()
+	if err := receive(t, stopped); !errors.Is(err, queue.ErrNewerStore) {
+		t.Errorf("the server ended with %v", err)
+	}
+	storetest.Eventually(t, "the run is left for the newer release to end", func() bool {
+		line, err := w.store.Line(t.Context())
+		return err == nil && len(line) == 1 && line[0].Abandoned()
+	})
+}

@@ -2,11 +2,15 @@ package queue
 
 import (
 	"context"
+	"errors"
 
 	"locklab/runner/report"
 )
 
 const nameLength = 20
+
+// ErrNewerStore is what every write returns once a later release has migrated the store.
+var ErrNewerStore = errors.New("a newer release of locklab has upgraded the store")
 
 // Store keeps the runs and the line that they stand in.
 //

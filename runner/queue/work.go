@@ -27,7 +27,8 @@ const (
 )
 
 // Work executes submitted runs until ctx ends, which leaves the running one
-// interrupted and the queued ones queued. It outlasts any trouble with the store.
+// interrupted and the queued ones queued. It outlasts any trouble with the store
+// but ErrNewerStore, after which it would only keep its place from a newer server.
 func (q *Queue) Work(ctx context.Context) error {
 	q.tidy(ctx)
 	warning := rate.Sometimes{Interval: time.Minute}
@@ -35,6 +36,9 @@ func (q *Queue) Work(ctx context.Context) error {
 		err := q.serve(ctx)
 		if ctx.Err() != nil {
 			return nil
+		}
+		if errors.Is(err, ErrNewerStore) {
+			return err
 		}
 		warning.Do(func() { slog.Warn("the queue is waiting for the store", "error", err) })
 		pause(ctx, retryPause)
@@ -152,6 +156,9 @@ func (q *Queue) record(ctx context.Context, id string, end ending) error {
 		err := q.store.End(ctx, id, end.status, end.reason)
 		if err == nil {
 			return nil
+		}
+		if errors.Is(err, ErrNewerStore) {
+			return err
 		}
 		if !pause(ctx, retryPause) {
 			return fmt.Errorf("run %s ended (%s), and the store could not record that: %w", id, end, err)
