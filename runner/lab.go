@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -94,13 +95,7 @@ func usesRedis(e spec.Experiment) bool {
 func fits(e spec.Experiment, c arena.Capacity) error {
 	var problems spec.Problems
 	if c.Pooler {
-		for _, id := range e.Raced() {
-			if strategy.Find(id).NeedsSession {
-				problems = append(problems, spec.Problem{Key: "strategies", Reason: id + " keeps a lock on a session between " +
-					"transactions, and behind a pooler such as PgBouncer the next statement may get another session; " +
-					"leave it out, or connect to Postgres directly"})
-			}
-		}
+		problems = poolerProblems(e.Raced())
 	}
 	largest := slices.MaxFunc(e.Cases(), func(a, b spec.Case) int { return a.Settings.PoolSize - b.Settings.PoolSize })
 	if pool := largest.Settings.PoolSize; !c.Pooler && pool > c.Free() {
@@ -113,6 +108,22 @@ func fits(e spec.Experiment, c arena.Capacity) error {
 		return problems
 	}
 	return nil
+}
+
+// poolerProblems spells out the strategies that do work, as "all" cannot be typed less one.
+func poolerProblems(raced []string) (problems spec.Problems) {
+	needsSession := func(id string) bool { return strategy.Find(id).NeedsSession }
+	fix := "connect to Postgres directly"
+	if rest := slices.DeleteFunc(slices.Clone(raced), needsSession); len(rest) > 0 {
+		fix += ", or race only the others: " + strings.Join(rest, ",")
+	}
+	for _, id := range raced {
+		if needsSession(id) {
+			problems = append(problems, spec.Problem{Key: "strategies", Reason: id + " keeps a lock on a session between " +
+				"transactions, and behind a pooler such as PgBouncer the next statement may get another session; " + fix})
+		}
+	}
+	return problems
 }
 
 func survey(ctx context.Context, site *arena.Site, e spec.Experiment) (env report.Environment, err error) {
