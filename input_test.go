@@ -85,6 +85,18 @@ func TestCatalogueAndHelpStartNothing(t *testing.T) {
 	wantNoServer(t, u)
 }
 
+func TestAnEmptyDataDirectoryMeansTheDefault(t *testing.T) {
+	t.Setenv("LOCKLAB_DATA_DIR", "")
+	t.Setenv("XDG_DATA_HOME", "/data")
+	var cli commands
+	if _, err := newParser(&cli).Parse([]string{"list"}); err != nil {
+		t.Fatal(err)
+	}
+	if dir, err := cli.Places.trimmed().dataDir(); dir != "/data/locklab" {
+		t.Errorf("got %q, %v", dir, err)
+	}
+}
+
 // hangUp is the address of a server that closes every connection.
 func hangUp(t *testing.T) string {
 	t.Helper()

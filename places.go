@@ -6,6 +6,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"locklab/runner"
 	"locklab/runner/embedded"
 	"locklab/runner/queue"
@@ -14,7 +16,7 @@ import (
 
 // places says where runs are kept and which servers are tested.
 type places struct {
-	DataDir     string `env:"LOCKLAB_DATA_DIR" placeholder:"DIR" type:"path" help:"Where the embedded servers keep their data. Default: your user's data directory."`
+	DataDir     string `env:"LOCKLAB_DATA_DIR" placeholder:"DIR" help:"Where the embedded servers keep their data. Default: your user's data directory."`
 	StoreURL    string `env:"LOCKLAB_STORE_URL" placeholder:"URL" help:"The Postgres database that keeps runs. Default: embedded."`
 	PostgresURL string `env:"LOCKLAB_POSTGRES_URL" placeholder:"URL" help:"The Postgres server under test. Default: embedded."`
 	RedisURL    string `env:"LOCKLAB_REDIS_URL" placeholder:"URL" help:"The Redis server under test. Default: embedded."`
@@ -23,7 +25,7 @@ type places struct {
 
 // trimmed drops the spaces and line ends that come with pasted values.
 func (p *places) trimmed() *places {
-	for _, value := range []*string{&p.StoreURL, &p.PostgresURL, &p.RedisURL, &p.Token} {
+	for _, value := range []*string{&p.DataDir, &p.StoreURL, &p.PostgresURL, &p.RedisURL, &p.Token} {
 		*value = strings.TrimSpace(*value)
 	}
 	return p
@@ -31,7 +33,7 @@ func (p *places) trimmed() *places {
 
 func (p *places) dataDir() (string, error) {
 	if p.DataDir != "" {
-		return p.DataDir, nil
+		return kong.ExpandPath(p.DataDir), nil // kong's own type for paths takes an empty one for "."
 	}
 	return embedded.DefaultDataDir()
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,7 +22,7 @@ import (
 const defaultListen = "127.0.0.1:8080"
 
 type serveCommand struct {
-	Listen string `env:"LOCKLAB_LISTEN" default:"${listen}" placeholder:"HOST:PORT" help:"The address to serve on. Any but loopback takes a token. Default: ${listen}."`
+	Listen string `env:"LOCKLAB_LISTEN" placeholder:"HOST:PORT" help:"The address to serve on. Any but loopback takes a token. Default: ${listen}."`
 }
 
 func (*serveCommand) Help() string {
@@ -30,7 +31,7 @@ func (*serveCommand) Help() string {
 
 func (c *serveCommand) Run(ctx context.Context, at *places) error {
 	// Listening comes first, so that a taken port starts no server.
-	listener, err := listen(c.Listen)
+	listener, err := listen(cmp.Or(c.Listen, defaultListen))
 	if err != nil {
 		return err
 	}
