@@ -115,22 +115,39 @@ func bestPoint(races []*race) string {
 	case all.tooFewRepeats():
 		return fmt.Sprintf("%d results held. %s", len(all.qualified), tooFewRepeats)
 	}
-	tiers := all.tiers()
+	// Where all points race the same strategy, they go by their labels.
+	label := func(i int) string {
+		if len(run.Raced()) == 1 {
+			return run.PointLabel(i)
+		}
+		return run.resultName(i)
+	}
+	return words.Sentences(all.fastestPoint(label), all.retriesAcross(label))
+}
+
+func (r *race) fastestPoint(label func(int) string) string {
+	best, tiers := r.qualified[0], r.tiers()
 	if len(tiers) == 1 {
-		return fmt.Sprintf("There is no clear difference between the %d points that held; the highest median is %s.",
-			len(all.qualified), all.pace(best))
+		return fmt.Sprintf("There is no clear difference in sales/s between the %d points that held; the highest median is %s.",
+			len(r.qualified), r.pace(best))
 	}
-	var tied string
+	lead := "is fastest"
 	if others := len(tiers[0]) - 1; others > 0 {
-		tied = ", tied with " + words.Plural(others, "other point")
+		lead = "ties with " + words.Plural(others, "other point") + " for the fastest"
 	}
-	worst := slices.MinFunc(tiers[len(tiers)-1], func(a, b int) int { return cmp.Compare(all.score(a), all.score(b)) })
-	slowest := run.resultName(worst)
-	if run.Results[worst].Strategy == run.Results[best].Strategy {
-		slowest = run.PointLabel(worst)
+	worst, _ := extremes(tiers[len(tiers)-1], r.score)
+	return fmt.Sprintf("%s %s, with %s; %s is clearly slower, with %s.", r.run.resultName(best), lead, r.pace(best), label(worst), r.pace(worst))
+}
+
+// retriesAcross gives the points with the fewest and the most retries, if they clearly differ.
+func (r *race) retriesAcross(label func(int) string) string {
+	retries := func(i int) float64 { return r.result(i).Summary.RetriesPerSale.Median }
+	fewest, most := extremes(r.qualified, retries)
+	if !MetricRetriesPerSale.change(r.result(fewest), r.result(most)).Clear() {
+		return ""
 	}
-	return fmt.Sprintf("%s is fastest, with %s%s; %s is clearly slower, with %s.",
-		run.resultName(best), all.pace(best), tied, slowest, all.pace(worst))
+	return fmt.Sprintf("Retries per sale ranged from %s (%s) to %s (%s).",
+		words.Number(retries(fewest)), label(fewest), words.Number(retries(most)), label(most))
 }
 
 // ruledOutAcross names the strategies that were ruled out anywhere, and where.

@@ -34,8 +34,8 @@ func TestCompareAgainstABaseline(t *testing.T) {
 
 func TestCompareRunsThatAreNotAlike(t *testing.T) {
 	for want, runs := range map[string][]*report.Run{
-		"“fast”, set against “slow”, went from 513 to 2,050 sales/s (4×).": {runOf(t, "slow"), runOf(t, "fast")},
-		"“racy”, set against “slow”, went from held to violated.":          {runOf(t, "slow shy"), runOf(t, "racy")},
+		"“fast” had 2,050 sales/s, where “slow” had 513 (4×).": {runOf(t, "slow"), runOf(t, "fast")},
+		"“racy” oversold, where “slow” held.":                  {runOf(t, "slow shy"), runOf(t, "racy")},
 		"“scaling” at workers = 5 went from 2,050 to 205 sales/s (−90%); no clear difference in 1 other result.": {
 			runOf(t, "scaling"), runOf(t, "scaling", "sweep = {workers = [5, 50]}")},
 		"no results in common to compare.":                                                 {runOf(t, "fast", "sweep = {workers = [1, 2]}"), runOf(t, "fast", "sweep = {workers = [3, 4]}")},
@@ -76,6 +76,8 @@ func TestTrend(t *testing.T) {
 	newer.Results[0].Strategy, newer.CreatedAt = "fast", older.CreatedAt.Add(time.Hour)
 	trend := report.NewTrend([]*report.Run{newer, runOf(t, "absent"), older}, report.MetricSales)
 	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “fast” went from 2,050 to 513 sales/s (−75%).")
+	equal(t, "of a time", report.NewTrend([]*report.Run{newer, older}, report.MetricElapsed).Sentence,
+		"The latest of 2 runs, against the one before: “fast” went from 9.76 ms to 39 ms in time (4×).")
 	points := trend.Lines[0].Points
 	equal(t, "order", []string{points[0].RunID, points[1].RunID}, []string{older.ID, newer.ID})
 }

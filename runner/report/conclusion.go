@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"locklab/runner/report/words"
@@ -30,6 +31,12 @@ func Conclusion(run *Run) string {
 		return words.Sentences(opening, run.incidentSide(brokenPrefix), run.incidentSide(fixedPrefix))
 	case run.IsGauntlet():
 		return words.Sentences(opening, run.gauntletConclusion())
+	}
+	// The point at which a run was stopped is half measured, and would pass for a change of winner.
+	if last := len(races) - 1; last > 0 && races[last].cutShort() {
+		races = races[:last]
+	}
+	switch {
 	case len(races) == 1 && races[0].point.Label != "":
 		return words.Sentences(opening, "At "+races[0].point.Label+":", races[0].sentence(races[0].decide()))
 	case len(races) == 1:
@@ -37,6 +44,11 @@ func Conclusion(run *Run) string {
 	default:
 		return words.Sentences(opening, leadersAcross(races), ruledOutAcross(races))
 	}
+}
+
+func (r *race) cutShort() bool {
+	return r.run.Status != Done &&
+		slices.ContainsFunc(r.point.Results, func(i int) bool { return len(r.result(i).Trials) < r.settings.Repeats })
 }
 
 // progressText follows "The run".
@@ -85,7 +97,25 @@ func (r *race) sentence(decision Decision, tiers [][]int) string {
 	default:
 		lead = r.winners(qualify, tiers)
 	}
-	return words.Sentences(lead, r.losers())
+	return words.Sentences(lead, r.losers(), r.bystanders())
+}
+
+// bystanders names the strategies beside which unrelated queries fared worst and best.
+func (r *race) bystanders() string {
+	p99 := func(i int) float64 { return r.result(i).Summary.BystanderP99MS.Median }
+	measured := slices.DeleteFunc(slices.Clone(r.point.Results), func(i int) bool { return p99(i) == 0 })
+	if len(measured) < 2 {
+		return ""
+	}
+	best, worst := extremes(measured, p99)
+	return fmt.Sprintf("The p99 of unrelated queries ranged from %s beside %s to %s beside %s.",
+		words.MS(p99(best)), name(r.result(best).Strategy), words.MS(p99(worst)), name(r.result(worst).Strategy))
+}
+
+// extremes picks the results with the lowest and the highest figure.
+func extremes(results []int, figure func(int) float64) (lowest, highest int) {
+	sorted := slices.SortedStableFunc(slices.Values(results), func(a, b int) int { return cmp.Compare(figure(a), figure(b)) })
+	return sorted[0], sorted[len(sorted)-1]
 }
 
 func (r *race) winners(qualify string, tiers [][]int) string {

@@ -152,6 +152,12 @@ func (r *Run) FaultNotes(i int) []FaultNote {
 	return notes
 }
 
+// faultsMissed reports whether faults were switched on, and none of them reached the result.
+func (r *Run) faultsMissed(i int) bool {
+	notes := r.FaultNotes(i)
+	return len(notes) > 0 && !slices.ContainsFunc(notes, func(n FaultNote) bool { return n.Fired })
+}
+
 // Table is a table as text.
 type Table struct {
 	Columns []string

@@ -86,16 +86,20 @@ func (r *Run) gauntletConclusion() string {
 	var survivors []string
 	broke := make([]int, len(m.Points))
 	for _, row := range m.Rows {
+		var worst audit.Verdict
 		for column, cell := range row.Cells {
-			if cell.Verdict.WorseThan(audit.Held) {
+			if cell.Verdict.WorseThan(audit.Held) && !r.faultsMissed(cell.Result) {
 				broke[column]++
 			}
+			if cell.Verdict.WorseThan(worst) {
+				worst = cell.Verdict
+			}
 		}
-		if !slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Verdict != audit.Held }) {
+		if worst == audit.Held {
 			survivors = append(survivors, row.Strategy)
 		}
 	}
-	everywhere := "held under every hazard"
+	everywhere := "held under every hazard" + when(r.Status != Done, " that was tried")
 	lead := "No strategy " + everywhere + "."
 	if len(survivors) > 0 {
 		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(m.Rows),

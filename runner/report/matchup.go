@@ -133,25 +133,30 @@ func (e Entry) difference(runs []*Run, base *Result, m Metric, change stats.Chan
 	if len(runs) > 2 {
 		who += " in run " + runLabel(e.Run)
 	}
-	if result.Strategy != base.Strategy {
-		who += ", set against " + name(base.Strategy) + ","
-	}
+	other := result.Strategy != base.Strategy
 	switch {
+	case result.Verdict != base.Verdict && other:
+		return difference{fmt.Sprintf("%s %s, where %s %s", who, result.briefFailure(), name(base.Strategy), base.briefFailure()), math.Inf(1)}, true
 	case result.Verdict != base.Verdict:
 		return difference{fmt.Sprintf("%s went from %s to %s", who, base.Verdict, result.Verdict), math.Inf(1)}, true
 	case !change.Clear():
 		return difference{}, false
 	}
 	from, to := m.Format(m.Estimate(base).Median), m.Format(m.Estimate(result).Median)
-	if m.Unit != unitMS {
+	if m.Unit == unitMS {
+		to += " in " + strings.ToLower(m.Name)
+	} else {
 		to += " " + m.Unit
 	}
 	d = difference{fmt.Sprintf("%s went from %s to %s", who, from, to), math.Abs(math.Log(change.Ratio))}
+	if other {
+		d.text = fmt.Sprintf("%s had %s, where %s had %s", who, to, name(base.Strategy), from)
+	}
 	if change.Ratio > 0 {
 		d.text += " (" + words.Delta(change.Ratio) + ")"
 	}
 	if result.Verdict != audit.Held {
-		d.text += " and still did not hold"
+		d.text += " and held in neither run"
 		d.size = 0
 	}
 	return d, true

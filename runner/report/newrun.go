@@ -49,7 +49,8 @@ func DefaultTitle(e spec.Experiment) string {
 	if e.Settings.FindLimit {
 		parts = append(parts, "highest rate")
 	} else {
-		parts = append(parts, words.Plural(e.Settings.Stock*e.Settings.Items, "coupon"), words.Plural(e.Settings.Requests, "request"))
+		parts = appendShared(parts, e, func(s spec.Settings) string { return words.Plural(s.Stock*s.Items, "coupon") })
+		parts = appendShared(parts, e, func(s spec.Settings) string { return words.Plural(s.Requests, "request") })
 	}
 	if len(swept) > 0 {
 		parts = append(parts, "by "+words.List(swept))
@@ -58,4 +59,12 @@ func DefaultTitle(e spec.Experiment) string {
 		parts = append(parts, words.Plural(len(e.Points), "point"))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// appendShared adds a description of the settings, if it is true at every point.
+func appendShared(parts []string, e spec.Experiment, describe func(spec.Settings) string) []string {
+	if groups := groupBy(e.Cases(), func(c spec.Case) string { return describe(c.Settings) }); len(groups) == 1 {
+		return append(parts, groups[0].key)
+	}
+	return parts
 }

@@ -181,16 +181,16 @@ func (r *Result) bottleneck() string {
 	return "It " + words.List(did) + "."
 }
 
-// warnings groups the winners by what they are known to break under.
-func (r *race) warnings(winners []int) []string {
+// Warnings groups strategies by what they are known to break under.
+func (r *Run) Warnings(winners []string) []string {
 	// An incident's fix can be a setting that cures the very weakness that the listing declares.
-	if r.run.IsIncident() {
+	if r.IsIncident() {
 		return nil
 	}
 	var warnings []string
-	for _, group := range groupBy(winners, func(i int) string { return weaknesses(r.run.Listing(r.result(i).Strategy)) }) {
+	for _, group := range groupBy(winners, func(id string) string { return weaknesses(r.Listing(id)) }) {
 		is := words.Agree(len(group.members), " is ", " are ")
-		warnings = append(warnings, names(r.strategies(group.members))+is+group.key+".")
+		warnings = append(warnings, names(group.members)+is+group.key+".")
 	}
 	return warnings
 }

@@ -140,6 +140,11 @@ func (r *race) tiers() [][]int {
 				tier = append(tier, i)
 			}
 		}
+		if len(tiers) > 0 {
+			// Among the losers, a noisy one must not pass a steady one with a higher median.
+			end := slices.Index(rest, tier[len(tier)-1]) + 1
+			tier, slower = rest[:end], rest[end:]
+		}
 		tiers, rest = append(tiers, tier), slower
 	}
 	return tiers
@@ -189,7 +194,8 @@ func (r *race) recommend() Recommendation {
 			stand(i, PlaceUnranked, 0, r.heldAt(i))
 		}
 	} else {
-		rec.Winners, rec.Warnings = r.strategies(tiers[0]), r.warnings(tiers[0])
+		rec.Winners = r.strategies(tiers[0])
+		rec.Warnings = r.run.Warnings(rec.Winners)
 	}
 	for _, i := range r.ruledOut {
 		stand(i, PlaceRuledOut, 0, r.result(i).whyRuledOut(r.settings))

@@ -71,12 +71,27 @@ func TestConclusion(t *testing.T) {
 		{"scaling", "sweep = {workers = [5, 50]}", report.DecisionOnly,
 			"“scaling” at workers = 50 is fastest, with 2,050 sales/s; workers = 5 is clearly slower, with 205 sales/s."},
 		{"fast", "sweep = {workers = [5, 50]}", report.DecisionOnly,
-			"There is no clear difference between the 2 points that held; the highest median is 2,050 sales/s."},
+			"There is no clear difference in sales/s between the 2 points that held; the highest median is 2,050 sales/s."},
 	} {
 		run := runOf(t, c.strategies, c.settings)
 		equal(t, c.strategies+" "+c.settings, report.Conclusion(run), c.want)
 		equal(t, c.strategies+" "+c.settings, report.Recommend(run)[0].Decision, c.decision)
 	}
+}
+
+func TestConclusionTellsOfBystandersAndRetries(t *testing.T) {
+	run := runOf(t, "fast slow")
+	run.Results[0].Summary.BystanderP99MS.Median, run.Results[1].Summary.BystanderP99MS.Median = 80, 2
+	equal(t, "bystanders", report.Conclusion(run), "“fast” is the fastest that held: 2,050 sales/s, 4× as fast as “slow”. "+
+		"The p99 of unrelated queries ranged from 2 ms beside “slow” to 80 ms beside “fast”.")
+
+	run, _ = rt.Run(t, "strategies = ['fast']\nsweep = {workers = [2, 6]}", func(c spec.Case, repeat int) *history.Trial {
+		h := rt.Steady(2000, repeat)
+		h.Requests[0].Attempts += int32(rt.Stock * c.Settings.Workers)
+		return h
+	})
+	equal(t, "retries", report.Conclusion(run), "There is no clear difference in sales/s between the 2 points that held; "+
+		"the highest median is 2,050 sales/s. Retries per sale ranged from 2 (workers = 2) to 6 (workers = 6).")
 }
 
 func TestAnUnfinishedRunSaysSo(t *testing.T) {
@@ -90,6 +105,25 @@ func TestAnUnfinishedRunSaysSo(t *testing.T) {
 	equal(t, "as a gate", report.Check(run), []string{"“absent” was not measured."})
 	run.Results = nil
 	equal(t, "before it started", report.Check(run), []string{"The run was cancelled before it finished a trial."})
+}
+
+func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
+	stoppedAfter := func(results int, run *report.Run) string {
+		run.Status = report.Cancelled
+		for i, c := range run.Cases()[results:] {
+			run.Results[results+i] = report.NewResult(c)
+		}
+		return report.Conclusion(run)
+	}
+	equal(t, "a sweep", stoppedAfter(5, runOf(t, "slow fast", "sweep = {workers = [5, 10, 50]}")),
+		"The run was cancelled after 30 of 36 trials. “fast” wins at both points.")
+	equal(t, "a gauntlet", stoppedAfter(2, runOf(t, "fast racy", "repeats = 1", "points = [{name = 'contention'}, {name = 'instances'}]")),
+		"The run was cancelled after 2 of 4 trials. 1 of 2 strategies held under every hazard that was tried: “fast”. "+
+			"The hardest was plain contention, under which 1 broke.")
+}
+
+func TestTheDefaultTitleLeavesOutWhatVaries(t *testing.T) {
+	equal(t, "title", report.DefaultTitle(runOf(t, "fast", "requests = 20", "sweep = {stock = [5, 10]}").Experiment), "fast, 20 requests, by stock")
 }
 
 func TestStandingsSayWhy(t *testing.T) {
@@ -108,6 +142,20 @@ func TestStandingsSayWhy(t *testing.T) {
 		"“fast” is known to break under a killed instance and Redis losing writes.",
 		"“twin” is not known to break under any of the gauntlet's hazards.",
 	})
+}
+
+func TestLosersStandInTheOrderOfTheirMedians(t *testing.T) {
+	run, _ := rt.Run(t, "strategies = ['noisy', 'third', 'second', 'first']", func(c spec.Case, repeat int) *history.Trial {
+		if c.Strategy == "noisy" {
+			return play(c, repeat)
+		}
+		return rt.Steady(map[string]float64{"first": 9000, "second": 2800, "third": 2400}[c.Strategy], repeat)
+	})
+	var order []string
+	for _, s := range report.Recommend(run)[0].Standings {
+		order = append(order, s.Strategy)
+	}
+	equal(t, "order", order, []string{"first", "second", "third", "noisy"})
 }
 
 func TestCheck(t *testing.T) {
@@ -143,6 +191,7 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 		"points = [{name = 'stall', stall_share = 0.1}, {name = 'redis-loss', redis_loss = true}]")
 	run.Listings[1].UsesRedis = true
 	run.Results[0].Summary.Faults = map[history.FaultKind]int{history.FaultStall: 1}
+	run.Results[2].Summary.Faults = run.Results[0].Summary.Faults
 	equal(t, "note", run.FaultNotes(0)[0].Text(), "stall: fired once")
 	var cells []string
 	for _, row := range report.NewMatrix(run).Rows {
@@ -150,7 +199,7 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	}
 	equal(t, "matrix", cells, []string{"held, not affected", "not exercised, not exercised", "oversold 10, oversold 10"})
 	equal(t, "conclusion", report.Conclusion(run),
-		"2 of 3 strategies held under every hazard: “fast” and “slow”. The hardest were a stall past the lease and Redis losing writes, under which 1 broke.")
+		"2 of 3 strategies held under every hazard: “fast” and “slow”. The hardest was a stall past the lease, under which 1 broke.")
 	equal(t, "at one hazard", report.Recommend(run)[0].Sentence, "“racy” oversold. “fast” and “slow” held.")
 }
 

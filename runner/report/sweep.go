@@ -138,14 +138,13 @@ func NewMatrix(run *Run) Matrix {
 func matrixCell(run *Run, i int) MatrixCell {
 	result := &run.Results[i]
 	cell := MatrixCell{Result: i, Verdict: result.Verdict, Text: string(result.Verdict)}
-	notes := run.FaultNotes(i)
 	switch found := result.Summary.Findings.Found(); {
 	case !result.Measured():
 		cell.Text = "not measured"
 	case result.Verdict != audit.Stalled && len(found) > 0:
 		cell.Text = found[0].Words() + " " + words.Count(result.Summary.Findings.Of(found[0]))
-	case result.Verdict == audit.Held && len(notes) > 0 && !slices.ContainsFunc(notes, func(n FaultNote) bool { return n.Fired }):
-		cell.Text, cell.Idle = notes[0].Note, true
+	case result.Verdict == audit.Held && run.faultsMissed(i):
+		cell.Text, cell.Idle = run.FaultNotes(i)[0].Note, true
 	}
 	return cell
 }

@@ -74,11 +74,11 @@ func (p *Printer) points(run *report.Run) {
 	if len(points) == 1 && len(run.Results) > 1 {
 		p.standings(recommendations[0])
 	}
-	var warnings []string
+	var winners []string
 	for _, r := range recommendations {
-		warnings = append(warnings, r.Warnings...)
+		winners = append(winners, r.Winners...)
 	}
-	p.section("Before you choose", slices.Compact(slices.Sorted(slices.Values(warnings))))
+	p.section("Before you choose", run.Warnings(slices.Compact(slices.Sorted(slices.Values(winners)))))
 }
 
 // results prints their table, then what else there is to say of each.
