@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 
@@ -31,8 +30,6 @@ func (c *importCommand) Run(at *places) error {
 	return at.withStore(ctx, func(runs *store.Store) error {
 		created, err := runs.Import(ctx, run, records)
 		switch {
-		case errors.Is(err, store.ErrUnfinished):
-			return badInput(err)
 		case err != nil:
 			return err
 		case created:

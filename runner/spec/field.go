@@ -82,13 +82,6 @@ func Groups() []Group {
 	return groups
 }
 
-// Diff lists the settings that are not the same in all.
-func Diff(all ...Settings) []Field {
-	return slices.DeleteFunc(Fields(), func(f Field) bool {
-		return !slices.ContainsFunc(all, func(s Settings) bool { return f.Get(s) != f.Get(all[0]) })
-	})
-}
-
 // With returns the settings with the overrides applied. The error is Problems.
 func (s Settings) With(overrides Overrides) (Settings, error) {
 	checked, problems := overrides.check()

@@ -152,13 +152,13 @@ func TestEverySettingIsDeclaredWhole(t *testing.T) {
 	}
 }
 
-func TestWithAndDiff(t *testing.T) {
+func TestWith(t *testing.T) {
 	changed, err := spec.Defaults().With(spec.Overrides{"work": "2 ms", "Workers": "5"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := spec.Diff(spec.Defaults(), spec.Defaults(), changed); len(diff) != 2 || diff[0].Key != "workers" || diff[1].Key != "work" {
-		t.Errorf("diff = %v, want workers and work", diff)
+	if got := changed.Changed().String(); got != "workers = 5, work = 2ms" {
+		t.Errorf("changed %s, want workers and work", got)
 	}
 	work, _ := spec.FindField("work")
 	if ms, ok := work.Number(changed); ms != 2 || !ok {
