@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"locklab/runner/report"
 	"locklab/store"
@@ -12,8 +13,18 @@ import (
 )
 
 type exportCommand struct {
-	ID     runName `arg:"" help:"${run_help}"`
-	Format string  `enum:"json,csv,html,markdown,toml,command" default:"json" help:"json (for import), csv (a row per request), html (works offline), markdown (a decision record), toml or command (to run it again)."`
+	ID     runName    `arg:"" help:"${run_help}"`
+	Format formatName `enum:"json,csv,html,markdown,toml,command" default:"json" help:"json (for import), csv (a row per request), html (works offline), markdown (a decision record), toml or command (to run it again)."`
+}
+
+// formatName is an export format, in any case or by its extension.
+type formatName string
+
+func (f *formatName) UnmarshalText(text []byte) error {
+	if *f = formatName(strings.ToLower(strings.TrimSpace(string(text)))); *f == "md" {
+		*f = "markdown"
+	}
+	return nil
 }
 
 func (*exportCommand) Help() string {
@@ -33,7 +44,7 @@ func (c *exportCommand) Run(ctx context.Context, at *places) error {
 			return err
 		}
 		out := bufio.NewWriterSize(os.Stdout, 64<<10)
-		if err := web.Export(ctx, out, runs, id, c.Format); err != nil {
+		if err := web.Export(ctx, out, runs, id, string(c.Format)); err != nil {
 			return err
 		}
 		return out.Flush()

@@ -24,7 +24,7 @@ func TestExportThenImportGivesAnEqualRun(t *testing.T) {
 	if entries := decode[[]store.Entry](t, there.must("list", "--json")); len(entries) != 1 {
 		t.Errorf("importing twice left %d runs", len(entries))
 	}
-	for _, format := range []string{"json", "csv", "html", "markdown", "toml", "command"} {
+	for _, format := range []string{"json", "csv", "html", "markdown", "MD", "toml", "command"} {
 		if original := here.must("export", id, "--format", format); original == "" || there.must("export", id, "--format", format) != original {
 			t.Errorf("the %s export differs after the import", format)
 		}

@@ -103,7 +103,7 @@ const (
 	exitCheckMissed
 )
 
-// exitError is an error that ends the process with a status other than exitFailed.
+// exitError is an error that ends the process with a status of its own choice.
 type exitError struct {
 	error
 	status int

@@ -55,6 +55,9 @@ func (c *runCommand) Run(at *places) error {
 		progress := terminal.NewProgress(os.Stderr, experiment)
 		run, err := line.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
 		progress.Clear()
+		if errors.Is(err, store.ErrNotFound) {
+			return exitError{err, exitFailed} // deleted under way, which is no fault of the input
+		}
 		if err != nil {
 			return err
 		}

@@ -163,6 +163,15 @@ func TestARunWaitsItsTurnUntilTheOneAheadIsCancelled(t *testing.T) {
 	}
 }
 
+func TestARunThatIsDeletedUnderWayCouldNotBeCarriedOut(t *testing.T) {
+	u := newUser(t)
+	running := u.startEndless()
+	u.must("delete", "last", "--yes")
+	if o := running.wait(); o.status != exitFailed {
+		t.Errorf("got %v", o)
+	}
+}
+
 func visit(t testing.TB, address, token string) (status int, body string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
