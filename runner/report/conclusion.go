@@ -86,6 +86,9 @@ func (r *race) sentence(decision Decision, tiers [][]int) string {
 			only := r.result(r.ruledOut[0])
 			return name(only.Strategy) + " " + only.misses(r.settings)[0].full + "."
 		}
+		if r.settings.FindLimit {
+			qualify = "qualified" // one that passed at no rate may well have held
+		}
 		lead = "No strategy " + qualify + "."
 	case DecisionNoSales:
 		lead = names(r.strategies(r.qualified)) + " held but sold nothing, so there is no speed to rank."

@@ -52,7 +52,7 @@ type Settings struct {
 	Freeze         time.Duration `key:"freeze" group:"faults" default:"0" min:"0" max:"10m" label:"Freeze" help:"Stop one instance for this long, between a read and a write. Needs two instances."`
 	KillInstance   bool          `key:"kill_instance" group:"faults" default:"false" label:"Kill an instance" help:"Kill one instance between a read and a write. Needs two instances."`
 	RedisLoss      bool          `key:"redis_loss" group:"faults" default:"false" label:"Redis loss" help:"The trial's Redis keys fall back to the start of the sale, as after failover to a lagging replica."`
-	FaultAt        float64       `key:"fault_at" group:"faults" default:"0.5" min:"0" max:"1" label:"Fault at" help:"The share of the stock that is sold before a freeze, kill or Redis loss."`
+	FaultAt        float64       `key:"fault_at" group:"faults" default:"0.5" min:"0" max:"1" label:"Fault at" help:"The share of the stock, or of the demand if that is less, that is sold before a freeze, kill or Redis loss."`
 
 	Repeats          int           `key:"repeats" group:"method" default:"6" min:"1" max:"100" label:"Repeats" help:"Trials per strategy; a 95% interval needs 6."`
 	Warmup           bool          `key:"warmup" group:"method" default:"true" label:"Warm-up" help:"Run each strategy briefly first, uncounted."`

@@ -121,9 +121,11 @@ func (c *inquiry) orRedisLoss(e evidence) evidence {
 			told++
 		}
 	}
-	cause := fmt.Sprintf("Redis fell back to an earlier state %s, when %s had already been told sold.",
-		at(loss.At), words.Plural(told, "buyer"))
-	return e.with(loss.Request).because(cause, c.trace(loss.Request).first(history.OpRedisLoss))
+	cause := "Redis fell back to an earlier state " + at(loss.At)
+	if told > 0 {
+		cause += ", when " + words.Plural(told, "buyer") + " had already been told sold"
+	}
+	return e.with(loss.Request).because(cause+".", c.trace(loss.Request).first(history.OpRedisLoss))
 }
 
 func (c *inquiry) drift() evidence {
