@@ -5,25 +5,30 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"locklab/runner/report"
+	"locklab/runner/report/words"
 	"locklab/store"
 	"locklab/web"
 )
 
 type exportCommand struct {
 	ID     runName    `arg:"" help:"${run_help}"`
-	Format formatName `enum:"json,csv,html,markdown,toml,command" default:"json" help:"json (for import), csv (a row per request), html (works offline), markdown (a decision record), toml or command (to run it again)."`
+	Format formatName `default:"json" help:"json (for import), csv (a row per request), html (works offline), markdown (a decision record), toml or command (to run it again)."`
 }
 
 // formatName is an export format, in any case or by its extension.
 type formatName string
 
 func (f *formatName) UnmarshalText(text []byte) error {
-	if *f = formatName(strings.ToLower(strings.TrimSpace(string(text)))); *f == "md" {
-		*f = "markdown"
+	formats := []string{"json", "csv", "html", "markdown", "toml", "command"}
+	name := strings.ToLower(strings.TrimSpace(string(text)))
+	if name != "md" && !slices.Contains(formats, name) {
+		return fmt.Errorf("there is no format %q; there are %s", text, words.List(formats))
 	}
+	*f = formatName(name)
 	return nil
 }
 
