@@ -60,6 +60,9 @@ func (v CompareView) queryAgainst(baseline int) string {
 	return CompareQuery(v.ids(), v.Runs[baseline].ID)
 }
 
+// comparisonKey goes with the first table of figures.
+const comparisonKey = "Each median is followed by its 95% interval, where the repeats give one, and by its change against the baseline."
+
 // detailed leaves out a result with nothing to set against it, while any other has.
 func (v CompareView) detailed(group report.Matchup) bool {
 	contested := func(m report.Matchup) bool { return len(m.Entries) > 1 }

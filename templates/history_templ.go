@@ -113,7 +113,7 @@ func History(v HistoryView) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<div class=\"empty\"><h2>No runs yet</h2><p>Every run is kept here, to search, compare and share. For a first one, just press Run: the settings are ready.</p><div class=\"row\"><a class=\"button primary\" href=\"/\">Start a run</a> <a class=\"button\" href=\"/incidents\">Break something</a></div></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<div class=\"empty\"><h2>No runs yet</h2><p>Every run is kept here, to search, compare and share. A first one needs no setting changed.</p><div class=\"row\"><a class=\"button primary\" href=\"/\">Start a run</a> <a class=\"button\" href=\"/incidents\">Break something</a></div></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

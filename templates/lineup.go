@@ -61,11 +61,16 @@ func (l lineup) salesHeading() string {
 	return "Sales/s"
 }
 
-// listings describes each strategy once.
+// listings describes each strategy once, in the order of the results.
 func (l lineup) listings() []report.Listing {
-	return slices.DeleteFunc(slices.Clone(l.run.Listings), func(listing report.Listing) bool {
-		return !l.has(func(r *report.Result) bool { return r.Strategy == listing.ID })
-	})
+	var listings []report.Listing
+	for _, i := range l.results {
+		id := l.result(i).Strategy
+		if !slices.ContainsFunc(listings, func(seen report.Listing) bool { return seen.ID == id }) {
+			listings = append(listings, l.run.Listing(id))
+		}
+	}
+	return listings
 }
 
 // publishedRow is a figure from elsewhere and the result that it belongs beside.

@@ -22,7 +22,7 @@ func phrases(sentence string, runs []*report.Run) []phrase {
 			return slices.ContainsFunc(run.Listings, func(l report.Listing) bool { return l.ID == id })
 		}
 		if i := slices.IndexFunc(runs, raced); i >= 0 {
-			all = append(all, phrase{text: sentence[done:at[0]]}, phrase{id, runs[i].Listing(id).Colour})
+			all = append(all, phrase{text: sentence[done:at[0]]}, phrase{sentence[at[0]:at[1]], runs[i].Listing(id).Colour})
 			done = at[1]
 		}
 	}

@@ -26,17 +26,55 @@ type browser struct {
 	ctx context.Context
 }
 
-func newBrowser(t *testing.T) *browser {
+// TestInTheBrowser starts Chromium once, as that takes longer than many a test.
+func TestInTheBrowser(t *testing.T) {
+	chromium := startChromium(t)
+	for _, test := range []struct {
+		name string
+		run  func(*testing.T, *browser)
+	}{
+		{"FromTheFormToAComparison", testFromTheFormToAComparison},
+		{"TheLivePageFollowsTheRunAndBecomesItsResult", testTheLivePageFollowsTheRunAndBecomesItsResult},
+		{"ABadForm", testABadForm},
+		{"SigningInAndOut", testSigningInAndOut},
+		{"TheAccessibilityCheckCanFail", testTheAccessibilityCheckCanFail},
+		{"EveryPageIsUsable", testEveryPageIsUsable},
+		{"ARealRunWithFaultsAndBystanders", testARealRunWithFaultsAndBystanders},
+		{"ASweep", testASweep},
+		{"TheWinnerMapAndTheGauntlet", testTheWinnerMapAndTheGauntlet},
+		{"AComparison", testAComparison},
+		{"AnExportedPageWorksOfflineAndKeepsTextAsText", testAnExportedPageWorksOfflineAndKeepsTextAsText},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			b, closeTab := newBrowser(chromium, t)
+			defer closeTab() // before the test's site stops, which a live page would complain of
+			test.run(t, b)
+		})
+	}
+}
+
+func startChromium(t *testing.T) context.Context {
 	t.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(testbed.Chromium(t)),
-		chromedp.WindowSize(1366, 900),
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // Chromium will not sandbox root
 	)
 	allocator, closeBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(closeBrowser)
 	ctx, closeTab := chromedp.NewContext(allocator)
+	t.Cleanup(closeTab)
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatal(err)
+	}
+	return ctx
+}
+
+// newBrowser opens a tab with cookies and storage of its own.
+func newBrowser(chromium context.Context, t *testing.T) (*browser, func()) {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(chromium, chromedp.WithNewBrowserContext())
 	messages, read := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(read)
@@ -49,12 +87,12 @@ func newBrowser(t *testing.T) *browser {
 			}
 		}
 	}()
-	t.Cleanup(func() {
+	b := &browser{t, ctx}
+	b.do(chromedp.EmulateViewport(1366, 768))
+	return b, func() {
 		closeTab()
-		closeBrowser()
 		<-read
-	})
-	return &browser{t, ctx}
+	}
 }
 
 // isComplaint lets pass only the browser's note on a page that refuses on purpose.
@@ -180,7 +218,11 @@ func (b *browser) checkUsable() {
 }
 
 // Highlighted source is thousands of spans in a few colours, so one listing stands for all.
-const seriousFaults = `axe.run({exclude: [...document.querySelectorAll("pre")].slice(1)}, {resultTypes: ["violations"], preload: false})
-	.then((found) => found.violations
-		.filter((v) => ["serious", "critical"].includes(v.impact))
-		.map((v) => v.id + ": " + v.nodes[0].html + " " + v.nodes[0].failureSummary))`
+// The lesser rules are not run: they take time, and what they found would be dropped.
+const seriousFaults = `axe.run({exclude: [...document.querySelectorAll("pre")].slice(1)}, {
+		runOnly: axe._audit.rules
+			.filter((rule) => rule.enabled && ["serious", "critical"].includes(rule.impact))
+			.filter((rule) => !rule.tags.some((tag) => axe._audit.tagExclude.includes(tag)))
+			.map((rule) => rule.id),
+		resultTypes: ["violations"], preload: false,
+	}).then((found) => found.violations.map((v) => v.id + ": " + v.nodes[0].html + " " + v.nodes[0].failureSummary))`

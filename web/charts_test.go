@@ -65,12 +65,15 @@ func saved(t *testing.T, download reply) string {
 	return "file://" + path
 }
 
-func TestARealRunWithFaultsAndBystandersInTheBrowser(t *testing.T) {
-	site, b := newSite(t, ""), newBrowser(t)
+func testARealRunWithFaultsAndBystanders(t *testing.T, b *browser) {
+	site := newSite(t, "")
 	// With work between read and write, "none" is sure to lose updates.
 	run := site.run(`{"strategies": ["none", "redis-stream"], "stock": 10, "requests": 40, "workers": 8, "work": "20ms",
 		"stall_share": 1, "stall": "5ms", "bystander_rate": 500, "repeats": 1, "warmup": false}`)
 	b.open(site.URL + "/runs/" + run.ID)
+	if shown := evaluate[string](b, query(".conclusion p")+`.textContent.replace(/ +/g, " ").trim()`); shown != report.Conclusion(run) {
+		t.Errorf("the page concludes %q, the report %q", shown, report.Conclusion(run))
+	}
 	b.wantCharts("none: the requests that prove it", "Bystanders' response time", "Service time by outcome", "Stock over time",
 		"Where the service time went", "Attempts over time", "First come, first served?", "Backlog of orders")
 
@@ -84,8 +87,8 @@ func TestARealRunWithFaultsAndBystandersInTheBrowser(t *testing.T) {
 	b.until(surface + ` !== "rgb(255, 255, 255)" && ` + query("#stock canvas") + `.clientWidth < 390`)
 }
 
-func TestASweepInTheBrowser(t *testing.T) {
-	site, b := newSite(t, ""), newBrowser(t)
+func testASweep(t *testing.T, b *browser) {
+	site := newSite(t, "")
 	run := site.seed(smallSweep)
 	site.seed(smallSweep, daysAgo(1))
 	b.open(site.URL + "/runs/" + run.ID)
@@ -108,8 +111,8 @@ func TestASweepInTheBrowser(t *testing.T) {
 	b.checkUsable()
 }
 
-func TestTheWinnerMapAndTheGauntletInTheBrowser(t *testing.T) {
-	site, b := newSite(t, ""), newBrowser(t)
+func testTheWinnerMapAndTheGauntlet(t *testing.T, b *browser) {
+	site := newSite(t, "")
 	b.open(site.URL + "/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID)
 	b.wantCharts("The winner by workers and work")
 	b.point("click", "main", "[1, 0]")
@@ -123,8 +126,8 @@ func TestTheWinnerMapAndTheGauntletInTheBrowser(t *testing.T) {
 	}
 }
 
-func TestAComparisonInTheBrowser(t *testing.T) {
-	site, b := newSite(t, ""), newBrowser(t)
+func testAComparison(t *testing.T, b *browser) {
+	site := newSite(t, "")
 	query := "?runs=" + site.seed(`{"strategies": ["atomic"]}`).ID + "," + site.seed(`{"strategies": ["atomic"], "workers": 5}`).ID
 	b.open(site.URL + "/compare" + query)
 	b.wantCharts("Service time", "Retries per request")
@@ -138,9 +141,9 @@ func TestAComparisonInTheBrowser(t *testing.T) {
 	b.wantCharts("Service time", "Retries per request")
 }
 
-func TestAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T) {
+func testAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T, b *browser) {
 	const hostile = `</script><img src=x onerror=alert(1)> __f__alert(2)__f__ {dot|x} <!--`
-	site, b := newSite(t, ""), newBrowser(t)
+	site := newSite(t, "")
 	quoted := strconv.Quote(hostile)
 	run := site.seed(`{"title": ` + quoted + `, "notes": ` + quoted + `, "requests": 200, "strategies": ["none", "atomic"],
 		"points": [{"name": "broken` + quoted[1:] + `}, {"name": "fixed"}]}`)

@@ -27,6 +27,14 @@ func TestAComparisonShowsWhatDiffers(t *testing.T) {
 	site.get("/compare/export/json"+against).want(http.StatusOK, `"baseline":1`)
 }
 
+func TestAStrategyOfOneRunIsListedAndNotCompared(t *testing.T) {
+	site := newSite(t, "")
+	a, b := site.seed(smallRace), site.seed(`{"strategies": ["atomic"], "requests": 1000}`)
+	page := site.get("/compare?runs=" + a.ID + "," + b.ID).want(http.StatusOK)
+	page.inOrder("Requests <strong>200", "Requests <strong>1,000", "pessimistic", "not raced", `href="#matchup-3"`, `id="matchup-3"`)
+	page.lacks("matchup-1", "matchup-2")
+}
+
 func TestAComparisonThatCannotBeMadeSaysWhatToDo(t *testing.T) {
 	site := newSite(t, teamToken)
 	a, b := site.seed(smallRace), site.seed(smallRace)

@@ -9,8 +9,8 @@ import (
 
 const chartsDrawn = `document.querySelector("[_echarts_instance_] :is(canvas, svg)")`
 
-func TestFromTheFormToAComparison(t *testing.T) {
-	site, b := newSite(t, ""), newBrowser(t)
+func testFromTheFormToAComparison(t *testing.T, b *browser) {
+	site := newSite(t, "")
 	b.show(1366, "light")
 	b.open(site.URL)
 	if !evaluate[bool](b, query("#start")+".getBoundingClientRect().bottom <= innerHeight") {
@@ -46,9 +46,8 @@ func TestFromTheFormToAComparison(t *testing.T) {
 	b.until(chartsDrawn)
 }
 
-func TestTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T) {
+func testTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T, b *browser) {
 	site, lab := newPuppetSite(t, "")
-	b := newBrowser(t)
 	site.start(twoStrategies)
 	b.open(site.URL + "/runs/" + site.start(twoStrategies))
 	b.until(`document.body.innerText.includes("1 run ahead")`)
@@ -70,9 +69,8 @@ func TestTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T) {
 	b.until(chartsDrawn)
 }
 
-func TestABadFormInTheBrowser(t *testing.T) {
+func testABadForm(t *testing.T, b *browser) {
 	site, _ := newPuppetSite(t, "")
-	b := newBrowser(t)
 	b.open(site.URL + "/?preset=lost-update")
 	b.fill("#field-stock", "many")
 	b.fill("#field-requests", "2,000")
@@ -87,9 +85,8 @@ func TestABadFormInTheBrowser(t *testing.T) {
 	b.waitFor("#live")
 }
 
-func TestSigningInAndOutInTheBrowser(t *testing.T) {
+func testSigningInAndOut(t *testing.T, b *browser) {
 	site, _ := newPuppetSite(t, teamToken)
-	b := newBrowser(t)
 	site.seed(`{"title": "Members only", "strategies": ["atomic"]}`)
 	b.open(site.URL + "/runs?q=members")
 	b.fill("#field-token", "wrong\r")
@@ -102,9 +99,8 @@ func TestSigningInAndOutInTheBrowser(t *testing.T) {
 	b.waitFor("#field-token")
 }
 
-func TestTheAccessibilityCheckCanFail(t *testing.T) {
+func testTheAccessibilityCheckCanFail(t *testing.T, b *browser) {
 	site, _ := newPuppetSite(t, "")
-	b := newBrowser(t)
 	b.open(site.URL + "/nowhere")
 	b.checkUsable()
 	evaluate[bool](b, `document.querySelector("h1").style.color = "#eee", true`)
@@ -113,9 +109,8 @@ func TestTheAccessibilityCheckCanFail(t *testing.T) {
 	}
 }
 
-func TestEveryPageIsUsable(t *testing.T) {
+func testEveryPageIsUsable(t *testing.T, b *browser) {
 	site, _ := newPuppetSite(t, "")
-	b := newBrowser(t)
 	b.open(site.URL + "/runs")
 	b.checkUsable()
 

@@ -90,7 +90,10 @@ func liveStatus(run *report.Run, state queue.State) templates.LiveStatus {
 	default:
 		status.Trials, status.TrialsDone = p.Trials, p.TrialsDone
 		status.Headline = timeLeft(p.LeftMS)
-		status.Detail = fmt.Sprintf("%s of %s done, any warm-ups included", words.Count(p.TrialsDone), words.Plural(p.Trials, "trial"))
+		status.Detail = fmt.Sprintf("%s of %s done", words.Count(p.TrialsDone), words.Plural(p.Trials, "trial"))
+		if run.Settings.Warmup {
+			status.Detail += ", warm-ups included"
+		}
 		status.Trial = liveTrial(run, p)
 		return status
 	}

@@ -197,10 +197,11 @@ func planOf(e spec.Experiment, problems spec.Problems) templates.Plan {
 	return templates.Plan{Total: words.Plural(e.Trials(), "trial"), Detail: detail}
 }
 
+// presetLinks leaves the incidents to their gallery, but for those that reproduce a published experiment.
 func presetLinks() []templates.PresetLink {
 	var links []templates.PresetLink
 	for _, p := range presets() {
-		if !p.Incident() {
+		if !p.Incident() || len(p.Draft.Published) > 0 {
 			links = append(links, templates.PresetLink{ID: p.ID, Title: p.Draft.Title, Question: question(p.Draft.Notes)})
 		}
 	}

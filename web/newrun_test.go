@@ -230,5 +230,6 @@ func TestTheCatalogPagesShowEverythingAndRunIt(t *testing.T) {
 			site.post(action, "").want(http.StatusSeeOther)
 		}
 	}
+	site.get("/").want(http.StatusOK, "?preset=coupon-rush", "?preset=lost-update", "?preset=no-retry").lacks("?preset=lease-expiry")
 	site.get("/?preset=coupon-rash").want(http.StatusNotFound, "did you mean coupon-rush?")
 }

@@ -88,3 +88,10 @@ func TestATimelineKeepsTheOrderOfStepsWhateverTheirLength(t *testing.T) {
 		t.Error("a witness without lanes got a timeline")
 	}
 }
+
+func TestTheTimeAxisEndsWhereTheLastLineLeavesTheChart(t *testing.T) {
+	line := drawn(t, Stock([]Entrant{with("none", selling(1, 100, 0, -400, -600, -900))})).Series[0].Data
+	if last := line[len(line)-1].Value; !slices.Equal(last, []float64{2, -400}) {
+		t.Errorf("the line ends at %v", last)
+	}
+}

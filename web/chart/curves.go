@@ -45,7 +45,7 @@ func Trend(runs []*report.Run, trend report.Trend) *Figure {
 	}
 	x := axis{name: "Runs, by their time in UTC", unit: text}
 	for _, run := range runs {
-		x.labels = append(x.labels, run.CreatedAt.In(time.UTC).Format("2 Jan 2006\n15:04"))
+		x.labels = append(x.labels, run.CreatedAt.In(time.UTC).Format("2 Jan 2006, 15:04"))
 	}
 	curves, pens := make([]curve, len(trend.Lines)), penCase{}
 	for i, line := range trend.Lines {

@@ -14,7 +14,10 @@ type Gauge struct{ Median, Low, High string }
 func Gauges(run *report.Run, results []int) map[int]Gauge {
 	var span extent
 	for _, i := range results {
-		span.cover(run.Results[i].Summary.DurableSalesPerS.High)
+		e := run.Results[i].Summary.DurableSalesPerS
+		if span.cover(e.Median); e.HasInterval() {
+			span.cover(e.High)
+		}
 	}
 	share := func(v float64) string { return strconv.FormatFloat(100*stats.Ratio(v, span.high), 'f', 1, 64) + "%" }
 	gauges := make(map[int]Gauge, len(results))

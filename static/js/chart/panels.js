@@ -7,6 +7,9 @@ globalThis.chartSize = ({ height, panels, panelWidth }, width) => {
   return { height: rows * height + 20, columns: Math.ceil(panels / rows) };
 };
 
+// Narrow bins set "11–20" on two lines, so that none loses its label.
+const stackedRanges = { formatter: (label) => label.replace("–", "–\n"), fontSize: 10, lineHeight: 10, margin: 4 };
+
 // Places the small multiples, each under its name and remark.
 globalThis.chartPanels = (option, layout, width, theme) => {
   const count = layout.panels;
@@ -22,6 +25,7 @@ globalThis.chartPanels = (option, layout, width, theme) => {
     if (i + columns < count) x.nameTextStyle.color = "transparent";
     if (i % columns > 0) y.nameTextStyle.color = "transparent";
     if (x.type === "category") x.axisLabel.interval = 0;
+    if (x.type === "category" && place.width / x.data.length < 40) Object.assign(x.axisLabel, stackedRanges);
     if (x.type === "value" && x.max) x.axisLabel.showMaxLabel = false;
     const remark = { color: theme.muted, fontSize: 11, fontWeight: 400 };
     const room = cell - 36 - echarts.format.getTextRect(subtext, `11px ${theme.font}`).width;

@@ -88,13 +88,14 @@
     };
   }
 
-  // A step has its row to itself, so its words may take whichever side of it has the room.
+  // A step's words stand to its right, on two lines if need be. To its left they could pass for
+  // the neighbour's, so they go there only if even that leaves too little room.
   function beside(x, words, area, theme) {
     const gap = 11;
     const length = echarts.format.getTextRect(words, `700 12px ${theme.font}`).width;
     const [left, right] = [x - area.x - gap, area.x + area.width - x - gap];
     const side =
-      length <= right || right >= left ? { x: x + gap, room: right } : { x: x - gap, room: left, align: "right" };
+      length <= right * 1.7 || right >= left ? { x: x + gap, room: right } : { x: x - gap, room: left, align: "right" };
     const wrap = length > side.room ? { width: side.room, overflow: "break" } : {};
     return { x: side.x, align: side.align, lineHeight: 13, ...wrap };
   }
@@ -133,7 +134,11 @@
     const strip = width / api.value(3);
     const fill = api.visual("color");
     const children = [
-      { type: "rect", shape: { ...shape, x: shape.x + strip * api.value(2), width: strip, height: 8 }, style: { fill } },
+      {
+        type: "rect",
+        shape: { ...shape, x: shape.x + strip * api.value(2), width: strip, height: 8 },
+        style: { fill },
+      },
     ];
     if (api.value(2) === 0) {
       const tint = api.value(3) === 1 ? { fill, opacity: 0.22 } : { fill: theme.muted, opacity: 0.09 };
