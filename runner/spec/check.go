@@ -3,6 +3,8 @@ package spec
 import (
 	"fmt"
 	"slices"
+
+	"locklab/runner/report/words"
 )
 
 // conflict is a way in which settings that are each in range do not go together.
@@ -47,19 +49,19 @@ func (s Settings) conflicts() []conflict {
 	}
 	if s.Rate > 0 && !s.FindLimit && float64(s.Requests)/s.Rate >= s.Timeout.Seconds() {
 		refuse(keys{"rate", "requests", "timeout", "find_limit"}, "at %g a second, %s requests cannot all arrive within the timeout of %s; raise rate or timeout, or lower requests",
-			s.Rate, count(s.Requests), FormatDuration(s.Timeout))
+			s.Rate, words.Count(s.Requests), FormatDuration(s.Timeout))
 	}
 
 	if lines := s.Requests * s.Basket; lines > MaxOrderLines {
-		refuse(keys{"basket", "requests"}, "requests × basket is %s; the limit is %s", count(lines), count(MaxOrderLines))
+		refuse(keys{"basket", "requests"}, "requests × basket is %s; the limit is %s", words.Count(lines), words.Count(MaxOrderLines))
 	} else if units := lines * s.Quantity; units > MaxUnits {
-		refuse(keys{"quantity", "basket", "requests"}, "requests × basket × quantity is %s units; the limit is %s", count(units), count(MaxUnits))
+		refuse(keys{"quantity", "basket", "requests"}, "requests × basket × quantity is %s units; the limit is %s", words.Count(units), words.Count(MaxUnits))
 	}
 	if units := s.Stock * s.Items; units > MaxUnits {
-		refuse(keys{"stock", "items"}, "stock × items is %s units; the limit is %s", count(units), count(MaxUnits))
+		refuse(keys{"stock", "items"}, "stock × items is %s units; the limit is %s", words.Count(units), words.Count(MaxUnits))
 	}
 	if queries := int(s.BystanderRate * s.Timeout.Seconds()); queries > MaxBystanders {
-		refuse(keys{"bystander_rate", "timeout"}, "bystander_rate × timeout is %s queries a trial; the limit is %s", count(queries), count(MaxBystanders))
+		refuse(keys{"bystander_rate", "timeout"}, "bystander_rate × timeout is %s queries a trial; the limit is %s", words.Count(queries), words.Count(MaxBystanders))
 	}
 	return found
 }
@@ -72,7 +74,7 @@ func (r *resolver) fits(e Experiment) bool {
 		if len(e.Points) > 0 {
 			key = keyPoints
 		}
-		r.problems.add(key, "strategies × points makes %s results; a run holds at most %s", count(n), count(MaxCases))
+		r.problems.add(key, "strategies × points makes %s results; a run holds at most %s", words.Count(n), words.Count(MaxCases))
 	}
 	return n <= MaxCases
 }
@@ -100,13 +102,13 @@ func (r *resolver) crossCheck(e Experiment) {
 	}
 	r.problems = append(r.problems, told...)
 	for _, o := range objections {
-		r.problems.add(o.Key, "%s: %s", joinAnd(o.strategies), o.Reason)
+		r.problems.add(o.Key, "%s: %s", words.List(o.strategies), o.Reason)
 	}
 	if trials > MaxTrials {
-		r.problems.add("repeats", "the run would take %s trials; the limit is %s", count(trials), count(MaxTrials))
+		r.problems.add("repeats", "the run would take %s trials; the limit is %s", words.Count(trials), words.Count(MaxTrials))
 	}
 	if records > MaxStoredRecords {
-		r.problems.add("requests", "the run would store %s per-request records over all its results; the limit is %s", count(records), count(MaxStoredRecords))
+		r.problems.add("requests", "the run would store %s per-request records over all its results; the limit is %s", words.Count(records), words.Count(MaxStoredRecords))
 	}
 }
 
@@ -146,7 +148,7 @@ func (all *objections) add(strategy string, problems []Problem) {
 // does not have. The error is Problems.
 func (e Experiment) Validate() error {
 	if e.caseCount() > MaxCases {
-		return refusal(keyExperiment, "has more than %s results", count(MaxCases))
+		return refusal(keyExperiment, "has more than %s results", words.Count(MaxCases))
 	}
 	ids := e.Raced()
 	for _, p := range e.Published {

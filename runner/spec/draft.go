@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"locklab/runner/report/words"
 )
 
 // Draft is an experiment as it was typed, not yet checked.
@@ -145,7 +147,7 @@ func (r *resolver) impliedStrategies(e Experiment) []string {
 
 func (r *resolver) points(typed []Point) []Point {
 	if len(typed) > MaxCases {
-		r.problems.add(keyPoints, "there are %s; a run holds at most %s results", count(len(typed)), count(MaxCases))
+		r.problems.add(keyPoints, "there are %s; a run holds at most %s results", words.Count(len(typed)), words.Count(MaxCases))
 		return nil
 	}
 	var points []Point
@@ -176,7 +178,7 @@ func (r *resolver) points(typed []Point) []Point {
 // published keeps the figures that have a measured one to stand beside.
 func (r *resolver) published(typed []Published, raced []string) []Published {
 	if len(typed) > MaxPublished {
-		r.problems.add(keyPublished, "there are %s figures; the limit is %d", count(len(typed)), MaxPublished)
+		r.problems.add(keyPublished, "there are %s figures; the limit is %d", words.Count(len(typed)), MaxPublished)
 		return nil
 	}
 	var kept []Published

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"locklab/runner/report/words"
 )
 
 // Kind is the sort of value that a setting takes.
@@ -187,7 +189,7 @@ func (f Field) Range() string {
 	if f.Kind == KindDuration {
 		return f.Min + " to " + f.Max
 	}
-	return count(int(f.low)) + " to " + count(int(f.high))
+	return words.Count(int(f.low)) + " to " + words.Count(int(f.high))
 }
 
 func (f Field) ranged() bool { return f.Kind != KindBool && f.Kind != KindChoice }

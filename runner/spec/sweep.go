@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"locklab/runner/report/words"
 )
 
 // thousandsGroup is the "000" of "1,000": as a value of its own, nobody writes it so.
@@ -53,7 +55,7 @@ func canonicalKey(key string) string {
 func (r *resolver) sweep(typed Sweep) Sweep {
 	if len(typed) > MaxAxes {
 		r.problems.add(keySweep, "varies %s settings; the limit is %d (in a file, settings that stay fixed go above [sweep])",
-			count(len(typed)), MaxAxes)
+			words.Count(len(typed)), MaxAxes)
 		return nil
 	}
 	var sweep Sweep
@@ -66,7 +68,7 @@ func (r *resolver) sweep(typed Sweep) Sweep {
 			r.problems.add(keySweep, "%s is swept twice; list all its values once", f.Key)
 		case len(axis.Values) == 0 || len(axis.Values) > MaxAxisValues:
 			r.refused[f.Key] = true
-			r.problems.add(keySweep, "%s has %s values; give it from 1 to %d", f.Key, count(len(axis.Values)), MaxAxisValues)
+			r.problems.add(keySweep, "%s has %s values; give it from 1 to %d", f.Key, words.Count(len(axis.Values)), MaxAxisValues)
 		default:
 			sweep = append(sweep, r.axis(f, axis.Values))
 		}

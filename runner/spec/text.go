@@ -11,8 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/dustin/go-humanize"
 	"golang.org/x/text/unicode/norm"
+
+	"locklab/runner/report/words"
 )
 
 // tidy removes from a key or value what the eye does not see in it: outer
@@ -57,7 +58,7 @@ func choose(typed string, names []string, noun string) (string, error) {
 	if near := nearest(typed, names); near != "" {
 		return "", fmt.Errorf("%s is not a %s; did you mean %s?", quote(typed), noun, near)
 	}
-	return "", fmt.Errorf("%s is not a %s; there are %s", quote(typed), noun, joinAnd(names))
+	return "", fmt.Errorf("%s is not a %s; there are %s", quote(typed), noun, words.List(names))
 }
 
 // nearest returns the name that a slip of the fingers, or stopping short,
@@ -151,7 +152,7 @@ func cleanText(text string, limit int) (string, error) {
 		}
 	}
 	if n := utf8.RuneCountInString(text); n > limit {
-		return "", fmt.Errorf("has %s characters; the limit is %s", count(n), count(limit))
+		return "", fmt.Errorf("has %s characters; the limit is %s", words.Count(n), words.Count(limit))
 	}
 	return text, nil
 }
@@ -180,13 +181,3 @@ func clipTo(text string, most int) string {
 }
 
 func quote(text string) string { return strconv.QuoteToGraphic(clip(text)) }
-
-func count(n int) string { return humanize.Comma(int64(n)) }
-
-func joinAnd(words []string) string {
-	last := len(words) - 1
-	if last < 1 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:last], ", ") + " and " + words[last]
-}
