@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"locklab/runner/report/terminal"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/store"
 	"locklab/web"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/store"
 )
 

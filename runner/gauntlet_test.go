@@ -59,9 +59,6 @@ func writeMatrix(t *testing.T, run *report.Run) {
 			if cell.Verdict != audit.Held {
 				text = "**" + text + "**"
 			}
-			if slices.Contains(strategy.Find(row.Strategy).MayBreakUnder, spec.Hazard(run.Results[cell.Result].PointName)) {
-				text += " (a race)"
-			}
 			fmt.Fprintf(&table, " %s |", text)
 		}
 		table.WriteString("\n")

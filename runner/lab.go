@@ -14,9 +14,9 @@ import (
 	"locklab/runner/arena"
 	"locklab/runner/instance"
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/words"
 )
 
 // ServeIfChild runs as an instance and exits, if the process was started as

@@ -11,8 +11,8 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // Strategies explains every strategy.

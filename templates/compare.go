@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // CompareView is a comparison as one reader sees it.

@@ -13,7 +13,7 @@ import (
 	"net/url"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // History is the list of runs.

@@ -8,8 +8,8 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 	"locklab/web/chart"
 )
 

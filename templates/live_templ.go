@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // Live is a run that has not ended. Events replace its status and its results.

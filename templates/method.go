@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // setting is a field with the values that it took.

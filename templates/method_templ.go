@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 func trials(l lineup) templ.Component {

@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/web/chart"
 )
 

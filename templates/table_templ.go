@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"locklab/runner/audit"
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/web/chart"
 )
 

@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/web/chart"
 )
 

@@ -8,9 +8,9 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/words"
 	"locklab/templates"
 )
 

@@ -56,15 +56,8 @@ func (s *server) relabel(ctx context.Context, run *report.Run, typed spec.Labels
 	if err != nil {
 		return err
 	}
-	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, defaultTitle(run)), labels.Notes, labels.Tags
+	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, report.DefaultTitle(run.Experiment)), labels.Notes, labels.Tags
 	return s.Store.Edit(ctx, run.ID, run.Title, run.Notes, run.Tags)
-}
-
-// defaultTitle is what the run would be called had nobody named it.
-func defaultTitle(run *report.Run) string {
-	untitled := run.Experiment
-	untitled.Title = ""
-	return report.NewRun(untitled).Title
 }
 
 func (s *server) deletePage(c echo.Context) error {

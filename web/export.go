@@ -14,7 +14,7 @@ import (
 
 	"locklab/runner/report"
 	"locklab/runner/report/export"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/store"
 	"locklab/templates"
 )

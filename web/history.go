@@ -16,8 +16,8 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/report"
 	"locklab/runner/report/export"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 	"locklab/store"
 	"locklab/templates"
 )
@@ -168,8 +168,5 @@ func (s *server) importRun(c echo.Context, file io.Reader) (id string, created b
 		return "", false, spec.Problems{{Key: "file", Reason: err.Error()}}
 	}
 	created, err = s.Store.Import(c.Request().Context(), run, records)
-	if errors.Is(err, store.ErrUnfinished) {
-		err = spec.Problems{{Key: "file", Reason: err.Error()}}
-	}
 	return run.ID, created, err
 }

@@ -53,7 +53,7 @@ func (r *paramReader) refuse(key, want string) {
 func oneOf[T ~string](r *paramReader, key string, choices []T) T {
 	value := T(strings.ToLower(r.text(key)))
 	if value != "" && !slices.Contains(choices, value) {
-		r.refuse(key, fmt.Sprintf("one of %v", choices))
+		r.refuse(key, "one of "+strings.ReplaceAll(strings.Trim(fmt.Sprint(choices), "[]"), " ", ", "))
 		return ""
 	}
 	return value

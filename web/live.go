@@ -12,7 +12,7 @@ import (
 
 	"locklab/runner/queue"
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/store"
 	"locklab/templates"
 )

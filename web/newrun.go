@@ -47,7 +47,7 @@ func (s *server) newRunPage(c echo.Context) error {
 // draftOf leaves out a title that was made from the settings, as those are about to change.
 func draftOf(run *report.Run) spec.Draft {
 	draft := run.Draft()
-	if draft.Title == defaultTitle(run) {
+	if draft.Title == report.DefaultTitle(run.Experiment) {
 		draft.Title = ""
 	}
 	return draft

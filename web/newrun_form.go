@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/words"
 	"locklab/templates"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/queue"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 	"locklab/store"
 	"locklab/templates"
 )

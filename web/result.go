@@ -6,7 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 	"locklab/templates"
 )
 

@@ -33,7 +33,7 @@ func (t *Task) Connect() (*Conn, error) {
 		t.timedOut(history.PhasePool, forPool, history.Nobody)
 		return nil, errPoolWait
 	case err != nil:
-		return nil, fmt.Errorf("lost Postgres: %w", err)
+		return nil, fmt.Errorf("lost the connection to Postgres: %w", err)
 	}
 	t.lap(history.PhasePool, itemStep(history.OpConnect, history.Nobody, int64(conn.Conn().PgConn().PID())))
 	return &Conn{task: t, conn: conn}, nil
@@ -175,7 +175,7 @@ func (c *Conn) finish(phase history.Phase, op history.Op, err error) error {
 	}
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || refusal.SeverityUnlocalized != "ERROR" {
-		return fmt.Errorf("lost Postgres: %w", err)
+		return fmt.Errorf("lost the connection to Postgres: %w", err)
 	}
 	op.Kind, op.Value, op.Note = history.OpError, history.NoValue, refusal.Code
 	t.lap(phase, op)

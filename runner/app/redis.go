@@ -122,7 +122,7 @@ func RedisFailure(err error) error {
 	if _, answered := rueidis.IsRedisErr(err); answered {
 		return fmt.Errorf("a command failed in Redis, which may have restarted or evicted the trial's keys: %w", err)
 	}
-	return fmt.Errorf("lost Redis: %w", err)
+	return fmt.Errorf("lost the connection to Redis: %w", err)
 }
 
 // Listener is a connection for subscriptions. It uses sharded channels, which

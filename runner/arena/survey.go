@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // Capacity is what Postgres has room for.

@@ -7,10 +7,10 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/strategy"
+	"locklab/runner/words"
 )
 
 // sample is what one round of one contender gave. A peer fills in what it can measure.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // decided is a point with winners.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // Where a result stops being trusted.

@@ -3,8 +3,8 @@ package report
 import (
 	"locklab/runner/history"
 	"locklab/runner/report/witness"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // Distributions describe the requests of all of a result's trials.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // MaxCompared is the most runs in one comparison.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 var tooFewRepeats = fmt.Sprintf("There are too few repeats to say which is fastest: that takes at least %d.", stats.MinToCompare)

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,8 +8,8 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // VerdictText is "held in 6 trials" or "violated in 2 of 6 trials". Trials
@@ -54,11 +53,6 @@ func (r *Result) trouble() []string {
 	return trouble
 }
 
-var sqlStates = map[string]string{
-	"40001": "serialisation failure", "40P01": "deadlock", "55P03": "lock not available", "57014": "cancelled",
-	"25P02": "transaction already failed", "23505": "unique violation", "53300": "too many connections",
-}
-
 // Notes says what else happened over all of a result's trials: deadlocks, pool
 // timeouts, requests without a proper answer, failed statements and added latency.
 func (r *Result) Notes() []string {
@@ -86,7 +80,7 @@ func (r *Result) Notes() []string {
 
 	var errs []string
 	for _, code := range slices.Sorted(maps.Keys(s.Errors)) {
-		errs = append(errs, fmt.Sprintf("%s × %s (%s)", words.Count(s.Errors[code]), code, cmp.Or(sqlStates[code], "SQLSTATE")))
+		errs = append(errs, words.Count(s.Errors[code])+" × "+words.SQLState(code))
 	}
 	note("Failed statements: ", errs)
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // Fact is one labelled line of a description.

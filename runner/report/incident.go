@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // The points of an incident have names that start with these words.
@@ -83,7 +83,7 @@ func (r *Run) asksWhatBreaks() bool { return r.IsIncident() || r.IsGauntlet() }
 
 func (r *Run) gauntletConclusion() string {
 	m := NewMatrix(r)
-	var survivors []string
+	var survivors, lucky []string
 	broke := make([]int, len(m.Points))
 	for _, row := range m.Rows {
 		var worst audit.Verdict
@@ -97,6 +97,9 @@ func (r *Run) gauntletConclusion() string {
 		}
 		if worst == audit.Held {
 			survivors = append(survivors, row.Strategy)
+			if slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Result >= 0 && r.wonARace(c.Result) }) {
+				lucky = append(lucky, row.Strategy)
+			}
 		}
 	}
 	everywhere := "held under every hazard" + when(r.Status != Done, " that was tried")
@@ -104,6 +107,9 @@ func (r *Run) gauntletConclusion() string {
 	if len(survivors) > 0 {
 		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(m.Rows),
 			words.Agree(len(m.Rows), "strategy", "strategies"), everywhere, names(survivors))
+	}
+	if len(lucky) > 0 {
+		lead += " " + names(lucky) + " won a race to do so, and may lose the next."
 	}
 	most := slices.Max(broke)
 	if most == 0 {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // keepUpSlack is how much longer than its arrivals a probe may last. Without

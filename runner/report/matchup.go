@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // matchResults groups the measured results of several runs by strategy and point.

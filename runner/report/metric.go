@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // Metric is a figure that every trial has, by which results can be charted and compared.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // NewRun returns a queued run with an id that cannot be guessed.

@@ -8,9 +8,9 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // mostNamed is how many things a sentence lists before it counts the rest.

@@ -4,8 +4,9 @@ import (
 	"slices"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // Curves is one metric along the setting of a one-setting sweep.
@@ -145,6 +146,14 @@ func matrixCell(run *Run, i int) MatrixCell {
 		cell.Text = found[0].Words() + " " + words.Count(result.Summary.Findings.Of(found[0]))
 	case result.Verdict == audit.Held && run.faultsMissed(i):
 		cell.Text, cell.Idle = run.FaultNotes(i)[0].Note, true
+	case result.Verdict == audit.Held && run.wonARace(i):
+		cell.Text = "held this time"
 	}
 	return cell
+}
+
+// wonARace reports whether a result's point is a hazard that its strategy survives only by luck.
+func (r *Run) wonARace(i int) bool {
+	result := &r.Results[i]
+	return r.IsGauntlet() && slices.Contains(r.Listing(result.Strategy).MayBreakUnder, spec.Hazard(result.PointName))
 }

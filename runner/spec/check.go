@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // conflict is a way in which settings that are each in range do not go together.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // Draft is an experiment as it was typed, not yet checked.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // Kind is the sort of value that a setting takes.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // thousandsGroup is the "000" of "1,000": as a value of its own, nobody writes it so.

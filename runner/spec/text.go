@@ -13,7 +13,7 @@ import (
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
 
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // tidy removes from a key or value what the eye does not see in it: outer

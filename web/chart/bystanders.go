@@ -5,8 +5,8 @@ import (
 
 	"github.com/go-echarts/go-echarts/v2/opts"
 
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // Bystanders is a histogram per entrant of the unrelated queries that shared its pool.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/types"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 const sinceOpening = "Time since the sale opened"

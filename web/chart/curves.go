@@ -7,8 +7,8 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // curve is a line of estimates, one for each category of an axis.

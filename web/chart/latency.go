@@ -5,8 +5,8 @@ import (
 
 	"locklab/runner/history"
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // Clock is one of the two ways to time a request.

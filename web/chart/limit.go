@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // Achieved is the load that each searcher kept up against the load that it was offered.

@@ -8,8 +8,8 @@ import (
 	"github.com/go-echarts/go-echarts/v2/types"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // retryAxis has a category for each bin that any entrant uses. It is false if nobody retried.

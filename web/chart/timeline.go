@@ -11,7 +11,7 @@ import (
 
 	"locklab/runner/history"
 	"locklab/runner/report/witness"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // moment is a step on a timeline.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/types"
 
 	"locklab/runner/report"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // rows adds the only plotting area, with a row per label for horizontal bars.

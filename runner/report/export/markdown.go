@@ -8,8 +8,8 @@ import (
 
 	"locklab/runner/report"
 	"locklab/runner/report/witness"
-	"locklab/runner/report/words"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // WriteMarkdown writes a run as a decision record: the answer, the evidence,

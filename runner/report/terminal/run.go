@@ -6,7 +6,7 @@ import (
 
 	"locklab/runner/report"
 	"locklab/runner/report/witness"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // Run prints a run from the top down: the conclusion, the figures and evidence

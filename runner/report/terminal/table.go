@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 const gutter = "  "

@@ -7,7 +7,7 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // The SQLSTATEs that tell a story.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"locklab/runner/history"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // cycle returns the edges of one deadlock: the shortest whose requests are all known, else the first.

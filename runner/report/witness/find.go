@@ -8,8 +8,8 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 // Find returns the witnesses of a trial: one for each finding, the gravest

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"locklab/runner/audit"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 func coupons(n int64) string { return words.Plural(n, "coupon") }

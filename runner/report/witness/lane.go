@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"locklab/runner/history"
-	"locklab/runner/report/words"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
 func (c *inquiry) lane(request int32, key []*history.Op) Lane {
@@ -62,7 +62,7 @@ func (c *inquiry) label(op *history.Op) string {
 	case op.Kind == history.OpTimeout:
 		label = "timed out waiting for " + cmp.Or(op.Note, "its turn")
 	case op.Kind == history.OpError:
-		label = "error " + op.Note
+		label = "error " + words.SQLState(op.Note)
 	case op.Kind == history.OpCheck && op.Value > 0:
 		label = "found " + words.Plural(op.Value, "order")
 	case op.Kind == history.OpCheck:

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"locklab/runner/history"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // lostUpdate finds two sales of an item that drifted which read the same stock

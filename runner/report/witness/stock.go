@@ -8,7 +8,7 @@ import (
 	"sort"
 
 	"locklab/runner/history"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // buyersOf yields the timed requests that have an order for an item.

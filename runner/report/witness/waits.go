@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"locklab/runner/history"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 func (c *inquiry) stallDamage() string {

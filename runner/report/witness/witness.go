@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"locklab/runner/history"
-	"locklab/runner/report/words"
+	"locklab/runner/words"
 )
 
 // Subject is what a witness proves: an audit.Finding, or one of the subjects below.
