@@ -81,9 +81,8 @@ var sources embed.FS
 
 var all []*Strategy
 
-// register is called by each strategy's file as it is loaded. It returns
-// something only so that the call can stand at the top of the file.
-func register(s Strategy) struct{} {
+// register is called by each strategy's file as it is loaded.
+func register(s Strategy) struct{} { //nolint:unparam // a result lets the call stand at the top of a file
 	_, file, _, _ := runtime.Caller(1)
 	s.file = path.Base(file)
 	all = append(all, &s)
