@@ -183,12 +183,13 @@ func TestLatencyAndBystandersAreMeasured(t *testing.T) {
 	run := execute(t, experiment(t, `strategies = ["redis-spin"]; stock = 5; requests = 5; workers = 1;`+
 		`postgres_latency = "2ms"; redis_latency = "500us"; bystander_rate = 200`))
 	r := run.Results[0]
-	// A sale is five round trips to Postgres and two to Redis. Only lower bounds hold on any machine.
+	// A sale is five round trips to Postgres and two to Redis. Only lower bounds hold on any
+	// machine: each reply may come 0.2 ms early to make up for late ones, but the mean never does.
 	trial := r.ShownTrial()
-	if trial.ServiceMS.All().P50 < 10.9 || trial.PostgresDelayMS < 2 || trial.RedisDelayMS < 0.5 {
+	if trial.ServiceMS.All().P50 < 9.4 || trial.PostgresDelayMS < 2 || trial.RedisDelayMS < 0.5 {
 		t.Errorf("%+v", trial)
 	}
-	if trial.Bystanders.Queries == 0 || trial.Bystanders.ResponseMS.P50 < 1.99 {
+	if trial.Bystanders.Queries == 0 || trial.Bystanders.ResponseMS.P50 < 1.79 {
 		t.Errorf("bystanders %+v", trial.Bystanders)
 	}
 	if cost := r.Summary.Cost; cost.RoundTrips != 5 || cost.RedisCommands != 2 {

@@ -174,7 +174,7 @@ func (b *bench) method(ctx context.Context) error {
 		row("`"+c.strategy+"` sales/s, witness on", all[1].sales(), "witness off", all[0].sales(), notClearlyLower)
 	}
 
-	var work, delay, whole, counted []float64
+	var work, delay, loneDelay, whole, counted []float64
 	for range b.rounds {
 		run, err := b.execute(ctx, sale("pessimistic", 300, "work=250us", "postgres_latency=250us"))
 		if err != nil {
@@ -183,10 +183,16 @@ func (b *bench) method(ctx context.Context) error {
 		summary := run.Results[0].Summary
 		spent := slices.IndexFunc(summary.TimeSpentMS, func(p report.Part) bool { return p.Name == history.PhaseWork.String() })
 		work, delay = append(work, summary.TimeSpentMS[spent].Value), append(delay, summary.PostgresDelayMS)
+
+		if run, err = b.execute(ctx, sale("pessimistic", 100, "workers=1", "postgres_latency=250us")); err != nil {
+			return err
+		}
+		loneDelay = append(loneDelay, run.Results[0].Summary.PostgresDelayMS)
 	}
 	asked := slices.Repeat([]float64{0.25}, b.rounds)
 	row("ms that `work = 250us` costs", work, "asked for", asked, atMost(1.3))
-	row("ms that `postgres_latency = 250us` adds", delay, "asked for", asked, noTarget)
+	row("ms that `postgres_latency = 250us` adds, 1 worker", loneDelay, "asked for", asked, noTarget)
+	row("the same, 50 workers on one row lock", delay, "asked for", asked, noTarget)
 
 	for range (b.rounds + 1) / 2 {
 		start := time.Now()

@@ -19,14 +19,18 @@ type Delay struct {
 
 	mu       sync.Mutex
 	achieved history.Mean
+	owed     time.Duration // what recent replies got beyond By
 }
+
+// maxRepayment bounds how much sooner than asked a reply may come.
+const maxRepayment = 200 * time.Microsecond
 
 // Achieved returns the delay that replies have really had since the last call.
 func (d *Delay) Achieved() history.Mean {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	mean := d.achieved
-	d.achieved = history.Mean{}
+	d.achieved, d.owed = history.Mean{}, 0
 	return mean
 }
 
@@ -67,13 +71,29 @@ func receive(conn net.Conn, inFlight chan<- piece) {
 
 func (d *Delay) deliver(inFlight <-chan piece, far net.Conn) {
 	for p := range inFlight {
-		load.Sleep(d.By - time.Since(p.arrived))
-		d.mu.Lock()
-		d.achieved.Add(time.Since(p.arrived))
-		d.mu.Unlock()
+		d.hold(p.arrived)
 		_, _ = far.Write(p.data) // fails only after Close, when the rest is thrown away too
 	}
 	_ = far.Close()
+}
+
+// hold sleeps out one reply's delay. A sleep always ends some tens of
+// microseconds late, so the next reply pays that back and the mean comes out as asked.
+func (d *Delay) hold(arrived time.Time) {
+	most := min(maxRepayment, d.By/2)
+	d.mu.Lock()
+	repaid := min(d.owed, most)
+	d.owed -= repaid
+	d.mu.Unlock()
+
+	load.Sleep(d.By - repaid - time.Since(arrived))
+
+	took := time.Since(arrived)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.achieved.Add(took)
+	// A longer wait was for a core, which the reply would have had to wait for anyway.
+	d.owed = min(d.owed+took-(d.By-repaid), most)
 }
 
 // delayed writes to the server directly and reads from the end of the delay line.
