@@ -5,23 +5,32 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"regexp"
 	"runtime"
+	"slices"
+	"time"
 
 	"locklab/runner"
 	"locklab/runner/arena"
 	"locklab/runner/embedded"
+	"locklab/runner/report"
+	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
-var sections = []struct {
+type section struct {
 	name string
 	run  func(*bench, context.Context) error
-}{
+}
+
+var sections = []section{
 	{"batch", (*bench).batch},
+	{"batch-deployed", (*bench).deployed},
 	{"stream", (*bench).stream},
 	{"fair", (*bench).fair},
 	{"harness", (*bench).harness},
@@ -31,7 +40,6 @@ var sections = []struct {
 
 type bench struct {
 	servers arena.Servers
-	lab     *runner.Lab
 	rounds  int
 }
 
@@ -39,8 +47,8 @@ func main() {
 	embedded.KeepIfChild()
 	runner.ServeIfChild()
 
-	only := flag.String("only", "", "a pattern for the sections to run: batch, stream, fair, harness, shapes, method")
-	rounds := flag.Int("rounds", 6, "how often each contender runs")
+	only := flag.String("only", "", "a pattern for the sections to run: batch, batch-deployed, stream, fair, harness, shapes, method")
+	rounds := flag.Int("rounds", 6, fmt.Sprintf("how often each contender runs; telling a tie or a loss takes %d", stats.MinToCompare))
 	flag.Parse()
 
 	if err := run(*only, *rounds); err != nil {
@@ -53,6 +61,13 @@ func run(only string, rounds int) error {
 	wanted, err := regexp.Compile(only)
 	if err != nil {
 		return err
+	}
+	chosen := slices.DeleteFunc(sections, func(s section) bool { return !wanted.MatchString(s.name) })
+	if len(chosen) == 0 {
+		return fmt.Errorf("-only %s matches no section; -help lists them", only)
+	}
+	if rounds < 1 {
+		return errors.New("-rounds must be at least 1")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -68,24 +83,29 @@ func run(only string, rounds int) error {
 	defer servers.Close()
 
 	b := &bench{servers: arena.Servers{PostgresURL: servers.PostgresURL, RedisURL: servers.RedisURL}, rounds: rounds}
-	if b.lab, err = runner.New(servers.PostgresURL, servers.RedisURL); err != nil {
-		return err
-	}
-	probe, err := b.execute(ctx, sale("redis-lua", 1))
+	env, err := b.environment(ctx)
 	if err != nil {
 		return err
 	}
-	env := probe.Environment
-	fmt.Printf("%d cores (%s), %s, Postgres %s with fsync %s (a commit takes %v ms), %s, over a %s. Medians of %d rounds.\n",
+	fmt.Printf("%d cores (%s), %s, Postgres %s with fsync %s (a commit takes %v ms), %s, over a %s. Medians of %s.\n",
 		env.Cores, env.CPU, runtime.Version(), env.Postgres.Version, env.Postgres.Fsync, env.Postgres.CommitMS,
-		env.Redis.Version, env.Postgres.Transport, rounds)
+		env.Redis.Version, env.Postgres.Transport, words.Plural(rounds, "round"))
 
-	for _, section := range sections {
-		if wanted.MatchString(section.name) {
-			if err := section.run(b, ctx); err != nil {
-				return fmt.Errorf("%s: %w", section.name, err)
-			}
+	for _, s := range chosen {
+		start := time.Now()
+		if err := s.run(b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
 		}
+		fmt.Fprintln(os.Stderr, "bench:", s.name, "took", words.Duration(time.Since(start)))
 	}
 	return nil
+}
+
+// environment describes the machine and the servers, as a run does.
+func (b *bench) environment(ctx context.Context) (report.Environment, error) {
+	run, err := b.execute(ctx, sale("redis-lua", 1))
+	if err != nil {
+		return report.Environment{}, err
+	}
+	return run.Environment, nil
 }

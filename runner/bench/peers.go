@@ -16,45 +16,86 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/words"
 )
 
 // inArena lets a peer sell on the very tables and keys that a strategy would get, and returns what it left.
-func (b *bench) inArena(ctx context.Context, s *strategy.Strategy, requests int, sell func(arena.Name, spec.Settings) error) (_ history.Snapshot, err error) {
+func (b *bench) inArena(ctx context.Context, id string, settings spec.Settings, sell func(arena.Name) error) (_ history.Snapshot, err error) {
 	site, err := arena.Visit(ctx, b.servers)
 	if err != nil {
 		return history.Snapshot{}, err
 	}
 	defer site.Leave(ctx)
-	settings := spec.Defaults()
-	settings.Stock = requests + spareStock
-	ground, err := site.Create(ctx, s.Layout, settings)
+	ground, err := site.Create(ctx, strategy.Find(id).Layout, settings)
 	if err != nil {
 		return history.Snapshot{}, err
 	}
 	defer func() { err = cmp.Or(err, ground.Drop(ctx)) }()
-	if err := sell(ground.Name, settings); err != nil {
+	if err := sell(ground.Name); err != nil {
 		return history.Snapshot{}, err
 	}
-	return ground.Snapshot(ctx, requests)
+	return ground.Snapshot(ctx, settings.Stock)
 }
 
-// peer is pgbench sending one strategy's statements.
+// stocked is the default sale, with enough of each item for all the requests.
+func stocked(requests int) spec.Settings {
+	settings := spec.Defaults()
+	settings.Stock = requests + spareStock
+	return settings
+}
+
+// peer is pgbench selling on one strategy's tables.
 type peer struct {
 	strategy                   string
 	requests, clients, threads int
 	rate                       int
 
-	// seconds, if set, replaces requests. With a count for each client the lucky ones
-	// finish early, and the rest run faster with fewer rivals than was asked for.
+	// seconds, if set, ends the sale, and requests is only its stock. With a count for each client
+	// the lucky ones finish early, and the rest run faster with fewer rivals than was asked for.
 	seconds int
+
+	// inFlight, if set, is shared among the clients, each of which sells its share in one statement.
+	// Otherwise they send the strategy's own statements.
+	inFlight int
+	ownRows  bool // each client sells an item of its own, so none waits for another
 }
+
+func (p peer) perCommit() int { return max(1, p.inFlight/p.clients) }
 
 func (p peer) String() string {
-	return fmt.Sprintf("pgbench, `%s`, -c %d -j %d", p.strategy, p.clients, p.threads)
+	how := "`" + p.strategy + "`'s statements, one sale a commit"
+	if p.inFlight > 0 {
+		rows := "one hot row"
+		if p.ownRows {
+			rows = "a row for each client"
+		}
+		how = fmt.Sprintf("%s, %s sales a commit", rows, words.Count(p.perCommit()))
+	}
+	if p.rate > 0 {
+		how += fmt.Sprint(", --rate ", p.rate)
+	}
+	return fmt.Sprintf("pgbench, %s, -c %d -j %d", how, p.clients, p.threads)
 }
 
-// script takes the statements from the strategy itself, so the two cannot drift apart.
+// sellMany is the least that a batch can cost: the server makes the orders up, so none has to be gathered or sent.
+const sellMany = `
+	WITH taken AS (
+		UPDATE sale.items SET stock = stock - %[1]d WHERE id = :item AND stock >= %[1]d RETURNING id
+	)
+	INSERT INTO sale.orders (key, request, buyer, item, quantity)
+	SELECT (:request + i) * 16, :request + i, :request + i, id, 1 FROM taken, generate_series(0, %[1]d - 1) i;
+`
+
 func (p peer) script(name arena.Name, settings spec.Settings) string {
+	script := fmt.Sprintf("\\set n :n + 1\n\\set request (:n * %d + :client_id) * %d\n\\set key :request * 16\n", p.clients, p.perCommit())
+	if p.ownRows {
+		script += "\\set item :client_id\n"
+	}
+	if p.inFlight > 0 {
+		return script + name.SQL(fmt.Sprintf(sellMany, p.perCommit()))
+	}
+
+	// The statements come from the strategy itself, so the two cannot drift apart.
 	statements := app.Statements(strategy.Find(p.strategy).Design(), settings, name)
 	with := func(part string, variables ...string) string {
 		text := statements[slices.IndexFunc(statements, func(s string) bool { return strings.Contains(s, part) })]
@@ -64,7 +105,6 @@ func (p peer) script(name arena.Name, settings spec.Settings) string {
 		return text
 	}
 	order := []string{"key", "request", "request", "item", "quantity"}
-	script := fmt.Sprintf("\\set n :n + 1\n\\set request :n * %d + :client_id\n\\set key :request * 16\n", p.clients)
 	if !slices.ContainsFunc(statements, func(s string) bool { return strings.Contains(s, "WITH") }) {
 		return script + "BEGIN ISOLATION LEVEL READ COMMITTED;\n" +
 			with("FOR UPDATE", "item") + " \\gset\n\\set stock :stock - :quantity\n" +
@@ -73,51 +113,85 @@ func (p peer) script(name arena.Name, settings spec.Settings) string {
 	return script + with("WITH", order...) + ";\n"
 }
 
-// stockPerSecond is more than pgbench can sell.
-const stockPerSecond = 100_000
+// pgbenches is a peer at each number of clients, on one thread and on two.
+func (b *bench) pgbenches(p peer, clients ...int) (all []contender) {
+	for _, p.clients = range clients {
+		for p.threads = 1; p.threads <= min(2, p.clients); p.threads++ {
+			all = append(all, b.pgbench(p))
+		}
+	}
+	return all
+}
 
 func (b *bench) pgbench(p peer) contender {
-	return func(ctx context.Context) (s sample, err error) {
-		length, stock := fmt.Sprint("--transactions=", p.requests/p.clients), p.requests
-		if p.seconds > 0 {
-			length, stock = fmt.Sprint("--time=", p.seconds), p.seconds*stockPerSecond
-		}
-		left, err := b.inArena(ctx, strategy.Find(p.strategy), stock, func(name arena.Name, settings spec.Settings) error {
-			args := []string{
-				"--no-vacuum", "--protocol=prepared", "--file=-", "-Dn=-1", "-Ditem=0", "-Dquantity=1",
-				fmt.Sprint("--client=", p.clients), fmt.Sprint("--jobs=", p.threads), length,
-			}
-			if p.rate > 0 {
-				args = append(args, fmt.Sprint("--rate=", p.rate))
-			}
-			cmd := exec.CommandContext(ctx, "pgbench", append(args, b.servers.PostgresURL)...)
+	settings := stocked(p.requests)
+	if p.ownRows {
+		settings.Items = p.clients
+	}
+	length := fmt.Sprint("--transactions=", p.requests/p.clients/p.perCommit())
+	if p.seconds > 0 {
+		length = fmt.Sprint("--time=", p.seconds)
+	}
+	args := []string{
+		"--no-vacuum", "--protocol=prepared", "--file=-", "-Dn=-1", "-Ditem=0", "-Dquantity=1",
+		fmt.Sprint("--client=", p.clients), fmt.Sprint("--jobs=", p.threads), length,
+	}
+	if p.rate > 0 {
+		args = append(args, fmt.Sprint("--rate=", p.rate))
+	}
+	args = append(args, b.servers.PostgresURL)
+
+	return contender{p.String(), func(ctx context.Context) (s sample, err error) {
+		left, err := b.inArena(ctx, p.strategy, settings, func(name arena.Name) error {
+			cmd := exec.CommandContext(ctx, "pgbench", args...)
 			cmd.Stdin = strings.NewReader(p.script(name, settings))
 			out, err := cmd.CombinedOutput()
 			if err != nil {
-				return fmt.Errorf("pgbench: %w\n%s", err, out)
+				return fmt.Errorf("%w\n%s", err, out)
 			}
-			s = sample{salesPerS: number(out, `tps = ([\d.]+)`), latenessMS: number(out, `schedule lag: avg ([\d.]+)`)}
-			s.sales = int(number(out, `actually processed: (\d+)`))
+			s.sales = p.perCommit() * int(number(out, `actually processed: (\d+)`))
+			s.salesPerS = float64(p.perCommit()) * number(out, `tps = ([\d.]+)`)
+			s.durablePerS, s.latenessMS = s.salesPerS, number(out, `schedule lag: avg ([\d.]+)`)
 			return nil
 		})
-		if err == nil && (len(left.Orders) != s.sales || int(left.Stock[0]) != stock+spareStock-s.sales) {
-			err = fmt.Errorf("%v made %d orders of %d and left %d", p, len(left.Orders), s.sales, left.Stock[0])
+		if err != nil {
+			return s, err
 		}
-		return s, err
-	}
+		return s, balanced(left, settings.Stock, s.sales)
+	}}
 }
 
-// oneRequest does for one purchase what redis-stream's script does for many.
+// balanced checks that the ledger has an order for each sale, and that each item's stock fell by its orders.
+func balanced(left history.Snapshot, stock, sales int) error {
+	if len(left.Orders) != sales {
+		return fmt.Errorf("made %d orders for %d sales", len(left.Orders), sales)
+	}
+	want := slices.Repeat([]int64{int64(stock)}, len(left.Stock))
+	for _, order := range left.Orders {
+		want[order.Item] -= int64(order.Quantity)
+	}
+	if !slices.Equal(left.Stock, want) {
+		return fmt.Errorf("left a stock of %v, and by its orders %v", left.Stock, want)
+	}
+	return nil
+}
+
+// oneRequest does for one purchase what redis-stream's script does for many, in as few calls as a sale can take.
 const oneRequest = `
-	if redis.call('HGET', KEYS[2], ARGV[1]) then return 'S' end
-	if tonumber(redis.call('HGET', KEYS[1], ARGV[2])) < 1 then return 'N' end
-	redis.call('HINCRBY', KEYS[1], ARGV[2], -1)
-	redis.call('HSET', KEYS[2], ARGV[1], ARGV[1])
+	if redis.call('HSETNX', KEYS[2], ARGV[1], ARGV[1]) == 0 then return 'S' end
+	if redis.call('HINCRBY', KEYS[1], ARGV[2], -1) < 0 then
+		redis.call('HINCRBY', KEYS[1], ARGV[2], 1)
+		redis.call('HDEL', KEYS[2], ARGV[1])
+		return 'N'
+	end
 	redis.call('XADD', KEYS[3], '*', 'key', ARGV[1], 'item', ARGV[2])
 	return 'S'`
 
-func (b *bench) redisBenchmark(requests, clients int) contender {
-	return func(ctx context.Context) (s sample, err error) {
+// redisBenchmark shares the requests in flight among its clients, each of which pipelines its share.
+func (b *bench) redisBenchmark(requests, inFlight, clients int) contender {
+	pipeline := inFlight / clients
+	name := fmt.Sprintf("redis-benchmark, a script a sale and no ledger, -c %d -P %d", clients, pipeline)
+	return contender{name, func(ctx context.Context) (s sample, err error) {
 		socket, err := url.Parse(b.servers.RedisURL)
 		if err != nil {
 			return s, err
@@ -126,23 +200,24 @@ func (b *bench) redisBenchmark(requests, clients int) contender {
 		if err != nil {
 			return s, fmt.Errorf("redis-cli: %w", err)
 		}
-		left, err := b.inArena(ctx, strategy.Find("redis-stream"), requests, func(name arena.Name, _ spec.Settings) error {
+		left, err := b.inArena(ctx, "redis-stream", stocked(requests), func(name arena.Name) error {
 			out, err := exec.CommandContext(ctx, "redis-benchmark", "-s", socket.Path, "-q",
-				"-c", strconv.Itoa(clients), "-n", strconv.Itoa(requests), "-r", "2000000000",
+				"-c", strconv.Itoa(clients), "-P", strconv.Itoa(pipeline), "-n", strconv.Itoa(requests), "-r", "2000000000",
 				"EVALSHA", strings.TrimSpace(string(sha)), "3", name.Key("stock"), name.Key("claims"), name.Key("orders"), "__rand_int__", "0",
 			).CombinedOutput()
 			if err != nil {
-				return fmt.Errorf("redis-benchmark: %w\n%s", err, out)
+				return fmt.Errorf("%w\n%s", err, out)
 			}
 			s.salesPerS = number(out, `([\d.]+) requests per second`)
+			s.durablePerS = s.salesPerS // it has no ledger to wait for
 			return nil
 		})
 		// Its keys are random, so a few repeat and take no stock.
 		if err == nil && int(left.Stock[0]) > spareStock+requests/100 {
-			err = fmt.Errorf("redis-benchmark left %d of %d unsold", left.Stock[0], requests)
+			err = fmt.Errorf("left %d of %d unsold", left.Stock[0], requests)
 		}
 		return s, err
-	}
+	}}
 }
 
 // number finds a figure in a program's output, or 0.

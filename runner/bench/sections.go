@@ -10,123 +10,125 @@ import (
 	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
+	"locklab/runner/words"
 )
 
-// textbook are the designs that pgbench can express, each with a sale that lasts a second or two.
-var textbook = []peer{{strategy: "pessimistic", requests: 1500}, {strategy: "atomic", requests: 3000}, {strategy: "skip-locked", requests: 8000}}
-
-// fastest finds pgbench's best among some designs and client counts, on one thread or two.
-func (b *bench) fastest(ctx context.Context, designs []peer, clients ...int) (peer, error) {
-	var peers []peer
-	var contenders []contender
-	for _, p := range designs {
-		for _, p.clients = range clients {
-			for p.threads = 1; p.threads <= min(2, p.clients); p.threads++ {
-				peers, contenders = append(peers, p), append(contenders, b.pgbench(p))
-			}
-		}
-	}
-	all, err := race(ctx, 1, contenders...)
-	if err != nil {
-		return peer{}, err
-	}
-	return peers[best(all, samples.sales)], nil
-}
-
-func best(all []samples, figure func(samples) []float64) int {
-	medians := make([]float64, len(all))
-	for i, s := range all {
-		medians[i] = median(figure(s))
-	}
-	return slices.Index(medians, slices.Max(medians))
-}
-
+// batch sets `batch` against pgbench at one sale a commit, and against pgbench batching as many orders as there are workers.
 func (b *bench) batch(ctx context.Context) error {
-	rival, err := b.fastest(ctx, textbook, 1, 2, 4, 8, 16, 32, 50)
+	// The row lock is left out: it is the guarded update with three more round trips under the lock.
+	oneByOne := slices.Concat(
+		b.pgbenches(peer{strategy: "atomic", requests: 2000}, 1, 2, 4),
+		b.pgbenches(peer{strategy: "skip-locked", requests: 8000}, 2, 4, 8, 16, 32, 50))
+
+	heading("`batch` on one instance")
+	for _, size := range []struct{ workers, requests int }{{50, 100_000}, {1000, 250_000}} {
+		hotRow := peer{strategy: "batch", requests: size.requests, inFlight: size.workers}
+		ownRows := hotRow
+		ownRows.ownRows = true
+		all, err := b.final(ctx, sales, alone(b.locklab("batch", size.requests, fmt.Sprint("workers=", size.workers))),
+			oneByOne, b.pgbenches(hotRow, 1, 2), b.pgbenches(ownRows, 2, 5, 10))
+		if err != nil {
+			return err
+		}
+		for _, rival := range all[1:] {
+			fmt.Println(sales.against(words.Plural(size.workers, "worker"), all[0], rival))
+		}
+		oneByOne = alone(all[1].contender) // its best does not depend on our workers
+	}
+	return nil
+}
+
+// deployed splits the workers among instances, whose batches then queue for the row, and slows commits as a synchronous replica would.
+func (b *bench) deployed(ctx context.Context) error {
+	slow := *b
+	slow.servers.PostgresURL += "&options=-c%20commit_delay%3D2000%20-c%20commit_siblings%3D0"
+	env, err := slow.environment(ctx)
 	if err != nil {
 		return err
 	}
-	all, err := race(ctx, b.rounds, b.pgbench(rival),
-		b.locklab(sale("batch", 150_000)), b.locklab(sale("batch", 400_000, "workers=1000")))
+	const instances, workers = 8, 64
+	shape := []string{fmt.Sprint("instances=", instances), fmt.Sprint("workers=", workers), fmt.Sprint("pool_size=", workers)}
+	all, err := slow.final(ctx, sales, alone(slow.locklab("batch", 4000, shape...)), alone(slow.locklab("skip-locked", 4000, shape...)),
+		slow.pgbenches(peer{strategy: "batch", requests: 16_000, inFlight: workers, ownRows: true}, instances))
 	if err != nil {
 		return err
 	}
-	heading("`batch` against pgbench at its best, in sales/s")
-	row("50 workers", all[1].sales(), rival.String(), all[0].sales(), atLeast(5))
-	row("1,000 workers", all[2].sales(), "the same", all[0].sales(), atLeast(15))
+	heading(fmt.Sprintf("`batch` on %d instances, where a commit takes %s", instances, words.MS(env.Postgres.CommitMS)))
+	for _, rival := range all[1:] {
+		fmt.Println(sales.against(words.Plural(workers, "worker"), all[0], rival))
+	}
 	return nil
 }
 
 func (b *bench) stream(ctx context.Context) error {
-	const requests = 200_000
-	all, err := race(ctx, b.rounds, b.redisBenchmark(requests, 50), b.locklab(sale("redis-stream", requests)))
+	const requests, inFlight = 150_000, 50
+	contenders := alone(b.locklab("redis-stream", requests, fmt.Sprint("workers=", inFlight)))
+	for _, clients := range []int{1, 2, 5, inFlight} {
+		contenders = append(contenders, b.redisBenchmark(requests, inFlight, clients))
+	}
+	all, err := race(ctx, b.rounds, contenders...)
 	if err != nil {
 		return err
 	}
-	heading("`redis-stream`, with its ledger writer running, against redis-benchmark")
-	row("answers/s, 50 workers", all[1].sales(), "a one-request script, 50 clients", all[0].sales(), atLeast(2))
-	row("sales/s until durable", all[1].durable(), "the same, which writes no ledger", all[0].sales(), noTarget)
+	heading(fmt.Sprintf("`redis-stream`, with %d requests in flight", inFlight))
+	fmt.Println(sales.against("Against the peer's best", all[0], all[1:]...))
+	fmt.Println(durable.against("Against the peer's best", all[0], all[1:]...))
+	fmt.Println(sales.against("Against no pipelining", all[0], all[len(all)-1]))
 	return nil
 }
 
 func (b *bench) fair(ctx context.Context) error {
-	heading("`redis-fair` against the lock libraries: 50 workers, 2,000 sales")
-	libraries := []string{"`redsync`", "`rueidislock`"}
+	const requests = 2000
+	heading(fmt.Sprintf("`redis-fair`, with %d workers and %s buyers at once", spec.Defaults().Workers, words.Count(requests)))
 	for _, instances := range []int{1, 3} {
 		on := fmt.Sprint("instances=", instances)
 		all, err := race(ctx, b.rounds,
-			b.locklab(sale("redsync", 2000, on)), b.locklab(sale("rueidislock", 2000, on)), b.locklab(sale("redis-fair", 2000, on)))
+			b.locklab("redis-fair", requests, on), b.locklab("redsync", requests, on), b.locklab("rueidislock", requests, on))
 		if err != nil {
 			return err
 		}
-		// Each figure is set against whichever library is better at it.
-		quicker, faster := 0, best(all[:2], samples.sales)
-		if median(all[1].p99()) < median(all[0].p99()) {
-			quicker = 1
+		for _, f := range []figure{sales, serviceP50, serviceP99, responseP99} {
+			fmt.Println(f.against(words.Plural(instances, "instance"), all[0], all[1:]...))
 		}
-		row("service p99 in ms, "+on, all[2].p99(), libraries[quicker], all[quicker].p99(), atMost(0.1))
-		row("sales/s, "+on, all[2].sales(), libraries[faster], all[faster].sales(), atLeast(1))
 	}
 	return nil
 }
 
 func (b *bench) harness(ctx context.Context) error {
-	heading("The harness against pgbench sending the same statements: 50 clients, sales/s")
-	for _, design := range textbook {
-		rival, err := b.fastest(ctx, []peer{design}, 50)
+	// pgbench prepares its statements on the clock; a longer sale keeps that from counting against it.
+	const seconds, morePerSecondThanItSells = 2, 50_000
+	const stock = seconds * morePerSecondThanItSells
+
+	heading("The harness, with 50 clients sending the same statements")
+	for _, id := range []string{"pessimistic", "atomic", "skip-locked"} {
+		heat, err := race(ctx, 1, b.pgbenches(peer{strategy: id, requests: stock, seconds: seconds}, 50)...)
 		if err != nil {
 			return err
 		}
-		// pgbench prepares its statements on the clock; a longer sale keeps that from counting against it.
 		// Our sale is as large as pgbench's first, since dead rows slow a sale down as it goes on.
-		rival.seconds = 3
-		first, err := b.pgbench(rival)(ctx)
+		rival := sales.best(heat)
+		all, err := race(ctx, b.rounds, b.locklab(id, rival.samples[0].sales, fmt.Sprint("stock=", stock), "pool_size=50"), rival.contender)
 		if err != nil {
 			return err
 		}
-		stock := fmt.Sprint("stock=", rival.seconds*stockPerSecond)
-		all, err := race(ctx, b.rounds, b.pgbench(rival), b.locklab(sale(design.strategy, first.sales, stock, "pool_size=50")))
-		if err != nil {
-			return err
-		}
-		row("`"+design.strategy+"`", all[1].sales(), rival.String(), all[0].sales(), notClearlyLower)
+		fmt.Println(sales.against(all[0].name, all[0], all[1]))
 	}
 	return nil
 }
 
 // shapes sets each tuned strategy against the best of its untuned rivals, away from the hot row that it was tuned on.
 func (b *bench) shapes(ctx context.Context) error {
-	heading("Other shapes, in sales/s until durable")
+	heading("Shapes that they were not tuned on")
 	for _, shape := range []struct {
 		name      string
-		requests  int // enough for about a second of the rivals that take no lock
-		lockSales int // and of those that do
+		requests  int // enough for about a third of a second of the best rival that takes no lock
+		lockSales int // for those that do: fewer would let a last sleep between tries decide
 		settings  []string
 	}{
-		{"2 workers", 4000, 1500, []string{"workers=2"}},
+		{"2 workers", 3000, 1500, []string{"workers=2"}},
 		{"1,000 items, skew 1", 6000, 3000, []string{"items=1000", "skew=1", "stock=1000"}},
-		{"1 ms of latency", 6000, 150, []string{"postgres_latency=1ms", "redis_latency=1ms"}},
-		{"3 instances", 8000, 1500, []string{"instances=3"}},
+		{"1 ms of latency", 4000, 150, []string{"postgres_latency=1ms", "redis_latency=1ms"}},
+		{"3 instances", 6000, 1500, []string{"instances=3"}},
 	} {
 		for _, group := range []struct {
 			ids      []string // the tuned one first
@@ -136,21 +138,15 @@ func (b *bench) shapes(ctx context.Context) error {
 			{[]string{"redis-stream", "redis-lua"}, shape.requests},
 			{[]string{"redis-fair", "redis-pubsub", "redis-spin", "redsync", "rueidislock"}, shape.lockSales},
 		} {
-			entrant := func(id string) contender { return b.locklab(sale(id, group.requests, shape.settings...)) }
-			var rivals []contender
-			for _, id := range group.ids[1:] {
-				rivals = append(rivals, entrant(id))
+			var entrants []contender
+			for _, id := range group.ids {
+				entrants = append(entrants, b.locklab(id, group.requests, shape.settings...))
 			}
-			heats, err := race(ctx, 1, rivals...)
+			all, err := b.final(ctx, durable, entrants[:1], entrants[1:])
 			if err != nil {
 				return err
 			}
-			rival := group.ids[1+best(heats, samples.durable)]
-			all, err := race(ctx, b.rounds, entrant(group.ids[0]), entrant(rival))
-			if err != nil {
-				return err
-			}
-			row("`"+group.ids[0]+"`, "+shape.name, all[0].durable(), "`"+rival+"`", all[1].durable(), noTarget)
+			fmt.Println(durable.against(all[0].name+", "+shape.name, all[0], all[1]))
 		}
 	}
 	return nil
@@ -159,19 +155,21 @@ func (b *bench) shapes(ctx context.Context) error {
 // method measures what locklab's own machinery costs, and how true its clocks are.
 func (b *bench) method(ctx context.Context) error {
 	heading("The method's own costs")
-	paced := peer{strategy: "atomic", requests: 1000, clients: 50, threads: 1, rate: 500}
-	all, err := race(ctx, b.rounds, b.pgbench(paced), b.locklab(sale("atomic", paced.requests, "rate=500", "pool_size=50")))
+	paced := peer{strategy: "atomic", requests: 500, clients: 50, threads: 1, rate: 500}
+	all, err := race(ctx, b.rounds, b.locklab("atomic", paced.requests, "rate=500", "pool_size=50"), b.pgbench(paced))
 	if err != nil {
 		return err
 	}
-	row("mean lateness in ms at 500/s", all[1].lateness(), "pgbench --rate", all[0].lateness(), notClearlyHigher)
+	fmt.Println(lateness.against("500 requests a second", all[0], all[1]))
 
-	for _, c := range []peer{{strategy: "pessimistic", requests: 1500}, {strategy: "batch", requests: 100_000}} {
-		all, err := race(ctx, b.rounds, b.locklab(sale(c.strategy, c.requests, "witness=false")), b.locklab(sale(c.strategy, c.requests)))
+	for _, c := range []peer{{strategy: "pessimistic", requests: 1000}, {strategy: "batch", requests: 75_000}} {
+		off := b.locklab(c.strategy, c.requests, "witness=false")
+		off.name = "witness off"
+		all, err := race(ctx, b.rounds, b.locklab(c.strategy, c.requests), off)
 		if err != nil {
 			return err
 		}
-		row("`"+c.strategy+"` sales/s, witness on", all[1].sales(), "witness off", all[0].sales(), notClearlyLower)
+		fmt.Println(sales.against(all[0].name+", witness on", all[0], all[1]))
 	}
 
 	var work, delay, loneDelay, whole, counted []float64
@@ -190,11 +188,11 @@ func (b *bench) method(ctx context.Context) error {
 		loneDelay = append(loneDelay, run.Results[0].Summary.PostgresDelayMS)
 	}
 	asked := slices.Repeat([]float64{0.25}, b.rounds)
-	row("ms that `work = 250us` costs", work, "asked for", asked, atMost(1.3))
-	row("ms that `postgres_latency = 250us` adds, 1 worker", loneDelay, "asked for", asked, noTarget)
-	row("the same, 50 workers on one row lock", delay, "asked for", asked, noTarget)
+	fmt.Println(row{what: "ms that `work = 250us` costs", ours: work, against: "asked for", theirs: asked})
+	fmt.Println(row{what: "ms that `postgres_latency = 250us` adds, 1 worker", ours: loneDelay, against: "asked for", theirs: asked})
+	fmt.Println(row{what: "the same, 50 workers on one row lock", ours: delay, against: "asked for", theirs: asked})
 
-	for range (b.rounds + 1) / 2 {
+	for range (b.rounds + 2) / 3 {
 		start := time.Now()
 		run, err := b.execute(ctx, spec.Draft{})
 		if err != nil {
@@ -202,7 +200,7 @@ func (b *bench) method(ctx context.Context) error {
 		}
 		whole, counted = append(whole, stats.MS(time.Since(start))), append(counted, trialsMS(run))
 	}
-	row("ms for the default experiment, warm-up included", whole, "the sum of its counted trials", counted, atMost(1.5))
+	fmt.Println(row{what: "ms for the default experiment, warm-up included", ours: whole, against: "the sum of its counted trials", theirs: counted})
 	return nil
 }
 
