@@ -7,9 +7,12 @@ RUN CGO_ENABLED=0 go build -trimpath -o /locklab .
 
 # The image holds no Postgres or Redis: give it their URLs, as docker-compose.yml does.
 FROM alpine:3.22
-RUN adduser -D -u 10001 locklab
+RUN adduser -D -u 10001 locklab && install -d -o locklab -g locklab -m 700 /data
 COPY --from=build /locklab /usr/local/bin/locklab
 USER locklab
+# It holds the token. As a volume, it can be written even in a read-only container.
+ENV LOCKLAB_DATA_DIR=/data
+VOLUME /data
 EXPOSE 8080
 ENTRYPOINT ["locklab"]
 CMD ["serve", "--listen", "0.0.0.0:8080"]

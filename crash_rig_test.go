@@ -82,7 +82,9 @@ func (r *rig) check(err error) {
 	}
 }
 
-func (r *rig) restart() { r.server, r.address = r.serve() }
+const rigToken = "the-rig's-token"
+
+func (r *rig) restart() { r.server, r.address = r.serve("--token", rigToken) }
 
 // fetch returns the body of a good answer.
 func fetch(method, address, body string) (string, error) {
@@ -90,6 +92,7 @@ func fetch(method, address, body string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	request.Header.Set("Authorization", "Bearer "+rigToken)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

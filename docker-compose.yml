@@ -12,8 +12,10 @@ services:
       LOCKLAB_STORE_URL: postgres://locklab:locklab@postgres/locklab?sslmode=disable
       LOCKLAB_POSTGRES_URL: postgres://locklab:locklab@postgres/postgres?sslmode=disable
       LOCKLAB_REDIS_URL: redis://redis:6379
-      # Taken from your shell. Without it, each start makes a token and prints it.
+      # Taken from your shell. Without it, the printed address carries the token that is kept in /data.
       LOCKLAB_TOKEN:
+    volumes:
+      - data:/data
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8080/healthz"]
       interval: 10s
@@ -54,4 +56,5 @@ services:
       timeout: 5s
 
 volumes:
+  data:
   runs:

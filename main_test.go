@@ -79,6 +79,11 @@ func newUser(tb testing.TB) *user {
 
 func (u *user) setenv(name, value string) { u.env = append(u.env, name+"="+value) }
 
+func (u *user) token() string {
+	u.tb.Helper()
+	return strings.TrimSuffix(u.must("token"), "\n")
+}
+
 // write saves a file where the binary runs.
 func (u *user) write(name, content string) {
 	u.tb.Helper()
@@ -129,7 +134,7 @@ func (u *user) run(args ...string) *report.Run {
 func (u *user) serve(args ...string) (server *process, address string) {
 	u.tb.Helper()
 	server = u.start(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-	return server, server.await(`http://\S+`)
+	return server, server.await(`http://[\d.]+:\d+`)
 }
 
 // process is a running command. It is stopped when the test ends.

@@ -72,8 +72,8 @@ func followPage(t *testing.T, page string) {
 
 func setScene(u *user) (address string) {
 	u.env = newUser(u.tb).env
-	u.setenv("LOCKLAB_TOKEN", "manual")
 	_, address = u.serve()
+	u.setenv("LOCKLAB_TOKEN", u.token())
 	for _, name := range []string{"OTHER_ID", "ID"} {
 		u.setenv(name, u.run(quick("--strategies", "pessimistic,atomic")...).ID)
 	}

@@ -16,11 +16,11 @@ import (
 
 // places says where runs are kept and which servers are tested.
 type places struct {
-	DataDir     string `env:"LOCKLAB_DATA_DIR" placeholder:"DIR" help:"Where the embedded servers keep their data. Default: your user's data directory."`
+	DataDir     string `env:"LOCKLAB_DATA_DIR" placeholder:"DIR" help:"Where the token and the embedded servers' data are kept. Default: your user's data directory."`
 	StoreURL    string `env:"LOCKLAB_STORE_URL" placeholder:"URL" help:"The Postgres database that keeps runs. Default: embedded."`
 	PostgresURL string `env:"LOCKLAB_POSTGRES_URL" placeholder:"URL" help:"The Postgres server under test. Default: embedded."`
 	RedisURL    string `env:"LOCKLAB_REDIS_URL" placeholder:"URL" help:"The Redis server under test. Default: embedded."`
-	Token       string `env:"LOCKLAB_TOKEN" help:"What serve asks for before it starts, changes or lists runs. Default: none on loopback, else a new one."`
+	Token       string `env:"LOCKLAB_TOKEN" help:"What serve asks for before it starts, changes or lists runs. Default: the one kept in the data directory."`
 }
 
 // trimmed drops the spaces and line ends that come with pasted values.

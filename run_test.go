@@ -196,15 +196,15 @@ func TestRunWhileServeIsUpLinksToItsPage(t *testing.T) {
 	server, address := u.serve()
 	out := u.must(append([]string{"run"}, quick("--strategies", "redis-lua", "--title", "Shared servers")...)...)
 	link := regexp.MustCompile(regexp.QuoteMeta(address) + `/runs/\w+`).FindString(out)
-	if link == "" {
-		t.Fatalf("no link to %s in:\n%s", address, out)
+	if link == "" || strings.Contains(out, u.token()) {
+		t.Fatalf("want a link to %s, and no token, in:\n%s", address, out)
 	}
 	if status, page := visit(t, link, ""); status != http.StatusOK || !strings.Contains(page, "Shared servers") {
 		t.Errorf("%s answers %d", link, status)
 	}
 	for _, command := range [][]string{{"trend", link}, {"compare", link, u.run(quick("--strategies", "redis-lua")...).ID, "--baseline", "last"}} {
 		page := regexp.MustCompile(`http://\S+`).FindString(u.must(command...))
-		if status, _ := visit(t, page, ""); status != http.StatusOK {
+		if status, _ := visit(t, page, u.token()); status != http.StatusOK {
 			t.Errorf("%s links to %s, which answers %d", command[0], page, status)
 		}
 	}
@@ -216,15 +216,5 @@ func TestRunWhileServeIsUpLinksToItsPage(t *testing.T) {
 	}
 	if out := u.must("show", link); strings.Contains(out, address) || !strings.Contains(out, "Shared servers") {
 		t.Errorf("after serve has stopped:\n%s", out)
-	}
-}
-
-func TestServeMakesATokenBeyondLoopback(t *testing.T) {
-	server, address := newUser(t).serve("--listen", "0.0.0.0:0")
-	token := strings.TrimPrefix(server.await(`Token: \S+`), "Token: ")
-	for given, want := range map[string]int{token: http.StatusOK, "guess": http.StatusUnauthorized} {
-		if status, _ := visit(t, address+"/api/runs", given); status != want {
-			t.Errorf("the token %q gets %d, want %d", given, status, want)
-		}
 	}
 }

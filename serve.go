@@ -3,11 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,11 +22,12 @@ import (
 const defaultListen = "127.0.0.1:8080"
 
 type serveCommand struct {
-	Listen string `env:"LOCKLAB_LISTEN" placeholder:"HOST:PORT" help:"The address to serve on. Any but loopback takes a token. Default: ${listen}."`
+	Listen string `env:"LOCKLAB_LISTEN" placeholder:"HOST:PORT" help:"The address to serve on. Default: ${listen}."`
 }
 
 func (*serveCommand) Help() string {
-	return examples("locklab serve", "locklab serve --listen 0.0.0.0:8080 --token \"$TOKEN\"")
+	return "Opening the address that it prints signs you in. A token that you give it is left out of that address.\n\n" +
+		examples("locklab serve", "locklab serve --listen 0.0.0.0:8080")
 }
 
 func (c *serveCommand) Run(ctx context.Context, at *places) error {
@@ -43,16 +44,20 @@ func (c *serveCommand) Run(ctx context.Context, at *places) error {
 	}
 
 	err = at.withQueue(ctx, true, func(runs *store.Store, line *queue.Queue) error {
-		config := web.Config{Store: runs, Queue: line, Token: at.Token, Log: slog.Default()}
-		if config.Token == "" && !bound.IP.IsLoopback() {
-			config.Token = rand.Text()
-			fmt.Printf("Other machines can reach %s, so it asks for a token (--token sets a lasting one).\nToken: %s\n", bound, config.Token)
+		token, err := at.token()
+		if err != nil {
+			return err
 		}
+		entrance := address
+		if at.Token == "" { // a given token is known already, and a service's output ends up in a log
+			entrance += "/?token=" + url.QueryEscape(token)
+		}
+		config := web.Config{Store: runs, Queue: line, Token: token, Log: slog.Default()}
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { at.advertise(ctx, address); return nil })
 		group.Go(func() error { return line.Work(ctx) })
 		group.Go(func() error { return web.Serve(ctx, listener, config) })
-		fmt.Printf("locklab is at %s\nCtrl-C stops it.\n", address)
+		fmt.Printf("locklab is at %s\nCtrl-C stops it.\n", entrance)
 		return group.Wait()
 	})
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {

@@ -516,14 +516,14 @@ func SignIn(next, problem string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<form class=\"narrow card stack\" method=\"post\" action=\"/sign-in\"><h1>Sign in</h1><p class=\"lede\">Starting, changing and listing runs takes this locklab's token. A link to a result opens without it.</p><input type=\"hidden\" name=\"next\" value=\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<form class=\"narrow card stack\" method=\"post\" action=\"/sign-in\"><h1>Sign in</h1><p class=\"lede\">Starting, changing and listing runs takes this locklab's token. A link to a result opens without it.</p><p>Open the address that <code>locklab serve</code> printed, or run <code>locklab token</code> on its machine and paste the answer here. If it was started with <code>LOCKLAB_TOKEN</code> or <code>--token</code>, use that value.</p><input type=\"hidden\" name=\"next\" value=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var26 string
 		templ_7745c5c3_Var26, templ_7745c5c3_Err = templruntime.NewAttributeExpression(next).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/components.templ`, Line: 80, Col: 47}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/components.templ`, Line: 81, Col: 47}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var26)
 		if templ_7745c5c3_Err != nil {
@@ -533,7 +533,7 @@ func SignIn(next, problem string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		token := Control{Name: "token", Label: "Token", Problem: problem, Help: "The value of --token or LOCKLAB_TOKEN, or the one that locklab serve printed when it started."}
+		token := Control{Name: "token", Label: "Token", Problem: problem}
 		templ_7745c5c3_Var27 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -30,7 +30,6 @@ type Viewer int
 // The viewers.
 const (
 	Guest    Viewer = iota // holds a link and nothing else
-	Owner                  // on the machine of a locklab that has no token
 	SignedIn               // has shown the token
 )
 

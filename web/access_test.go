@@ -1,9 +1,7 @@
 package web
 
 import (
-	"bufio"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -21,7 +19,7 @@ var openToGuests = []string{
 }
 
 func TestEveryOtherRouteTakesTheToken(t *testing.T) {
-	site, _ := newPuppetSite(t, teamToken)
+	site, _ := newPuppetSite(t)
 	run := site.seed(`{"title": "Ours", "strategies": ["atomic"]}`)
 	for _, route := range new(server).routes().Routes() {
 		if slices.Contains(openToGuests, route.Method+" "+route.Path) {
@@ -29,8 +27,8 @@ func TestEveryOtherRouteTakesTheToken(t *testing.T) {
 		}
 		path := strings.ReplaceAll(route.Path, ":id", run.ID)
 		for _, authorization := range []string{"", "Bearer ", "Bearer wrong", "Basic " + teamToken} {
-			site.with("Authorization", authorization).send(route.Method, path+"?token="+teamToken[:4], "{}").
-				want(http.StatusUnauthorized).lacks("Ours")
+			site.with("Authorization", authorization).send(route.Method, path, "{}").
+				want(http.StatusUnauthorized, "locklab token").lacks("Ours")
 		}
 	}
 	if site.runCount() != 1 {
@@ -39,7 +37,7 @@ func TestEveryOtherRouteTakesTheToken(t *testing.T) {
 }
 
 func TestALinkShowsItsRunAndNothingElse(t *testing.T) {
-	site, _ := newPuppetSite(t, teamToken)
+	site, _ := newPuppetSite(t)
 	const experiment = `{"title": %q, "tags": [%q], "strategies": ["atomic"]}`
 	secret := site.seed(fmt.Sprintf(experiment, "Secret plan", "secret-tag"))
 	shared, other := site.seed(fmt.Sprintf(experiment, "Shared", "open")), site.seed(fmt.Sprintf(experiment, "Shared too", "open"))
@@ -59,64 +57,65 @@ func TestALinkShowsItsRunAndNothingElse(t *testing.T) {
 	guest.get("/runs/" + secret.ID[:len(secret.ID)-1]).want(http.StatusNotFound).lacks("Secret plan")
 }
 
-func TestWithoutATokenOnlyThisMachineIsServed(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
-	for _, host := range []string{"localhost:8080", "LOCALHOST", "127.0.0.1:9", "[::1]:8080"} {
-		site.with("Host", host).get("/runs").want(http.StatusOK)
-	}
-	for _, host := range []string{"lab.example", "localhost.example", "127.0.0.1.example:8080", "192.0.2.7"} {
-		site.with("Host", host).get("/runs").want(http.StatusForbidden, "--token")
-	}
-	for _, header := range []string{"Forwarded", "Via", "X-Real-IP", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		site.with(header, "192.0.2.7").get("/api/runs").want(http.StatusForbidden, "proxy", "--token")
-	}
-}
-
-// This is all that nginx sends when it is given nothing but proxy_pass.
-func TestABareProxyIsToldByItsProtocol(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
-	host := strings.TrimPrefix(site.URL, "http://")
-	conn, err := net.Dial("tcp", host)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	fmt.Fprintf(conn, "GET /runs HTTP/1.0\r\nHost: %s\r\nConnection: close\r\n\r\n", host)
-	if status, _ := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(status, "403") {
-		t.Errorf("the answer is %q, want 403", status)
-	}
-}
-
-type publicListener struct{ net.Listener }
-
-func (publicListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 8080} }
-
-func TestServeRefusesOtherAddressesWithoutAToken(t *testing.T) {
+func TestServeRefusesABlankToken(t *testing.T) {
 	for _, token := range []string{"", " \n"} {
-		if err := Serve(t.Context(), publicListener{}, Config{Token: token}); err == nil || !strings.Contains(err.Error(), "token") {
+		if err := Serve(t.Context(), nil, Config{Token: token}); err == nil || !strings.Contains(err.Error(), "token") {
 			t.Errorf("with the token %q Serve gave %v, want a refusal", token, err)
 		}
 	}
 }
 
-func TestOtherSitesCannotWrite(t *testing.T) {
-	for _, token := range []string{"", teamToken} {
-		site, _ := newPuppetSite(t, token)
-		for _, foreign := range [][2]string{
-			{"Origin", "https://elsewhere.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
-			{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
-		} {
-			site.with(foreign[0], foreign[1]).post("/api/runs", "{}").want(http.StatusForbidden)
+func TestATokenInTheAddressIsTakenOutOfIt(t *testing.T) {
+	site, _ := newPuppetSite(t)
+	guest := site.asGuest()
+	for address, want := range map[string]struct {
+		next     string
+		signedIn bool
+	}{
+		"/?token=" + teamToken:                    {"/", true},
+		"/runs?token=" + teamToken + "&q=a+b":     {"/runs?q=a+b", true},
+		"//elsewhere.example/?token=" + teamToken: {"/", true},
+		"/runs?token=" + teamToken + "x":          {"/sign-in?refused&next=%2Fruns", false},
+		"/?token=":                                {"/sign-in?refused&next=%2F", false},
+	} {
+		answer := guest.get(address).want(http.StatusSeeOther)
+		answer.lacks(teamToken)
+		if next, cookie := answer.Header.Get("Location"), answer.Header.Get("Set-Cookie"); next != want.next || (cookie != "") != want.signedIn {
+			t.Errorf("%s leads to %q with the cookie %q, want %+v", address, next, cookie, want)
 		}
-		if site.runCount() != 0 {
-			t.Error("another site started a run")
-		}
-		site.with("Origin", site.URL).post("/api/runs", "{}").want(http.StatusAccepted)
+	}
+	guest.get("/sign-in?refused&next=%2Fruns").want(http.StatusUnauthorized, "token in that address", `value="/runs"`)
+	guest.get("/api/runs?token=" + teamToken).want(http.StatusUnauthorized).lacks(teamToken)
+	guest.post("/runs/import?token="+teamToken, "").want(http.StatusUnauthorized).lacks(teamToken)
+}
+
+func TestLocklabsOnOneMachineHaveCookiesOfTheirOwn(t *testing.T) {
+	site, _ := newPuppetSite(t)
+	name := func(host string) string {
+		name, _, _ := strings.Cut(site.with("Host", host).get("/?token="+teamToken).Header.Get("Set-Cookie"), "=")
+		return name
+	}
+	if first := name("127.0.0.1:8080"); first == name("127.0.0.1:9000") {
+		t.Errorf("both set %q", first)
 	}
 }
 
+func TestOtherSitesCannotWrite(t *testing.T) {
+	site, _ := newPuppetSite(t)
+	for _, foreign := range [][2]string{
+		{"Origin", "https://elsewhere.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
+		{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
+	} {
+		site.with(foreign[0], foreign[1]).post("/api/runs", "{}").want(http.StatusForbidden)
+	}
+	if site.runCount() != 0 {
+		t.Error("another site started a run")
+	}
+	site.with("Origin", site.URL).post("/api/runs", "{}").want(http.StatusAccepted)
+}
+
 func TestSigningInBehindAProxy(t *testing.T) {
-	site, _ := newPuppetSite(t, teamToken)
+	site, _ := newPuppetSite(t)
 	guest := site.asGuest().with("Host", "lab.example").with("X-Forwarded-Proto", "https")
 	guest.get("/runs?q=x").want(http.StatusUnauthorized, `name="next" value="/runs?q=x"`)
 	guest.postForm("/sign-in", url.Values{"token": {"a near miss"}}).want(http.StatusUnauthorized, "not this locklab").lacks("a near miss")
@@ -156,7 +155,7 @@ func TestSigningInNeverLeadsOffTheSite(t *testing.T) {
 }
 
 func TestEveryAnswerCarriesTheSecurityHeaders(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	for _, path := range []string{"/", "/nowhere", "/api/runs", "/static/favicon.svg"} {
 		header := site.get(path).Header
 		policy := header.Get("Content-Security-Policy")
@@ -167,7 +166,7 @@ func TestEveryAnswerCarriesTheSecurityHeaders(t *testing.T) {
 }
 
 func TestALostStoreIsReportedWithoutItsAddress(t *testing.T) {
-	site, _ := newPuppetSite(t, teamToken)
+	site, _ := newPuppetSite(t)
 	site.asGuest().send(http.MethodHead, "/healthz", "").want(http.StatusOK)
 	if err := site.Store.Close(); err != nil {
 		t.Fatal(err)

@@ -28,7 +28,7 @@ func badKeys(r reply) []string {
 }
 
 func TestARunThroughTheAPI(t *testing.T) {
-	site := newSite(t, teamToken)
+	site := newSite(t)
 	id := site.run(`{"strategies": ["atomic"], "stock": 5, "requests": "20", "workers": 4, "pool_size": 4, "repeats": 1}`).ID
 	run := decoded[report.Run](site.get("/api/runs/" + id).want(http.StatusOK))
 	if run.Format != 1 || run.Status != report.Done || run.Results[0].Verdict != "held" || run.Results[0].Trials[0].UnitsSold != 5 {
@@ -45,7 +45,7 @@ func TestARunThroughTheAPI(t *testing.T) {
 }
 
 func TestTheAPINamesEachBadKey(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	for body, want := range map[string][]string{
 		`{"stock": -1, "lease": 5, "wokers": 3, "strategies": ["atomc"]}`: {"lease", "stock", "strategies", "wokers"},
 		`{"preset": "coupon-rash"}`:                                       {"preset"},
@@ -62,7 +62,7 @@ func TestTheAPINamesEachBadKey(t *testing.T) {
 }
 
 func TestKeysWinOverAPreset(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	if run := site.stored(site.start(`{"preset": "lost-update", "requests": 11}`)); run.Settings.Stock != 25 || run.Settings.Requests != 11 {
 		t.Errorf("ran with %v", run.Settings.Changed())
 	}
@@ -75,7 +75,7 @@ func TestKeysWinOverAPreset(t *testing.T) {
 }
 
 func TestSimultaneousSubmissionsAreQueuedUpToTheLimit(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	statuses := make([]int, queue.Limit+5)
 	var all sync.WaitGroup
 	for i := range statuses {
@@ -90,7 +90,7 @@ func TestSimultaneousSubmissionsAreQueuedUpToTheLimit(t *testing.T) {
 }
 
 func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	id := site.seed(`{"title": "Old", "notes": "Kept", "tags": ["a", "b"], "strategies": ["atomic"]}`).ID
 	patch := func(body string) reply { return site.send(http.MethodPatch, "/api/runs/"+id, body) }
 	patch(`{"title": " New ", "tags": ["c"]}`).want(http.StatusOK, "New")
@@ -104,8 +104,8 @@ func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 }
 
 func TestImportStoresAWholeRunOnceOrNothing(t *testing.T) {
-	here, _ := newPuppetSite(t, "")
-	there, _ := newPuppetSite(t, "")
+	here, _ := newPuppetSite(t)
+	there, _ := newPuppetSite(t)
 	run := there.seed(`{"title": "From afar", "strategies": ["none", "atomic"]}`)
 	var exported bytes.Buffer
 	if err := export.WriteJSON(&exported, run, func(i int) ([]byte, error) { return there.Store.Records(t.Context(), run.ID, i) }); err != nil {

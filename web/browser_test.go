@@ -37,6 +37,7 @@ func TestInTheBrowser(t *testing.T) {
 		{"TheLivePageFollowsTheRunAndBecomesItsResult", testTheLivePageFollowsTheRunAndBecomesItsResult},
 		{"ABadForm", testABadForm},
 		{"SigningInAndOut", testSigningInAndOut},
+		{"ThePrintedAddressSignsInFromAnotherSite", testThePrintedAddressSignsInFromAnotherSite},
 		{"TheAccessibilityCheckCanFail", testTheAccessibilityCheckCanFail},
 		{"EveryPageIsUsable", testEveryPageIsUsable},
 		{"ARealRunWithFaultsAndBystanders", testARealRunWithFaultsAndBystanders},

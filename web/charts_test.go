@@ -66,11 +66,11 @@ func saved(t *testing.T, download reply) string {
 }
 
 func testARealRunWithFaultsAndBystanders(t *testing.T, b *browser) {
-	site := newSite(t, "")
+	site := newSite(t)
 	// With work between read and write, "none" is sure to lose updates.
 	run := site.run(`{"strategies": ["none", "redis-stream"], "stock": 10, "requests": 40, "workers": 8, "work": "20ms",
 		"stall_share": 1, "stall": "5ms", "bystander_rate": 500, "repeats": 1, "warmup": false}`)
-	b.open(site.URL + "/runs/" + run.ID)
+	b.open(site.entrance("/runs/" + run.ID))
 	if shown := evaluate[string](b, query(".conclusion p")+`.textContent.replace(/ +/g, " ").trim()`); shown != report.Conclusion(run) {
 		t.Errorf("the page concludes %q, the report %q", shown, report.Conclusion(run))
 	}
@@ -88,10 +88,10 @@ func testARealRunWithFaultsAndBystanders(t *testing.T, b *browser) {
 }
 
 func testASweep(t *testing.T, b *browser) {
-	site := newSite(t, "")
+	site := newSite(t)
 	run := site.seed(smallSweep)
 	site.seed(smallSweep, daysAgo(1))
-	b.open(site.URL + "/runs/" + run.ID)
+	b.open(site.entrance("/runs/" + run.ID))
 	b.wantCharts("Sales/s by workers", "Service p99 by workers", "Response p99 by workers", "Retries per sale by workers")
 
 	b.point("mousemove", "main", "[1, 1000]")
@@ -106,19 +106,19 @@ func testASweep(t *testing.T, b *browser) {
 	b.click(`#latency label:has([value="response"])`)
 	b.wantCharts("Response time by outcome", "Response time by percentile")
 
-	b.open(site.URL + "/runs/" + run.ID + "/trend")
+	b.open(site.entrance("/runs/" + run.ID + "/trend"))
 	b.wantCharts("Sales/s over time")
 	b.checkUsable()
 }
 
 func testTheWinnerMapAndTheGauntlet(t *testing.T, b *browser) {
-	site := newSite(t, "")
-	b.open(site.URL + "/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID)
+	site := newSite(t)
+	b.open(site.entrance("/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID))
 	b.wantCharts("The winner by workers and work")
 	b.point("click", "main", "[1, 0]")
 	b.until(query("h1") + `.textContent.includes("workers = 50, work = 0")`)
 
-	b.open(site.URL + "/runs/" + site.seed(smallGauntlet).ID)
+	b.open(site.entrance("/runs/" + site.seed(smallGauntlet).ID))
 	b.checkUsable()
 	b.follow(".matrix td a")
 	if evidence := b.text(":target"); !strings.Contains(evidence, "200 coupons issued") {
@@ -127,9 +127,9 @@ func testTheWinnerMapAndTheGauntlet(t *testing.T, b *browser) {
 }
 
 func testAComparison(t *testing.T, b *browser) {
-	site := newSite(t, "")
+	site := newSite(t)
 	query := "?runs=" + site.seed(`{"strategies": ["atomic"]}`).ID + "," + site.seed(`{"strategies": ["atomic"], "workers": 5}`).ID
-	b.open(site.URL + "/compare" + query)
+	b.open(site.entrance("/compare" + query))
 	b.wantCharts("Service time", "Retries per request")
 	b.follow(".rebase")
 	if conclusion := b.text(".conclusion"); !strings.HasPrefix(conclusion, "Against run B") {
@@ -143,7 +143,7 @@ func testAComparison(t *testing.T, b *browser) {
 
 func testAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T, b *browser) {
 	const hostile = `</script><img src=x onerror=alert(1)> __f__alert(2)__f__ {dot|x} <!--`
-	site := newSite(t, "")
+	site := newSite(t)
 	quoted := strconv.Quote(hostile)
 	run := site.seed(`{"title": ` + quoted + `, "notes": ` + quoted + `, "requests": 200, "strategies": ["none", "atomic"],
 		"points": [{"name": "broken` + quoted[1:] + `}, {"name": "fixed"}]}`)

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAComparisonShowsWhatDiffers(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	a := site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 200}`)
 	b := site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 200, "workers": 10}`, func(run *report.Run) {
 		run.Listings[1].Source += "// changed"
@@ -28,7 +28,7 @@ func TestAComparisonShowsWhatDiffers(t *testing.T) {
 }
 
 func TestAStrategyOfOneRunIsListedAndNotCompared(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	a, b := site.seed(smallRace), site.seed(`{"strategies": ["atomic"], "requests": 1000}`)
 	page := site.get("/compare?runs=" + a.ID + "," + b.ID).want(http.StatusOK)
 	page.inOrder("Requests <strong>200", "Requests <strong>1,000", "pessimistic", "not raced", `href="#matchup-3"`, `id="matchup-3"`)
@@ -36,7 +36,7 @@ func TestAStrategyOfOneRunIsListedAndNotCompared(t *testing.T) {
 }
 
 func TestAComparisonThatCannotBeMadeSaysWhatToDo(t *testing.T) {
-	site := newSite(t, teamToken)
+	site := newSite(t)
 	a, b := site.seed(smallRace), site.seed(smallRace)
 	site.get("/compare").want(http.StatusOK, "Choose in the history", a.ID, b.ID)
 	site.get("/compare?runs="+a.ID).want(http.StatusOK, "needs another run", "?runs="+a.ID+","+b.ID)
@@ -52,7 +52,7 @@ func TestAComparisonThatCannotBeMadeSaysWhatToDo(t *testing.T) {
 }
 
 func TestAVeryLargeComparisonChartsOnRequest(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	const many = `{"strategies": ["all"], "requests": 20, "repeats": 1, "sweep": {"workers": [1, 2]}}`
 	address := "/compare?runs=" + site.seed(many).ID + "," + site.seed(many).ID
 	site.get(address).want(http.StatusOK, "charts=42#matchup-42").lacks("<figure")
@@ -64,7 +64,7 @@ func daysAgo(days int) func(*report.Run) {
 }
 
 func TestATrendHoldsTheRunsOfOneExperiment(t *testing.T) {
-	site := newSite(t, teamToken)
+	site := newSite(t)
 	latest, other := site.seed(smallSweep), site.seed(smallRace)
 	address := "/runs/" + latest.ID + "/trend"
 	site.get(address).want(http.StatusOK, "takes two finished runs").lacks("<figure")

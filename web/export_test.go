@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheCommandLineAndTheServerExportTheSame(t *testing.T) {
-	site := newSite(t, teamToken)
+	site := newSite(t)
 	run := site.seed(smallRace, func(run *report.Run) { run.Title = "봄 \"sale\"; ../x\r\nSet-Cookie: a" })
 	for format, holds := range map[string]string{
 		"html": "Service time by outcome", "markdown": "| atomic", "json": `"format"`, "csv": "sold_out", "toml": "requests = 200",
@@ -31,7 +31,7 @@ func TestTheCommandLineAndTheServerExportTheSame(t *testing.T) {
 }
 
 func TestAnExportThatCannotBeMadeIsNoDownload(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	id := site.seed(smallRace).ID
 	unknown := strings.Repeat("a", len(id))
 	for address, reason := range map[string]string{
@@ -56,7 +56,7 @@ func TestAFileNameFitsAFileSystem(t *testing.T) {
 }
 
 func TestAnExportedPageLinksOnlyWithinItself(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	for _, experiment := range []string{smallRace, smallSweep, smallGauntlet} {
 		run := site.seed(experiment)
 		file := site.get("/runs/" + run.ID + "/export/html").want(http.StatusOK)

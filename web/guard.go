@@ -2,8 +2,6 @@ package web
 
 import (
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -28,40 +26,16 @@ func securityHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-// guard refuses writes from other sites and, where there is no token,
-// everything that does not come straight from this machine. With a token any
-// host name will do: a page that rebinds its name to us gets no cookie.
-func (s *server) guard(next echo.HandlerFunc) echo.HandlerFunc {
+// sameOriginWrites refuses writes from other sites. Any host name will do: a
+// page that rebinds its name to us gets no cookie.
+func sameOriginWrites(next echo.HandlerFunc) echo.HandlerFunc {
 	origins := http.NewCrossOriginProtection()
 	return func(c echo.Context) error {
-		r := c.Request()
-		switch {
-		case s.Token == "" && !namesLoopback(r.Host):
-			return refuse(http.StatusForbidden, "This locklab has no token, so it answers only to localhost. To reach it by another name, start it with --token.")
-		case s.Token == "" && proxied(r):
-			return refuse(http.StatusForbidden, "This request came through a proxy, and this locklab has no token. To put it behind a proxy, start it with --token.")
-		case origins.Check(r) != nil:
+		if origins.Check(c.Request()) != nil {
 			return refuse(http.StatusForbidden, "A page of another site may not change anything here. If this was locklab's own page, have the proxy pass on the Host header.")
 		}
 		return next(c)
 	}
-}
-
-func namesLoopback(host string) bool {
-	name := strings.ToLower((&url.URL{Host: host}).Hostname())
-	address, err := netip.ParseAddr(name)
-	return name == "localhost" || err == nil && address.IsLoopback()
-}
-
-// proxied looks for the traces of a reverse proxy. A bare proxy_pass in nginx
-// adds no header, but speaks HTTP/1.0, which no browser does.
-func proxied(r *http.Request) bool {
-	for name := range r.Header {
-		if name == "Forwarded" || name == "Via" || name == "X-Real-Ip" || strings.HasPrefix(name, "X-Forwarded-") {
-			return true
-		}
-	}
-	return !r.ProtoAtLeast(1, 1)
 }
 
 const maxBody = 1 << 20

@@ -20,7 +20,7 @@ func createdAt(moment string) func(*report.Run) {
 var listedTitle = regexp.MustCompile(`class="run-title"[^>]*>([^<]*)`)
 
 func TestThePageAndTheAPIListTheSameRunsForAnAddress(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	site.seed(`{"title": "B", "notes": "Black Friday", "tags": ["a&b"], "strategies": ["atomic"]}`, createdAt("2026-03-01 10:00:00"))
 	site.seed(`{"title": "쿠폰", "strategies": ["none"]}`, createdAt("2026-03-02 23:30:00"))
 	site.seed(`{"title": "A", "strategies": ["none", "batch"]}`, createdAt("2026-03-04 00:00:00"))
@@ -60,14 +60,14 @@ func TestThePageAndTheAPIListTheSameRunsForAnAddress(t *testing.T) {
 }
 
 func TestAnEmptyListSaysWhy(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	site.get("/runs").want(http.StatusOK, "No runs yet")
 	site.get("/runs?q=x").want(http.StatusOK, "No run matches")
 	site.get("/api/runs").want(http.StatusOK, `"runs":[]`)
 }
 
 func TestEditingAndDeleting(t *testing.T) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	run := site.seed(`{"title": "Old", "tags": ["a", "b"], "strategies": ["atomic"]}`)
 	edit, remove := "/runs/"+run.ID+"/edit", "/runs/"+run.ID+"/delete"
 

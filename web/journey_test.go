@@ -1,6 +1,9 @@
 package web
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -10,9 +13,9 @@ import (
 const chartsDrawn = `document.querySelector("[_echarts_instance_] :is(canvas, svg)")`
 
 func testFromTheFormToAComparison(t *testing.T, b *browser) {
-	site := newSite(t, "")
+	site := newSite(t)
 	b.show(1366, "light")
-	b.open(site.URL)
+	b.open(site.entrance("/"))
 	if !evaluate[bool](b, query("#start")+".getBoundingClientRect().bottom <= innerHeight") {
 		t.Error("Run is out of sight on a laptop")
 	}
@@ -47,9 +50,9 @@ func testFromTheFormToAComparison(t *testing.T, b *browser) {
 }
 
 func testTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T, b *browser) {
-	site, lab := newPuppetSite(t, "")
+	site, lab := newPuppetSite(t)
 	site.start(twoStrategies)
-	b.open(site.URL + "/runs/" + site.start(twoStrategies))
+	b.open(site.entrance("/runs/" + site.start(twoStrategies)))
 	b.until(`document.body.innerText.includes("1 run ahead")`)
 	for range 3 {
 		lab.step()
@@ -70,8 +73,8 @@ func testTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T, b *browser) {
 }
 
 func testABadForm(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t, "")
-	b.open(site.URL + "/?preset=lost-update")
+	site, _ := newPuppetSite(t)
+	b.open(site.entrance("/?preset=lost-update"))
 	b.fill("#field-stock", "many")
 	b.fill("#field-requests", "2,000")
 	b.until(query("#plan") + `.innerText.includes("1 thing to fix")`)
@@ -86,7 +89,7 @@ func testABadForm(t *testing.T, b *browser) {
 }
 
 func testSigningInAndOut(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t, teamToken)
+	site, _ := newPuppetSite(t)
 	site.seed(`{"title": "Members only", "strategies": ["atomic"]}`)
 	b.open(site.URL + "/runs?q=members")
 	b.fill("#field-token", "wrong\r")
@@ -99,8 +102,32 @@ func testSigningInAndOut(t *testing.T, b *browser) {
 	b.waitFor("#field-token")
 }
 
+func testThePrintedAddressSignsInFromAnotherSite(t *testing.T, b *browser) {
+	site, _ := newPuppetSite(t)
+	chat := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!DOCTYPE html><a id="stale" href="%s/?token=stale">old</a> <a id="fresh" href="%s">new</a>`, site.URL, site.entrance("/"))
+	}))
+	defer chat.Close()
+	elsewhere := strings.Replace(chat.URL, "127.0.0.1", "localhost", 1)
+
+	b.open(elsewhere)
+	b.follow("#stale")
+	b.until(`document.querySelector(".problem") && !location.href.includes("stale")`)
+	for _, link := range []string{"#fresh", "#stale"} { // a stale link signs nobody out
+		b.open(elsewhere)
+		b.follow(link)
+		b.waitFor("#start")
+		if address := evaluate[string](b, "location.href"); address != site.URL+"/" {
+			t.Errorf("%s leads to %s", link, address)
+		}
+		if strings.Contains(evaluate[string](b, "document.referrer + document.documentElement.outerHTML"), teamToken) {
+			t.Error("the page knows the token")
+		}
+	}
+}
+
 func testTheAccessibilityCheckCanFail(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t, "")
+	site, _ := newPuppetSite(t)
 	b.open(site.URL + "/nowhere")
 	b.checkUsable()
 	evaluate[bool](b, `document.querySelector("h1").style.color = "#eee", true`)
@@ -110,8 +137,8 @@ func testTheAccessibilityCheckCanFail(t *testing.T, b *browser) {
 }
 
 func testEveryPageIsUsable(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t, "")
-	b.open(site.URL + "/runs")
+	site, _ := newPuppetSite(t)
+	b.open(site.entrance("/runs"))
 	b.checkUsable()
 
 	long := strings.Repeat("선착순쿠폰", 20) + strings.Repeat("W", 99)

@@ -17,10 +17,10 @@ type puppet struct {
 	steps   chan struct{} // each finishes one result
 }
 
-func newPuppetSite(t *testing.T, token string) (*site, *puppet) {
+func newPuppetSite(t *testing.T) (*site, *puppet) {
 	t.Helper()
 	lab := &puppet{steps: make(chan struct{}, 100)}
-	return newSiteWith(t, token, lab), lab
+	return newSiteWith(t, lab), lab
 }
 
 func (p *puppet) step() { p.steps <- struct{}{} }

@@ -105,14 +105,14 @@ func (s *server) fail(err error, c echo.Context) {
 	}
 }
 
+func forAPI(c echo.Context) bool { return strings.HasPrefix(c.Request().URL.Path, "/api/") }
+
 func (s *server) tell(c echo.Context, r refusal) error {
 	switch {
-	case strings.HasPrefix(c.Request().URL.Path, "/api/"):
+	case forAPI(c):
 		return c.JSON(r.status, r)
 	case r.status == http.StatusUnauthorized:
 		return s.askForToken(c, r.status, returnAddress(c), "")
-	case r.status == http.StatusForbidden:
-		return c.String(r.status, r.Message+"\n") // the style sheet may be refused as well
 	}
 	heading := http.StatusText(r.status)
 	return s.render(c, r.status, templates.Page{Title: heading}, templates.Failure(strconv.Itoa(r.status), heading, r.Message, s.viewer(c)))

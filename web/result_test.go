@@ -28,7 +28,7 @@ func (r reply) inOrder(texts ...string) {
 }
 
 func TestAResultReadsFromItsConclusionDown(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	run := site.seed(smallRace)
 	conclusion := report.Conclusion(run)
 	page := site.get("/runs/"+run.ID).want(http.StatusOK, `<meta property="og:description" content="`+html.EscapeString(conclusion))
@@ -40,7 +40,7 @@ func TestAResultReadsFromItsConclusionDown(t *testing.T) {
 }
 
 func TestAResultPageDoesNotGrowWithTheRequests(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	size := func(experiment string) int {
 		return len(site.get("/runs/" + site.seed(experiment).ID).want(http.StatusOK).Body)
 	}
@@ -52,7 +52,7 @@ func TestAResultPageDoesNotGrowWithTheRequests(t *testing.T) {
 }
 
 func TestARunThatBrokeOffSaysWhyAndKeepsWhatItFinished(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	for _, experiment := range []string{smallRace, smallSweep} {
 		failed := site.seed(experiment, func(run *report.Run) {
 			run.Status, run.Error = report.Failed, "Postgres went away"
@@ -73,7 +73,7 @@ func TestARunThatBrokeOffSaysWhyAndKeepsWhatItFinished(t *testing.T) {
 }
 
 func TestEachPointHasItsOwnPage(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	address := "/runs/" + site.seed(smallSweep).ID
 	site.get(address).want(http.StatusOK, "Sales/s by workers", "Response p99 by workers", "Retries per sale by workers", "?point=3")
 	site.get(address+"?point=2").want(http.StatusOK, "· workers = 20", "Recommendation", "← workers = 5", "workers = 50 →")
@@ -83,7 +83,7 @@ func TestEachPointHasItsOwnPage(t *testing.T) {
 }
 
 func TestAnIncidentSetsBrokenBesideFixed(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	run := site.seed(`{"notes": "Both read 7.\n\nLock the row.", "repeats": 1, "requests": 200,
 		"points": [{"name": "broken", "strategies": ["none"]}, {"name": "fixed", "strategies": ["pessimistic"]}]}`)
 	page := site.get("/runs/" + run.ID).want(http.StatusOK)
@@ -92,7 +92,7 @@ func TestAnIncidentSetsBrokenBesideFixed(t *testing.T) {
 }
 
 func TestPublishedFiguresAreLabelledAsSuch(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	run := site.seed(`{"strategies": ["atomic"], "requests": 200, "published": [{"strategy": "atomic", "figure": "615 ms", "source": "a write-up"}]}`)
 	site.get("/runs/"+run.ID).want(http.StatusOK).inOrder("another stack and machine", "Measured here", "615 ms", "a write-up", "100 of 100 sold")
 }
@@ -101,7 +101,7 @@ const smallGauntlet = `{"strategies": ["none", "atomic"], "requests": 200, "repe
 	"points": [{"name": "contention"}, {"name": "instances", "instances": 3}, {"name": "redis-loss", "redis_loss": true}]}`
 
 func TestEveryCellOfTheGauntletLeadsToItsEvidence(t *testing.T) {
-	site := newSite(t, "")
+	site := newSite(t)
 	page := site.get("/runs/"+site.seed(smallGauntlet).ID).want(http.StatusOK, "oversold 100", "not affected")
 	links := regexp.MustCompile(`href="(/runs/[^"#]+)#([^"]+)"`).FindAllStringSubmatch(page.Body, -1)
 	if len(links) != 6 {

@@ -24,8 +24,7 @@ type Config struct {
 	Store *store.Store
 	Queue *queue.Queue
 
-	// Token is required to start, change and list runs. Without one, only
-	// loopback may be served.
+	// Token is required to start, change and list runs.
 	Token string
 	Log   *slog.Logger
 }
@@ -41,8 +40,8 @@ const shutdownGrace = 2 * time.Second
 // Serve answers on the listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	config.Token = strings.TrimSpace(config.Token)
-	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && config.Token == "" {
-		return fmt.Errorf("%s can be reached from other machines, so it needs a token", address)
+	if config.Token == "" {
+		return errors.New("the dashboard needs a token")
 	}
 	if config.Log == nil {
 		config.Log = slog.Default()
@@ -76,7 +75,7 @@ func (s *server) routes() *echo.Echo {
 	e := echo.New()
 	e.HTTPErrorHandler = s.fail
 	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true, LogErrorFunc: withStack}))
-	e.Use(securityHeaders, s.guard, limitBody)
+	e.Use(securityHeaders, sameOriginWrites, limitBody, s.signInByAddress)
 	e.Use(middleware.GzipWithConfig(middleware.GzipConfig{Level: 1, MinLength: 1024, Skipper: sentAsIs}))
 
 	e.GET(static.Prefix+"*", echo.WrapHandler(static.Handler()))

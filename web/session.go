@@ -22,14 +22,11 @@ const (
 
 // viewer tells who sent the request.
 func (s *server) viewer(c echo.Context) templates.Viewer {
-	if s.Token == "" {
-		return templates.Owner
-	}
 	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
 	if strings.EqualFold(scheme, "Bearer") && s.isToken(token) {
 		return templates.SignedIn
 	}
-	if cookie, err := c.Cookie(sessionCookie); err == nil && s.isSession(cookie.Value, time.Now()) {
+	if cookie, err := c.Cookie(cookieName(c)); err == nil && s.isSession(cookie.Value, time.Now()) {
 		return templates.SignedIn
 	}
 	return templates.Guest
@@ -40,7 +37,8 @@ func (s *server) membersOnly(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		if !s.viewer(c).Member() {
 			c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="locklab"`)
-			return refuse(http.StatusUnauthorized, "This takes the token. Send it in the header Authorization: Bearer TOKEN.")
+			return refuse(http.StatusUnauthorized, "This takes the token, in the header Authorization: Bearer TOKEN. "+
+				"The command `locklab token` prints it where locklab serve runs, unless serve was given one with --token or LOCKLAB_TOKEN.")
 		}
 		return next(c)
 	}
@@ -67,14 +65,23 @@ func (s *server) isSession(value string, now time.Time) bool {
 	return err == nil && now.Unix() < expiry && hmac.Equal([]byte(value), []byte(s.session(expiry)))
 }
 
+// cookieName holds the port, as browsers share a host's cookies among its ports
+// and two locklabs on one machine would sign each other out.
+func cookieName(c echo.Context) string {
+	if port := (&url.URL{Host: c.Request().Host}).Port(); port != "" {
+		return sessionCookie + "_" + port
+	}
+	return sessionCookie
+}
+
 func setSession(c echo.Context, value string, life time.Duration) {
 	c.SetCookie(&http.Cookie{ //nolint:gosec // a Secure cookie would never come back over plain HTTP
-		Name:     sessionCookie,
+		Name:     cookieName(c),
 		Value:    value,
 		Path:     "/",
 		MaxAge:   int(life.Seconds()),
 		HttpOnly: true,
-		SameSite: http.SameSiteLaxMode, // a link followed from chat arrives signed in
+		SameSite: http.SameSiteLaxMode, // Strict would be withheld from a link that is followed from another site
 		Secure:   c.Scheme() == "https" || strings.HasPrefix(c.Request().Header.Get(echo.HeaderOrigin), "https:"),
 	})
 }
@@ -88,7 +95,31 @@ func (s *server) signInPage(c echo.Context) error {
 	if s.viewer(c).Member() {
 		return c.Redirect(http.StatusSeeOther, next)
 	}
+	if c.QueryParams().Has("refused") {
+		return s.askForToken(c, http.StatusUnauthorized, next, "The token in that address is not this locklab's.")
+	}
 	return s.askForToken(c, http.StatusOK, next, "")
+}
+
+// signInByAddress takes a token out of a page's address. Right or wrong, the
+// answer is a redirect, so no page is shown under an address that holds one.
+func (s *server) signInByAddress(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		address := *c.Request().URL
+		query := address.Query()
+		if c.Request().Method != http.MethodGet || forAPI(c) || !query.Has("token") {
+			return next(c)
+		}
+		token := query.Get("token")
+		query.Del("token")
+		address.RawQuery = query.Encode()
+		page := localAddress(address.RequestURI())
+		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+		if !s.isToken(token) {
+			return c.Redirect(http.StatusSeeOther, "/sign-in?refused&next="+url.QueryEscape(page))
+		}
+		return s.admit(c, page)
+	}
 }
 
 func (s *server) signIn(c echo.Context) error {
@@ -96,6 +127,10 @@ func (s *server) signIn(c echo.Context) error {
 	if !s.isToken(c.Request().PostFormValue("token")) {
 		return s.askForToken(c, http.StatusUnauthorized, next, "That is not this locklab's token.")
 	}
+	return s.admit(c, next)
+}
+
+func (s *server) admit(c echo.Context, next string) error {
 	setSession(c, s.session(time.Now().Add(sessionLife).Unix()), sessionLife)
 	return c.Redirect(http.StatusSeeOther, next)
 }

@@ -37,17 +37,17 @@ type site struct {
 }
 
 // newSite races on the real Postgres and Redis.
-func newSite(tb testing.TB, token string) *site {
+func newSite(tb testing.TB) *site {
 	tb.Helper()
 	servers := testbed.Servers(tb)
 	lab, err := runner.New(servers.PostgresURL, servers.RedisURL)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return newSiteWith(tb, token, lab)
+	return newSiteWith(tb, lab)
 }
 
-func newSiteWith(tb testing.TB, token string, lab queue.Lab) *site {
+func newSiteWith(tb testing.TB, lab queue.Lab) *site {
 	tb.Helper()
 	s := &site{tb: tb, StoreURL: testbed.Database(tb), header: http.Header{}}
 	s.Store = storetest.Open(tb, s.StoreURL)
@@ -57,10 +57,8 @@ func newSiteWith(tb testing.TB, token string, lab queue.Lab) *site {
 		tb.Fatal(err)
 	}
 	s.URL = "http://" + listener.Addr().String()
-	if token != "" {
-		s.header.Set("Authorization", "Bearer "+token)
-	}
-	config := Config{Store: s.Store, Queue: s.queue, Token: token, Log: slog.New(slog.NewTextHandler(tb.Output(), nil))}
+	s.header.Set("Authorization", "Bearer "+teamToken)
+	config := Config{Store: s.Store, Queue: s.queue, Token: teamToken, Log: slog.New(slog.NewTextHandler(tb.Output(), nil))}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for _, loop := range []func(context.Context) error{s.queue.Work, func(ctx context.Context) error { return Serve(ctx, listener, config) }} {
@@ -86,6 +84,14 @@ func (s *site) with(name, value string) *site {
 		changed.header.Set(name, value)
 	}
 	return &changed
+}
+
+// entrance is the address of a page that also signs a browser in.
+func (s *site) entrance(path string) string {
+	if strings.Contains(path, "?") {
+		return s.URL + path + "&token=" + teamToken
+	}
+	return s.URL + path + "?token=" + teamToken
 }
 
 func (s *site) asGuest() *site { return s.with("Authorization", "") }
