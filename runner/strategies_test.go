@@ -150,3 +150,11 @@ func TestBatchGrantsInOrderOfArrival(t *testing.T) {
 		t.Errorf("first come share %v: %s", trial.FirstComeShare, describe(r))
 	}
 }
+
+func TestBatchPaysForTheWorkOfEachBuyerItSellsTo(t *testing.T) {
+	r := execute(t, experiment(t, `strategies = ["batch"]; work = "10ms"; stall_share = 1; stall = "1ms"`)).Results[0]
+	// Twenty sales of 11 ms each, one after the other. The forty who are refused add no stall.
+	if trial := r.ShownTrial(); trial.DurableMS < 220 || trial.FaultsFired != 20 || r.Verdict != audit.Held {
+		t.Errorf("%v ms: %s", trial.DurableMS, describe(r))
+	}
+}

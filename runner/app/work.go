@@ -12,7 +12,10 @@ import (
 
 // Work is the point between a read and its write: the application does its
 // own work here, and it is where faults hurt most, so here is where they strike.
-func (t *Task) Work() {
+func (p *Purchase) Work() { p.WorkFor(p) }
+
+// WorkFor is Work for one of the purchases of a batch.
+func (t *Task) WorkFor(*Purchase) {
 	if t.app.faults.Interrupts() {
 		t.strike()
 	}

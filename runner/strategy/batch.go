@@ -11,15 +11,15 @@ import (
 )
 
 var _ = register(Strategy{
-	ID: "batch", Name: "Batched commit", Family: OneStatement, Colour: "#2E8B3D", Tuned: true,
+	ID: "batch", Name: "Batched commit", Family: OneStatement, Colour: "#2E8B3D", Tuned: true, Default: true,
 	Summary: "All requests in flight share one statement and one commit.",
 	How: "Whoever arrives while one batch commits forms the next; nobody waits for a timer. One statement locks " +
 		"the rows, takes the stock and inserts every order. If there is too little for all, it changes nothing " +
 		"and returns what is left, which is granted in order of arrival. Nobody is answered before the commit.",
 	Promise: "Sells exactly the stock, first come first served within an instance. Every yes is durable.",
-	When:    "When a hot row is the limit and you want to stay on Postgres alone.",
-	Breaks: "A batch shares its fate: one slow or lost commit delays all its buyers, or leaves them all in doubt. " +
-		"Work is spent once a batch, which flatters it if yours is per buyer.",
+	When:    "When the commits on a hot row are the limit and you want to stay on Postgres alone.",
+	Breaks: "A batch shares its fate: one slow buyer or lost commit delays all its buyers, or leaves them all in doubt. " +
+		"Only the commit is shared. Each buyer's work is done in turn with the row locked, so long work leaves no gain.",
 
 	Objects: func(s spec.Settings) *spec.Problem {
 		if s.Basket == 1 || s.LockOrder == spec.LockSorted {
@@ -68,8 +68,10 @@ func (b *batch) sell(t *app.Task, purchases []*app.Purchase, answers []app.Answe
 	for {
 		_, err := t.Autocommit(func(c *app.Conn) (app.Answer, error) {
 			answer, err := b.take(c, purchases, answers)
-			if err == nil && answer == app.Sold {
-				t.Work()
+			for i, p := range purchases {
+				if err == nil && answers[i] == app.Sold {
+					t.WorkFor(p)
+				}
 			}
 			return answer, err
 		})

@@ -32,7 +32,7 @@ func TestEveryDeclarationIsWhole(t *testing.T) {
 }
 
 func TestTheDefaultExperiment(t *testing.T) {
-	want := []string{"none", "pessimistic", "optimistic", "atomic", "redis-pubsub", "redis-lua"}
+	want := []string{"none", "pessimistic", "optimistic", "atomic", "batch", "redis-pubsub", "redis-lua"}
 	if got := Catalog.Defaults(); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
