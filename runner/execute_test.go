@@ -169,16 +169,6 @@ func TestATrialThatStallsWhileAnInstanceIsFrozenStillEnds(t *testing.T) {
 	}
 }
 
-func TestAKilledInstanceLeavesItsRequestsUnknown(t *testing.T) {
-	run := execute(t, experiment(t, `strategies = ["pessimistic"]; instances = 2; kill_instance = true; fault_at = 0; repeats = 2`))
-	for _, trial := range run.Results[0].Trials {
-		// It dies in its first sale, with the row locked, so it has answered nobody.
-		if trial.Verdict != audit.Held || trial.Outcomes.Unknown != 30 || trial.UnitsSold != 20 || trial.FaultsFired != 1 {
-			t.Errorf("%+v", trial)
-		}
-	}
-}
-
 func TestLatencyAndBystandersAreMeasured(t *testing.T) {
 	run := execute(t, experiment(t, `strategies = ["redis-spin"]; stock = 5; requests = 5; workers = 1;`+
 		`postgres_latency = "2ms"; redis_latency = "500us"; bystander_rate = 200`))
@@ -227,13 +217,6 @@ func TestBadURLsAreNeverQuoted(t *testing.T) {
 		if _, err := runner.New(urls[0], urls[1]); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v: error %v", urls, err)
 		}
-	}
-}
-
-func TestAKillDoesNotUndoAnotherFault(t *testing.T) {
-	r := execute(t, experiment(t, `strategies = ["pessimistic"]; instances = 3; kill_instance = true; freeze = "50ms"; fault_at = 0`)).Results[0]
-	if faults := r.Detail.Faults; len(faults) != 2 || faults[0].Request%3 == faults[1].Request%3 || r.Verdict != audit.Held {
-		t.Errorf("faults %+v: %s", faults, describe(r))
 	}
 }
 

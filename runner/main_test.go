@@ -21,12 +21,16 @@ func TestMain(m *testing.M) {
 // notebook is a recorder that keeps nothing, and lets a test step in.
 type notebook struct {
 	saved    func(run *report.Run, result int)
+	records  func(packed []byte)
 	progress func(report.Progress)
 }
 
 func (notebook) Begin(context.Context, *report.Run) error { return nil }
 
-func (n notebook) SaveResult(_ context.Context, run *report.Run, result int, _ []byte) error {
+func (n notebook) SaveResult(_ context.Context, run *report.Run, result int, packed []byte) error {
+	if n.records != nil {
+		n.records(packed)
+	}
 	if n.saved != nil {
 		n.saved(run, result)
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
@@ -17,6 +18,9 @@ import (
 // chores bounds seeding and reading back, at the largest sizes allowed.
 const chores = 10 * time.Minute
 
+// mostSuspensions is how often in a row a trial is thrown away before the run fails.
+const mostSuspensions = 20
+
 // turn is one trial to be run for a result.
 type turn struct {
 	result   int
@@ -26,38 +30,57 @@ type turn struct {
 }
 
 // trial runs one sale on fresh stock and reads back what it left.
-func (x *execution) trial(ctx context.Context, t turn) (_ *history.Trial, err error) {
-	s := strategy.Find(x.cases[t.result].Strategy)
-	defer func() {
-		if err != nil {
-			err = cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", s.ID, err))
-		}
-	}()
-	x.pace.start(t)
-	bounded, cancel := context.WithTimeout(ctx, t.settings.Timeout+chores)
-	defer cancel()
+func (x *execution) trial(ctx context.Context, t turn) (*history.Trial, error) {
+	job := instance.Job{Strategy: x.cases[t.result].Strategy, Settings: t.settings, Repeat: t.repeat}
+	h, err := x.undisturbed(ctx, t, job)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", job.Strategy, err))
+	}
+	return h, nil
+}
 
-	ground, err := x.site.Create(bounded, s.Layout, t.settings)
+// undisturbed holds the sale again if a process was suspended during it. Even a parent
+// alone shows in the figures: it reads the reports, ends a freeze and hands requests on.
+func (x *execution) undisturbed(ctx context.Context, t turn, job instance.Job) (*history.Trial, error) {
+	for range mostSuspensions {
+		x.pace.start(t)
+		vigil := instance.KeepVigil()
+		h, err := x.sale(ctx, job)
+		if suspended := vigil.End() || errors.Is(err, instance.ErrSuspended); !suspended || ctx.Err() != nil {
+			return h, err
+		}
+	}
+	return nil, fmt.Errorf("%w, %d times in a row", instance.ErrSuspended, mostSuspensions)
+}
+
+func (x *execution) sale(ctx context.Context, job instance.Job) (_ *history.Trial, err error) {
+	s := strategy.Find(job.Strategy)
+	seeding, cancel := context.WithTimeout(ctx, chores)
+	defer cancel()
+	ground, err := x.site.Create(seeding, s.Layout, job.Settings)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = cmp.Or(err, ground.Drop(ctx)) }()
 
-	job := instance.Job{Strategy: s.ID, Settings: t.settings, Repeat: t.repeat, Arena: ground.Name}
+	job.Arena = ground.Name
 	if job.Large() {
 		debug.FreeOSMemory()
 	}
-	h, err := x.fleet.Race(bounded, job, observer{x.site, x.pace})
+	h, err := x.fleet.Race(ctx, job, observer{x.site, x.pace})
 	if err != nil {
 		return nil, err
 	}
+
+	reading, cancel := context.WithTimeout(ctx, chores)
+	defer cancel()
 	if h.Stalled {
-		if err := x.site.Evict(bounded); err != nil {
+		if err := x.site.Evict(reading); err != nil {
 			return nil, err
 		}
 	}
 	h.WriteBehind = s.WriteBehind
-	h.Snapshot, err = ground.Snapshot(bounded, x.pace.soldSoFar*t.settings.Basket)
+	h.Snapshot, err = ground.Snapshot(reading, x.pace.soldSoFar*job.Settings.Basket)
 	return h, err
 }
 

@@ -75,6 +75,7 @@ type App struct {
 	bystander   *Statement
 	redis       redisWatch
 	dying       atomic.Bool
+	halted      atomic.Bool
 
 	journal   journal
 	purchases []*Purchase

@@ -134,8 +134,13 @@ func (a *App) TakeRecords(spare []byte) []byte {
 	return records
 }
 
-// TakeAccount closes the books, and returns the last records with them. What workers do afterwards is not told.
+// Halt lets no further request start.
+func (a *App) Halt() { a.halted.Store(true) }
+
+// TakeAccount closes the books, and returns the last records with them. A
+// request that is neither recorded nor in flight has not reached a server, and never will.
 func (a *App) TakeAccount() (Account, []byte) {
+	a.Halt()
 	j := &a.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()

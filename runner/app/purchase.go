@@ -51,6 +51,10 @@ func newPurchase(a *App) *Purchase {
 // Serve answers a request, with all its retries and resends.
 func (p *Purchase) Serve(a load.Arrival, start time.Duration) (history.Outcome, int32) {
 	p.mu.Lock()
+	if p.app.halted.Load() {
+		p.mu.Unlock()
+		select {} // the process is about to end
+	}
 	p.request, p.start, p.busy, p.attempts = a.ID, start, true, 1
 	p.mu.Unlock()
 	p.mark, p.granted = start, false

@@ -56,11 +56,11 @@ func (o Outcome) Refused() bool {
 type Request struct {
 	Due      time.Duration // when the buyer pressed the button
 	Start    time.Duration // when a worker picked it up
-	End      time.Duration // when it was answered
+	End      time.Duration // when it was answered, its instance died or the trial was cut off
 	Buyer    int32         // the id of the buyer's first request
-	Attempts int32         // 0 if it was never sent, or its instance died without reporting it
+	Attempts int32         // 0 if it was never sent
 	Outcome  Outcome
-	Instance uint8
+	Instance uint8 // that served it
 }
 
 // Timed reports whether Start and End were measured.

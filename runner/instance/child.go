@@ -43,7 +43,7 @@ func ServeIfChild() {
 	}
 }
 
-// child is the process's state. Commands come one at a time, except that a halt may interrupt.
+// child is the process's state.
 type child struct {
 	board *fault.Board
 	links *app.Links
@@ -56,11 +56,16 @@ type child struct {
 
 // sale is the trial under way.
 type sale struct {
-	app   *app.App
-	loop  *load.Loop
-	clock load.Clock
+	app    *app.App
+	loop   *load.Loop
+	settle chan struct{} // closed once every request, on any instance, has its outcome
 
-	// The process's CPU time when it was told to start, and when the last was answered.
+	// From the start on.
+	clock load.Clock
+	vigil *Vigil
+	froze bool
+
+	// The process's CPU time when it was told to start, and when it was told to settle.
 	cpuAtStart, cpuAtEnd time.Duration
 }
 
@@ -68,24 +73,20 @@ func (c *child) obey(ctx context.Context, next command) {
 	c.mu.Lock()
 	s := c.sale
 	if next.Kind == start {
-		s.clock, s.cpuAtStart = load.ClockFrom(next.Opens), cpuTime()
+		s.clock, s.vigil, s.cpuAtStart = load.ClockFrom(next.Opens), KeepVigil(), cpuTime()
 	}
 	c.mu.Unlock()
 
 	switch {
 	case next.Kind == prepare:
 		c.prepare(ctx, next)
-	case s == nil: // a halt that crossed the closing event
+	case s == nil: // the command crossed the cut-off
 	case next.Kind == start:
-		c.run(ctx, s)
+		c.run(ctx, s, next.Deadline)
+	case next.Kind == adopt:
+		s.loop.Hand(next.Plan)
 	case next.Kind == settle:
-		if err := s.app.Settle(ctx); err != nil {
-			c.Fail(err)
-		}
-		s.app.Close()
-		c.close(event{Kind: closing})
-	case next.Kind == halt: // the parent ends the process next, so there is nothing to let go of
-		c.close(event{Kind: closing, Unsent: s.loop.Halt(s.clock)})
+		close(s.settle)
 	}
 }
 
@@ -104,7 +105,7 @@ func (c *child) prepare(ctx context.Context, next command) {
 	if err != nil {
 		c.Fail(err)
 	}
-	loop := load.NewLoop(job.Traffic().Plan(next.Instance, job.Settings.Instances), a.Workers())
+	loop := load.NewLoop(next.Instance, job.Traffic().Plan(next.Instance, job.Settings.Instances), a.Workers())
 	// The last trial's garbage is not this one's cost, in time or in memory.
 	if job.Large() {
 		debug.FreeOSMemory()
@@ -114,55 +115,68 @@ func (c *child) prepare(ctx context.Context, next command) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sale = &sale{app: a, loop: loop}
+	c.sale = &sale{app: a, loop: loop, settle: make(chan struct{})}
 	c.send(event{Kind: ready})
 }
 
-func (c *child) run(ctx context.Context, s *sale) {
+func (c *child) run(ctx context.Context, s *sale, deadline time.Duration) {
+	// The instance keeps the deadline itself, so that the load ends on time whatever the parent is doing.
+	// The parent ends the process next, so there is nothing to let go of.
+	timer := time.AfterFunc(deadline-s.clock.Now(), func() { c.close(s, cutOff) })
+	defer timer.Stop()
+
 	s.app.Start(ctx, s.clock)
 	selling, sold := context.WithCancel(ctx)
-	var beside sync.WaitGroup
-	beside.Go(func() { s.app.Bystand(selling) })
-	beside.Go(func() {
-		for ticks := time.Tick(reportEvery); ; {
-			select {
-			case <-selling.Done():
-				return
-			case <-ticks:
-				c.report(progress)
-			}
-		}
-	})
-	s.loop.Run(s.clock)
-	c.mu.Lock()
-	s.cpuAtEnd = cpuTime()
-	c.mu.Unlock()
+	var bystanders sync.WaitGroup
+	bystanders.Go(func() { s.app.Bystand(selling) })
+	s.loop.Start(s.clock)
+	c.reportUntilSettling(s)
 	sold()
-	beside.Wait()
-	c.report(answered)
+	bystanders.Wait()
+	s.loop.Close()
+
+	if err := s.app.Settle(ctx); err != nil {
+		c.Fail(err)
+	}
+	s.app.Close()
+	c.close(s, closing)
 }
 
-func (c *child) report(kind eventKind) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.sale != nil {
-		c.spare = c.sale.app.TakeRecords(c.spare)
-		c.send(event{Kind: kind, Records: c.spare})
+func (c *child) reportUntilSettling(s *sale) {
+	for ticks := time.Tick(reportEvery); ; {
+		select {
+		case <-ticks:
+		case <-s.loop.Drained():
+		case <-s.settle:
+			c.mu.Lock()
+			s.cpuAtEnd = cpuTime()
+			c.mu.Unlock()
+			return
+		}
+		c.mu.Lock()
+		if c.sale == s {
+			c.spare = s.app.TakeRecords(c.spare)
+			c.send(event{Kind: progress, Records: c.spare})
+		}
+		c.mu.Unlock()
 	}
 }
 
-// close sends the trial's last event.
-func (c *child) close(last event) {
+// close sends a trial's last event, and reports false if that had been sent already.
+func (c *child) close(s *sale, kind eventKind) bool {
+	s.app.Halt() // before the lock, which a report holds for as long as the parent does not read
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := c.sale
-	if s == nil {
-		return
+	if c.sale != s {
+		return false
 	}
 	c.sale = nil
+	last := event{Kind: kind}
 	last.Account, last.Records = s.app.TakeAccount()
+	last.At, last.Suspended = s.clock.Now(), s.vigil.End() && !s.froze
 	last.Account.Tally.CPU = cmp.Or(s.cpuAtEnd, cpuTime()) - s.cpuAtStart
 	c.send(last)
+	return true
 }
 
 func (c *child) send(e event) {
@@ -179,14 +193,24 @@ func (c *child) tell(e event) {
 
 // Freeze stops the process. The parent keeps the time, since nothing here can.
 func (c *child) Freeze() {
-	c.tell(event{Kind: freezing})
+	c.mu.Lock()
+	if c.sale != nil {
+		c.sale.froze = true
+	}
+	c.send(event{Kind: freezing})
+	c.mu.Unlock()
 	fault.Freeze()
 	c.tell(event{Kind: thawed})
 }
 
-// Die first reports the answers that buyers already have. The rest are unknown.
+// Die first reports the answers that buyers already have, and who is left without one.
 func (c *child) Die() {
-	c.close(event{Kind: dying})
+	c.mu.Lock()
+	s := c.sale
+	c.mu.Unlock()
+	if s == nil || !c.close(s, dying) {
+		select {} // the trial has been cut off, and the parent is about to end the process
+	}
 	fault.Die()
 }
 

@@ -7,16 +7,16 @@ import (
 
 	"locklab/runner/app"
 	"locklab/runner/history"
+	"locklab/runner/load"
 )
 
 // collector puts a trial's history together from what the instances report.
 type collector struct {
 	trial          history.Trial
-	instances      int
-	answered, sold int
+	answered, sold int // answered counts those who died with their instance too
 
 	cutOff    time.Duration
-	inFlight  []app.InFlight
+	inFlight  []app.InFlight // at the cut-off
 	deadlocks []app.Deadlock
 	blockers  map[int64]int64
 }
@@ -24,13 +24,13 @@ type collector struct {
 // newCollector draws the same requests as the instances do, so that those they never report are known too.
 func newCollector(job Job) *collector {
 	traffic := job.Traffic()
-	c := &collector{instances: job.Settings.Instances, trial: history.Trial{
+	c := &collector{trial: history.Trial{
 		Sale:     traffic.Sale,
 		Requests: make([]history.Request, 0, traffic.Requests),
 		Baskets:  make([]int32, 0, traffic.Requests*traffic.Sale.Basket),
 	}}
 	for a := range traffic.Each {
-		c.trial.Requests = append(c.trial.Requests, history.Request{Due: a.Due, Buyer: a.Buyer, Instance: uint8(int(a.ID) % c.instances)})
+		c.trial.Requests = append(c.trial.Requests, history.Request{Due: a.Due, Buyer: a.Buyer, Instance: uint8(int(a.ID) % job.Settings.Instances)})
 		c.trial.Baskets = append(c.trial.Baskets, a.Items...)
 	}
 	return c
@@ -47,38 +47,54 @@ func (c *collector) addRecords(records []byte) {
 	}
 }
 
-func (c *collector) stall(at time.Duration, selling bool) {
+func (c *collector) allAnswered() bool { return c.answered == len(c.trial.Requests) }
+
+func (c *collector) stall(at time.Duration) {
 	c.trial.Stalled, c.cutOff = true, at
-	if selling {
-		c.trial.Elapsed = at
+	if !c.allAnswered() {
+		c.trial.Elapsed = max(c.trial.Elapsed, at)
 	}
 }
 
-// addAccount takes an instance's last word. Its requests below the id unsent
-// that it never reported may have committed.
-func (c *collector) addAccount(instance int, a *app.Account, unsent int) {
-	t := &c.trial
-	for id := instance; id < min(unsent, len(t.Requests)); id += c.instances {
-		if !t.Requests[id].Timed() {
-			t.Requests[id].Outcome = history.Unknown
+// abandon ends requests that got no answer, and may have committed. Their wait
+// so far counts, or the worst times of the trial would be missing from it.
+func (c *collector) abandon(inFlight []app.InFlight, at time.Duration) {
+	for _, f := range inFlight {
+		r := &c.trial.Requests[f.Request]
+		r.Outcome, r.Start, r.End, r.Attempts = history.Unknown, f.Start, max(f.Start, at), f.Attempts
+		c.trial.Elapsed = max(c.trial.Elapsed, at)
+		c.answered++
+	}
+}
+
+// deal shares a dead instance's unsent requests out among the survivors, in turn.
+func (c *collector) deal(dead int, survivors []int) []load.Plan {
+	plans := make([]load.Plan, len(survivors))
+	turn := 0
+	for id := range c.trial.Requests {
+		if r := &c.trial.Requests[id]; int(r.Instance) == dead && !r.Timed() {
+			r.Instance = uint8(survivors[turn])
+			plans[turn].Add(load.Arrival{ID: int32(id), Buyer: r.Buyer, Due: r.Due, Items: c.trial.Basket(id)})
+			turn = (turn + 1) % len(survivors)
 		}
 	}
+	return plans
+}
+
+// addAccount takes an instance's last word.
+func (c *collector) addAccount(a *app.Account) {
+	t := &c.trial
 	t.Tally.Add(&a.Tally)
 	t.Ops = append(t.Ops, a.Ops...)
 	t.Faults = append(t.Faults, a.Faults...)
 	t.Writes = append(t.Writes, a.Writes...)
 	t.Bystanders = append(t.Bystanders, a.Bystanders...)
-	c.inFlight = append(c.inFlight, a.InFlight...)
 	c.deadlocks = append(c.deadlocks, a.Deadlocks...)
 }
 
 func (c *collector) finish() *history.Trial {
 	t := &c.trial
-	for _, f := range c.inFlight {
-		// Its wait so far counts, or the worst times of a stalled trial would be missing from it.
-		r := &t.Requests[f.Request]
-		r.Outcome, r.Start, r.End, r.Attempts = history.Unknown, f.Start, max(f.Start, t.Elapsed), f.Attempts
-	}
+	c.abandon(c.inFlight, t.Elapsed)
 	slices.SortStableFunc(t.Ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })
 	slices.SortFunc(t.Faults, func(a, b history.Fault) int { return cmp.Compare(a.At, b.At) })
 	slices.SortFunc(t.Writes, func(a, b history.Write) int { return cmp.Compare(a.At, b.At) })

@@ -18,11 +18,14 @@ type process struct {
 	index    int
 	wiring   app.Wiring
 	cmd      *exec.Cmd
-	commands *gob.Encoder
+	commands chan command
 	stderr   bytes.Buffer
 	stopping chan struct{}
 	ended    chan struct{}
 }
+
+// commandsInTrial is the most that an instance is sent in one trial.
+const commandsInTrial = 4
 
 // news is an event and who sent it.
 type news struct {
@@ -49,7 +52,7 @@ func spawn(index int, wiring app.Wiring, board *os.File, inbox chan<- news) (*pr
 	if err != nil {
 		return nil, err
 	}
-	p.commands = gob.NewEncoder(stdin)
+	p.commands = make(chan command, commandsInTrial)
 
 	started := make(chan error)
 	go func() {
@@ -59,6 +62,7 @@ func spawn(index int, wiring app.Wiring, board *os.File, inbox chan<- news) (*pr
 		defer runtime.UnlockOSThread()
 		err := p.cmd.Start()
 		if started <- err; err == nil {
+			go p.dictate(stdin)
 			p.relay(stdout, inbox)
 		}
 	}()
@@ -87,8 +91,19 @@ func (p *process) relay(stdout io.Reader, inbox chan<- news) {
 	post(event{Kind: gone, Failure: reason})
 }
 
-// order sends a command. If the child is dead, its last events say why.
-func (p *process) order(c command) { _ = p.commands.Encode(c) }
+// order sends a command without waiting: a frozen child reads nothing until its parent thaws it.
+func (p *process) order(c command) { p.commands <- c }
+
+func (p *process) dictate(stdin io.Writer) {
+	for commands := gob.NewEncoder(stdin); ; {
+		select {
+		case c := <-p.commands:
+			_ = commands.Encode(c) // if the child is dead, its last events say why
+		case <-p.stopping:
+			return
+		}
+	}
+}
 
 func (p *process) stop() {
 	close(p.stopping)

@@ -51,26 +51,31 @@ type command struct {
 	Instance int
 	Wiring   app.Wiring
 
-	Opens time.Time // with start
+	// With start.
+	Opens    time.Time
+	Deadline time.Duration // from then
+
+	Plan *load.Plan // with adopt
 }
 
 type commandKind int
 
 const (
 	prepare commandKind = iota // answered by ready
-	start                      // answered by progress, then answered
+	start                      // answered by progress, and by cutOff if the deadline comes
+	adopt                      // serve a dead instance's requests too
 	settle                     // wait for deferred writes; answered by closing
-	halt                       // the trial has stalled; answered by closing
 )
 
 // event comes from a child's standard output, in gob.
 type event struct {
 	Kind    eventKind
-	Records []byte // with progress, answered, closing and dying
+	Records []byte // with progress and a last event
 
-	// With closing and dying.
-	Account app.Account
-	Unsent  int // after a halt: no request from this id on was started
+	// With a last event: closing, cutOff or dying.
+	Account   app.Account
+	At        time.Duration
+	Suspended bool // the instance stood still, and not for a fault
 
 	Failure string
 }
@@ -80,8 +85,8 @@ type eventKind int
 const (
 	ready eventKind = iota
 	progress
-	answered
 	closing
+	cutOff
 	freezing
 	thawed
 	dying

@@ -13,7 +13,7 @@ import (
 const (
 	// headStart is the time that each instance gets to hear when the sale opens.
 	headStart = 2 * time.Millisecond
-	// haltTimeout is how long a stalled instance gets to say where it stands.
+	// haltTimeout is how long past the deadline an instance gets to say where it stands.
 	haltTimeout = 10 * time.Second
 	// thawAgain repeats SIGCONT, which is lost if it comes before the stop has landed.
 	thawAgain = 5 * time.Millisecond
@@ -52,98 +52,96 @@ type race struct {
 	collector *collector
 	clock     load.Clock
 
-	selling, open map[*process]bool // yet to answer all its requests; yet to close
-	frozen        *process
-	thaw, timeout <-chan time.Time
+	deadline time.Duration
+	open     map[*process]bool // yet to send its last event
+	settling bool
+	frozen   *process
+	thaw     <-chan time.Time
 }
 
 func (r *race) run(ctx context.Context) error {
-	r.selling, r.open = map[*process]bool{}, map[*process]bool{}
+	r.open = map[*process]bool{}
 	for _, p := range r.fleet.processes {
-		r.selling[p], r.open[p] = true, true
+		r.open[p] = true
 	}
+	requests := r.collector.trial.Requests
+	r.deadline = requests[len(requests)-1].Due + r.job.Settings.Timeout
 	opens := time.Now().Add(headStart * time.Duration(len(r.open)))
 	r.clock = load.ClockFrom(opens)
-	r.fleet.orderAll(command{Kind: start, Opens: opens})
-	r.timeout = time.After(time.Until(opens) + r.job.Settings.Timeout)
+	r.fleet.orderAll(command{Kind: start, Opens: opens, Deadline: r.deadline})
 
+	ctx, cancel := context.WithDeadlineCause(ctx, opens.Add(r.deadline+haltTimeout), errors.New("an instance stopped responding"))
+	defer cancel()
 	for len(r.open) > 0 {
-		var err error
 		select {
 		case <-ctx.Done():
-			err = context.Cause(ctx)
+			return context.Cause(ctx)
 		case <-r.thaw:
-			r.continueFrozen()
-		case <-r.timeout:
-			err = r.halt(ctx)
+			_ = r.frozen.cmd.Process.Signal(syscall.SIGCONT) // if it is dead, its last event says so
+			r.thaw = time.After(thawAgain)
 		case n := <-r.fleet.inbox:
-			err = r.hear(n)
+			if err := r.hear(ctx, n); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
+		// Until now each has kept its workers and background jobs: what a dead instance leaves falls to the others.
+		if !r.settling && r.collector.allAnswered() && !r.collector.trial.Stalled {
+			r.settling = true
+			r.fleet.orderAll(command{Kind: settle})
 		}
 	}
 	return nil
 }
 
-func (r *race) hear(n news) error {
+func (r *race) hear(ctx context.Context, n news) error {
 	if len(n.Records) > 0 {
 		r.collector.addRecords(n.Records)
 		r.observer.Progress(r.collector.answered, r.collector.sold)
 	}
 	switch n.Kind {
-	case answered:
-		r.doneSelling(n.from)
 	case freezing:
-		r.frozen, r.thaw = n.from, time.After(r.job.Settings.Freeze)
-		if r.collector.trial.Stalled {
-			r.continueFrozen()
-		}
+		r.frozen, r.thaw = n.from, time.After(min(r.job.Settings.Freeze, r.deadline-r.clock.Now()))
 	case thawed:
 		r.frozen, r.thaw = nil, nil
-	case closing:
-		r.collector.addAccount(n.from.index, &n.Account, n.Unsent)
-		delete(r.open, n.from)
-	case dying:
-		n.Account.InFlight = nil // they wait for nobody any more
-		r.collector.addAccount(n.from.index, &n.Account, r.job.Settings.Requests)
-		r.fleet.stop(n.from.index)
-		delete(r.open, n.from)
-		r.doneSelling(n.from)
+	case closing, cutOff, dying:
+		return r.hearLast(ctx, n)
 	case failed, gone:
 		return errors.New(n.Failure)
 	}
 	return nil
 }
 
-// doneSelling lets the instances settle once none is selling. Until then each
-// keeps its background jobs going: a dead instance's deferred writes fall to the others.
-func (r *race) doneSelling(p *process) {
-	delete(r.selling, p)
-	if len(r.selling) == 0 && !r.collector.trial.Stalled {
-		r.fleet.orderAll(command{Kind: settle})
+func (r *race) hearLast(ctx context.Context, n news) (err error) {
+	if n.Suspended {
+		return ErrSuspended
 	}
+	delete(r.open, n.from)
+	c := r.collector
+	c.addAccount(&n.Account)
+	switch n.Kind {
+	case dying:
+		c.abandon(n.Account.InFlight, n.At)
+		r.handOn(n.from.index)
+		r.fleet.stop(n.from.index)
+	case cutOff:
+		c.inFlight = append(c.inFlight, n.Account.InFlight...)
+		if !c.trial.Stalled {
+			c.stall(r.deadline)
+			c.blockers, err = r.observer.Blockers(ctx)
+		}
+	}
+	return err
 }
 
-func (r *race) continueFrozen() {
-	if r.frozen != nil {
-		_ = r.frozen.cmd.Process.Signal(syscall.SIGCONT) // if it is dead, its last event says so
-		r.thaw = time.After(thawAgain)
+// handOn gives the survivors the requests that a dead instance never began, as a load balancer would.
+func (r *race) handOn(dead int) {
+	var survivors []int
+	for i := range r.fleet.processes {
+		if i != dead {
+			survivors = append(survivors, i)
+		}
 	}
-}
-
-func (r *race) halt(ctx context.Context) (err error) {
-	if r.collector.trial.Stalled {
-		return errors.New("an instance stopped responding")
+	for i, plan := range r.collector.deal(dead, survivors) {
+		r.fleet.processes[survivors[i]].order(command{Kind: adopt, Plan: &plan})
 	}
-	r.collector.stall(r.clock.Now(), len(r.selling) > 0)
-	ctx, cancel := context.WithTimeout(ctx, haltTimeout)
-	defer cancel()
-	if r.collector.blockers, err = r.observer.Blockers(ctx); err != nil {
-		return err
-	}
-	r.fleet.orderAll(command{Kind: halt})
-	r.continueFrozen()
-	r.timeout = time.After(haltTimeout)
-	return nil
 }

@@ -29,8 +29,8 @@ func TestInstancesShareOutTheSameRequests(t *testing.T) {
 	var dealt int
 	for instance := range 3 {
 		plan := shop.Plan(instance, 3)
-		for i := range plan.due {
-			if a := plan.at(i); !sameArrival(a, all[a.ID]) {
+		for len(plan.IDs) > 0 {
+			if a := plan.take(); !sameArrival(a, all[a.ID]) {
 				t.Fatalf("instance %d has %+v, want %+v", instance, a, all[a.ID])
 			}
 			dealt++
@@ -108,7 +108,10 @@ func (w *slowWorker) Record(r history.Request, _ bool) {
 func TestResponseTimeCountsTheQueueBehindASlowWorker(t *testing.T) {
 	traffic := Traffic{Sale: history.Sale{Items: 1, Basket: 1}, Requests: 10, Rate: 1000, Even: true}
 	w := &slowWorker{}
-	NewLoop(traffic.Plan(0, 1), []Worker{w}).Run(ClockFrom(time.Now().Add(time.Millisecond)))
+	loop := NewLoop(0, traffic.Plan(0, 1), []Worker{w})
+	defer loop.Close()
+	loop.Start(ClockFrom(time.Now().Add(time.Millisecond)))
+	<-loop.Drained()
 
 	for _, r := range w.records {
 		if r.Start < r.Due || r.Service() < 5*time.Millisecond {
@@ -117,5 +120,24 @@ func TestResponseTimeCountsTheQueueBehindASlowWorker(t *testing.T) {
 	}
 	if last := w.records[9]; last.Response() < 41*time.Millisecond {
 		t.Errorf("the tenth request was due at 9 ms behind 50 ms of work, yet: %+v", last)
+	}
+}
+
+func TestRequestsThatAreHandedOverKeepTheirPlaceAndTheirDueTime(t *testing.T) {
+	traffic := Traffic{Sale: history.Sale{Items: 1, Basket: 1}, Requests: 9, Rate: 1000, Even: true}
+	w := &slowWorker{}
+	loop := NewLoop(2, traffic.Plan(2, 3), []Worker{w})
+	defer loop.Close()
+	loop.Hand(traffic.Plan(0, 3))
+	loop.Start(ClockFrom(time.Now()))
+	<-loop.Drained()
+	loop.Hand(traffic.Plan(1, 3)) // after it has finished its own
+	<-loop.Drained()
+
+	all := arrivals(traffic)
+	for i, id := range []int32{0, 2, 3, 5, 6, 8, 1, 4, 7} {
+		if r := w.records[i]; r.Buyer != id || r.Due != all[id].Due || r.Instance != 2 {
+			t.Errorf("in place %d, want request %d: %+v", i, id, r)
+		}
 	}
 }

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,76 +31,105 @@ type Worker interface {
 	Record(r history.Request, idle bool)
 }
 
-// Loop feeds a plan to workers.
+// lookAgain is the longest that a worker sleeps before it looks for requests that were handed over.
+const lookAgain = 2 * time.Millisecond
+
+// Loop feeds an instance's requests to its workers, in order of arrival.
 type Loop struct {
-	plan   *Plan
-	clock  Clock
-	next   atomic.Int64
-	halted atomic.Bool
-	open   chan struct{}
-	done   sync.WaitGroup
+	instance uint8
+	clock    Clock
+	open     chan struct{}
+	handed   chan *Plan
+	drained  chan struct{}
+	left     atomic.Int64 // requests without an answer
+
+	// front is held by the worker who is next in line, while it sleeps too. No
+	// request is taken before it is due, so one that is handed over can still go first.
+	front sync.Mutex
+	plans []*Plan
 }
 
-// NewLoop starts a goroutine for each worker, ready for Run.
-func NewLoop(plan *Plan, workers []Worker) *Loop {
-	l := &Loop{plan: plan, open: make(chan struct{})}
+// NewLoop starts a goroutine for each worker, ready for Start.
+func NewLoop(instance int, plan *Plan, workers []Worker) *Loop {
+	l := &Loop{
+		instance: uint8(instance), plans: []*Plan{plan},
+		open: make(chan struct{}), handed: make(chan *Plan, 1), drained: make(chan struct{}, 1),
+	}
+	l.left.Store(int64(len(plan.IDs)))
 	for _, w := range workers {
-		l.done.Go(func() { l.work(w) })
+		go l.work(w)
 	}
 	return l
 }
 
-// Run releases the workers when the clock reaches zero, and returns once they have finished.
-func (l *Loop) Run(clock Clock) {
+// Start releases the workers, who each wait for a request to fall due.
+func (l *Loop) Start(clock Clock) {
 	l.clock = clock
-	if !l.plan.paced() { // paced workers each wait for their own request
-		SleepUntil(clock, 0)
-	}
 	close(l.open)
-	l.done.Wait()
 }
 
-// Halt lets no further request start, and returns the lowest id that certainly never did.
-func (l *Loop) Halt(clock Clock) int {
-	l.halted.Store(true)
-	// Workers may have picked requests that they are still sleeping for.
-	due, _ := slices.BinarySearch(l.plan.due, clock.Now()+1)
-	return min(int(l.next.Load()), due)*l.plan.instances + l.plan.instance
+// Hand adds requests that were meant for another instance.
+func (l *Loop) Hand(plan *Plan) {
+	l.left.Add(int64(len(plan.IDs)))
+	l.handed <- plan
 }
 
-func (p *Plan) paced() bool { return len(p.due) > 0 && p.due[len(p.due)-1] > 0 }
+// Drained receives whenever the last request so far has been answered.
+func (l *Loop) Drained() <-chan struct{} { return l.drained }
+
+// Close ends the workers. All requests must have been answered.
+func (l *Loop) Close() { close(l.handed) }
 
 func (l *Loop) work(w Worker) {
 	<-l.open
-	for {
-		i := int(l.next.Add(1)) - 1
-		if i >= len(l.plan.due) {
+	for free := l.clock.Now(); ; {
+		a, start, ok := l.next()
+		if !ok {
 			return
 		}
-		a := l.plan.at(i)
-		start := l.clock.Now()
-		idle := start < a.Due
-		if idle {
-			start = SleepUntil(l.clock, a.Due)
-		}
-		if l.halted.Load() {
-			return
-		}
+		// Those due as the sale opens all start together, which is a rush and not lateness.
+		idle := max(0, free) < a.Due
 		outcome, attempts := w.Serve(a, start)
+		free = l.clock.Now()
 		w.Record(history.Request{
-			Due: a.Due, Start: start, End: l.clock.Now(),
-			Buyer: a.Buyer, Attempts: attempts, Outcome: outcome, Instance: uint8(l.plan.instance),
+			Due: a.Due, Start: start, End: free,
+			Buyer: a.Buyer, Attempts: attempts, Outcome: outcome, Instance: l.instance,
 		}, idle)
+		if l.left.Add(-1) == 0 {
+			select {
+			case l.drained <- struct{}{}:
+			default:
+			}
+		}
 	}
 }
 
-// SleepUntil returns the time at which it woke, which is never early.
-func SleepUntil(clock Clock, at time.Duration) time.Duration {
+// next waits until the earliest request is due, or the loop is closed.
+func (l *Loop) next() (a Arrival, start time.Duration, ok bool) {
+	l.front.Lock()
+	defer l.front.Unlock()
 	for {
-		now := clock.Now()
-		if now >= at {
-			return now
+		plan := l.earliest()
+		if plan == nil || len(l.handed) > 0 {
+			if plan, ok = <-l.handed; !ok {
+				return a, 0, false
+			}
+			l.plans = append(l.plans, plan)
+			continue
 		}
-		Sleep(at - now)
+		now := l.clock.Now()
+		if now >= plan.Due[0] {
+			return plan.take(), now, true
+		}
+		Sleep(min(plan.Due[0]-now, lookAgain))
 	}
+}
+
+func (l *Loop) earliest() (first *Plan) {
+	for _, p := range l.plans {
+		if len(p.IDs) > 0 && (first == nil || p.IDs[0] < first.IDs[0]) {
+			first = p
+		}
+	}
+	return first
 }

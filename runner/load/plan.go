@@ -95,39 +95,41 @@ func (s shelf) fill(basket []int32, choice *rand.Rand) {
 	}
 }
 
-// Plan is one instance's requests: every Instances-th, as a round-robin balancer deals them.
+// Plan is requests for one instance to serve, in order of arrival. It is kept
+// in columns because there may be millions.
 type Plan struct {
-	instance, instances, basket int
-	buyers, items               []int32
-	due                         []time.Duration
+	IDs, Buyers, Items []int32
+	Due                []time.Duration
 }
 
-// Plan draws the requests of one instance among several.
+// Plan draws the requests of one instance among several: every instances-th, as a round-robin balancer deals them.
 func (t Traffic) Plan(instance, instances int) *Plan {
 	n := Share(t.Requests, instance, instances)
 	p := &Plan{
-		instance: instance, instances: instances, basket: t.Sale.Basket,
-		buyers: make([]int32, 0, n),
-		items:  make([]int32, 0, n*t.Sale.Basket),
-		due:    make([]time.Duration, 0, n),
+		IDs:    make([]int32, 0, n),
+		Buyers: make([]int32, 0, n),
+		Items:  make([]int32, 0, n*t.Sale.Basket),
+		Due:    make([]time.Duration, 0, n),
 	}
 	for a := range t.Each {
 		if int(a.ID)%instances == instance {
-			p.buyers = append(p.buyers, a.Buyer)
-			p.items = append(p.items, a.Items...)
-			p.due = append(p.due, a.Due)
+			p.Add(a)
 		}
 	}
 	return p
 }
 
-func (p *Plan) at(i int) Arrival {
-	return Arrival{
-		ID:    int32(i*p.instances + p.instance),
-		Buyer: p.buyers[i],
-		Due:   p.due[i],
-		Items: p.items[i*p.basket : (i+1)*p.basket],
-	}
+// Add puts a request at the end.
+func (p *Plan) Add(a Arrival) {
+	p.IDs, p.Buyers, p.Items, p.Due = append(p.IDs, a.ID), append(p.Buyers, a.Buyer), append(p.Items, a.Items...), append(p.Due, a.Due)
+}
+
+// take removes the first request.
+func (p *Plan) take() Arrival {
+	basket := len(p.Items) / len(p.IDs)
+	a := Arrival{ID: p.IDs[0], Buyer: p.Buyers[0], Due: p.Due[0], Items: p.Items[:basket]}
+	p.IDs, p.Buyers, p.Items, p.Due = p.IDs[1:], p.Buyers[1:], p.Items[basket:], p.Due[1:]
+	return a
 }
 
 // Share is one instance's part of a total; the first instances take the remainder.
