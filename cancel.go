@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	"locklab/runner"
+	"locklab/runner/embedded"
 	"locklab/runner/queue"
-	"locklab/runner/report"
 	"locklab/store"
 )
 
@@ -18,8 +20,19 @@ func (*cancelCommand) Help() string {
 }
 
 func (c *cancelCommand) Run(ctx context.Context, at *places) error {
-	return at.withRun(ctx, c.ID, func(runs *store.Store, run *report.Run) error {
-		line := queue.New(runs, nil) // it executes nothing, so it needs no lab
+	return at.open(ctx, embedded.Need{}, func(runs *store.Store, own *embedded.Servers) error {
+		run, err := c.ID.load(ctx, runs)
+		if err != nil {
+			return err
+		}
+		// The lab only cuts off the load of a suspended run, which is not worth starting a server for.
+		var lab queue.Lab
+		if url := cmp.Or(at.PostgresURL, own.PostgresURL); url != "" {
+			if lab, err = runner.New(url, ""); err != nil {
+				return badInput(err)
+			}
+		}
+		line := queue.New(runs, lab)
 		if err := line.Cancel(ctx, run.ID); err != nil {
 			return err
 		}

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -143,9 +145,7 @@ func (r *rig) crashAt(m moment) (victim, next string) {
 		victim, next = r.submit(brief), r.submit(brief)
 		defer r.holdWrite(m, victim)()
 		proceed()
-		eventually(r.t, "the write to be held", func() bool {
-			return storetest.Count(r.t, r.servers.StoreURL, "pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted") > 0
-		})
+		r.awaitHeldWrite()
 	}
 	r.end(r.server, syscall.SIGKILL)
 	return victim, next
@@ -157,10 +157,19 @@ func (r *rig) holdQueue() (proceed func()) {
 	r.check(err)
 	session, err := runs.Join(r.t.Context(), "test")
 	r.check(err)
+	awake, stop := context.WithCancel(r.t.Context())
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for session.Wait(awake) == nil {
+			continue
+		}
+	})
 	run := report.NewRun(storetest.Experiment("atomic"))
 	r.check(runs.Enqueue(r.t.Context(), run, queue.Executor{Name: "test", Bound: true}))
 	return func() {
 		r.check(runs.Delete(r.t.Context(), run.ID))
+		stop()
+		beating.Wait()
 		session.Close()
 		r.check(runs.Close())
 	}
@@ -179,6 +188,12 @@ func (r *rig) holdWrite(m moment, id string) (release func()) {
 		CREATE CONSTRAINT TRIGGER hold_%s AFTER %s DEFERRABLE INITIALLY %s
 			FOR EACH ROW WHEN (%s) EXECUTE FUNCTION hold()`, id, event, timing, condition))
 	return storetest.Hold(r.t, r.servers.StoreURL, "SELECT pg_advisory_xact_lock(1)")
+}
+
+func (r *rig) awaitHeldWrite() {
+	eventually(r.t, "the write to be held", func() bool {
+		return storetest.Count(r.t, r.servers.StoreURL, "pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted") > 0
+	})
 }
 
 func TestCleanUpSparesALiveNeighbour(t *testing.T) {

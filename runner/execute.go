@@ -16,7 +16,7 @@ import (
 // Execute carries a run out, and fills in its environment, listings and
 // results. However it ends, nothing of it is left on servers that can be reached.
 func (l *Lab) Execute(ctx context.Context, run *report.Run, recorder Recorder) error {
-	site, err := arena.Visit(ctx, l.servers)
+	site, err := arena.VisitFor(ctx, l.servers, run.ID)
 	if err != nil {
 		return err
 	}

@@ -70,6 +70,16 @@ func (l *Lab) Tidy(ctx context.Context) error {
 	return site.Tidy(ctx)
 }
 
+// CutOff stops the load of a run whose own process cannot.
+func (l *Lab) CutOff(ctx context.Context, run string) error {
+	site, err := arena.Visit(ctx, l.servers)
+	if err != nil {
+		return err
+	}
+	defer site.Leave(ctx)
+	return site.CutOff(ctx, run)
+}
+
 // Check returns spec.Problems if these servers cannot carry the experiment out.
 func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 	site, err := arena.Visit(ctx, l.servers)

@@ -53,12 +53,16 @@ func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
 		Body        []byte
 	}
 	err := s.db.NewRaw(`
-		SELECT q.run_id AS id, executor, bound, running, p.body,
-			stop_by IS NOT NULL AS stopping, (stop_by < now()) IS TRUE AS overdue, executor IN (
-			SELECT unnest(string_to_array(application_name, ' ')) FROM pg_catalog.pg_stat_activity
+		WITH names AS MATERIALIZED (
+			SELECT application_name AS name FROM pg_catalog.pg_stat_activity
 			WHERE datname = current_database() AND starts_with(application_name, ?)
-		) AS present
-		FROM locklab.queue q LEFT JOIN locklab.progress p USING (run_id)
+		)
+		SELECT q.run_id AS id, executor, bound, running, p.body,
+			stop_by IS NOT NULL AS stopping, (stop_by < now()) IS TRUE AS overdue, sessions.*
+		FROM locklab.queue q LEFT JOIN locklab.progress p USING (run_id), LATERAL (
+			SELECT count(*) > 0 AS present, string_agg(name, ',' ORDER BY name) FILTER (WHERE name LIKE '%#%') AS pulse
+			FROM names WHERE executor = ANY (string_to_array(name, ' '))
+		) sessions
 		ORDER BY running DESC, ticket`, sessionPrefix).Scan(ctx, &rows)
 	if err != nil {
 		return nil, err
@@ -75,13 +79,14 @@ func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
 	return line, nil
 }
 
-// SaveProgress replaces the running run's progress.
+// SaveProgress replaces the running run's progress, and ignores any other's.
 func (s *Store) SaveProgress(ctx context.Context, id string, progress report.Progress) error {
 	body, err := json.Marshal(progress)
 	if err != nil {
 		return err
 	}
-	_, err = s.db.ExecContext(ctx, `INSERT INTO locklab.progress (run_id, body) VALUES (?, ?)
+	_, err = s.db.ExecContext(ctx, `INSERT INTO locklab.progress (run_id, body)
+		SELECT run_id, ?1 FROM locklab.queue WHERE run_id = ?0 AND running
 		ON CONFLICT (single) DO UPDATE SET run_id = excluded.run_id, body = excluded.body`, id, string(body))
 	return err
 }
@@ -90,6 +95,7 @@ func (s *Store) SaveProgress(ctx context.Context, id string, progress report.Pro
 // run has left the line or another is running.
 func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *report.Run, err error) {
 	err = s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+		claimed = nil // an earlier try may have been dropped
 		won, err := changed(tx.ExecContext(ctx, `UPDATE locklab.queue SET running = true, bound = true, executor = ?
 			WHERE run_id = ? AND NOT EXISTS (SELECT FROM locklab.queue WHERE running)`, executor, id))
 		if err != nil || !won {
@@ -138,7 +144,7 @@ func (s *Store) End(ctx context.Context, id string, status report.Status, reason
 	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error { return end(ctx, tx, id, status, reason) })
 }
 
-// Recover ends the abandoned runs: as cancelled if that was asked for, else as interrupted.
+// Recover ends the abandoned runs.
 func (s *Store) Recover(ctx context.Context) error {
 	line, err := s.Line(ctx)
 	if err != nil {
@@ -148,11 +154,8 @@ func (s *Store) Recover(ctx context.Context) error {
 		if !place.Abandoned() {
 			continue
 		}
-		status := report.Interrupted
-		if place.Stopping {
-			status = report.Cancelled
-		}
-		if err := s.End(ctx, place.ID, status, ""); err != nil {
+		status, reason := place.Fate()
+		if err := s.End(ctx, place.ID, status, reason); err != nil {
 			return err
 		}
 	}
@@ -164,9 +167,10 @@ func end(ctx context.Context, tx bun.Tx, id string, status report.Status, reason
 		return err
 	}
 	err := amend(ctx, tx, id, func(run *report.Run) {
-		// Interrupted is what others conclude of an executor that lost its
-		// connection. If that comes back, it knows better why the run failed.
-		if !run.Status.Ended() || run.Status == report.Interrupted && (status == report.Failed || status == report.Done) {
+		// Interrupted, with no reason, is what others conclude of an executor that lost
+		// its connection. If that comes back, it knows better why the run failed.
+		knowsBetter := status == report.Done || status == report.Failed && run.Error == ""
+		if !run.Status.Ended() || run.Status == report.Interrupted && knowsBetter {
 			run.Status, run.Error, run.FinishedAt = status, reason, now()
 		}
 	})

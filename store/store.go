@@ -4,7 +4,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"net"
@@ -96,25 +95,3 @@ func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
 
 // Close releases the store's connections.
 func (s *Store) Close() error { return s.db.Close() }
-
-// transact runs a transaction. Each of them takes a lock and then has to see what
-// the last holder wrote, whatever isolation level the database defaults to.
-func (s *Store) transact(ctx context.Context, body func(ctx context.Context, tx bun.Tx) error) error {
-	return s.db.RunInTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, body)
-}
-
-// write runs a transaction, unless a newer release has migrated the store since it was opened.
-func (s *Store) write(ctx context.Context, body func(ctx context.Context, tx bun.Tx) error) error {
-	return s.transact(ctx, func(ctx context.Context, tx bun.Tx) error {
-		if _, err := s.checkVersion(ctx, tx); err != nil {
-			return err
-		}
-		return body(ctx, tx)
-	})
-}
-
-// exclude keeps a transaction from overlapping with any other that gives the same name.
-func exclude(ctx context.Context, tx bun.Tx, name string) error {
-	_, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", "locklab store "+name)
-	return err
-}

@@ -27,6 +27,7 @@ func (p *puppet) step() { p.steps <- struct{}{} }
 
 func (*puppet) Target() string                                 { return "puppet" }
 func (*puppet) Tidy(context.Context) error                     { return nil }
+func (*puppet) CutOff(context.Context, string) error           { return nil }
 func (p *puppet) Check(context.Context, spec.Experiment) error { return p.refusal }
 
 func (p *puppet) Execute(ctx context.Context, run *report.Run, recorder runner.Recorder) error {

@@ -116,6 +116,7 @@ func (a *Arena) seed(ctx context.Context) error {
 func (a *Arena) Drop(ctx context.Context) error {
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
+	_ = a.site.exec(ctx, "SELECT") // a connection that was cut off shows it only when used, and is then replaced
 	return a.site.drop(ctx, a.site.name, a.Name)
 }
 

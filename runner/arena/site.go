@@ -3,7 +3,6 @@ package arena
 import (
 	"context"
 	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
@@ -35,9 +34,12 @@ const claimKey = `hashtextextended($1, 0)`
 
 // Visit connects to Postgres. Redis is left until something needs it.
 func Visit(ctx context.Context, servers Servers) (*Site, error) {
-	token := make([]byte, 6)
-	_, _ = rand.Read(token) // documented never to fail
-	s := &Site{servers: servers, name: "locklab_" + hex.EncodeToString(token)}
+	return VisitFor(ctx, servers, rand.Text())
+}
+
+// VisitFor is Visit on behalf of a run, by whose id CutOff finds it.
+func VisitFor(ctx context.Context, servers Servers, run string) (*Site, error) {
+	s := &Site{servers: servers, name: siteName(run)}
 	if _, err := s.conn(ctx); err != nil {
 		return nil, err
 	}

@@ -40,23 +40,42 @@ func TestDeadProcessesRunsAreInterruptedAndTheQueueGoesOn(t *testing.T) {
 	w.await(queued.ID, report.Interrupted)
 }
 
-func TestCancelFreesTheQueueOfASuspendedProcess(t *testing.T) {
+func TestCancelFreesTheQueueOfAStuckProcess(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	suspended, err := w.store.Join(t.Context(), "suspended")
-	check(t, err)
-	defer suspended.Close()
-	run := report.NewRun(experiment())
-	check(t, w.store.Enqueue(t.Context(), run, queue.Executor{Name: "suspended", Bound: true}))
-	_, err = w.store.Claim(t.Context(), run.ID, "suspended")
-	check(t, err)
 	server := w.server("shop")
-	next := server.submit()
+	stuck := w.next(server.submit())
+	stuck.cleaning.Add(1)
+	defer stuck.cleaning.Done()
+	other := w.server("shop")
 
-	check(t, server.Cancel(t.Context(), run.ID))
+	check(t, other.Cancel(t.Context(), stuck.run.ID))
 	storetest.Exec(t, w.url, "UPDATE locklab.queue SET stop_by = stop_by - interval '1 hour'")
+	w.await(stuck.run.ID, report.Cancelled)
+	if line, err := w.store.Line(t.Context()); err != nil || len(line) != 0 {
+		t.Errorf("the line is %+v, %v", line, err)
+	}
+}
+
+func TestARunThatReportsNothingKeepsItsTurnWhileItsProcessIsAwake(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	id, wait := w.process("shop").command(t.Context())
+	busy := w.next(id)
+	next := w.server("shop").submit()
+	pulses := map[string]bool{}
+	storetest.Eventually(t, "it has beaten for longer than a suspended one is given", func() bool {
+		line, err := w.store.Line(t.Context())
+		check(t, err)
+		pulses[line[0].Pulse] = true
+		return len(pulses) > 14
+	})
+	w.await(id, report.Running)
+	busy.finish <- nil
+	if run, err := wait(); err != nil || run.Status != report.Done {
+		t.Errorf("got %+v, %v", run, err)
+	}
 	w.complete(next)
-	w.await(run.ID, report.Cancelled)
 }
 
 func TestCancelDoesNotWaitForASaveThatIsStuck(t *testing.T) {

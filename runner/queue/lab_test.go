@@ -109,6 +109,8 @@ func (p *process) command(ctx context.Context) (id string, wait func() (*report.
 func (p *process) Target() string                               { return p.target }
 func (p *process) Check(context.Context, spec.Experiment) error { return p.refusal }
 
+func (p *process) CutOff(context.Context, string) error { return nil }
+
 func (p *process) Tidy(context.Context) error {
 	p.tidied.Add(1)
 	if p.away.Load() {

@@ -29,6 +29,7 @@ type Lab interface {
 	Target() string
 	Check(ctx context.Context, experiment spec.Experiment) error
 	Tidy(ctx context.Context) error
+	CutOff(ctx context.Context, run string) error
 	Execute(ctx context.Context, run *report.Run, recorder runner.Recorder) error
 }
 
@@ -37,12 +38,16 @@ type Queue struct {
 	store  Store
 	lab    Lab
 	checks *semaphore.Weighted
+	line   *lineReader
 	board  *board
 }
 
-// New starts nothing: runs are executed by Work and RunNow.
+// New starts nothing: runs are executed by Work and RunNow. A queue that only
+// cancels and watches may do without a lab.
 func New(store Store, lab Lab) *Queue {
-	return &Queue{store: store, lab: lab, checks: semaphore.NewWeighted(checksAtOnce), board: newBoard(store)}
+	q := &Queue{store: store, lab: lab, checks: semaphore.NewWeighted(checksAtOnce), line: &lineReader{store: store}}
+	q.board = newBoard(q.states)
+	return q
 }
 
 // Submit checks an experiment and queues it for any server that tests the same

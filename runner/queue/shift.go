@@ -13,7 +13,7 @@ import (
 )
 
 // deathWatch is how often a line that is not empty is read unprompted. Every
-// change is announced but one: the death of an executor.
+// change is announced but the death or suspension of an executor.
 const deathWatch = 500 * time.Millisecond
 
 var errStopped = errors.New("the run was cancelled")
@@ -65,7 +65,7 @@ func (s *shift) listen() {
 // returns errStopped if that run leaves the line first.
 func (s *shift) await(id string) (*report.Run, error) {
 	for {
-		line, err := s.store.Line(s.ctx)
+		line, err := s.line.read(s.ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -94,9 +94,16 @@ func (s *shift) advance(line []Place) (*report.Run, error) {
 		defer s.tidy(s.ctx)
 		return nil, s.store.Recover(s.ctx)
 	}
-	next := slices.IndexFunc(line, func(p Place) bool { return p.Present })
+	if found, err := s.finishStopping(s.ctx, line); found {
+		return nil, err
+	}
+	// The queued run of a suspended process is passed over, and keeps its place.
+	next := slices.IndexFunc(line, Place.attended)
 	if next < 0 || line[next].Running || !slices.Contains(s.names, line[next].Executor) {
 		return nil, nil
+	}
+	if line[0].Running {
+		return nil, s.oust(s.ctx, line[0])
 	}
 	return s.store.Claim(s.ctx, line[next].ID, s.name)
 }

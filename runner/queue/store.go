@@ -16,7 +16,8 @@ var ErrNewerStore = errors.New("a newer release of locklab has upgraded the stor
 //
 // Each run in line names its executor. An executor is present for as long as
 // a Session answers to its name, so a process that dies, however it dies,
-// needs no timeout to be missed.
+// needs no timeout to be missed. One that is suspended stays present, and is
+// told by its pulse.
 type Store interface {
 	// Join opens a session that answers to the names: one or two, each of
 	// at most nameLength letters and digits.
@@ -47,7 +48,8 @@ type Store interface {
 
 // Session is a process's presence at the store.
 type Session interface {
-	// Wait returns once the line may have changed. After an error the session is lost.
+	// Wait returns once the line may have changed, and beats every BeatEvery
+	// until then. After an error the session is lost.
 	Wait(ctx context.Context) error
 	Close()
 }
@@ -66,11 +68,28 @@ type Place struct {
 	Executor string
 	Bound    bool
 	Present  bool
+	Pulse    string // changes whenever a session of the executor beats
 	Running  bool
 	Stopping bool // it was cancelled or deleted while running
-	Overdue  bool // it should have stopped long ago: its process is suspended or stuck
+	Overdue  bool // it should have stopped long ago: its process is stuck
 	Progress report.Progress
+
+	Suspended bool // its pulse has stood still; no single reading of the line shows that
 }
 
 // Abandoned reports whether the only process that could end the run never will.
 func (p Place) Abandoned() bool { return p.Bound && !p.Present || p.Overdue }
+
+// Fate is how the run ends if another process has to end it.
+func (p Place) Fate() (status report.Status, reason string) {
+	switch {
+	case p.Stopping:
+		return report.Cancelled, ""
+	case p.Suspended:
+		return report.Interrupted, lostTurn
+	}
+	return report.Interrupted, ""
+}
+
+// attended reports whether a process is there and awake to execute the run.
+func (p Place) attended() bool { return p.Present && !p.Suspended }

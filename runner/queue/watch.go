@@ -34,7 +34,7 @@ func (q *Queue) Watch(ctx context.Context, id string) <-chan State {
 // board serves all the watchers of a process from one poll, which goes on only
 // while there are any.
 type board struct {
-	store Store
+	read  func(ctx context.Context, ids []string) (map[string]State, error)
 	stale chan struct{}
 
 	mu       sync.Mutex
@@ -48,8 +48,8 @@ type subject struct {
 	watchers map[chan State]func() bool // each with the means to unhook it from its context
 }
 
-func newBoard(store Store) *board {
-	return &board{store: store, stale: make(chan struct{}, 1), subjects: map[string]*subject{}}
+func newBoard(read func(context.Context, []string) (map[string]State, error)) *board {
+	return &board{read: read, stale: make(chan struct{}, 1), subjects: map[string]*subject{}}
 }
 
 // refresh brings the next poll forward.
@@ -115,20 +115,22 @@ func (b *board) poll(ctx context.Context) {
 	}
 }
 
-// read gives the states of those of the runs that exist, and perhaps of others.
-func (b *board) read(ctx context.Context, ids []string) (map[string]State, error) {
+// states gives the states of those of the runs that exist, and perhaps of others.
+// Whoever waits for a cancelled run to end may be the only one awake to end it.
+func (q *Queue) states(ctx context.Context, ids []string) (map[string]State, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	line, err := b.store.Line(ctx)
+	line, err := q.line.read(ctx)
 	if err != nil {
 		return nil, err
 	}
+	_, _ = q.finishStopping(ctx, line) // the next poll shows the end, or tries again
 	states := statesOf(line)
 	gone := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return find(line, id) >= 0 })
 	if len(gone) == 0 {
 		return states, nil
 	}
-	statuses, err := b.store.Statuses(ctx, gone)
+	statuses, err := q.store.Statuses(ctx, gone)
 	for id, status := range statuses {
 		states[id] = State{ID: id, Status: status}
 	}
@@ -142,9 +144,9 @@ func statesOf(line []Place) map[string]State {
 		if place.Running {
 			states[place.ID] = State{ID: place.ID, Status: report.Running, Progress: place.Progress}
 		} else {
-			states[place.ID] = State{ID: place.ID, Status: report.Queued, Position: ahead, Unattended: !place.Present}
+			states[place.ID] = State{ID: place.ID, Status: report.Queued, Position: ahead, Unattended: !place.attended()}
 		}
-		if place.Present {
+		if place.attended() || place.Present && place.Running {
 			ahead++
 		}
 	}

@@ -65,9 +65,19 @@ func (q *Queue) serve(ctx context.Context) error {
 		if err := q.record(ctx, run.ID, end); err != nil {
 			return err
 		}
+		if end.status != report.Done {
+			q.tellOfLostTurn(ctx, run.ID)
+		}
 		if end.status == report.Failed {
 			q.awaitServers(ctx)
 		}
+	}
+}
+
+// tellOfLostTurn asks the store, as the executor itself sees only a run that broke off.
+func (q *Queue) tellOfLostTurn(ctx context.Context, id string) {
+	if run, err := q.store.Get(ctx, id); err == nil && run.Error == lostTurn {
+		slog.Warn("a run was interrupted, and keeps its finished trials", "reason", lostTurn)
 	}
 }
 
@@ -85,7 +95,8 @@ func (q *Queue) awaitServers(ctx context.Context) {
 
 // RunNow queues an experiment for this process alone, waits for its turn and
 // executes it, telling watch (which may be nil) how it goes. It returns the
-// stored run however that ended: done, failed, or cancelled if ctx ended.
+// stored run however that ended: done, failed, cancelled if ctx ended, or
+// interrupted if it lost its turn.
 func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch func(State)) (*report.Run, error) {
 	s, err := q.join(ctx)
 	if err != nil {
