@@ -1,12 +1,16 @@
 package runner_test
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/report"
+	"locklab/runner/report/witness"
+	"locklab/runner/strategy"
 )
 
 // served runs one trial, and returns its result and its requests.
@@ -60,5 +64,62 @@ func TestAKillDoesNotUndoAnotherFault(t *testing.T) {
 	}
 	if slices.ContainsFunc(requests, func(r history.Request) bool { return !r.Timed() }) {
 		t.Errorf("a request was never served: %s", describe(r))
+	}
+}
+
+func TestEveryFaultFiresInEveryStrategyThatItCanReach(t *testing.T) {
+	const faults = `instances = 3; kill_instance = true; freeze = "20ms"; redis_loss = true;` +
+		`stall_share = 0.0001; stall = "1ms"; lost_reply_share = 0.0001; lease = "100ms"; lock_wait = "300ms"; requests = 24`
+	for name, sale := range map[string]string{
+		"at the very end":    `fault_at = 1; stock = 6; workers = 24; pool_size = 27`,
+		"skewed baskets":     `fault_at = 0.9; items = 30; skew = 3; basket = 2; quantity = 2; stock = 9`,
+		"few who can be won": `stock = 500; one_per_buyer = true; double_click_share = 1; max_attempts = 1; work = "2ms"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, r := range execute(t, experiment(t, `strategies = ["all"]; %s; %s`, faults, sale)).Results {
+				want := 4
+				if strategy.Find(r.Strategy).Layout.Redis {
+					want++
+				}
+				if r.ShownTrial().UnitsSold == 0 && r.ShownTrial().Faults[history.FaultLostReply] == 0 {
+					want-- // nothing was committed, so there was no reply to lose
+				}
+				if fired := r.ShownTrial().Faults; len(fired) != want {
+					t.Errorf("only %v fired: %s", fired, describe(r))
+				}
+			}
+		})
+	}
+}
+
+func TestAFaultReachesASaleOfOneStep(t *testing.T) {
+	run := execute(t, experiment(t, `strategies = ["redis-lua", "redis-stream"]; stock = 1; instances = 3; lease = "100ms";`+
+		`kill_instance = true; freeze = "10ms"; lost_reply_share = 0.01; stall_share = 0.01; stall = "1ms"`))
+	for _, r := range run.Results {
+		if fired := r.ShownTrial().Faults; len(fired) != 4 {
+			t.Errorf("only %v fired: %s", fired, describe(r))
+		}
+	}
+}
+
+func TestAResendWithoutAKeyBreaksABatchAsItDoesOneSale(t *testing.T) {
+	run := execute(t, experiment(t, `strategies = ["atomic", "batch"]; stock = 60; lost_reply_share = 0.05; resends = 1; request_key = false; repeats = 3`))
+	for _, r := range run.Results {
+		for _, trial := range r.Trials {
+			if trial.Findings.Duplicates == 0 {
+				t.Errorf("%s: %+v", r.Strategy, trial)
+			}
+		}
+	}
+}
+
+func TestAFaultHasOneTimeInAWitnessAndOnTheChart(t *testing.T) {
+	r := execute(t, experiment(t, `strategies = ["redis-lua"]; redis_loss = true; redis_latency = "2ms"`)).Results[0]
+	moment, w := witness.Moment(r.Detail.Faults[0].AtMS), r.Detail.Witnesses[0]
+	inLane := func(l witness.Lane) bool {
+		return strings.Contains(l.Text(), fmt.Sprint("Redis fell back at ", moment))
+	}
+	if !strings.Contains(w.Cause, "earlier state at "+moment) || !slices.ContainsFunc(w.Lanes, inLane) {
+		t.Errorf("the mark is at %s: %+v", moment, w)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -113,6 +114,10 @@ func keptItsWord(r report.Result, s spec.Settings) bool {
 	o := r.ShownTrial().Outcomes
 	unlucky := o.GaveUp + o.TimedOut + o.Failed
 	answered := o.Sold+o.SoldOut+o.Duplicate+o.Unknown+unlucky == s.Requests
+	// A counter in Redis calls a second click a duplicate before the first has its order, which may then time out.
+	if f := r.ShownTrial().Findings; strategy.Find(r.Strategy).Layout.StockHash != "" && f.BrokenPromises > 0 {
+		return answered && f.BrokenPromises <= int64(min(o.Duplicate, o.TimedOut)) && f == audit.Findings{BrokenPromises: f.BrokenPromises, Unsold: f.Unsold}
+	}
 	return answered && (r.Verdict == audit.Held || r.Verdict == audit.Undersold && unlucky > 0)
 }
 
@@ -126,6 +131,30 @@ func TestARefusedDuplicateUsesNoStock(t *testing.T) {
 		once := o.Sold <= 20 && o.Duplicate > 0 && o.Sold+o.Duplicate+o.TimedOut == 40 && trial.StockLeft == int64(100-o.Sold)
 		if promises(r.Strategy, crowd(2)...) && (!once || !keptItsWord(r, run.Settings)) {
 			t.Error(describe(r))
+		}
+	}
+}
+
+func TestEveryWinnersSecondClickCountsAsADuplicate(t *testing.T) {
+	run := execute(t, experiment(t, `strategies = ["all"]; stock = 5; requests = 20; workers = 1; one_per_buyer = true; double_click_share = 1`))
+	for _, r := range run.Results {
+		if o := r.ShownTrial().Outcomes; o != (report.Outcomes{Sold: 5, Duplicate: 5, SoldOut: 10}) || r.Verdict != audit.Held {
+			t.Error(describe(r))
+		}
+	}
+}
+
+func TestADuplicateOfAnOrderThatWasNeverWrittenIsABrokenPromise(t *testing.T) {
+	// The first buyer's insert keeps the one connection for longer than the second buyer's may wait.
+	r := execute(t, experiment(t, `strategies = ["redis-lua"]; requests = 4; workers = 4; one_per_buyer = true; double_click_share = 1;`+
+		`pool_size = 1; lock_wait = "200ms"; postgres_latency = "500ms"`)).Results[0]
+	if r.ShownTrial().Findings.BrokenPromises != 1 {
+		t.Fatal(describe(r))
+	}
+	text := r.Detail.Witnesses[0].Text()
+	for _, want := range []string{"1 buyer was refused as a duplicate and has no order.", "had taken stock, which counted as an order, but it timed out"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is not in: %s", want, text)
 		}
 	}
 }

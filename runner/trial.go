@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"locklab/runner/arena"
+	"locklab/runner/audit"
+	"locklab/runner/fault"
 	"locklab/runner/history"
 	"locklab/runner/instance"
 	"locklab/runner/spec"
@@ -32,11 +34,27 @@ type turn struct {
 // trial runs one sale on fresh stock and reads back what it left.
 func (x *execution) trial(ctx context.Context, t turn) (*history.Trial, error) {
 	job := instance.Job{Strategy: x.cases[t.result].Strategy, Settings: t.settings, Repeat: t.repeat}
-	h, err := x.undisturbed(ctx, t, job)
-	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", job.Strategy, err))
+	usesRedis := strategy.Find(job.Strategy).Layout.Redis
+	if fault.Timed(t.settings, usesRedis) {
+		job.Sales = job.Traffic().Sales()
 	}
-	return h, nil
+	for first := true; ; first = false {
+		h, err := x.undisturbed(ctx, t, job)
+		if err != nil {
+			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", job.Strategy, err))
+		}
+		if job.Sales == 0 || h.Stalled || !fault.Missed(t.settings, usesRedis, h.Tally.Faults) {
+			audit.NameDuplicates(h)
+			return h, nil
+		}
+		// The sale ended before a fault's time, as when a strategy undersells. Hold it again with the
+		// faults timed by what it did sell and, if they miss that too, with all of them at the first purchase.
+		if sold := len(h.Snapshot.Orders) / t.settings.Basket; first && sold < job.Sales {
+			job.Sales = sold
+		} else {
+			job.Sales = 0
+		}
+	}
 }
 
 // undisturbed holds the sale again if a process was suspended during it. Even a parent

@@ -48,6 +48,7 @@ type Host interface {
 type Config struct {
 	Settings spec.Settings
 	Arena    arena.Name
+	Sales    int // of which fault_at is a share
 	Instance int
 	Links    *Links
 	Board    *fault.Board
@@ -98,7 +99,7 @@ func Open(ctx context.Context, c Config, design Design) (*App, error) {
 	a := &App{
 		Settings: c.Settings, Instance: c.Instance,
 		arena: c.Arena, links: c.Links, host: c.Host, design: design,
-		faults: fault.NewSchedule(c.Board, c.Settings, design.Layout.Redis),
+		faults: fault.NewSchedule(c.Board, c.Settings, design.Layout.Redis, c.Sales),
 		stop:   func() {},
 	}
 	a.journal.opsRoom = earlyOps

@@ -24,7 +24,7 @@ type Purchase struct {
 	attempts int32
 	failures int // of this send
 	slept    time.Duration
-	granted  bool
+	begun    bool // this attempt has been between its read and its write
 	random   *rand.Rand
 
 	turn turn // while it is part of a batch
@@ -57,7 +57,7 @@ func (p *Purchase) Serve(a load.Arrival, start time.Duration) (history.Outcome, 
 	}
 	p.request, p.start, p.busy, p.attempts = a.ID, start, true, 1
 	p.mu.Unlock()
-	p.mark, p.granted = start, false
+	p.mark = start
 	p.Order = Order{Key: int64(a.ID) * sendsPerRequest, Request: a.ID, Buyer: a.Buyer, Items: append(p.Items[:0], a.Items...)}
 	if len(p.Items) > 1 && p.app.Settings.LockOrder == spec.LockSorted {
 		slices.Sort(p.Items)
@@ -66,9 +66,6 @@ func (p *Purchase) Serve(a load.Arrival, start time.Duration) (history.Outcome, 
 	outcome := p.send()
 	for resends := p.app.Settings.Resends; outcome == history.Unknown && resends > 0; resends-- {
 		outcome = p.resend()
-	}
-	if outcome == history.Sold {
-		p.countSale()
 	}
 	return outcome, p.attempts
 }
@@ -146,7 +143,6 @@ func (p *Purchase) Granted() {
 	for _, item := range p.Items {
 		p.note(itemStep(history.OpTake, item, history.NoValue), p.mark)
 	}
-	p.countSale()
 }
 
 // GaveBack notes that the stock was returned to Redis.
@@ -155,11 +151,4 @@ func (p *Purchase) GaveBack() { p.note(step(history.OpGiveBack), p.mark) }
 // SawStock notes a stock that was read from Redis.
 func (p *Purchase) SawStock(item int32, stock int64) {
 	p.note(itemStep(history.OpRead, item, stock), p.mark)
-}
-
-func (p *Purchase) countSale() {
-	if !p.granted {
-		p.granted = true
-		p.app.faults.Sold(p.Quantity * len(p.Items))
-	}
 }

@@ -73,8 +73,7 @@ func Refused(err error) bool {
 func (p *Purchase) send() history.Outcome {
 	p.failures, p.slept = 0, 0
 	for {
-		answer, err := p.app.sell(p)
-		p.guards = nil
+		answer, err := p.attempt()
 		var again bool
 		switch {
 		case err == nil && answer < Conflict:
@@ -90,6 +89,20 @@ func (p *Purchase) send() history.Outcome {
 			return history.GaveUp
 		}
 	}
+}
+
+func (p *Purchase) attempt() (Answer, error) {
+	answer, err := p.app.sell(p)
+	p.guards = nil
+	unheard := err != nil && errors.Is(err, fault.ErrReplyLost) && answer != SoldOut && answer != Duplicate
+	if unheard && !p.begun {
+		p.strike(p) // a script took its stock, so the lost reply must not cost the other faults their chance
+	}
+	if p.begun {
+		p.begun = false
+		p.app.faults.End(unheard || err == nil && answer == Sold)
+	}
+	return answer, err
 }
 
 func (p *Purchase) classify(err error) history.Outcome {

@@ -32,7 +32,11 @@ const (
 	silentOrder
 	duplicate
 	missedSale
-	served // on a buyer's first request: the buyer has a purchase
+
+	// On a buyer's first request.
+	served  // the buyer has a purchase
+	awaited // the cut-off came while one may have been on its way to the ledger
+	misled  // the buyer is counted in a broken promise
 )
 
 // Check audits a trial.
@@ -46,6 +50,9 @@ func Check(h *history.Trial) *Report {
 	r.Findings.SilentOrders = r.Ledger.strays
 	for id := range h.Requests {
 		r.matchAnswer(id)
+	}
+	for id := range h.Requests {
+		r.matchDuplicate(id)
 	}
 	for item := range h.Sale.Items {
 		r.matchStock(item)
@@ -73,16 +80,16 @@ func (r *Report) Counts(request int, f Finding) bool {
 }
 
 func (r *Report) matchAnswer(id int) {
-	outcome := r.h.Requests[id].Outcome
+	outcome, buyer := r.h.Requests[id].Outcome, r.h.Requests[id].Buyer
 	whole, begun := r.Ledger.Orders(id)
 	switch {
 	case whole == 0 && r.cutOff(r.h.Requests[id]):
+		r.marks[buyer] |= awaited
 		for _, item := range r.h.Basket(id) {
 			r.onHold[item] += int64(r.h.Sale.Quantity)
 		}
 	case outcome == history.Sold && whole == 0:
-		r.marks[id] |= brokenPromise
-		r.Findings.BrokenPromises++
+		r.breakPromise(id)
 	}
 	// An unknown request may have one order or none, but not half of one.
 	if begun > 0 && outcome != history.Sold && (outcome != history.Unknown || whole == 0) {
@@ -90,7 +97,6 @@ func (r *Report) matchAnswer(id int) {
 		r.Findings.SilentOrders++
 	}
 
-	buyer := r.h.Requests[id].Buyer
 	extra := begun - 1
 	if r.h.Sale.OnePerBuyer && r.marks[buyer]&served != 0 {
 		extra = begun
@@ -102,6 +108,19 @@ func (r *Report) matchAnswer(id int) {
 	if begun > 0 {
 		r.marks[buyer] |= served
 	}
+}
+
+// matchDuplicate holds the answer "you already have an order" against all of the buyer's requests.
+func (r *Report) matchDuplicate(id int) {
+	if request := r.h.Requests[id]; request.Outcome == history.Duplicate && r.marks[request.Buyer]&(served|awaited|misled) == 0 {
+		r.breakPromise(id)
+	}
+}
+
+func (r *Report) breakPromise(id int) {
+	r.marks[id] |= brokenPromise
+	r.marks[r.h.Requests[id].Buyer] |= misled
+	r.Findings.BrokenPromises++
 }
 
 // cutOff reports whether a request may still have been on its way to the

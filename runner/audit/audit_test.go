@@ -14,6 +14,7 @@ var (
 	promised = rt.Told(history.Sold)
 	unknown  = rt.Told(history.Unknown)
 	failed   = rt.Told(history.Failed)
+	hasOne   = rt.Told(history.Duplicate)
 )
 
 func again(ask rt.Ask) rt.Ask {
@@ -56,6 +57,11 @@ func TestCheck(t *testing.T) {
 		"exactly the stock":       {sale(2, 0, bought, bought, soldOut), audit.Held, findings{}},
 		"stock that nobody wants": {sale(5, 4, bought), audit.Held, findings{}},
 		"no stock":                {sale(0, 0, soldOut), audit.Held, findings{}},
+
+		"a true duplicate, answered first":         {onePerBuyer(sale(1, 0, hasOne, again(bought))), audit.Held, findings{}},
+		"a duplicate of nothing":                   {onePerBuyer(sale(1, 0, failed, again(hasOne), bought)), audit.Violated, findings{BrokenPromises: 1}},
+		"one buyer misled twice":                   {onePerBuyer(sale(1, 1, hasOne, again(promised))), audit.Violated, findings{BrokenPromises: 1}},
+		"a duplicate of an order that was cut off": {stalled(onePerBuyer(writeBehind(sale(1, 0, promised, again(hasOne))))), audit.Stalled, findings{}},
 
 		"oversold with a true counter": {sale(1, -1, bought, bought), audit.Violated, findings{Oversold: 1}},
 		"lost updates":                 {sale(2, 1, bought, bought, bought), audit.Violated, findings{Oversold: 1, Drift: 2}},
@@ -135,5 +141,18 @@ func TestUnitsSoldComeFromTheLedger(t *testing.T) {
 	got := audit.Check(rt.History(history.Sale{Stock: 10, Quantity: 2}, []int64{7, -1}, rt.Bought(0), rt.Told(history.Sold, 1), rt.Bought(1)))
 	if got.UnitsSold != 4 || got.StockLeft != 6 {
 		t.Errorf("sold %d and left %d, want 4 and 6", got.UnitsSold, got.StockLeft)
+	}
+}
+
+func TestAWinnersOtherClickIsADuplicateEvenAfterSellOut(t *testing.T) {
+	for _, limited := range []bool{true, false} {
+		h := sale(2, 0, bought, again(soldOut), soldOut, again(bought), soldOut, again(soldOut))
+		h.Sale.OnePerBuyer = limited
+		audit.NameDuplicates(h)
+		for id, r := range h.Requests {
+			if want := limited && (id == 1 || id == 2); (r.Outcome == history.Duplicate) != want {
+				t.Errorf("one per buyer %v: request %d is %s", limited, id, r.Outcome)
+			}
+		}
 	}
 }

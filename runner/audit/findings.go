@@ -1,5 +1,5 @@
 // Package audit matches each buyer's answer against the ledger and the stock.
-// It is a pure function of a trial's history.
+// Check is a pure function of a trial's history.
 package audit
 
 import (
@@ -14,7 +14,7 @@ type Finding string
 const (
 	Oversold       Finding = "oversold"        // units in the ledger beyond the stock
 	Drift          Finding = "drift"           // units by which the fall in stock differs from the ledger
-	BrokenPromises Finding = "broken_promises" // requests told sold, without a whole order
+	BrokenPromises Finding = "broken_promises" // requests told sold, or that the buyer has an order, without one
 	SilentOrders   Finding = "silent_orders"   // requests told a definite no, with an order
 	Duplicates     Finding = "duplicates"      // extra orders for one purchase, or beyond a buyer's limit
 	Unsold         Finding = "unsold"          // units left over that refused buyers could have had

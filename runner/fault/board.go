@@ -13,7 +13,9 @@ import (
 // Board is a few words of memory that a trial's instances share. A sale can be
 // over in a millisecond: a message saying that half is sold would come too late.
 type Board struct {
-	sold   atomic.Int64 // units, counted only while a timed fault is set
+	// Purchases, counted only while a timed fault is set: those sold, and those with the ones that are about to be.
+	sold, begun atomic.Int64
+
 	struck atomic.Int64 // faults so far
 
 	frozen, killed, lost atomic.Bool // each happens once a trial

@@ -25,7 +25,7 @@ func twoInstances(t *testing.T, s spec.Settings, usesRedis bool) (a, b *Schedule
 		if err != nil {
 			t.Fatal(err)
 		}
-		return NewSchedule(board, s, usesRedis)
+		return NewSchedule(board, s, usesRedis, 100)
 	}
 	return open(), open()
 }
@@ -35,16 +35,36 @@ func TestATimedFaultStrikesOnceAfterItsShareIsSold(t *testing.T) {
 	s.KillInstance, s.RedisLoss = true, true
 	a, b := twoInstances(t, s, false)
 
-	a.Sold(49)
+	for range 49 {
+		a.Begin()
+		a.End(true)
+	}
 	if b.Due(history.FaultKill) {
 		t.Error("due with 49 of 100 sold")
 	}
-	a.Sold(1)
+	a.Begin()
+	a.End(true)
 	if !b.Due(history.FaultKill) || a.Due(history.FaultKill) || b.Due(history.FaultKill) {
 		t.Error("not due exactly once with 50 of 100 sold")
 	}
 	if a.Due(history.FaultFreeze) || a.Due(history.FaultRedisLoss) || a.Struck() != 1 {
 		t.Error("a fault struck that was not set, or cannot reach the strategy")
+	}
+}
+
+func TestATimedFaultDoesNotWaitPastTheLastPurchase(t *testing.T) {
+	s := spec.Defaults()
+	s.KillInstance, s.FaultAt = true, 1
+	a, b := twoInstances(t, s, false)
+	for range 99 {
+		a.Begin()
+	}
+	a.End(false)
+	if b.Begin(); b.Due(history.FaultKill) {
+		t.Error("due with 99 of 100 under way")
+	}
+	if b.Begin(); !b.Due(history.FaultKill) {
+		t.Error("not due with all under way")
 	}
 }
 

@@ -100,7 +100,8 @@ func (c *child) prepare(ctx context.Context, next command) {
 	job := next.Job
 	runtime.GOMAXPROCS(job.Settings.Threads(cores))
 	a, err := app.Open(ctx, app.Config{
-		Settings: job.Settings, Arena: job.Arena, Instance: next.Instance, Links: c.links, Board: c.board, Host: c,
+		Settings: job.Settings, Arena: job.Arena, Sales: job.Sales,
+		Instance: next.Instance, Links: c.links, Board: c.board, Host: c,
 	}, strategy.Find(job.Strategy).Design())
 	if err != nil {
 		c.Fail(err)

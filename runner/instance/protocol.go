@@ -25,6 +25,7 @@ type Job struct {
 	Settings spec.Settings
 	Repeat   int
 	Arena    arena.Name
+	Sales    int // of which fault_at is a share
 }
 
 // Large reports whether the last trial's memory is worth giving back before this one starts.

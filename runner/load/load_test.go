@@ -89,6 +89,19 @@ func TestArrivalsKeepTheirRate(t *testing.T) {
 	}
 }
 
+func TestSalesAreWhatTheRequestsCanBuy(t *testing.T) {
+	for want, traffic := range map[int]Traffic{
+		3:  {Sale: history.Sale{Items: 1, Basket: 1, Stock: 10, Quantity: 3}, Requests: 50},
+		10: {Sale: history.Sale{Items: 2, Basket: 2, Stock: 10, Quantity: 1}, Requests: 50},
+		25: {Sale: history.Sale{Items: 1, Basket: 1, Stock: 99, Quantity: 1, OnePerBuyer: true}, Requests: 50, DoubleClicks: 1},
+		7:  {Sale: history.Sale{Items: 9, Basket: 1, Stock: 7, Quantity: 1}, Requests: 50, Skew: 50}, // all want the favourite
+	} {
+		if got := traffic.Sales(); got != want {
+			t.Errorf("%d sales, want %d: %+v", got, want, traffic)
+		}
+	}
+}
+
 type slowWorker struct {
 	mu      sync.Mutex
 	records []history.Request

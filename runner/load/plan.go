@@ -55,6 +55,23 @@ func (t Traffic) Each(yield func(Arrival) bool) {
 	}
 }
 
+// Sales counts the requests that would be sold to, if they were served one by one in order of arrival.
+func (t Traffic) Sales() (sales int) {
+	taken := make([]int, t.Sale.Items)
+	short := func(item int32) bool { return taken[item]+t.Sale.Quantity > t.Sale.Stock }
+	for a := range t.Each {
+		// A second click fares as the first did, or is a duplicate.
+		if t.Sale.OnePerBuyer && a.Buyer != a.ID || slices.ContainsFunc(a.Items, short) {
+			continue
+		}
+		for _, item := range a.Items {
+			taken[item] += t.Sale.Quantity
+		}
+		sales++
+	}
+	return sales
+}
+
 func (t Traffic) gap(timing *rand.Rand) float64 {
 	switch {
 	case t.Rate == 0:

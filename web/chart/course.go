@@ -9,6 +9,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/types"
 
 	"locklab/runner/report"
+	"locklab/runner/report/witness"
 	"locklab/runner/words"
 )
 
@@ -103,7 +104,7 @@ func (f *Figure) markFaults(c course, earliest float64, height func(ms float64) 
 	data := make([]datum, len(faults))
 	for i, fault := range faults {
 		name := report.FaultWords(fault.Kind)
-		tip := name + " at " + words.MS(fault.AtMS)
+		tip := name + " at " + witness.Moment(fault.AtMS)
 		if fault.ForMS > 0 {
 			tip += " for " + words.MS(fault.ForMS)
 		}

@@ -41,7 +41,7 @@ func TestFaultsAreMarkedOnTheirLine(t *testing.T) {
 	detail := selling(10, 100, 60, 60, 0)
 	detail.Faults = []report.FaultMark{{Kind: history.FaultFreeze, AtMS: 12, ForMS: 500}}
 	mark := drawn(t, Stock([]Entrant{with("redis-pubsub", detail)})).ofType("scatter")[0].Data[0]
-	if mark.Name != "freeze at 12 ms for 500 ms" || !slices.Equal(mark.Value, []float64{12, 60}) {
+	if mark.Name != "freeze at 12.00 ms for 500 ms" || !slices.Equal(mark.Value, []float64{12, 60}) {
 		t.Errorf("got %+v", mark)
 	}
 }

@@ -2,7 +2,6 @@ package chart
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -37,7 +36,7 @@ func Timeline(w witness.Witness, strategy, colour string) *Figure {
 	times := []string{""} // the first row holds the lanes' names
 	var plain, decisive []datum
 	for i, m := range moments {
-		times = append(times, fmt.Sprintf("%.2f ms", m.EndMS))
+		times = append(times, witness.Moment(m.EndMS))
 		began, _ := slices.BinarySearchFunc(moments[:i], m.StartMS, func(earlier moment, start float64) int {
 			return cmp.Or(cmp.Compare(earlier.EndMS, start), -1)
 		})

@@ -58,6 +58,9 @@ func (c *inquiry) againstLedger(t trace) evidence {
 
 func (c *inquiry) brokenPromise() evidence {
 	return c.bestCulprit(audit.BrokenPromises, func(t trace) evidence {
+		if c.h.Requests[t.request].Outcome == history.Duplicate {
+			return c.falseDuplicate(t)
+		}
 		e := c.againstLedger(t)
 		if loss := c.fault(history.FaultRedisLoss); loss != nil && c.h.WriteBehind && c.h.Requests[t.request].Start <= loss.At {
 			cause := "Redis fell back to an earlier state " + at(loss.At) + ", when this order had not yet been written to Postgres."
@@ -65,6 +68,26 @@ func (c *inquiry) brokenPromise() evidence {
 		}
 		return c.orLeakyGate(e, t)
 	})
+}
+
+// falseDuplicate looks for the buyer's other click, whose claim on the stock came to nothing.
+func (c *inquiry) falseDuplicate(t trace) evidence {
+	e := evidence{proof: c.answered(t.request) + ", and the ledger has no order for its buyer.", requests: []int32{t.request}}
+	buyer := c.h.Requests[t.request].Buyer
+	// A buyer's clicks arrive one after the other.
+	for id := buyer; c.exists(id) && c.h.Requests[id].Buyer == buyer; id++ {
+		if id == t.request {
+			continue
+		}
+		e = e.with(id)
+		other := c.trace(id)
+		if take := other.first(history.OpTake); take != nil {
+			cause := fmt.Sprintf("The same buyer's request %d had taken stock, which counted as an order, but it %s and wrote none.",
+				id, ended(c.h.Requests[id].Outcome))
+			return e.because(cause, take, other.first(history.OpTimeout, history.OpKill, history.OpReplyLost), other.first(history.OpGiveBack))
+		}
+	}
+	return e
 }
 
 // gateRead returns the reading on which a request that held no lock was told yes, or nil.

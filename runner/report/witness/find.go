@@ -155,7 +155,7 @@ func (c *inquiry) fault(kind history.FaultKind) *history.Fault {
 	return nil
 }
 
-func at(d time.Duration) string { return "at " + words.Duration(d) }
+func at(d time.Duration) string { return "at " + Moment(stats.MS(d)) }
 
 func lasted(op *history.Op) string { return words.Duration(op.End - op.Start) }
 

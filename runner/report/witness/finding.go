@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"locklab/runner/audit"
+	"locklab/runner/history"
 	"locklab/runner/words"
 )
 
@@ -18,7 +19,7 @@ func (c *inquiry) damage(f audit.Finding) string {
 	case audit.Drift:
 		return c.driftDamage(n)
 	case audit.BrokenPromises:
-		return fmt.Sprintf("%s told sold and %s no order.", buyersWere(n), words.Agree(n, "has", "have"))
+		return c.promiseDamage()
 	case audit.SilentOrders:
 		return fmt.Sprintf("%s not told sold, yet %s an order.", buyersWere(n), words.Agree(n, "has", "have"))
 	case audit.Duplicates:
@@ -32,6 +33,23 @@ func (c *inquiry) damage(f audit.Finding) string {
 }
 
 func buyersWere(n int64) string { return words.Plural(n, "buyer") + words.Agree(n, " was", " were") }
+
+func (c *inquiry) promiseDamage() string {
+	var misled [history.Outcomes]int64
+	for id, r := range c.h.Requests {
+		if c.audit.Counts(id, audit.BrokenPromises) {
+			misled[r.Outcome]++
+		}
+	}
+	var sentences []string
+	for outcome, n := range misled {
+		if n > 0 {
+			sentences = append(sentences, fmt.Sprintf("%s %s and %s no order.",
+				buyersWere(n), told(history.Outcome(outcome)), words.Agree(n, "has", "have")))
+		}
+	}
+	return words.Sentences(sentences...)
+}
 
 func (c *inquiry) oversoldDamage(n int64) string {
 	item := c.worstItem(c.oversoldBy)

@@ -157,7 +157,7 @@ func (c *inquiry) soldBeforeLoss(item int) evidence {
 	for id, r := range c.buyersOf(item) {
 		if r.End <= loss.At {
 			return evidence{
-				proof:    fmt.Sprintf("Request %d bought %s, before the loss, and its order is in the ledger.", id, at(r.End)),
+				proof:    fmt.Sprintf("%s, before the loss, and its order is in the ledger.", c.answered(id)),
 				requests: []int32{id}, key: []*history.Op{c.trace(id).first(history.OpTake)},
 			}
 		}

@@ -54,6 +54,9 @@ const (
 // Text is the finding, its proof and its cause as one paragraph.
 func (w Witness) Text() string { return words.Sentences(w.Finding, w.Proof, w.Cause) }
 
+// Moment spells a time since the opening of the sale. Sentences, lanes and charts all use it, so an event reads the same in each.
+func Moment(ms float64) string { return fmt.Sprintf("%.2f ms", ms) }
+
 // Lane is one request on a witness's timeline. Times are from the opening of the sale.
 type Lane struct {
 	Request  int             `json:"request"`
@@ -90,7 +93,7 @@ func (l Lane) Text() string {
 		if slices.Contains([]history.OpKind{history.OpWork, history.OpStall, history.OpFreeze, history.OpBackoff}, step.Kind) {
 			when = "until"
 		}
-		steps = append(steps, fmt.Sprintf("%s %s %.2f ms", step.Label, when, step.EndMS))
+		steps = append(steps, fmt.Sprintf("%s %s %s", step.Label, when, Moment(step.EndMS)))
 	}
 	if l.Omitted > 0 {
 		steps = append(steps, words.Plural(l.Omitted, "other step")+" not shown")
@@ -99,7 +102,7 @@ func (l Lane) Text() string {
 	case len(steps) > 0:
 		return text + ": " + strings.Join(steps, ", ") + "."
 	case l.EndMS > 0:
-		return fmt.Sprintf("%s: from %.2f ms to %.2f ms.", text, l.StartMS, l.EndMS)
+		return fmt.Sprintf("%s: from %s to %s.", text, Moment(l.StartMS), Moment(l.EndMS))
 	default:
 		return text + "."
 	}
