@@ -51,8 +51,10 @@ func TestASuspendedProcessHoldsNobodyUp(t *testing.T) {
 }
 
 func testAWaitingRunTakesTheTurn(r *rig) {
-	running, id := r.command(r.servers.StoreURL, endless("redis-lua", ""))
-	r.awaitState(id, inEndlessTrial)
+	// Only Redis is left to talk to, and the answers soon fill the pipe to the parent.
+	soldOut := strings.Replace(endless("redis-lua", ""), `"stock": 20000, "requests": 20000, "rate": 20`, `"requests": 400000, "rate": 2000`, 1)
+	running, id := r.command(r.servers.StoreURL, soldOut)
+	r.awaitState(id, func(state queue.State) bool { return inEndlessTrial(state) && state.Progress.Answered > 1000 })
 	waiting, waitingID := r.command(r.servers.StoreURL, brief)
 	resumeWaiting, resume := r.suspend(waiting), r.suspend(running)
 

@@ -170,6 +170,11 @@ func (a *App) Start(ctx context.Context, clock load.Clock) {
 	a.links.achievedDelays() // forget those of the set-up
 
 	ctx, a.stop = context.WithCancel(ctx)
+	a.running.Go(func() {
+		if err := a.links.watchPostgres(ctx); err != nil {
+			a.host.Fail(err)
+		}
+	})
 	for _, j := range a.jobs {
 		a.running.Go(func() {
 			if err := j.run(ctx, j.task); err != nil && ctx.Err() == nil {

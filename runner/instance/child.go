@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
+	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -217,6 +218,10 @@ func (c *child) Die() {
 
 // Fail tells the parent why the experiment cannot go on, and exits.
 func (c *child) Fail(err error) {
+	time.AfterFunc(time.Second, func() { // a suspended parent does not listen, and the load must end all the same
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	})
 	c.tell(event{Kind: failed, Failure: err.Error()})
 	os.Exit(1)
 }
