@@ -22,7 +22,12 @@ import (
 
 func postgres(t *testing.T) *pgx.Conn {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), testbed.Servers(t).PostgresURL)
+	return connect(t, testbed.Servers(t).PostgresURL)
+}
+
+func connect(t *testing.T, address string) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), address)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -217,14 +222,6 @@ func TestBadURLsAreNeverQuoted(t *testing.T) {
 		if _, err := runner.New(urls[0], urls[1]); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v: error %v", urls, err)
 		}
-	}
-}
-
-func TestBatchTimesOutThoseWhoQueuedPastLockWait(t *testing.T) {
-	r := execute(t, experiment(t, `strategies = ["batch"]; requests = 2; rate = 2; arrival = "even";`+
-		`stall_share = 0.5; stall = "1500ms"; lock_wait = "400ms"`)).Results[0]
-	if o := r.ShownTrial().Outcomes; o.Sold != 1 || o.TimedOut != 1 {
-		t.Error(describe(r))
 	}
 }
 

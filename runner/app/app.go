@@ -70,7 +70,7 @@ type App struct {
 	clock  load.Clock
 
 	statements  []*Statement
-	begin       map[Isolation]string
+	session     session
 	insertOrder *Statement
 	findOrder   *Statement
 	bystander   *Statement
@@ -116,7 +116,7 @@ func Open(ctx context.Context, c Config, design Design) (*App, error) {
 	a.declareShared()
 	a.sell = design.Open(a)
 
-	err := a.prepare(ctx)
+	err := a.openSessions(ctx)
 	for _, start := range a.starters {
 		if err == nil {
 			err = start(ctx)

@@ -2,10 +2,13 @@ package app
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/jackc/pgerrcode"
 
 	"locklab/runner/history"
 )
@@ -21,10 +24,12 @@ type turn struct {
 // window: a batch is whoever arrived while the one before was being sold.
 type batcher struct {
 	limit int
+	work  time.Duration // that each purchase adds to its batch
 	sell  func(t *Task, batch []*Purchase, answers []Answer) error
 
 	mu      sync.Mutex
 	waiting []*Purchase
+	selling bool
 	arrived chan struct{}
 }
 
@@ -33,6 +38,11 @@ type batcher struct {
 func (a *App) Together(limit int, sell func(t *Task, batch []*Purchase, answers []Answer) error) Seller {
 	b := &batcher{limit: limit, sell: sell, arrived: make(chan struct{}, 1)}
 	a.Background(b.run)
+	// Behind a batch that holds rows, the queue is a lock by another name; behind a script it is not.
+	if !a.design.Layout.Redis {
+		b.work = a.Settings.Work
+		a.Background(b.expire)
+	}
 	return b.join
 }
 
@@ -66,7 +76,7 @@ func (b *batcher) run(ctx context.Context, t *Task) error {
 		case <-b.arrived:
 		}
 		b.gather()
-		if batch = slices.DeleteFunc(b.take(batch[:0]), overdue(t.app.clock.Now())); len(batch) > 0 {
+		if batch = b.take(batch[:0], t.app.clock.Now()); len(batch) > 0 {
 			answers = slices.Grow(answers[:0], len(batch))[:len(batch)]
 			b.serve(batch, answers)
 		}
@@ -85,51 +95,92 @@ func (b *batcher) gather() {
 	}
 }
 
-func (b *batcher) take(batch []*Purchase) []*Purchase {
+// take forms a batch. Its purchases wait through each other's work, which may use
+// up half of what the first has left of lock_wait. The other half is for the rows.
+func (b *batcher) take(batch []*Purchase, now time.Duration) []*Purchase {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	n := min(len(b.waiting), b.limit)
+	if n > 1 && b.work > 0 {
+		n = min(n, 1+int(max(0, b.waiting[0].leftInQueue(now))/2/b.work))
+	}
 	batch = append(batch, b.waiting[:n]...)
 	if b.waiting = slices.Delete(b.waiting, 0, n); len(b.waiting) > 0 {
 		b.wake()
 	}
+	b.selling = n > 0
 	return batch
 }
 
-// overdue answers a purchase that has queued for longer than lock_wait. Behind a batch
-// that holds rows, the queue is a lock by another name; behind a script it is not.
-func overdue(now time.Duration) func(*Purchase) bool {
-	return func(p *Purchase) bool {
-		if now-p.mark <= p.app.Settings.LockWait || p.app.design.Layout.Redis {
-			return false
+func (p *Purchase) leftInQueue(now time.Duration) time.Duration {
+	return p.app.Settings.LockWait - p.waited - (now - p.mark)
+}
+
+// expire answers those whose lock_wait runs out behind a batch. One timer for all keeps joining cheap.
+func (b *batcher) expire(ctx context.Context, t *Task) error {
+	for ticks := time.Tick(max(leastWait, t.app.Settings.LockWait/waitSlack)); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
 		}
-		p.timedOut(history.PhaseLock, forBatch, history.Nobody)
-		p.turn.answer, p.turn.err = Failed, ErrLockWait
-		p.turn.over <- struct{}{}
-		return true
+		b.mu.Lock()
+		now := t.app.clock.Now()
+		b.waiting = slices.DeleteFunc(b.waiting, func(p *Purchase) bool {
+			if !b.selling || p.leftInQueue(now) > 0 {
+				return false
+			}
+			p.timedOut(history.PhaseLock, forBatch, history.Nobody)
+			p.answer(Failed, ErrLockWait)
+			return true
+		})
+		b.mu.Unlock()
 	}
+}
+
+func (p *Purchase) answer(answer Answer, err error) {
+	p.turn.answer, p.turn.err = answer, err
+	p.turn.over <- struct{}{}
 }
 
 // serve sells a batch as its first purchase, whose worker is parked, and then
 // books the same time to the others: they all waited through it.
 func (b *batcher) serve(batch []*Purchase, answers []Answer) {
 	lead := batch[0].Task
+	queued := lead.mark
 	lead.lap(history.PhaseLock, history.Op{})
+	lead.waitEnded(queued, 0)
 	start, spent := lead.mark, lead.cost.Time
 
 	clear(answers)
+	othersWork := time.Duration(len(batch)-1) * b.work
+	lead.waited += othersWork
 	err := b.sell(lead, batch, answers)
+	lead.waited -= othersWork
 
 	end := lead.mark
 	for phase, total := range lead.cost.Time {
 		spent[phase] = total - spent[phase]
 	}
+	// The batch waited as long as its first could. Those with time left keep their place in the queue.
+	waitedOut := errors.Is(err, errPoolWait) || SQLState(err) == pgerrcode.LockNotAvailable
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.selling = false
+	var again []*Purchase
 	for i, p := range batch {
 		if i > 0 {
 			p.shareIn(start, end, &spent, err == nil && answers[i] == Sold)
 		}
-		p.turn.answer, p.turn.err = answers[i], err
-		p.turn.over <- struct{}{}
+		if waitedOut && p.waitLeft() > leastWait {
+			again = append(again, p)
+		} else {
+			p.answer(answers[i], err)
+		}
+	}
+	if len(again) > 0 {
+		b.waiting = append(again, b.waiting...)
+		b.wake()
 	}
 }
 
@@ -145,6 +196,7 @@ func (p *Purchase) shareIn(start, end time.Duration, spent *[history.Phases]time
 		op.Start, op.End = start, end
 		p.record(op)
 	}
+	p.waited += end - p.mark
 	p.mark = end
 }
 

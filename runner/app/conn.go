@@ -16,37 +16,46 @@ import (
 // Conn is a pool connection on loan to a task. Its methods are named for what
 // a statement means to the sale, which is how a witness can tell the story.
 type Conn struct {
-	task   *Task
-	conn   *pgxpool.Conn
-	inside bool // a transaction
+	task    *Task
+	conn    *pgxpool.Conn
+	inside  bool // a transaction
+	overran bool // statement_timeout has ended one of its statements
 }
 
-// Connect waits up to lock_wait for a connection. Outside Transact each statement commits by itself.
+// Connect waits for a connection. Outside Transact each statement commits by itself.
 func (t *Task) Connect() (*Conn, error) {
+	if t.request == history.Nobody { // no request's start has set these
+		t.mark, t.waited = t.app.clock.Now(), 0
+	}
 	t.await(forPool)
-	ctx, cancel := context.WithTimeout(context.Background(), t.app.Settings.LockWait)
-	conn, err := t.app.links.pool.Acquire(ctx)
-	cancel()
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
+	links, since := t.app.links, t.mark
+	if !links.lent.Take(t.waitLeft()) {
 		t.spend(func(c *history.Cost) { c.PoolTimeouts++ })
 		t.timedOut(history.PhasePool, forPool, history.Nobody)
 		return nil, errPoolWait
-	case err != nil:
+	}
+	conn, err := links.pool.Acquire(context.Background())
+	if err != nil {
 		return nil, fmt.Errorf("lost the connection to Postgres: %w", err)
 	}
 	t.lap(history.PhasePool, itemStep(history.OpConnect, history.Nobody, int64(conn.Conn().PgConn().PID())))
+	t.waitEnded(since, 0)
 	return &Conn{task: t, conn: conn}, nil
 }
 
 func (t *Task) timedOut(phase history.Phase, what string, item int32) {
 	op := itemStep(history.OpTimeout, item, history.NoValue)
 	op.Note = what
+	since := t.mark
 	t.lap(phase, op)
+	t.waitEnded(since, 0)
 }
 
 // Release gives the connection back.
-func (c *Conn) Release() { c.conn.Release() }
+func (c *Conn) Release() {
+	c.conn.Release()
+	c.task.app.links.lent.Free()
+}
 
 // Transact runs sell in a transaction, and commits if it answers Sold.
 func (t *Task) Transact(level Isolation, sell func(tx *Conn) (Answer, error)) (Answer, error) {
@@ -55,25 +64,34 @@ func (t *Task) Transact(level Isolation, sell func(tx *Conn) (Answer, error)) (A
 		return Failed, err
 	}
 	defer tx.Release()
-	if err := tx.control(t.app.begin[level], history.PhaseQuery, ""); err != nil {
-		return Failed, err
-	}
 	tx.inside = true
-
-	answer, err := sell(tx)
-	if err == nil && answer == Sold {
-		err = t.guarded()
+	answer, err := tx.transact(level, sell)
+	for overran(err) {
+		tx.overran = true
+		answer, err = tx.transact(level, sell)
 	}
 	if err != nil || answer != Sold {
-		if broken := tx.control("ROLLBACK", history.PhaseCommit, history.OpRollback); broken != nil {
-			return Failed, broken
-		}
 		return answer, err
 	}
-	if err := tx.control("COMMIT", history.PhaseCommit, history.OpCommit); err != nil {
-		return Failed, err
-	}
 	return Sold, t.Reply()
+}
+
+func (c *Conn) transact(level Isolation, sell func(tx *Conn) (Answer, error)) (answer Answer, err error) {
+	if err = c.control(c.task.app.session.begin[level], history.PhaseQuery, ""); err == nil {
+		answer, err = sell(c)
+	}
+	if err == nil && answer == Sold {
+		if err = c.task.guarded(); err == nil {
+			err = c.control("COMMIT", history.PhaseCommit, history.OpCommit)
+		}
+	}
+	const idle = 'I'
+	if c.conn.Conn().PgConn().TxStatus() != idle {
+		if broken := insist(func() error { return c.control("ROLLBACK", history.PhaseCommit, history.OpRollback) }); broken != nil {
+			return Failed, broken
+		}
+	}
+	return answer, err
 }
 
 // Autocommit is Commit for a sale that does its work after its statement. If there
@@ -127,25 +145,46 @@ func (c *Conn) sending() {
 // send runs a statement and scans each row into the same places, calling row
 // after each. It returns how many rows the statement read or changed.
 func (c *Conn) send(s *Statement, args, into []any, row func()) (int, error) {
-	if err := c.task.guarded(); err != nil {
-		return 0, err
+	for {
+		if err := c.task.guarded(); err != nil {
+			return 0, err
+		}
+		n, err := c.roundTrip(s, args, into, row)
+		if c.inside || !overran(err) { // inside, the whole transaction has to go again
+			return n, err
+		}
+		c.overran = true
 	}
+}
+
+func (c *Conn) roundTrip(s *Statement, args, into []any, row func()) (int, error) {
 	c.sending()
 	ctx := context.Background()
-	if a := c.task.app; a.links.wiring.Pooler && !c.inside {
-		// The timeouts cannot stay on a shared session, so they travel with the statement.
-		var batch pgx.Batch
-		var n int
-		batch.Queue(`SELECT set_config('lock_timeout', $1::bigint::text, true)`, wholeMilliseconds(a.Settings.LockWait))
-		batch.Queue(s.name, args...).Query(func(rows pgx.Rows) (err error) {
-			n, err = scan(rows, into, row)
-			return err
-		})
-		err := c.conn.SendBatch(ctx, &batch).Close()
-		return n, err
+	var before []string
+	if !c.inside {
+		before = c.task.app.session.beforeAlone
 	}
-	rows, _ := c.conn.Conn().Query(ctx, s.name, args...) // the error comes again from rows
-	return scan(rows, into, row)
+	lock, statement, differ := c.ownLimits()
+	if len(before) == 0 && !differ {
+		rows, _ := c.conn.Conn().Query(ctx, s.name, args...) // the error comes again from rows
+		return scan(rows, into, row)
+	}
+
+	// What is sent together is one transaction, so settings that are local to it reach the statement.
+	var batch pgx.Batch
+	for _, sql := range before {
+		batch.Queue(sql)
+	}
+	if differ {
+		batch.Queue(`SELECT set_config('lock_timeout', $1, true), set_config('statement_timeout', $2, true)`, lock, statement)
+	}
+	var n int
+	batch.Queue(s.name, args...).Query(func(rows pgx.Rows) (err error) {
+		n, err = scan(rows, into, row)
+		return err
+	})
+	err := c.conn.SendBatch(ctx, &batch).Close()
+	return n, err
 }
 
 func scan(rows pgx.Rows, into []any, row func()) (int, error) {
@@ -166,6 +205,9 @@ func scan(rows pgx.Rows, into []any, row func()) (int, error) {
 // finish ends a statement's step, which is op unless the statement failed.
 func (c *Conn) finish(phase history.Phase, op history.Op, err error) error {
 	t := c.task
+	if phase == history.PhaseLock {
+		defer t.waitEnded(t.mark, t.app.Settings.PostgresLatency)
+	}
 	if err == nil {
 		t.lap(phase, op)
 		return nil

@@ -31,11 +31,15 @@ type Links struct {
 	wiring                    Wiring
 	pool                      *pgxpool.Pool
 	postgresDelay, redisDelay fault.Delay
+
+	// lent has an entry for each connection on loan. Tasks queue here and not in the
+	// pool, which refuses one whose time is up even when a connection is free.
+	lent Slots
 }
 
 // Connect makes the pool. Its connections are opened by the first App.
 func Connect(ctx context.Context, w Wiring) (*Links, error) {
-	l := &Links{wiring: w}
+	l := &Links{wiring: w, lent: make(Slots, w.PoolSize)}
 	l.postgresDelay.By, l.redisDelay.By = w.PostgresLatency, w.RedisLatency
 
 	config, err := w.Servers.PostgresConfig(w.Application)

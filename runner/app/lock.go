@@ -10,7 +10,7 @@ import (
 )
 
 // Lock waits for an item's lock, one that is held outside the transaction. Past
-// the deadline it returns ErrLockWait.
+// the deadline it returns ErrLockWait, but a lock that is free it takes however late it is.
 type Lock func(p *Purchase, item int32, deadline time.Time) (Held, error)
 
 // Held is a lock in hand.
@@ -31,7 +31,11 @@ func (p *Purchase) hold(items []int32, lock Lock, sell func() (Answer, error)) (
 	}
 	item := items[0]
 	p.awaitItem(forLock, item)
-	held, err := lock(p, item, time.Now().Add(p.app.Settings.LockWait))
+	since, latency := p.mark, time.Duration(0)
+	if p.app.design.Layout.Redis {
+		latency = p.app.Settings.RedisLatency // asking takes this long even if nobody is in the way
+	}
+	held, err := lock(p, item, time.Now().Add(p.waitLeft()+latency))
 	if errors.Is(err, ErrLockWait) {
 		if trouble := p.app.redis.trouble.Load(); trouble != nil {
 			return Failed, *trouble
@@ -42,6 +46,7 @@ func (p *Purchase) hold(items []int32, lock Lock, sell func() (Answer, error)) (
 		return Failed, err
 	}
 	p.lap(history.PhaseLock, itemStep(history.OpLock, item, history.NoValue))
+	p.waitEnded(since, latency)
 	lease := p.watch(held)
 
 	answer, err := p.hold(items[1:], lock, sell)
@@ -62,6 +67,27 @@ func (p *Purchase) hold(items []int32, lock Lock, sell func() (Answer, error)) (
 	}
 	return answer, err
 }
+
+// Slots is a semaphore that can be waited for with a deadline, as a sync.Mutex cannot.
+type Slots chan struct{}
+
+// Take waits for a slot, in order of arrival, and reports whether it got one.
+func (s Slots) Take(patience time.Duration) bool {
+	select {
+	case s <- struct{}{}:
+		return true
+	default:
+	}
+	select {
+	case s <- struct{}{}:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}
+
+// Free gives a slot back.
+func (s Slots) Free() { <-s }
 
 // lease follows when a held lock runs out.
 type lease struct {

@@ -57,7 +57,7 @@ func (p *Purchase) Serve(a load.Arrival, start time.Duration) (history.Outcome, 
 	}
 	p.request, p.start, p.busy, p.attempts = a.ID, start, true, 1
 	p.mu.Unlock()
-	p.mark = start
+	p.mark, p.waited = start, 0
 	p.Order = Order{Key: int64(a.ID) * sendsPerRequest, Request: a.ID, Buyer: a.Buyer, Items: append(p.Items[:0], a.Items...)}
 	if len(p.Items) > 1 && p.app.Settings.LockOrder == spec.LockSorted {
 		slices.Sort(p.Items)
@@ -75,6 +75,7 @@ func (p *Purchase) Record(r history.Request, idle bool) { p.app.journal.noteRequ
 
 // resend is the buyer asking again after getting no answer.
 func (p *Purchase) resend() history.Outcome {
+	p.waited = 0
 	p.retried(history.CauseResend)
 	p.note(step(history.OpResend), p.mark)
 	if !p.app.Settings.RequestKey {

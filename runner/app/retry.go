@@ -49,9 +49,6 @@ var refusals = map[string]struct {
 	pgerrcode.InFailedSQLTransaction: {history.Failed, history.CauseAborted},
 	pgerrcode.LockNotAvailable:       {history.TimedOut, history.CauseBusy},
 	pgerrcode.UniqueViolation:        {history.Duplicate, history.CauseConflict},
-
-	// When lock_timeout fires just as one wait ends and another begins, Postgres reports it as a cancel.
-	pgerrcode.QueryCanceled: {history.TimedOut, history.CauseBusy},
 }
 
 // SQLState returns the code of an error from Postgres, or "".

@@ -18,6 +18,7 @@ type Task struct {
 	app     *App
 	request int32 // or history.Nobody
 	mark    time.Duration
+	waited  time.Duration // of lock_wait
 
 	// guards are the lives of locks: no statement is sent after one of them ends.
 	guards []context.Context

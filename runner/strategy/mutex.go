@@ -21,21 +21,18 @@ var _ = register(Strategy{
 	Open: func(a *app.App) app.Seller { return newPlain(a).under(mutexes(a)) },
 })
 
-// mutexes are channels because a sync.Mutex cannot be waited for with a deadline.
 func mutexes(a *app.App) app.Lock {
-	locks := make([]chan struct{}, a.Settings.Items)
+	locks := make([]app.Slots, a.Settings.Items)
 	for item := range locks {
-		locks[item] = make(chan struct{}, 1)
+		locks[item] = make(app.Slots, 1)
 	}
 	return func(_ *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
-		select {
-		case locks[item] <- struct{}{}:
-			return app.Held{Release: func() (bool, error) {
-				<-locks[item]
-				return true, nil
-			}}, nil
-		case <-time.After(time.Until(deadline)):
+		if !locks[item].Take(time.Until(deadline)) {
 			return app.Held{}, app.ErrLockWait
 		}
+		return app.Held{Release: func() (bool, error) {
+			locks[item].Free()
+			return true, nil
+		}}, nil
 	}
 }

@@ -16,6 +16,7 @@ const (
 	deadlockDetected     = "40P01"
 	transactionFailed    = "25P02"
 	lockNotAvailable     = "55P03"
+	cancelled            = "57014"
 )
 
 // ended words an outcome so that it can follow "Request 7".
@@ -216,7 +217,9 @@ func (c *inquiry) whyRefused(e evidence, t trace) evidence {
 	if busy := t.failedWith(lockNotAvailable); busy != nil && gaveUp {
 		return e.because("It found the row locked (error 55P03) and ran out of attempts.", busy)
 	} else if busy != nil {
-		return e.because("It waited "+lasted(busy)+" for a Postgres lock (error 55P03).", busy)
+		// Behind one holder after another, the long wait ends in a cancel, and a last try then finds the row locked.
+		wait := cmp.Or(t.failedWith(cancelled), busy)
+		return e.because(fmt.Sprintf("It waited %s for a Postgres lock (error %s).", lasted(wait), wait.Note), wait)
 	}
 	if conflict == nil {
 		conflict = t.first(history.OpConflict)
