@@ -55,7 +55,7 @@ func (p *places) withQueue(ctx context.Context, needRedis bool, use func(*store.
 		if err != nil {
 			return err
 		}
-		return use(runs, queue.New(runs, lab))
+		return use(runs, queue.New(runs, lab.InQueue(runs.ID())))
 	})
 }
 

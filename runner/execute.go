@@ -54,10 +54,14 @@ type execution struct {
 
 func (x *execution) begin(ctx context.Context) (app.Wiring, error) {
 	wiring := app.Wiring{Application: x.site.Name()}
+	// Announced first, so that of two locklabs that start together at least one sees the other.
+	if err := x.site.Announce(ctx, largestPool(x.run.Experiment)); err != nil {
+		return wiring, err
+	}
 	// The check was made when the run was queued, but the server may have filled up since.
-	capacity, err := x.site.Capacity(ctx)
-	if err == nil {
-		err = fits(x.run.Experiment, capacity)
+	capacity, err := admit(ctx, x.site, x.run.Experiment)
+	if err == nil && usesRedis(x.run.Experiment) {
+		err = x.site.TidyRedis(ctx)
 	}
 	if err != nil {
 		return wiring, err

@@ -120,7 +120,7 @@ func TestTidyDropsOnlyWhatTheDeadLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	if err := client.Do(t.Context(), client.B().Mset().KeyValue().
-		KeyValue("locklab:{0123456789ab_1_r}:lock", "dead").KeyValue("locklab:theirs", "1").Build()).Error(); err != nil {
+		KeyValue("locklab:{0123456789ab_1_r}:stock", "dead").KeyValue("locklab:theirs", "1").Build()).Error(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -241,12 +241,13 @@ func TestALockLibraryCannotPassOffARedisErrorAsABusyLock(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	requireReplicas("1") // there is none, so Redis refuses every write
-	defer requireReplicas("0")
 	for _, id := range []string{"redsync", "rueidislock"} {
-		run := report.NewRun(experiment(t, `strategies = [%q]; lock_wait = "100ms"`, id))
-		if err := newLab(t).Execute(t.Context(), run, notebook{}); err == nil || !strings.Contains(err.Error(), "NOREPLICAS") {
+		run := report.NewRun(experiment(t, `strategies = [%q]; lock_wait = "100ms"; stock = 9999; requests = 9999; work = "5ms"`, id))
+		refuseWrites := whileSelling(func() { requireReplicas("1") }) // there is none
+		if err := newLab(t).Execute(t.Context(), run, refuseWrites); err == nil || !strings.Contains(err.Error(), "NOREPLICAS") {
 			t.Errorf("%s: error %v", id, err)
 		}
+		requireReplicas("0")
+		eventually(t, "the run's keys have gone", func() bool { return newLab(t).Tidy(t.Context()) == nil && len(traces(t)) == 0 })
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"slices"
-	"strings"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -15,8 +13,6 @@ import (
 	"locklab/runner/instance"
 	"locklab/runner/report"
 	"locklab/runner/spec"
-	"locklab/runner/strategy"
-	"locklab/runner/words"
 )
 
 // ServeIfChild runs as an instance and exits, if the process was started as
@@ -57,6 +53,14 @@ func New(postgresURL, redisURL string) (*Lab, error) {
 	return &Lab{servers: servers, target: fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))}, nil
 }
 
+// InQueue returns a lab whose runs take turns with those of all labs that are given the
+// same id. It does not count their connections against its own.
+func (l *Lab) InQueue(id string) *Lab {
+	queued := *l
+	queued.servers.Queue = id
+	return &queued
+}
+
 // Target names the servers under test: labs with the same target may run each other's runs.
 func (l *Lab) Target() string { return l.target }
 
@@ -87,53 +91,8 @@ func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 		return err
 	}
 	defer site.Leave(ctx)
-	capacity, err := site.Capacity(ctx)
-	if err != nil {
-		return err
-	}
-	if err := fits(e, capacity); err != nil || !usesRedis(e) {
-		return err
-	}
-	_, err = site.SurveyRedis(ctx)
+	_, err = admit(ctx, site, e)
 	return err
-}
-
-func usesRedis(e spec.Experiment) bool {
-	return slices.ContainsFunc(e.Raced(), func(id string) bool { return strategy.Find(id).Layout.Redis })
-}
-
-func fits(e spec.Experiment, c arena.Capacity) error {
-	var problems spec.Problems
-	if c.Pooler {
-		problems = poolerProblems(e.Raced())
-	}
-	largest := slices.MaxFunc(e.Cases(), func(a, b spec.Case) int { return a.Settings.PoolSize - b.Settings.PoolSize })
-	if pool := largest.Settings.PoolSize; !c.Pooler && pool > c.Free() {
-		problems = append(problems, spec.Problem{Key: "pool_size", Reason: fmt.Sprintf(
-			"Postgres has room for a pool of %s, not %s: %s is %s, of which %s are reserved, %s in use and %d locklab's own",
-			words.Count(c.Free()), words.Count(pool), c.Limit, words.Count(c.Allowed), words.Count(c.Reserved),
-			words.Count(c.InUse), arena.SiteConnections)})
-	}
-	if len(problems) > 0 {
-		return problems
-	}
-	return nil
-}
-
-// poolerProblems spells out the strategies that do work, as "all" cannot be typed less one.
-func poolerProblems(raced []string) (problems spec.Problems) {
-	needsSession := func(id string) bool { return strategy.Find(id).NeedsSession }
-	fix := "connect to Postgres directly"
-	if rest := slices.DeleteFunc(slices.Clone(raced), needsSession); len(rest) > 0 {
-		fix += ", or race only the others: " + strings.Join(rest, ",")
-	}
-	for _, id := range raced {
-		if needsSession(id) {
-			problems = append(problems, spec.Problem{Key: "strategies", Reason: id + " keeps a lock on a session between " +
-				"transactions, and behind a pooler such as PgBouncer the next statement may get another session; " + fix})
-		}
-	}
-	return problems
 }
 
 func survey(ctx context.Context, site *arena.Site, e spec.Experiment) (env report.Environment, err error) {

@@ -15,7 +15,7 @@ func TestTheRefusalBehindAPoolerEndsWithAListThatWorks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return e, fits(e, arena.Capacity{Pooler: true})
+		return e, fits(e, arena.Capacity{Pooler: true}, arena.Lacks{})
 	}
 	all, refusal := behindPooler("all")
 	if refusal == nil || !strings.Contains(refusal.Error(), "advisory-session keeps a lock") {

@@ -82,6 +82,9 @@ func (x *execution) sale(ctx context.Context, job instance.Job) (_ *history.Tria
 	defer func() { err = cmp.Or(err, ground.Drop(ctx)) }()
 
 	job.Arena = ground.Name
+	if err := ground.PrepareLoss(seeding, job.Traffic()); err != nil {
+		return nil, err
+	}
 	if job.Large() {
 		debug.FreeOSMemory()
 	}

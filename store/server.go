@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/uptrace/bun"
+
+	"locklab/runner/arena"
 )
 
 var errPooler = errors.New("its URL leads to a pooler in transaction mode, such as PgBouncer, which cannot hold " +
@@ -14,12 +16,20 @@ var errPooler = errors.New("its URL leads to a pooler in transaction mode, such 
 // checkServer refuses a server on which the store would go wrong later.
 func (s *Store) checkServer(ctx context.Context) error {
 	var encoding string
-	if err := s.db.QueryRowContext(ctx, "SHOW server_encoding").Scan(&encoding); err != nil {
+	err := s.db.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), concat(oid, ' ', datname) FROM pg_database WHERE datname = current_database()`).Scan(&encoding, &s.id)
+	if old, ok := errors.AsType[arena.TooOld](err); ok {
+		return fmt.Errorf("%w: point --store-url at a newer one, or leave it out for the embedded one", old)
+	}
+	if err != nil {
 		return err
 	}
 	if encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return fmt.Errorf("its database has the encoding %s, which cannot hold every title: use one created with ENCODING 'UTF8'", encoding)
 	}
+	// Where a host keeps this from the role, the database's number and name have to do.
+	var cluster string
+	_ = s.db.QueryRowContext(ctx, "SELECT system_identifier::text FROM pg_control_system()").Scan(&cluster)
+	s.id += " " + cluster
 	return s.checkSessions(ctx)
 }
 

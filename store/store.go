@@ -31,6 +31,7 @@ type Store struct {
 	db      *bun.DB
 	config  *pgx.ConnConfig
 	version int // of the schema that this release writes
+	id      string
 }
 
 // Open connects to a store, creating or upgrading its schema if need be, and
@@ -69,7 +70,7 @@ func CheckURL(url string) error {
 }
 
 func parseURL(url string) (*pgx.ConnConfig, error) {
-	parsed, err := arena.ParsePostgresURL(url)
+	parsed, err := arena.ParsePostgresURL(url, arena.LeastStorePostgres)
 	if err != nil {
 		return nil, fmt.Errorf("the store URL is not valid: %w", err)
 	}
@@ -89,6 +90,9 @@ func parseURL(url string) (*pgx.ConnConfig, error) {
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext
 	return config, nil
 }
+
+// ID is the same for all who share the store, however their URLs are spelt.
+func (s *Store) ID() string { return s.id }
 
 // Ping reports whether the store answers.
 func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }

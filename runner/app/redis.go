@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -24,11 +25,37 @@ func (a *App) RedisOption() (rueidis.ClientOption, error) {
 
 // ConnectRedis makes a client whose commands count towards the cost of the sale.
 func (a *App) ConnectRedis(option rueidis.ClientOption) (rueidis.Client, error) {
+	if invalidated := option.OnInvalidations; invalidated != nil {
+		ended := make(chan error, 1)
+		a.failWhen(ended)
+		option.OnInvalidations = func(keys []rueidis.RedisMessage) {
+			if keys == nil {
+				select {
+				case ended <- errors.New("the one that tracks keys was closed, or Redis was flushed"):
+				default:
+				}
+			}
+			invalidated(keys)
+		}
+	}
 	client, err := arena.ConnectRedis(option)
 	if err != nil {
 		return nil, err
 	}
 	return &watchedClient{client, &a.redis}, nil
+}
+
+// failWhen fails the run if a connection that is listened to ends before the trial does.
+// No command would fail: the waiters would only miss their news, and the strategy be blamed.
+func (a *App) failWhen(ended <-chan error) {
+	a.Background(func(ctx context.Context, _ *Task) error {
+		select {
+		case err := <-ended:
+			return RedisFailure(err)
+		case <-ctx.Done():
+			return nil
+		}
+	})
 }
 
 // redisWatch is what is seen of the commands that pass, a library's too.
@@ -92,6 +119,18 @@ func (s *Script) Int(keys []string, args ...string) (int64, error) {
 	return n, RedisFailure(err)
 }
 
+// Ints runs a script that returns a list of numbers.
+func (s *Script) Ints(keys []string, args ...string) ([]int64, error) {
+	numbers, err := s.lua.Exec(context.Background(), s.app.Redis, keys, args).AsIntSlice()
+	return numbers, RedisFailure(err)
+}
+
+// Entries runs a script that returns entries of a stream.
+func (s *Script) Entries(keys []string, args ...string) ([]rueidis.XRangeEntry, error) {
+	entries, err := s.lua.Exec(context.Background(), s.app.Redis, keys, args).AsXRange()
+	return entries, RedisFailure(err)
+}
+
 // Bool runs a script that returns 1 or 0.
 func (s *Script) Bool(keys []string, args ...string) (bool, error) {
 	n, err := s.Int(keys, args...)
@@ -119,14 +158,20 @@ func RedisFailure(err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, answered := rueidis.IsRedisErr(err); answered {
-		return fmt.Errorf("a command failed in Redis, which may have restarted or evicted the trial's keys: %w", err)
+	switch _, answered := rueidis.IsRedisErr(err); {
+	case rueidis.IsRedisNil(err), answered && missingKey.MatchString(err.Error()):
+		return fmt.Errorf("a key of the trial is gone from Redis, which may have restarted or evicted it: %w", err)
+	case answered:
+		return fmt.Errorf("a command failed in Redis: %w", err)
 	}
 	return fmt.Errorf("lost the connection to Redis: %w", err)
 }
 
-// Listener is a connection for subscriptions. It uses sharded channels, which
-// on a cluster stay on the node that has the trial's keys.
+// missingKey matches the errors of a script that read no stock, and of a reader whose stream has gone.
+var missingKey = regexp.MustCompile(`compare nil|NOGROUP`)
+
+// Listener is a connection for subscriptions. On a cluster it goes to the node
+// that has the trial's keys, as PUBLISH counts only that node's subscribers.
 type Listener struct {
 	app    *App
 	client rueidis.DedicatedClient
@@ -136,7 +181,7 @@ type Listener struct {
 func (a *App) Listen(onMessage func(channel, message string), channels ...string) *Listener {
 	client, release := a.Redis.Dedicate()
 	a.OnClose(release)
-	client.SetPubSubHooks(rueidis.PubSubHooks{OnMessage: func(m rueidis.PubSubMessage) { onMessage(m.Channel, m.Message) }})
+	a.failWhen(client.SetPubSubHooks(rueidis.PubSubHooks{OnMessage: func(m rueidis.PubSubMessage) { onMessage(m.Channel, m.Message) }}))
 	l := &Listener{a, client}
 	a.OnOpen(func(ctx context.Context) error {
 		// A command with a key opens the connection, to the right node.
@@ -153,12 +198,12 @@ func (a *App) Listen(onMessage func(channel, message string), channels ...string
 
 // Subscribe returns once Redis has confirmed.
 func (l *Listener) Subscribe(channel string) error {
-	return l.do(l.client.B().Ssubscribe().Channel(channel).Build())
+	return l.do(l.client.B().Subscribe().Channel(channel).Build())
 }
 
 // Unsubscribe ends a subscription.
 func (l *Listener) Unsubscribe(channel string) error {
-	return l.do(l.client.B().Sunsubscribe().Channel(channel).Build())
+	return l.do(l.client.B().Unsubscribe().Channel(channel).Build())
 }
 
 func (l *Listener) do(cmd rueidis.Completed) error {

@@ -43,7 +43,7 @@ func (t *Task) strike(p *Purchase) {
 	}
 	if t.due(history.FaultRedisLoss, 0) {
 		t.note(step(history.OpRedisLoss), t.mark)
-		if err := arena.Rewind(uncounted(context.Background()), a.Redis, a.arena, a.design.Layout, a.Settings); err != nil {
+		if err := arena.Rewind(uncounted(context.Background()), a.Redis, a.arena, a.design.Layout); err != nil {
 			a.host.Fail(err)
 		}
 		t.lap(history.PhaseWork, history.Op{})

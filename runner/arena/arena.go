@@ -38,6 +38,7 @@ type Layout struct {
 	NoBuyerConstraint bool
 
 	Redis     bool
+	Keys      Keys
 	RedisSeed string // Lua that may use the variables prefix, items and stock
 
 	// Where the stock lives, if not in sale.items: a query for rows of
@@ -51,6 +52,7 @@ type Arena struct {
 	site     *Site
 	layout   Layout
 	settings spec.Settings
+	hungUp   <-chan error // the end of the subscription that shows the arena's owner to be alive
 }
 
 // The ledger has no foreign key and the stock no CHECK: either would hide a
@@ -72,8 +74,7 @@ const tables = `
 	) WITH (autovacuum_enabled = false);
 	INSERT INTO sale.items (id, stock) SELECT generate_series(0, %d - 1), %d;`
 
-// Create seeds a fresh arena. The schema is made first and dropped last, so
-// that keys never exist without the schema that leads Tidy to them.
+// Create seeds a fresh arena.
 func (s *Site) Create(ctx context.Context, layout Layout, settings spec.Settings) (*Arena, error) {
 	if err := s.stakeClaim(ctx); err != nil {
 		return nil, err
@@ -109,31 +110,46 @@ func (a *Arena) seed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return seedKeys(ctx, client, a.Name, a.layout, a.settings, nil)
+	if err = a.enrol(ctx, client); err == nil {
+		err = a.seedKeys(ctx, client, "")
+	}
+	if err != nil {
+		return fmt.Errorf("seed the trial's keys in Redis: %w", err)
+	}
+	return nil
 }
 
 // Drop removes the arena, even after ctx has ended.
 func (a *Arena) Drop(ctx context.Context) error {
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
+	defer a.site.hangUp()
 	_ = a.site.exec(ctx, "SELECT") // a connection that was cut off shows it only when used, and is then replaced
-	return a.site.drop(ctx, a.site.name, a.Name)
+	if a.layout.Redis {
+		if err := a.site.dropKeys(ctx, a.Name, a.inventory()); err != nil {
+			return err
+		}
+	}
+	return a.site.dropSchema(ctx, a.site.name, a.Name)
 }
 
-func (s *Site) drop(ctx context.Context, site string, name Name) error {
-	if err := s.evict(ctx, site); err != nil {
-		return fmt.Errorf("clean up in Postgres: %w", err)
+func (s *Site) dropKeys(ctx context.Context, name Name, v inventory) error {
+	client, err := s.redisClient()
+	if err == nil {
+		err = strikeOff(ctx, client, name, v)
 	}
-	if name.UsesRedis() {
-		client, err := s.redisClient()
-		if err == nil {
-			err = dropKeys(ctx, client, name)
-		}
-		if err != nil {
-			return fmt.Errorf("clean up in Redis: %w", err)
-		}
+	if err != nil {
+		return fmt.Errorf("clean up in Redis: %w", err)
 	}
-	if err := s.exec(ctx, fmt.Sprintf("DROP SCHEMA IF EXISTS %s CASCADE", name)); err != nil {
+	return nil
+}
+
+func (s *Site) dropSchema(ctx context.Context, site string, name Name) error {
+	err := s.evict(ctx, site)
+	if err == nil {
+		err = s.exec(ctx, fmt.Sprintf("DROP SCHEMA IF EXISTS %s CASCADE", name))
+	}
+	if err != nil {
 		return fmt.Errorf("clean up in Postgres: %w", err)
 	}
 	return nil

@@ -4,14 +4,11 @@ package arena
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,32 +21,19 @@ const connectTimeout = 10 * time.Second
 // Servers are the servers under test.
 type Servers struct {
 	PostgresURL, RedisURL string
+
+	// Queue identifies the queue in which runs take turns on them.
+	Queue string
 }
 
-// ParsePostgresURL reads a URL so that no error, now or on connecting, quotes its password.
-func ParsePostgresURL(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil || misread(config.ConnConfig) {
-		// pgx quotes the URL, and cannot find the password in a malformed one to hide it.
-		return nil, errors.New("write it as postgres://user:password@host:5432/database, " +
-			"with special characters in the password percent-encoded, and check its options and certificate files")
-	}
-	return config, nil
-}
-
-// misread reports whether an unescaped character in the password has pushed
-// the rest of it, up to the @, into a part of the URL that errors quote.
-func misread(config *pgx.ConnConfig) bool {
-	parts := slices.AppendSeq([]string{config.Database}, maps.Keys(config.RuntimeParams))
-	if !filepath.IsAbs(config.Host) {
-		parts = append(parts, config.Host)
-	}
-	return strings.Contains(strings.Join(parts, ""), "@")
+// queuePrefix begins the name of every site of the queue.
+func (s Servers) queuePrefix() string {
+	return fmt.Sprintf("locklab_%.4x", sha256.Sum256([]byte(s.Queue)))
 }
 
 // PostgresConfig parses the URL and names the connections that are made from it.
 func (s Servers) PostgresConfig(application string) (*pgxpool.Config, error) {
-	config, err := ParsePostgresURL(s.PostgresURL)
+	config, err := ParsePostgresURL(s.PostgresURL, LeastPostgres)
 	if err != nil {
 		return nil, fmt.Errorf("the Postgres URL is not valid: %w", err)
 	}
@@ -68,6 +52,9 @@ func (s Servers) connectPostgres(ctx context.Context, application string) (*pgx.
 		return nil, err
 	}
 	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if old, ok := errors.AsType[TooOld](err); ok {
+		return nil, fmt.Errorf("cannot test this server: %w", old)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach Postgres: %w", err)
 	}
@@ -76,12 +63,9 @@ func (s Servers) connectPostgres(ctx context.Context, application string) (*pgx.
 
 // RedisOption parses the URL. Each connection is passed through wrap, if there is one.
 func (s Servers) RedisOption(wrap func(net.Conn) net.Conn) (rueidis.ClientOption, error) {
-	option, err := rueidis.ParseURL(s.RedisURL)
-	// An @ that ended no user or password is what is left of a misread one.
-	if err != nil || strings.Contains(s.RedisURL, "@") && option.Username+option.Password == "" && option.DialCtxFn == nil {
-		// The parser's own words may quote the password.
-		return option, errors.New("the Redis URL is not valid: write it as redis://user:password@host:6379/0 " +
-			"(rediss:// for TLS), with special characters in the password percent-encoded")
+	option, err := parseRedisURL(s.RedisURL)
+	if err != nil {
+		return option, err
 	}
 	option.DisableRetry = true // a script that is sent twice sells twice
 	option.DisableCache = true

@@ -20,14 +20,17 @@ type Site struct {
 	servers Servers
 	name    string // also the application_name of its instances' connections
 	arenas  int
+	pool    int // the largest that its instances will open
 
 	postgres *pgx.Conn
 	claim    *pgx.Conn
 	redis    rueidis.Client
+	hangUp   func() // ends the latest arena's subscription
 }
 
-// schemaName matches the schemas that Create makes, and nothing else.
-var schemaName = regexp.MustCompile(`^(locklab_[0-9a-f]{12})_\d+(` + redisMark + `)?$`)
+// schemaName matches the schemas that Create makes, and nothing else. A site's
+// name has its queue's 8 digits, which the first release's lacks, and then 12 of its own.
+var schemaName = regexp.MustCompile(`^(locklab_([0-9a-f]{8})?[0-9a-f]{12})_\d+(` + redisMark + `)?$`)
 
 // claimKey is the advisory lock that says that the site $1 is alive.
 const claimKey = `hashtextextended($1, 0)`
@@ -39,7 +42,7 @@ func Visit(ctx context.Context, servers Servers) (*Site, error) {
 
 // VisitFor is Visit on behalf of a run, by whose id CutOff finds it.
 func VisitFor(ctx context.Context, servers Servers, run string) (*Site, error) {
-	s := &Site{servers: servers, name: siteName(run)}
+	s := &Site{servers: servers, name: servers.siteName(run), hangUp: func() {}}
 	if _, err := s.conn(ctx); err != nil {
 		return nil, err
 	}
@@ -90,7 +93,7 @@ func (s *Site) stakeClaim(ctx context.Context) (err error) {
 	if s.claim != nil {
 		return nil
 	}
-	if s.claim, err = s.servers.connectPostgres(ctx, s.name+"_claim"); err != nil {
+	if s.claim, err = s.servers.connectPostgres(ctx, fmt.Sprintf("%s_claim_%d", s.name, s.pool+SiteConnections)); err != nil {
 		return err
 	}
 	_, err = s.claim.Exec(ctx, `
@@ -110,6 +113,7 @@ func (s *Site) Leave(ctx context.Context) {
 			_ = conn.Close(ctx) // the server cleans up after a broken connection just the same
 		}
 	}
+	s.hangUp()
 	if s.redis != nil {
 		s.redis.Close()
 	}
@@ -128,15 +132,14 @@ func (s *Site) Tidy(ctx context.Context) error {
 	}
 	var failures []error
 	for _, schema := range schemas {
-		// An arena with keys is left for a locklab that has a Redis to remove them from.
-		if match := schemaName.FindStringSubmatch(schema); match != nil && (s.servers.RedisURL != "" || !Name(schema).UsesRedis()) {
-			failures = append(failures, s.dropIfDead(ctx, match[1], Name(schema)))
+		if match := schemaName.FindStringSubmatch(schema); match != nil {
+			failures = append(failures, s.dropIfDead(ctx, match[1], Name(schema), match[2] != ""))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (s *Site) dropIfDead(ctx context.Context, site string, name Name) error {
+func (s *Site) dropIfDead(ctx context.Context, site string, name Name, registered bool) error {
 	conn, err := s.conn(ctx)
 	if err != nil {
 		return err
@@ -146,7 +149,20 @@ func (s *Site) dropIfDead(ctx context.Context, site string, name Name) error {
 	if err := conn.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock_shared(`+claimKey+`)`, site).Scan(&dead); err != nil || !dead {
 		return err
 	}
-	return s.drop(ctx, site, name)
+	switch {
+	case !name.UsesRedis():
+	case s.servers.RedisURL == "" && registered: // the register leads a later run to its keys
+	case s.servers.RedisURL == "": // only the schema does
+		return nil
+	case registered:
+		err = s.strikeOffIf(ctx, func(entered Name, _ entry) (bool, error) { return entered == name, nil })
+	default:
+		err = s.dropKeys(ctx, name, unregistered)
+	}
+	if err != nil {
+		return err
+	}
+	return s.dropSchema(ctx, site, name)
 }
 
 // Evict ends the statements that the site's dead instances left running, such as waits for a lock.

@@ -34,7 +34,7 @@ func (a *Arena) Snapshot(ctx context.Context, expected int) (history.Snapshot, e
 	if err != nil {
 		return snapshot, fmt.Errorf("read the stock and the ledger: %w", err)
 	}
-	return snapshot, nil
+	return snapshot, a.stillEnrolled()
 }
 
 func (a *Arena) readStock(ctx context.Context, conn *pgx.Conn, stock []int64) error {

@@ -1,6 +1,7 @@
 package arena
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -10,69 +11,11 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/redis/rueidis"
 
 	"locklab/runner/report"
 	"locklab/runner/spec"
-	"locklab/runner/words"
 )
-
-// Capacity is what Postgres has room for.
-type Capacity struct {
-	Pooler bool // reached through PgBouncer or the like, whose limits cannot be seen
-
-	// The tightest of the server's, the database's and the role's limits.
-	Limit    string
-	Allowed  int
-	Reserved int
-	InUse    int // by others than locklab's runs, which take turns
-}
-
-// SiteConnections are a site's own, beside its instances' pools.
-const SiteConnections = 2
-
-// Free is the largest pool that fits.
-func (c Capacity) Free() int { return max(0, c.Allowed-c.Reserved-c.InUse-SiteConnections) }
-
-// Capacity asks Postgres for its limits. A role that cannot make a schema has no room at all, which is an error.
-func (s *Site) Capacity(ctx context.Context) (Capacity, error) {
-	var c Capacity
-	conn, err := s.conn(ctx)
-	if err != nil {
-		return c, err
-	}
-	var backend uint32
-	var grant string
-	err = conn.QueryRow(ctx, `
-		WITH others AS (
-			SELECT datname, usename FROM pg_stat_activity
-			WHERE datname IS NOT NULL AND usename IS NOT NULL AND application_name NOT LIKE 'locklab\_%'
-		), me AS (
-			SELECT rolsuper, rolconnlimit FROM pg_roles WHERE rolname = session_user
-		), limits (name, allowed, reserved, used) AS (
-			SELECT 'max_connections', current_setting('max_connections')::int,
-				(SELECT sum(setting::int) FROM pg_settings WHERE name LIKE '%reserved_connections'), (SELECT count(*) FROM others)
-			UNION ALL
-			SELECT 'the role''s connection limit', rolconnlimit, 0, (SELECT count(*) FROM others WHERE usename = session_user)
-			FROM me WHERE rolconnlimit >= 0 AND NOT rolsuper
-			UNION ALL
-			SELECT 'the database''s connection limit', datconnlimit, 0, (SELECT count(*) FROM others WHERE datname = current_database())
-			FROM pg_database, me WHERE datname = current_database() AND datconnlimit >= 0 AND NOT rolsuper
-		)
-		SELECT name, allowed, reserved, used, pg_backend_pid(),
-			CASE WHEN has_database_privilege(current_database(), 'CREATE') THEN ''
-			ELSE format('GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user) END
-		FROM limits ORDER BY allowed - reserved - used LIMIT 1`,
-	).Scan(&c.Limit, &c.Allowed, &c.Reserved, &c.InUse, &backend, &grant)
-	if err != nil {
-		return c, fmt.Errorf("ask Postgres for its limits: %w", err)
-	}
-	if grant != "" {
-		return c, fmt.Errorf("each trial makes a schema of its own, and this role may not; ask for: %s", grant)
-	}
-	// A pooler greets its clients with a process id of its own making.
-	c.Pooler = backend != conn.PgConn().PID()
-	return c, nil
-}
 
 // MaySetDeadlockTimeout reports whether the role has the privilege.
 func (s *Site) MaySetDeadlockTimeout(ctx context.Context) bool {
@@ -138,24 +81,51 @@ func (s *Site) SurveyRedis(ctx context.Context) (env report.Redis, err error) {
 	}
 	defer client.Close()
 
-	hello, err := client.Do(ctx, client.B().Hello().Build()).AsMap()
+	hello, err := Greet(ctx, client, option)
 	if err == nil {
 		env.RoundTripMS, err = medianMS(func() error { return client.Do(ctx, client.B().Ping().Build()).Error() })
 	}
 	if err != nil {
 		return env, fmt.Errorf("survey Redis: %w", err)
 	}
-	said := func(key string) string {
-		value := hello[key]
-		text, _ := value.ToString()
-		return text
-	}
-	env.Version = words.Capital(said("server")) + " " + said("version")
-	env.Transport, env.Cluster = <-transports, said("mode") == "cluster"
-	// INFO counts as dangerous in an ACL, so many users may not call it.
-	persistence, _ := client.Do(ctx, client.B().Info().Section("persistence").Build()).ToString()
-	env.AppendOnly = strings.Contains(persistence, "aof_enabled:1")
+	env.Version, env.Transport, env.Cluster = hello.Server+" "+string(hello.Version), <-transports, hello.Cluster
+	env.Persistence, env.Eviction, env.AppendOnly = storage(ctx, client)
 	return env, nil
+}
+
+// storage says what Redis does to keep its keys, and when it gives them up. CONFIG and INFO
+// count as dangerous in an ACL, so a user may have both, one or neither.
+func storage(ctx context.Context, client rueidis.Client) (persistence, eviction string, appendOnly bool) {
+	config := func(name string) (string, bool) {
+		values, _ := client.Do(ctx, client.B().ConfigGet().Parameter(name).Build()).AsStrMap()
+		value, known := values[name]
+		return value, known
+	}
+	text, _ := client.Do(ctx, client.B().Info().Build()).ToString()
+	info := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), ":")
+		info[name] = value
+	}
+
+	logged, _ := config("appendonly")
+	logged = cmp.Or(logged, info["aof_enabled"])
+	appendOnly = logged == "yes" || logged == "1"
+	switch snapshots, known := config("save"); {
+	case appendOnly:
+		fsync, _ := config("appendfsync")
+		persistence = "append-only file with appendfsync " + cmp.Or(fsync, report.Unknown)
+	case logged == "":
+		persistence = report.Unknown
+	case !known:
+		persistence = "at most snapshots"
+	case snapshots != "":
+		persistence = "snapshots"
+	default:
+		persistence = "none"
+	}
+	eviction, _ = config("maxmemory-policy")
+	return persistence, cmp.Or(eviction, info["maxmemory_policy"], report.Unknown), appendOnly
 }
 
 func medianMS(step func() error) (float64, error) {

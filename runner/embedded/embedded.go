@@ -55,6 +55,9 @@ func Start(ctx context.Context, dataDir string, need Need) (*Servers, error) {
 	if !canKeep.Load() {
 		return nil, errors.New("embedded.KeepIfChild must be called first in main or TestMain")
 	}
+	if err := checkPrograms(ctx, dataDir, need); err != nil {
+		return nil, err
+	}
 	at, err := locate(dataDir)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"locklab/runner/arena"
 )
 
 // postgresHomes are where packages put a server that they keep off PATH.
@@ -34,8 +36,30 @@ type installation struct {
 	major int
 }
 
+// checkPrograms keeps a data directory from being made for servers that could not start in it.
+// In one that exists they may be running already, so there the keeper decides.
+func checkPrograms(ctx context.Context, dataDir string, need Need) error {
+	if _, err := os.Stat(dataDir); !errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	if need.Postgres {
+		as, err := accountFor(layout{dataDir}.cluster())
+		if err == nil {
+			_, err = findPostgres(ctx, "", as)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot start Postgres: %w", err)
+		}
+	}
+	if !need.Redis {
+		return nil
+	}
+	_, err := findRedis(ctx)
+	return err
+}
+
 // findPostgres returns the directory of the programs of the given major version.
-// With no version it takes the one on PATH, else the newest.
+// With no version it takes the one on PATH, else the newest, unless that is too old.
 func findPostgres(ctx context.Context, version string, as account) (string, error) {
 	var packaged []string
 	for _, pattern := range postgresHomes {
@@ -74,15 +98,24 @@ func installations(ctx context.Context, dirs []string, as account) (found []inst
 }
 
 func choosePostgres(found []installation, version string) (string, error) {
+	if version != "" && !arena.Version(version).AtLeast(arena.LeastStorePostgres) {
+		return "", fmt.Errorf("its data was written by Postgres %s, and locklab needs %d or later. Nothing was changed. "+
+			"To keep your runs, convert the data with pg_upgrade; to start afresh, give another --data-dir", version, arena.LeastStorePostgres)
+	}
 	var others []string
 	for _, candidate := range found {
 		major := strconv.Itoa(candidate.major)
-		if version == "" || version == major {
+		if version == "" && candidate.major >= arena.LeastStorePostgres || version == major {
 			return candidate.bin, nil
 		}
 		if !slices.Contains(others, major) {
 			others = append(others, major)
 		}
+	}
+	if version == "" && len(others) > 0 {
+		return "", fmt.Errorf("locklab needs Postgres %d or later (installed: %s): install a newer one beside it "+
+			"(see https://www.postgresql.org/download/), or give --store-url and --postgres-url to use your own server",
+			arena.LeastStorePostgres, strings.Join(others, ", "))
 	}
 	if version == "" {
 		return "", errors.New("no postgres program is installed: install it (apt-get install postgresql, " +
@@ -95,11 +128,25 @@ func choosePostgres(found []installation, version string) (string, error) {
 		version, cmp.Or(strings.Join(others, ", "), "none"))
 }
 
-func findRedis() (string, error) {
+var redisVersion = regexp.MustCompile(` v=([\d.]+)`)
+
+func findRedis(ctx context.Context) (string, error) {
+	var old error
 	for _, name := range []string{"redis-server", "valkey-server"} {
-		if program, err := exec.LookPath(name); err == nil {
+		program, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		banner, _ := exec.CommandContext(ctx, program, "--version").Output() // if it cannot run, starting it says why
+		match := redisVersion.FindSubmatch(banner)
+		if match == nil || arena.Version(match[1]).AtLeast(arena.LeastRedis) {
 			return program, nil
 		}
+		old = fmt.Errorf("cannot start Redis: %s is version %s, and locklab needs %d.0 or later: "+
+			"install a newer one, or give --redis-url to use your own server", program, match[1], arena.LeastRedis)
+	}
+	if old != nil {
+		return "", old
 	}
 	return "", errors.New("cannot start Redis: neither redis-server nor valkey-server is on PATH: " +
 		"install one (apt-get install redis-server, dnf install valkey or brew install redis), " +

@@ -11,7 +11,7 @@ type redis struct {
 }
 
 func (r redis) launch(ctx context.Context) (*process, error) {
-	program, err := findRedis()
+	program, err := findRedis(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -11,13 +11,13 @@ import (
 
 func TestForeignDataIsRefusedAndUntouched(t *testing.T) {
 	for file, phrases := range map[string][]string{
-		"PG_VERSION": {"Postgres 11", "postgresql-11", "pg_upgrade", "--data-dir"},
+		"PG_VERSION": {"Postgres 99", "postgresql-99", "pg_upgrade", "--data-dir"},
 		"notes.txt":  {"not a Postgres cluster", "--data-dir"},
 	} {
 		t.Run(file, func(t *testing.T) {
 			dir := t.TempDir()
 			check(t, os.Mkdir(filepath.Join(dir, "postgres"), 0o755))
-			check(t, os.WriteFile(filepath.Join(dir, "postgres", file), []byte("11\n"), 0o644))
+			check(t, os.WriteFile(filepath.Join(dir, "postgres", file), []byte("99\n"), 0o644))
 			listing := func() string { return string(must(exec.Command("ls", "-lR", dir).Output())) }
 			before := listing()
 			wantRefusal(t, dir, both, phrases...)
@@ -45,7 +45,7 @@ func TestASocketDirectoryOthersCanEnterIsRefused(t *testing.T) {
 }
 
 func TestValkeyStandsInForRedis(t *testing.T) {
-	installed, path := must(findRedis()), t.TempDir()
+	installed, path := must(findRedis(t.Context())), t.TempDir()
 	t.Setenv("PATH", path)
 	wantRefusal(t, t.TempDir(), Need{Redis: true}, "apt-get install redis-server", "brew install redis", "--redis-url")
 

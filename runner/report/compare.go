@@ -184,6 +184,7 @@ func notices(runs []*Run) []string {
 	differ("The machines differ.", func(r *Run) string { return r.Environment.machine() })
 	differ("The Postgres servers differ.", func(r *Run) string { return r.Environment.Postgres.describe() })
 	differ("The Redis servers differ.", func(r *Run) string { return r.Environment.Redis.describe() })
+	differ("Redis keeps its data in different ways.", func(r *Run) string { return r.Environment.Redis.comparableStorage() })
 	differ("The releases of locklab differ.", func(r *Run) string { return r.Environment.Locklab })
 	if changed := changedSources(runs); len(changed) > 0 {
 		found = append(found, "The source of "+names(changed)+" is not the same in all runs.")

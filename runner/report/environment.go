@@ -18,7 +18,7 @@ func (e Environment) Facts() []Fact {
 		{"Postgres round trip", measured(e.Postgres.RoundTripMS)},
 		{"Postgres commit", measured(e.Postgres.CommitMS)},
 		{"Postgres limits", e.Postgres.limits()},
-		{"Redis", e.Redis.describe()},
+		{"Redis", phrases(e.Redis.describe(), e.Redis.storage())},
 		{"Redis round trip", measured(e.Redis.RoundTripMS)},
 		{"locklab", phrases(e.Locklab, e.Go)},
 	}
@@ -53,5 +53,17 @@ func (p Postgres) limits() string {
 }
 
 func (r Redis) describe() string {
-	return phrases(r.Version, r.Transport, when(r.Cluster, "cluster"), when(r.AppendOnly, "append-only file"))
+	return phrases(r.Version, r.Transport, when(r.Cluster, "cluster"))
+}
+
+func (r Redis) storage() string {
+	if r.Persistence == "" {
+		return when(r.AppendOnly, "append-only file")
+	}
+	return phrases("persistence "+r.Persistence, "eviction policy "+r.Eviction)
+}
+
+// comparableStorage is empty where too little is known to say that two servers differ.
+func (r Redis) comparableStorage() string {
+	return when(r.Persistence != "" && !strings.Contains(r.storage(), Unknown), r.storage())
 }

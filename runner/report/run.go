@@ -103,7 +103,14 @@ type Redis struct {
 	Cluster     bool    `json:"cluster"`
 	AppendOnly  bool    `json:"append_only"`
 	RoundTripMS float64 `json:"round_trip_ms"`
+
+	// These are Unknown where Redis would not say, and empty in a run that did not ask.
+	Persistence string `json:"persistence,omitempty"`
+	Eviction    string `json:"eviction,omitempty"` // maxmemory-policy
 }
+
+// Unknown stands for a setting that a server keeps from locklab's user.
+const Unknown = "unknown"
 
 // Progress is where a running run stands. It is not part of the stored record.
 type Progress struct {

@@ -1,6 +1,9 @@
 package strategy
 
-import "locklab/runner/app"
+import (
+	"locklab/runner/app"
+	"locklab/runner/arena"
+)
 
 var _ = register(Strategy{
 	ID: "advisory-session", Name: "Session advisory lock", Family: PostgresLocks, Colour: "#A99BE0",
@@ -11,8 +14,8 @@ var _ = register(Strategy{
 	When:    "When a lock has to outlive one transaction. Otherwise take the transaction's advisory lock.",
 	Breaks: "Once waiters hold every connection, the holder cannot get its second one, and all stand still " +
 		"until a timeout. Postgres sees no deadlock. It cannot work through a transaction pooler.",
-	NeedsSession: true,
-	BuildsOn:     []string{"plain.go"},
+	Needs:    []arena.Need{arena.Session},
+	BuildsOn: []string{"plain.go"},
 
 	Open: func(a *app.App) app.Seller {
 		lock := a.SQL(`SELECT pg_advisory_lock($1, $2)`)

@@ -18,7 +18,7 @@ var _ = register(Strategy{
 	Objects:     singleItem,
 	BuildsOn:    []string{"check_buyer.go", "redis_spin.go"},
 
-	Layout: arena.Layout{Redis: true, NoBuyerConstraint: true, Tables: indexBuyers},
+	Layout: arena.Layout{Redis: true, Keys: arena.Keys{PerBuyer: []string{"buyer"}}, NoBuyerConstraint: true, Tables: indexBuyers},
 	Open: func(a *app.App) app.Seller {
 		lock := spinLock(a, func(p *app.Purchase, _ int32) string { return a.Key("buyer:" + strconv.Itoa(int(p.Buyer))) })
 		sell := checkBuyer(a)

@@ -4,12 +4,16 @@ import (
 	"time"
 
 	"locklab/runner/app"
+	"locklab/runner/arena"
 	"locklab/runner/load"
 	"locklab/runner/spec"
 )
 
 // leaseHazards break any lock that lives in Redis for a while and guards a write made elsewhere.
 var leaseHazards = []spec.Hazard{spec.Stall, spec.Freeze, spec.RedisLoss}
+
+// itemLocks are the keys of a strategy that keeps only a lock for each item.
+var itemLocks = arena.Keys{PerItem: []string{"lock"}}
 
 // The scripts that look after a lock key whose value is its owner. Checking the
 // owner keeps a late holder from touching its successor's lock. It cannot stop its write.

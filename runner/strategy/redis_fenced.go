@@ -21,6 +21,7 @@ var _ = register(Strategy{
 
 	Layout: arena.Layout{
 		Redis:  true,
+		Keys:   arena.Keys{PerItem: []string{"lock", "token"}},
 		Tables: func(spec.Settings) string { return `ALTER TABLE sale.items ADD fence bigint NOT NULL DEFAULT 0;` },
 	},
 	Open: func(a *app.App) app.Seller {

@@ -26,7 +26,7 @@ var _ = register(Strategy{
 		}
 		return singleItem(s)
 	},
-	Layout: arena.Layout{Redis: true, RedisSeed: seedStock},
+	Layout: arena.Layout{Redis: true, Keys: arena.Keys{Single: []string{"stock"}}, RedisSeed: seedStock},
 	Open: func(a *app.App) app.Seller {
 		gate := a.Key("stock")
 		writer := guardedUpdate(a)

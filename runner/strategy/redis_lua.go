@@ -20,7 +20,7 @@ var _ = register(Strategy{
 		"a Redis that falls back sells the same units again.",
 	BreaksUnder: []spec.Hazard{spec.Kill, spec.LostReply, spec.RedisLoss},
 
-	Layout: arena.Layout{Redis: true, RedisSeed: seedStock, StockHash: "stock"},
+	Layout: arena.Layout{Redis: true, Keys: arena.Keys{Single: []string{"stock", "claims"}}, RedisSeed: seedStock, StockHash: "stock"},
 	Open: func(a *app.App) app.Seller {
 		c := counter{
 			app:  a,

@@ -21,7 +21,8 @@ var _ = register(Strategy{
 	BreaksUnder: leaseHazards,
 	BuildsOn:    []string{"lease.go", "plain.go"},
 
-	Layout: arena.Layout{Redis: true},
+	Needs:  []arena.Need{arena.PubSub},
+	Layout: arena.Layout{Redis: true, Keys: itemLocks},
 	Open:   func(a *app.App) app.Seller { return newPlain(a).under(newPubSubLock(a).lock) },
 })
 
@@ -48,7 +49,7 @@ func newPubSubLock(a *app.App) *pubSubLock {
 		release: a.Lua(`
 			if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
 			redis.call('DEL', KEYS[1])
-			redis.call('SPUBLISH', KEYS[2], '')
+			redis.call('PUBLISH', KEYS[2], '')
 			return 1`),
 		renew: a.Lua(renewIfOwner),
 	}

@@ -22,7 +22,7 @@ var _ = register(Strategy{
 	BreaksUnder: leaseHazards,
 	BuildsOn:    []string{"lease.go", "plain.go"},
 
-	Layout: arena.Layout{Redis: true},
+	Layout: arena.Layout{Redis: true, Keys: itemLocks},
 	Open: func(a *app.App) app.Seller {
 		return newPlain(a).under(spinLock(a, func(_ *app.Purchase, item int32) string { return a.ItemKey("lock", item) }))
 	},

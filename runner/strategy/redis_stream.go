@@ -29,8 +29,10 @@ var _ = register(Strategy{
 	WriteBehind: true,
 	BuildsOn:    []string{"redis_lua.go"},
 
+	Needs: []arena.Need{arena.Streams},
 	Layout: arena.Layout{
 		Redis:     true,
+		Keys:      arena.Keys{Single: []string{"stock", "claims", "orders"}},
 		RedisSeed: seedStock + "\n" + `redis.call('XGROUP', 'CREATE', prefix .. 'orders', 'ledger', 0, 'MKSTREAM')`,
 		StockHash: "stock",
 	},
@@ -151,7 +153,7 @@ type ledgerWriter struct {
 	app               *app.App
 	stream, name      string
 	insert, insertNew *app.Statement
-	done              *app.Script
+	claim, done       *app.Script
 	rows              app.Columns
 }
 
@@ -163,6 +165,12 @@ func newLedgerWriter(a *app.App) *ledgerWriter {
 		app: a, stream: a.Key("orders"), name: strconv.Itoa(a.Instance),
 		insert:    a.SQL(insert),
 		insertNew: a.SQL(insert + ` ON CONFLICT DO NOTHING`),
+		// XAUTOCLAIM does the same, but only from Redis 6.2 on.
+		claim: a.Lua(`
+			local ids = {}
+			for i, pending in ipairs(redis.call('XPENDING', KEYS[1], 'ledger', '-', '+', ARGV[3])) do ids[i] = pending[1] end
+			if #ids == 0 then return ids end
+			return redis.call('XCLAIM', KEYS[1], 'ledger', ARGV[1], ARGV[2], unpack(ids))`),
 		done: a.Lua(`
 			redis.call('XACK', KEYS[1], 'ledger', unpack(ARGV))
 			return redis.call('XDEL', KEYS[1], unpack(ARGV))`),
@@ -186,11 +194,11 @@ func (w *ledgerWriter) run(ctx context.Context, t *app.Task) error {
 		entries, err := w.read(ctx, patience)
 		if err == nil && time.Now().After(reclaimAt) {
 			var abandoned []rueidis.XRangeEntry
-			abandoned, err = w.reclaim(ctx)
+			abandoned, err = w.claim.Entries([]string{w.stream}, w.name, w.app.LeaseMS(), strconv.Itoa(entriesPerWrite))
 			entries, reclaimAt = append(entries, abandoned...), time.Now().Add(patience)
 		}
 		if err != nil {
-			return app.RedisFailure(err)
+			return err
 		}
 		// Entries that could not be written for now stay pending, and come round again.
 		if err := w.write(t, entries); err != nil && !app.Refused(err) {
@@ -208,17 +216,7 @@ func (w *ledgerWriter) read(ctx context.Context, patience time.Duration) ([]ruei
 	if rueidis.IsRedisNil(err) || err != nil && strings.HasPrefix(err.Error(), "UNBLOCKED") {
 		return nil, nil
 	}
-	return streams[w.stream], err
-}
-
-func (w *ledgerWriter) reclaim(ctx context.Context) ([]rueidis.XRangeEntry, error) {
-	redis := w.app.Redis
-	reply, err := redis.Do(ctx, redis.B().Xautoclaim().Key(w.stream).Group("ledger").Consumer(w.name).
-		MinIdleTime(w.app.LeaseMS()).Start("0").Count(entriesPerWrite).Build()).ToArray()
-	if err != nil {
-		return nil, err
-	}
-	return reply[1].AsXRange()
+	return streams[w.stream], app.RedisFailure(err)
 }
 
 func (w *ledgerWriter) write(t *app.Task, entries []rueidis.XRangeEntry) error {

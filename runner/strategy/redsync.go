@@ -26,7 +26,7 @@ var _ = register(Strategy{
 	BreaksUnder: leaseHazards,
 	BuildsOn:    []string{"plain.go"},
 
-	Layout: arena.Layout{Redis: true},
+	Layout: arena.Layout{Redis: true, Keys: itemLocks},
 	Open: func(a *app.App) app.Seller {
 		locks := redsync.New(redsyncrueidis.NewPool(rueidiscompat.NewAdapter(a.Redis)))
 

@@ -26,11 +26,13 @@ var _ = register(Strategy{
 	MayBreakUnder: []spec.Hazard{spec.Freeze, spec.RedisLoss},
 	BuildsOn:      []string{"plain.go"},
 
-	Layout: arena.Layout{Redis: true},
+	// The library numbers its keys for a lock, and with a majority of one there is only the first.
+	Layout: arena.Layout{Redis: true, Keys: arena.Keys{PerItem: []string{"lock:0"}}},
+	Needs:  []arena.Need{arena.Tracking},
 	Open: func(a *app.App) app.Seller {
 		var locker rueidislock.Locker
-		a.OnOpen(func(context.Context) (err error) {
-			locker, err = newLocker(a)
+		a.OnOpen(func(ctx context.Context) (err error) {
+			locker, err = newLocker(ctx, a)
 			return err
 		})
 
@@ -59,19 +61,25 @@ var _ = register(Strategy{
 	},
 })
 
-func newLocker(a *app.App) (rueidislock.Locker, error) {
+func newLocker(ctx context.Context, a *app.App) (rueidislock.Locker, error) {
 	option, err := a.RedisOption()
 	if err != nil {
 		return nil, err
 	}
+	server, err := arena.Greet(ctx, a.Redis, option)
+	if err != nil {
+		return nil, app.RedisFailure(err)
+	}
 	option.DisableCache = false
 	locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
-		ClientOption:   option,
-		KeyPrefix:      a.Key("lock"),
-		KeyValidity:    a.Settings.Lease,
-		TryNextAfter:   a.Settings.Lease, // there is no next key, and the default gives up on a reply after 20 ms
-		KeyMajority:    1,                // as the library's docs advise for one Redis
-		NoLoopTracking: true,             // and for Redis 7.0.5 or later
+		ClientOption: option,
+		KeyPrefix:    a.Key("lock"),
+		KeyValidity:  a.Settings.Lease,
+		TryNextAfter: a.Settings.Lease, // there is no next key, and the default gives up on a reply after 20 ms
+		// These three are as the library's docs advise, for one Redis of this version.
+		KeyMajority:    1,
+		NoLoopTracking: server.Version.AtLeast(7, 0, 5),
+		FallbackSETPX:  !server.Version.AtLeast(6, 2),
 		ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
 			client, err := a.ConnectRedis(option)
 			return tryCounter{client}, err

@@ -32,10 +32,12 @@ type Strategy struct {
 	BreaksUnder   []spec.Hazard
 	MayBreakUnder []spec.Hazard // a race decides
 
-	Default      bool // races when no strategy is named
-	Tuned        bool
-	WriteBehind  bool // answers before the order is in the ledger
-	NeedsSession bool // cannot work through a transaction pooler
+	Default     bool // races when no strategy is named
+	Tuned       bool
+	WriteBehind bool // answers before the order is in the ledger
+
+	// Needs are checked against the servers before a run.
+	Needs []arena.Need
 
 	// Objects names a setting that the strategy cannot honour, if there is one.
 	Objects func(spec.Settings) *spec.Problem
@@ -114,6 +116,14 @@ func Find(id string) *Strategy {
 		}
 	}
 	return nil
+}
+
+// AllNeeds adds what follows from the layout to the declared needs.
+func (s *Strategy) AllNeeds() []arena.Need {
+	if s.Layout.Redis {
+		return append([]arena.Need{arena.Scripts}, s.Needs...)
+	}
+	return s.Needs
 }
 
 // Design is the part of the declaration that an instance runs.

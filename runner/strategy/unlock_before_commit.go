@@ -16,7 +16,8 @@ var _ = register(Strategy{
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	BuildsOn:    []string{"plain.go", "redis_pubsub.go"},
 
-	Layout: arena.Layout{Redis: true},
+	Needs:  []arena.Need{arena.PubSub},
+	Layout: arena.Layout{Redis: true, Keys: itemLocks},
 	Open:   func(a *app.App) app.Seller { return lockInside(a, newPubSubLock(a).lock) },
 })
 
