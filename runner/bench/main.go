@@ -41,6 +41,7 @@ var sections = []section{
 type bench struct {
 	servers arena.Servers
 	rounds  int
+	options string // for every Postgres session that sells, as in PGOPTIONS
 }
 
 func main() {

@@ -140,10 +140,13 @@ func (b *bench) pgbench(p peer) contender {
 		args = append(args, fmt.Sprint("--rate=", p.rate))
 	}
 	args = append(args, b.servers.PostgresURL)
+	// The strategies' sessions pay for these two timers, so pgbench's do.
+	options := fmt.Sprintf("PGOPTIONS=%s -c lock_timeout=%d -c statement_timeout=%[2]d", b.options, settings.LockWait.Milliseconds())
 
 	return contender{p.String(), func(ctx context.Context) (s sample, err error) {
 		left, err := b.inArena(ctx, p.strategy, settings, func(name arena.Name) error {
 			cmd := exec.CommandContext(ctx, "pgbench", args...)
+			cmd.Env = append(cmd.Environ(), options)
 			cmd.Stdin = strings.NewReader(p.script(name, settings))
 			out, err := cmd.CombinedOutput()
 			if err != nil {

@@ -86,7 +86,8 @@ func (b *bench) execute(ctx context.Context, draft spec.Draft) (*report.Run, err
 	if err != nil {
 		return nil, err
 	}
-	lab, err := runner.New(b.servers.PostgresURL, b.servers.RedisURL)
+	options := strings.NewReplacer(" ", "%20", "=", "%3D").Replace(b.options)
+	lab, err := runner.New(b.servers.PostgresURL+"&options="+options, b.servers.RedisURL)
 	if err != nil {
 		return nil, err
 	}

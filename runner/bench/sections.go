@@ -41,7 +41,7 @@ func (b *bench) batch(ctx context.Context) error {
 // deployed splits the workers among instances, whose batches then queue for the row, and slows commits as a synchronous replica would.
 func (b *bench) deployed(ctx context.Context) error {
 	slow := *b
-	slow.servers.PostgresURL += "&options=-c%20commit_delay%3D2000%20-c%20commit_siblings%3D0"
+	slow.options = "-c commit_delay=2000 -c commit_siblings=0"
 	env, err := slow.environment(ctx)
 	if err != nil {
 		return err
