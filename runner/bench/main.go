@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"locklab/runner"
@@ -70,7 +71,7 @@ func run(only string, rounds int) error {
 	if rounds < 1 {
 		return errors.New("-rounds must be at least 1")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	dir, err := os.MkdirTemp("", "locklab-bench-")
 	if err != nil {
