@@ -21,7 +21,7 @@ func (l *Links) watchPostgres(ctx context.Context) error {
 			continue
 		}
 		// A ping that was cut short would cost the next trial its connection.
-		if err := l.pool.Ping(context.WithoutCancel(ctx)); err != nil {
+		if err := insist(func() error { return l.pool.Ping(context.WithoutCancel(ctx)) }); err != nil {
 			return fmt.Errorf("lost the connection to Postgres: %w", err)
 		}
 	}
