@@ -63,8 +63,11 @@ func settingFlags() kong.Plugins {
 					help += " On unless given =false."
 				}
 			}
-			if f.Kind == spec.KindChoice {
+			switch f.Kind {
+			case spec.KindChoice:
 				help += " One of " + strings.Join(f.Choices, ", ") + "."
+			case spec.KindList:
+				help += " Give all, none or any of " + strings.Join(f.Choices, ",") + "."
 			}
 			tag := fmt.Sprintf("name:%q key:%q group:%q placeholder:%q help:%q", f.Flag(), f.Key, g.Title+":", f.Default, help)
 			if f.Key != f.Flag() {

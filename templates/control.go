@@ -14,6 +14,13 @@ type Control struct {
 	Changed            bool     // from Default
 	Problem            string   // why the value was refused
 	Options            []Option // make it a menu
+	Boxes              []Box    // make it a row of checkboxes
+}
+
+// Box is one checkbox of several.
+type Box struct {
+	Value, Label string
+	Ticked       bool
 }
 
 // Option is one entry of a menu.

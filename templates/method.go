@@ -56,14 +56,14 @@ func readable(key, text string) string {
 	for i, value := range values {
 		if n, err := strconv.Atoi(value); err == nil && field.Kind == spec.KindInt {
 			values[i] = words.Count(n)
-		} else if field.Kind == spec.KindBool || field.Kind == spec.KindChoice {
+		} else if field.Kind == spec.KindBool || field.Choices != nil {
 			values[i] = ChoiceWords(value)
 		}
 	}
 	return strings.Join(values, " / ")
 }
 
-var choiceWords = strings.NewReplacer("true", "on", "false", "off", "_", " ")
+var choiceWords = strings.NewReplacer("true", "on", "false", "off", "_", " ", ",", ", ")
 
 // ChoiceWords spells a value that is picked from a menu.
 func ChoiceWords(value string) string { return choiceWords.Replace(value) }

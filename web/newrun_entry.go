@@ -29,6 +29,10 @@ func readForm(values url.Values) entry {
 		if values.Has(f.Key) {
 			e.draft.Values[f.Key] = values.Get(f.Key)
 		}
+		// A cleared box is not sent, so a list comes with a hidden blank entry.
+		if f.Kind == spec.KindList && values.Has(f.Key) {
+			e.draft.Values[f.Key] = "[" + strings.Join(values[f.Key], ",") + "]"
+		}
 	}
 	for i := range e.axes {
 		key, list := axisFields(i)
@@ -56,11 +60,7 @@ func readKept[T any](values url.Values, key string, problems *spec.Problems) []T
 func entryOf(draft spec.Draft) entry {
 	e := entry{draft: draft, tags: strings.Join(draft.Tags, ", ")}
 	for i, axis := range draft.Sweep[:min(len(draft.Sweep), len(e.axes))] {
-		separator := ", "
-		if strings.Contains(strings.Join(axis.Values, ""), ",") {
-			separator = "; "
-		}
-		e.axes[i] = typedAxis{axis.Key, strings.Join(axis.Values, separator)}
+		e.axes[i] = typedAxis{axis.Key, axis.List(" ")}
 	}
 	e.draft.Sweep, e.draft.Tags = nil, nil
 	return e

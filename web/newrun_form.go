@@ -122,6 +122,12 @@ func settingControl(f spec.Field, typed, problem string) templates.Control {
 	if err == nil && control.Options != nil {
 		control.Value = value
 	}
+	if f.Kind == spec.KindList && err == nil {
+		control.Options = nil
+		for _, h := range spec.Hazards {
+			control.Boxes = append(control.Boxes, templates.Box{Value: string(h), Label: words.Capital(h.Words()), Ticked: spec.HazardSet(value).Has(h)})
+		}
+	}
 	control.Changed = value != f.Default
 	return control
 }

@@ -23,10 +23,11 @@ const (
 	KindDuration Kind = "duration"
 	KindBool     Kind = "bool"
 	KindChoice   Kind = "choice"
+	KindList     Kind = "list" // any number of the choices
 )
 
 // Field is the declaration of one setting. Default, Min and Max are in their
-// canonical spelling; a boolean or a choice has no Min or Max.
+// canonical spelling; a boolean, a choice or a list has no Min or Max.
 type Field struct {
 	Key     string   `json:"key"`
 	Group   string   `json:"group"`
@@ -70,6 +71,7 @@ func FindField(key string) (Field, bool) {
 func Groups() []Group {
 	groups := []Group{
 		{ID: "basics", Title: "The basics"},
+		{ID: "marks", Title: "Pass marks"},
 		{ID: "retry", Title: "Retry"},
 		{ID: "application", Title: "Application"},
 		{ID: "locks", Title: "Locks"},
@@ -161,7 +163,7 @@ func (f Field) Get(s Settings) string {
 }
 
 // Number returns the setting's value as a position on an axis, a duration in
-// milliseconds. It reports false for a boolean or a choice.
+// milliseconds. It reports false for a setting that is no number.
 func (f Field) Number(s Settings) (float64, bool) {
 	if f.Kind == KindDuration {
 		return f.magnitude(s) / float64(time.Millisecond), true
@@ -192,7 +194,7 @@ func (f Field) Range() string {
 	return words.Count(int(f.low)) + " to " + words.Count(int(f.high))
 }
 
-func (f Field) ranged() bool { return f.Kind != KindBool && f.Kind != KindChoice }
+func (f Field) ranged() bool { return f.Kind != KindBool && f.Choices == nil }
 
 func (f Field) magnitude(s Settings) float64 {
 	v := reflect.ValueOf(&s).Elem().Field(f.index)
@@ -224,6 +226,8 @@ func (f Field) read(s *Settings, typed string) error {
 		return store(v.SetInt)(parseNanoseconds(text))
 	case KindBool:
 		return store(v.SetBool)(parseBool(text))
+	case KindList:
+		return store(v.SetString)(parseHazards(text))
 	default:
 		return store(v.SetString)(choose(text, f.Choices, "choice"))
 	}
@@ -246,8 +250,11 @@ func declare() (declared []Field, initial Settings) {
 			Key: tag("key"), Group: tag("group"), Label: tag("label"), Help: tag("help"),
 			Kind: kindOf(tagged), index: tagged.Index[0],
 		}
-		if f.Kind == KindChoice {
+		switch f.Kind {
+		case KindChoice:
 			f.Choices = strings.Split(tag("choices"), ",")
+		case KindList:
+			f.Choices = hazardNames()
 		}
 		set := func(s *Settings, text string) (string, float64) {
 			if err := f.read(s, text); err != nil {
@@ -269,6 +276,8 @@ func kindOf(tagged reflect.StructField) Kind {
 	switch kind := tagged.Type.Kind(); {
 	case tagged.Type == reflect.TypeFor[time.Duration]():
 		return KindDuration
+	case tagged.Type == reflect.TypeFor[HazardSet]():
+		return KindList
 	case kind == reflect.Int:
 		return KindInt
 	case kind == reflect.Bool:

@@ -101,7 +101,7 @@ func (s *Settings) UnmarshalJSON(data []byte) error {
 // MarshalJSON writes the overrides in the order of the settings.
 func (o Overrides) MarshalJSON() ([]byte, error) { return jsonObject(o.entries()), nil }
 
-// UnmarshalJSON reads an object of bare or quoted values.
+// UnmarshalJSON reads an object of bare or quoted values, and lists of names.
 func (o *Overrides) UnmarshalJSON(data []byte) error {
 	var raw map[string]json.RawMessage
 	if err := json.Unmarshal(data, &raw); err != nil {
@@ -110,14 +110,28 @@ func (o *Overrides) UnmarshalJSON(data []byte) error {
 	*o = make(Overrides, len(raw))
 	for key, value := range raw {
 		text := string(value)
-		if value[0] == '"' {
+		switch value[0] {
+		case '"':
 			if err := json.Unmarshal(value, &text); err != nil {
 				return err
 			}
+		case '[':
+			text = respell(key, text)
 		}
 		(*o)[key] = text
 	}
 	return nil
+}
+
+// respell gives a list its canonical spelling. Any other value is stored in that already,
+// and a bad one is left for Resolve to refuse.
+func respell(key, text string) string {
+	if f, _ := FindField(key); f.Kind == KindList {
+		if canonical, err := parseHazards(text); err == nil {
+			return canonical
+		}
+	}
+	return text
 }
 
 // MarshalJSON writes the axes in their order.
@@ -127,6 +141,9 @@ func (s Sweep) MarshalJSON() ([]byte, error) { return jsonObject(s.entries()), n
 func (s *Sweep) UnmarshalJSON(data []byte) error {
 	err := unmarshalTree(data, s, (*reader).sweep)
 	for _, axis := range *s {
+		for i, value := range axis.Values {
+			axis.Values[i] = respell(axis.Key, value)
+		}
 		if len(*s) > MaxAxes || len(axis.Values) > MaxAxisValues {
 			return refusal(keySweep, "has more than %d settings or more than %d values of one", MaxAxes, MaxAxisValues)
 		}
@@ -138,7 +155,13 @@ func (s *Sweep) UnmarshalJSON(data []byte) error {
 func (p Point) MarshalJSON() ([]byte, error) { return jsonObject(p.entries()), nil }
 
 // UnmarshalJSON reads what MarshalJSON writes.
-func (p *Point) UnmarshalJSON(data []byte) error { return unmarshalTree(data, p, (*reader).point) }
+func (p *Point) UnmarshalJSON(data []byte) error {
+	err := unmarshalTree(data, p, (*reader).point)
+	for key, value := range p.Overrides {
+		p.Overrides[key] = respell(key, value)
+	}
+	return err
+}
 
 func unmarshalTree[T any](data []byte, into *T, read func(*reader, node) T) error {
 	root, err := jsonTree(string(data))

@@ -1,5 +1,7 @@
 package spec
 
+import "strings"
+
 // node is a value of a TOML or JSON document, with scalars as they were typed
 // and the members of a table in their order. One reader serves both formats.
 type node struct {
@@ -17,9 +19,16 @@ const (
 	table
 )
 
-// value is the text of a scalar. For a list or table it is something that no
-// setting accepts, so that the key is reported along with all the other bad ones.
-func (n node) value() string {
+// value is the node as the setting with that key would be typed. A list or table that the
+// setting does not take gives something that it refuses, so that the key is reported with the other bad ones.
+func (n node) value(key string) string {
+	if f, _ := FindField(key); f.Kind == KindList && n.shape == list {
+		var names []string
+		for _, item := range n.children {
+			names = append(names, item.value(""))
+		}
+		return "[" + strings.Join(names, ",") + "]"
+	}
 	return [...]string{scalar: n.text, list: "[…]", table: "{…}"}[n.shape]
 }
 
@@ -49,7 +58,7 @@ func readDraft(root node) (Draft, error) {
 		case keyPublished:
 			d.Published = readEach(&r, m, keyPublished, r.published)
 		default:
-			d.Values[canonicalKey(m.key)] = m.value()
+			d.Values[canonicalKey(m.key)] = m.value(m.key)
 		}
 	}
 	return d, r.problems.err()
@@ -116,10 +125,10 @@ func (r *reader) sweep(n node) Sweep {
 		axis := Axis{Key: canonicalKey(m.key)}
 		if m.shape == list {
 			for _, item := range m.children {
-				axis.Values = append(axis.Values, item.value())
+				axis.Values = append(axis.Values, item.value(m.key))
 			}
 		} else {
-			axis = r.axis(m.key, m.value())
+			axis = r.axis(m.key, m.value(m.key))
 		}
 		sweep = append(sweep, axis)
 	}
@@ -149,7 +158,7 @@ func (r *reader) point(n node) Point {
 		case keyStrategies:
 			p.Strategies = r.names(m, keyPoints)
 		default:
-			p.Overrides[canonicalKey(m.key)] = m.value()
+			p.Overrides[canonicalKey(m.key)] = m.value(m.key)
 		}
 	}
 	return p

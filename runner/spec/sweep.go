@@ -42,7 +42,15 @@ func (r *reader) axis(key, values string) Axis {
 }
 
 // String gives the axis as ParseSweep reads it.
-func (a Axis) String() string { return a.Key + "=" + strings.Join(a.Values, ",") }
+func (a Axis) String() string { return a.Key + "=" + a.List("") }
+
+// List joins the values as ParseSweep splits them, with space after each separator.
+func (a Axis) List(space string) string {
+	if strings.Contains(strings.Join(a.Values, ""), ",") {
+		return strings.Join(a.Values, ";"+space) + ";"
+	}
+	return strings.Join(a.Values, ","+space)
+}
 
 // canonicalKey respells a setting's key, and leaves any other for Resolve to refuse.
 func canonicalKey(key string) string {

@@ -163,10 +163,14 @@ var (
 )
 
 func valueLiteral(key, value string) string {
-	if f, _ := FindField(key); f.Kind != KindDuration && bareValue.MatchString(value) {
+	switch f, _ := FindField(key); {
+	case f.Kind == KindList:
+		return listLiteral(HazardSet(value).Names(), stringLiteral)
+	case f.Kind != KindDuration && bareValue.MatchString(value):
 		return value
+	default:
+		return stringLiteral(value)
 	}
-	return stringLiteral(value)
 }
 
 func stringLiteral(text string) string {

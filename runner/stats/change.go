@@ -41,7 +41,11 @@ func (c Change) Clear() bool { return c.Direction == Higher || c.Direction == Lo
 
 // Compare judges values against a baseline by the Mann-Whitney U test, at the
 // 5% level. Neither may hold a negative value.
-func Compare(baseline, values []float64) Change {
+func Compare(baseline, values []float64) Change { return CompareAmong(1, baseline, values) }
+
+// CompareAmong is Compare for one of many comparisons that a reader sees together.
+// If nothing truly differs, the chance that any of them is called clear is at most 5%.
+func CompareAmong(comparisons int, baseline, values []float64) Change {
 	before, after := Median(baseline).Median, Median(values).Median
 	c := Change{Direction: TooFew, Ratio: Ratio(after, before)}
 	if min(len(baseline), len(values)) < MinToCompare {
@@ -70,6 +74,8 @@ func Compare(baseline, values []float64) Change {
 		c.HasInterval = true
 	}
 	switch {
+	case min(notHigher, notLower) > critical || !standsOut(comparisons, baseline, values):
+		c.Direction = Tie
 	case notHigher <= critical && after > before*(1+negligible):
 		c.Direction = Higher
 	case notLower <= critical && before > after*(1+negligible):
@@ -78,6 +84,28 @@ func Compare(baseline, values []float64) Change {
 		c.Direction = Tie
 	}
 	return c
+}
+
+// standsOut applies Bonferroni's correction to Welch's t-test. Ranks cannot carry it: six values
+// that all beat six others happen by chance once in 462, however far apart, and 21 strategies make 210 pairs.
+func standsOut(comparisons int, baseline, values []float64) bool {
+	if comparisons <= 1 {
+		return true
+	}
+	// Rates and times vary by factors, and logarithms keep one slow trial from hiding a tenfold lead.
+	scale := math.Log
+	if min(slices.Min(baseline), slices.Min(values)) == 0 {
+		scale = math.Sqrt
+	}
+	sample := func(xs []float64) (s moremath.Sample) {
+		for _, x := range xs {
+			s.Xs = append(s.Xs, scale(x))
+		}
+		return s
+	}
+	test, err := moremath.TwoSampleWelchTTest(sample(baseline), sample(values), moremath.LocationDiffers)
+	// The only error left is that neither side varies at all.
+	return err != nil || test.P*float64(comparisons) <= 1-confidence
 }
 
 // criticalU is the highest U that is significant for samples of these sizes.

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"math"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -38,9 +39,25 @@ func (r *Recorder) PercentilesMS(percentiles ...float64) []float64 {
 		return values
 	}
 	for i, percentile := range percentiles {
-		values[i] = MS(min(time.Duration(r.fine.ValueAtPercentile(percentile)), r.max))
+		values[i] = r.RankMS(Rank(percentile, int(r.fine.TotalCount())))
 	}
 	return values
+}
+
+// Rank is the fewest of n values that make up a percentile of them. It rounds
+// up: 79 quick requests of 80 are not 99%.
+func Rank(percentile float64, n int) int {
+	// The nudge keeps a product that should be whole from rounding up.
+	return int(math.Ceil(percentile/100*float64(n) - 1e-6))
+}
+
+// RankMS returns the latency of a rank, from 1 for the quickest, or 0 if there are not so many.
+func (r *Recorder) RankMS(rank int) float64 {
+	if r.Empty() || int64(rank) > r.fine.TotalCount() {
+		return 0
+	}
+	// The library rounds to the nearest rank.
+	return MS(min(time.Duration(r.fine.ValueAtPercentile(100*float64(rank)/float64(r.fine.TotalCount()))), r.max))
 }
 
 // Histogram returns the latencies on the shared bins.

@@ -112,3 +112,22 @@ func TestRecorderTakesAnyDuration(t *testing.T) {
 		t.Errorf("kept %d of 3", got)
 	}
 }
+
+func TestAPercentileRoundsItsRankUp(t *testing.T) {
+	for _, c := range []struct {
+		quick, slow int
+		p99         float64
+	}{{79, 1, 2000}, {98, 1, 2000}, {99, 1, 1}, {148, 2, 2000}, {990, 10, 1}, {989, 11, 2000}, {0, 1, 2000}} {
+		var r Recorder
+		for i := range c.quick + c.slow {
+			if i < c.quick {
+				r.Record(time.Millisecond)
+			} else {
+				r.Record(2 * time.Second)
+			}
+		}
+		if got := r.PercentilesMS(99)[0]; math.Abs(got/c.p99-1) > 0.002 {
+			t.Errorf("%d quick and %d slow: the p99 is %v ms, want %v", c.quick, c.slow, got, c.p99)
+		}
+	}
+}

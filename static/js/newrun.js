@@ -22,6 +22,9 @@
       const typed = field.querySelector(".input").value.trim();
       field.classList.toggle("changed", typed !== "" && typed !== field.dataset.default);
     }
+    for (const list of form.querySelectorAll(".boxes")) {
+      list.classList.toggle("changed", list.querySelector("[type=checkbox]:not(:checked)") !== null);
+    }
   }
 
   form.addEventListener("input", () => {
