@@ -12,7 +12,7 @@ import (
 
 type trendCommand struct {
 	ID     runName `arg:"" help:"${run_help} The trend has the runs with its settings and strategies."`
-	Metric string  `placeholder:"ID" help:"What to follow: ${metrics}. Default: the first."`
+	Metric string  `placeholder:"ID" help:"What to follow: ${metrics}. Default: the first or, for a limit search, the last."`
 	Last   uint16  `default:"20" help:"How many of the latest runs to show."`
 	JSON   bool    `help:"Print the trend as JSON."`
 }
@@ -21,13 +21,16 @@ func (*trendCommand) Help() string { return examples("locklab trend last --metri
 
 func (c *trendCommand) Run(ctx context.Context, at *places) error {
 	metric, err := report.FindMetric(c.Metric)
-	if err != nil {
+	if err != nil && c.Metric != "" {
 		return badInput(err)
 	}
 	return at.withRun(ctx, c.ID, func(runs *store.Store, run *report.Run) error {
 		series, err := runs.Series(ctx, run.Fingerprint(), max(1, int(c.Last)))
 		if err != nil {
 			return err
+		}
+		if c.Metric == "" {
+			metric = run.LeadMetric()
 		}
 		trend := report.NewTrend(series, metric)
 		if c.JSON {

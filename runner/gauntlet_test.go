@@ -36,8 +36,8 @@ func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
 		if r.Verdict != want && !slices.Contains(s.MayBreakUnder, hazard) {
 			t.Errorf("declared %s: %s", want, describe(r))
 		}
-		for _, note := range run.FaultNotes(i) {
-			if reaches := hazard != spec.RedisLoss || s.Layout.Redis; note.Fired != reaches {
+		for _, note := range run.Faults(i) {
+			if reaches := hazard != spec.RedisLoss || s.Layout.Redis; note.Tested() != reaches {
 				t.Errorf("%s: %s", note.Text(), describe(r))
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"locklab/runner/audit"
 	"locklab/runner/instance"
 	"locklab/runner/report"
 	"locklab/runner/spec"
@@ -14,10 +15,11 @@ import (
 )
 
 const (
-	firstRate   = 500 // requests a second, unless the rate setting gives a better guess
-	lowestRate  = 10
-	precision   = 1.1 // the search ends when what passed and what failed are this close
-	mostPerStep = 2_000_000
+	firstRate     = 500 // requests a second, unless the rate setting gives a better guess
+	lowestRate    = 10
+	precision     = 1.1 // the search ends when what passed and what failed are this close
+	mostPerStep   = 2_000_000
+	fewestPerStep = 100 // below which there is no p99, and no backlog to speak of
 
 	passesAtLimit   = 3
 	usualLimitSteps = 9
@@ -36,11 +38,20 @@ func (x *execution) findLimit(ctx context.Context, i int) (bool, error) {
 			break
 		}
 		x.pace.expect(i, max(1, usualLimitSteps-steps)+s.Repeats)
+		s.Seed += steps // or a rate would pass again on the same lucky arrivals
 		h, err := x.trial(ctx, turn{result: i, settings: impatient(s)})
 		if err != nil {
 			return false, err
 		}
-		search.learn(s.Rate, result.AddLimitStep(s.Rate, report.Measure(h, s), s))
+		probe := report.Measure(h, s)
+		search.learn(s.Rate, result.AddLimitStep(s.Rate, probe, s))
+		if probe.Verdict == audit.Violated {
+			// A lower rate would only hide the race. The probe stays as the result's one trial, for its evidence.
+			result.SetLimit(report.Limit{Requests: s.Requests, Stock: s.Stock})
+			result.Add(probe)
+			x.pace.expect(i, 1)
+			return false, x.save(ctx, i, report.EncodeRecords(h))
+		}
 		if err := x.save(ctx, i, nil); err != nil {
 			return false, err
 		}
@@ -99,12 +110,13 @@ func (r *rateSearch) next() float64 {
 
 // stepLength is long enough for a backlog to show in the p99.
 func stepLength(s spec.Settings) time.Duration {
-	return min(max(time.Second, 10*s.RequireP99), s.Timeout/2)
+	return min(max(time.Second, 10*s.RequireP99, time.Duration(fewestPerStep/s.Rate*float64(time.Second))), s.Timeout/2)
 }
 
 // atRate sizes a trial for a rate, with stock for every request in every repeat.
 func atRate(s spec.Settings, rate float64) spec.Settings {
-	s.Rate, s.Requests = rate, max(1, int(rate*stepLength(s).Seconds()))
+	s.Rate = rate
+	s.Requests = max(1, int(math.Round(rate*stepLength(s).Seconds())))
 	s.Stock = s.Requests * s.Quantity
 	if s.Items > 1 && s.Requests <= mostPerStep {
 		// Twice the favourite's demand is ample, and spares strategies that keep a row for each unit.

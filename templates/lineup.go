@@ -1,7 +1,6 @@
 package templates
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,16 +121,24 @@ func outcomesText(outcomes report.Outcomes) string {
 	return strings.Join(texts, ", ")
 }
 
-// attemptsTexts is "10" and "3.2 (conflict)": the first attempts, and the retries.
-func attemptsTexts(cost report.Cost) (first, again string) {
-	if len(cost.Attempts) == 0 {
+// attemptsTexts is "10" and "3.2 (conflict)": the first attempts, and the retries per sale as everywhere else, with their causes.
+func attemptsTexts(s report.Summary) (first, again string) {
+	if len(s.Cost.Attempts) == 0 {
 		return words.None, words.None
 	}
-	var retries []string
-	for _, part := range cost.Attempts[1:] {
-		retries = append(retries, words.Number(part.Value)+" ("+part.Name+")")
+	first, retries := words.Number(s.Cost.Attempts[0].Value), s.Cost.Attempts[1:]
+	if len(retries) == 0 {
+		return first, words.None
 	}
-	return words.Number(cost.Attempts[0].Value), cmp.Or(strings.Join(retries, " + "), words.None)
+	var all float64
+	for _, part := range retries {
+		all += part.Value
+	}
+	var causes []string
+	for _, part := range retries {
+		causes = append(causes, strings.TrimPrefix(words.Percent(part.Value/all)+" "+part.Name, "100% "))
+	}
+	return first, words.Number(s.RetriesPerSale.Median) + " (" + strings.Join(causes, ", ") + ")"
 }
 
 // unlessZero spells a figure for which zero means that there was none.
@@ -150,7 +157,9 @@ func anyFigure(figures ...*chart.Figure) bool {
 
 // addsToTable reports whether a recommendation ranks or rules out.
 func addsToTable(r report.Recommendation) bool {
-	ruledOut := func(s report.Standing) bool { return s.Place == report.PlaceRuledOut }
+	ruledOut := func(s report.Standing) bool {
+		return s.Place == report.PlaceRuledOut || s.Place == report.PlaceUntested
+	}
 	ranked := func(s report.Standing) bool { return s.Rank > 0 }
 	return slices.ContainsFunc(r.Standings, ruledOut) || len(r.Standings) > 1 && slices.ContainsFunc(r.Standings, ranked)
 }
@@ -163,6 +172,7 @@ var places = map[report.Place]struct {
 	report.PlaceTied:     {"tied first", Good},
 	report.PlaceSlower:   {"behind", Plain},
 	report.PlaceUnranked: {"not ranked", Plain},
+	report.PlaceUntested: {"not tested", Warn},
 	report.PlaceRuledOut: {"ruled out", Bad},
 	report.PlacePending:  {"not measured", Plain},
 }

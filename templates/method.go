@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/words"
 )
@@ -20,8 +21,7 @@ func (v RunView) settings() (notable, rest []setting) {
 	text := v.Run.SettingText
 	var own spec.Overrides
 	if v.onePoint() {
-		settings := v.Run.SettingsOf(v.points[v.Point].Results[0])
-		text = func(field spec.Field) string { return field.Get(settings) }
+		text = func(field spec.Field) string { return v.Run.SettingTextAt(field, v.points[v.Point].Results[0]) }
 		own = v.points[v.Point].Overrides
 	}
 	var first []setting
@@ -44,7 +44,7 @@ func (v RunView) settings() (notable, rest []setting) {
 func (v RunView) headline(notable []setting) []setting {
 	const most = 9
 	head := slices.DeleteFunc(slices.Clone(notable), func(s setting) bool {
-		return v.Run.Settings.FindLimit && (s.Key == "stock" || s.Key == "requests")
+		return v.Run.Settings.FindLimit && report.SetBySearch(s.Field)
 	})
 	return head[:min(len(head), most)]
 }

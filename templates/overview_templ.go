@@ -37,7 +37,7 @@ func overview(v RunView, l lineup) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		switch len(v.Run.Sweep) {
 		case 1:
-			templ_7745c5c3_Err = curves(func(m report.Metric) *chart.Figure { return chart.Sweep(v.Run, m, v.pointLink) }).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = curves(v.Run, func(m report.Metric) *chart.Figure { return chart.Sweep(v.Run, m, v.pointLink) }).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -64,8 +64,8 @@ func overview(v RunView, l lineup) templ.Component {
 	})
 }
 
-// curves draws sales, both tails and retries.
-func curves(draw func(report.Metric) *chart.Figure) templ.Component {
+// curves draws what a run is ranked by, both tails and retries.
+func curves(run *report.Run, draw func(report.Metric) *chart.Figure) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -86,7 +86,7 @@ func curves(draw func(report.Metric) *chart.Figure) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = figure(draw(report.MetricSales), "card").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = figure(draw(run.LeadMetric()), "card").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -603,7 +603,7 @@ func costs(l lineup) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		notes := l.hasNotes()
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<div class=\"card flush\"><div class=\"table-caption\"><h3>Cost per sale</h3><p class=\"small muted\">What all requests spent, divided by the sales. Refusals count too: ten requests for each coupon make ten first attempts.</p></div>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<div class=\"card flush\"><div class=\"table-caption\"><h3>Cost per sale</h3><p class=\"small muted\">What all requests spent, divided by the sales. Refusals count too: ten requests for each coupon make ten first attempts. Retries are the median over the trials.</p></div>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -643,7 +643,7 @@ func costs(l lineup) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				first, again := attemptsTexts(s.Cost)
+				first, again := attemptsTexts(s)
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "<td class=\"num\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

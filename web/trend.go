@@ -1,9 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"github.com/labstack/echo/v4"
@@ -40,36 +40,19 @@ func (s *server) trendPage(c echo.Context) error {
 		for i := range points {
 			view.Links = append(view.Links, "?point="+strconv.Itoa(i+1))
 		}
-		for _, other := range view.Runs {
-			keepPoint(other, run, points[view.Point])
-		}
 	}
 	return s.render(c, http.StatusOK, templates.ReportPage("Trend of "+run.Title, ""), templates.Trend(view))
 }
 
-// keepPoint drops the results of other that do not belong to a point of run.
-// It goes by the settings, as the same experiment may order or name its points otherwise.
-func keepPoint(other, run *report.Run, point report.Point) {
-	settings := run.SettingsOf(point.Results[0])
-	var kept []report.Result
-	for i, result := range other.Results {
-		raced := slices.ContainsFunc(point.Results, func(j int) bool { return run.Results[j].Strategy == result.Strategy })
-		if raced && other.SettingsOf(i) == settings {
-			kept = append(kept, result)
-		}
-	}
-	other.Results = kept
-}
-
-// apiTrend gives the trend of the metric that the address names, or else of sales a second.
+// apiTrend gives the trend of the metric that the address names, or else of what the run is ranked by.
 func (s *server) apiTrend(c echo.Context) error {
-	metric, err := report.FindMetric(c.QueryParam("metric"))
-	if err != nil {
-		return refuse(http.StatusBadRequest, "%s", sentence(err))
-	}
 	run, err := s.runIn(c)
 	if err != nil {
 		return err
+	}
+	metric, err := report.FindMetric(cmp.Or(c.QueryParam("metric"), run.LeadMetric().ID))
+	if err != nil {
+		return refuse(http.StatusBadRequest, "%s", sentence(err))
 	}
 	runs, _, err := s.seriesOf(c.Request().Context(), run)
 	if err != nil {

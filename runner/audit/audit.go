@@ -180,14 +180,5 @@ func (r *Report) judge() Verdict {
 	definite := func(request history.Request) bool {
 		return request.Outcome != history.Unknown && request.Outcome != history.NotSent
 	}
-	switch {
-	case r.Findings != Findings{Unsold: r.Findings.Unsold}:
-		return Violated
-	case r.h.Stalled || !slices.ContainsFunc(r.h.Requests, definite):
-		return Stalled
-	case r.Findings.Unsold > 0:
-		return Undersold
-	default:
-		return Held
-	}
+	return r.Findings.Verdict(r.h.Stalled || !slices.ContainsFunc(r.h.Requests, definite))
 }

@@ -75,6 +75,20 @@ const (
 // Verdicts lists the verdicts from the best to the worst.
 var Verdicts = []Verdict{Held, Undersold, Stalled, Violated}
 
+// Verdict judges a trial with these findings. It has stalled if it was cut off, or no request got a definite answer.
+func (f Findings) Verdict(stalled bool) Verdict {
+	switch {
+	case f != Findings{Unsold: f.Unsold}:
+		return Violated
+	case stalled:
+		return Stalled
+	case f.Unsold > 0:
+		return Undersold
+	default:
+		return Held
+	}
+}
+
 // WorseThan reports whether v is the graver verdict. Any verdict is worse than none.
 func (v Verdict) WorseThan(other Verdict) bool {
 	return slices.Index(Verdicts, v) > slices.Index(Verdicts, other)

@@ -1,67 +1,112 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
-// decided is a point with winners.
-type decided struct {
-	race    *race
-	winners []string
+// across is the conclusion over several points.
+func across(races []*race) string {
+	// The point at which a run was stopped is half measured, and would pass for a change of winner.
+	finished := slices.DeleteFunc(slices.Clone(races), (*race).cutShort)
+	var unfinished string
+	if last := races[len(races)-1]; last.cutShort() {
+		unfinished = "The point " + last.point.Label + " was not finished, and is not ranked."
+	}
+	all := merged(finished)
+	var lead, last string
+	var told []int
+	switch {
+	case len(all.qualified) == 0 && len(all.ruledOut) > 0:
+		lead, told = all.fastestAnyway(all.run.resultName)
+		lead = words.Sentences("No strategy qualifies at any point.", lead, all.retriesAcross(all.alsoRans()))
+		last = all.standby()
+	case !slices.ContainsFunc(races, func(r *race) bool { return len(r.point.Results) > 1 }):
+		lead = all.bestPoint()
+	default:
+		var trade string
+		trade, told = largestTrade(finished)
+		lead = words.Sentences(leaders(finished), trade, undecided(finished))
+	}
+	return words.Sentences(lead, losersAcross(races, told), unfinished, last)
 }
 
-// leadersAcross says who leads over several points, and where that changes.
-func leadersAcross(races []*race) string {
-	if !slices.ContainsFunc(races, func(r *race) bool { return len(r.point.Results) > 1 }) {
-		return bestPoint(races)
-	}
-	var points []decided
-	tooFew := false
+func (r *race) cutShort() bool {
+	return r.run.Status != Done && slices.ContainsFunc(r.point.Results, func(i int) bool {
+		result := r.result(i)
+		return len(result.Trials) < r.settings[i].Repeats && (result.Limit == nil || !result.Limit.Found || result.Limit.Rate > 0)
+	})
+}
+
+// merged lets the results of several points compete, as far as they are ranked by the same figure.
+func merged(races []*race) *race {
+	var all Point
 	for _, r := range races {
-		decision, tiers := r.decide()
-		tooFew = tooFew || decision == DecisionTooFew
-		if tiers != nil {
-			points = append(points, decided{r, r.strategies(tiers[0])})
+		if r.metric.ID == races[0].metric.ID {
+			all.Results = append(all.Results, r.point.Results...)
 		}
 	}
-	switch {
-	case tooFew:
-		return tooFewRepeats
-	case len(points) == 0:
-		return "No strategy qualified and made a sale at any point."
-	}
-	where := fmt.Sprintf("at all %d points", len(races))
-	if len(points) < len(races) {
-		where = fmt.Sprintf("at the %s of %d where any qualified", words.Plural(len(points), "point"), len(races))
-	} else if len(races) == 2 {
-		where = "at both points"
-	}
-	always := slices.DeleteFunc(slices.Clone(points[0].winners), func(strategy string) bool {
-		return slices.ContainsFunc(points, func(p decided) bool { return !slices.Contains(p.winners, strategy) })
+	return races[0].race(all)
+}
+
+// leaders says who wins at the points that have a winner, and where that changes.
+func leaders(races []*race) string {
+	winners := map[*race][]string{}
+	decided := slices.DeleteFunc(slices.Clone(races), func(r *race) bool {
+		if _, tiers := r.decide(); tiers != nil {
+			winners[r] = r.strategies(tiers[0])
+		}
+		return winners[r] == nil
 	})
+	if len(decided) == 0 {
+		always := everywhere(races, func(r *race) []string { return r.strategies(r.qualified) })
+		return when(len(always) > 0, names(always)+words.Agree(len(always), " qualifies ", " qualify ")+atAll(races)+".")
+	}
+	always := everywhere(decided, func(r *race) []string { return winners[r] })
+	wins := "wins"
 	switch {
 	case len(always) == 0:
-		return "The winner changes: " + changingWinners(points) + "."
+		return "The winner changes: " + changingWinners(decided, winners) + "."
 	case len(always) > 1:
-		return names(always) + " tie for first " + where + "."
-	case slices.ContainsFunc(points, func(p decided) bool { return len(p.winners) > 1 }):
-		return names(always) + " wins or ties for first " + where + "."
+		wins = "tie for first"
+	case slices.ContainsFunc(decided, func(r *race) bool { return len(winners[r]) > 1 }):
+		wins = "wins or ties for first"
+	}
+	if len(decided) < len(races[0].points) {
+		return names(always) + " " + wins + " at " + pointList(decided) + "."
+	}
+	return "Take " + anyOf(always) + ": " + words.Agree(len(always), "it ", "they ") + wins + " " + atAll(races) + "."
+}
+
+// everywhere lists the strategies that pick gives at every point.
+func everywhere(races []*race, pick func(*race) []string) []string {
+	always := slices.Clone(pick(races[0]))
+	for _, r := range races[1:] {
+		here := pick(r)
+		always = slices.DeleteFunc(always, func(strategy string) bool { return !slices.Contains(here, strategy) })
+	}
+	return always
+}
+
+// atAll is "at all 5 points", and names them if the run has others.
+func atAll(races []*race) string {
+	switch {
+	case len(races) < len(races[0].points):
+		return "at " + pointList(races)
+	case len(races) == 2:
+		return "at both points"
 	default:
-		return names(always) + " wins " + where + "."
+		return fmt.Sprintf("at all %d points", len(races))
 	}
 }
 
-func changingWinners(points []decided) string {
-	groups := groupBy(points, func(p decided) string {
-		if len(p.winners) == 1 {
-			return names(p.winners) + " wins"
-		}
-		return names(slices.Sorted(slices.Values(p.winners))) + " tie"
+func changingWinners(races []*race, winners map[*race][]string) string {
+	groups := groupBy(races, func(r *race) string {
+		return names(slices.Sorted(slices.Values(winners[r]))) + words.Agree(len(winners[r]), " wins", " tie")
 	})
 	var parts []string
 	for i, g := range groups {
@@ -69,20 +114,53 @@ func changingWinners(points []decided) string {
 			parts = append(parts, "the other points differ again")
 			break
 		}
-		var races []*race
-		for _, p := range g.members {
-			races = append(races, p.race)
-		}
-		parts = append(parts, g.key+" at "+pointList(races))
+		parts = append(parts, g.key+" at "+pointList(g.members))
 	}
 	return strings.Join(parts, "; ")
+}
+
+// undecided accounts for the points without a winner.
+func undecided(races []*race) string {
+	var sentences []string
+	for _, g := range groupBy(races, func(r *race) string { decision, _ := r.decide(); return string(decision) }) {
+		where := "at " + pointList(g.members)
+		switch Decision(g.key) {
+		case DecisionNone:
+			sentences = append(sentences, "No strategy qualifies "+where+".")
+		case DecisionNoSales:
+			sentences = append(sentences, words.Capital(where)+" "+g.members[0].noSales()+".")
+		case DecisionTooFew:
+			if len(g.members) == len(races) {
+				return tooFewRepeats
+			}
+			sentences = append(sentences, words.Capital(where)+" "+words.Lower(tooFewRepeats))
+		default:
+		}
+	}
+	return words.Sentences(sentences...)
+}
+
+// largestTrade tells of the point at which the winner gives up the most speed, and returns the faster result.
+func largestTrade(races []*race) (trade string, told []int) {
+	var largest float64
+	for _, r := range races {
+		_, tiers := r.decide()
+		if tiers == nil {
+			continue
+		}
+		if i, found := r.tempting(tiers[0][0]); found && r.score(i)/r.score(tiers[0][0]) > largest {
+			largest = r.score(i) / r.score(tiers[0][0])
+			trade, told = "At "+r.point.Label+", "+r.trade(i, tiers[0][0]), []int{i}
+		}
+	}
+	return trade, told
 }
 
 // pointList names a few points and counts many: "workers = 5 and 50", "7 points".
 func pointList(races []*race) string {
 	sweep := races[0].run.Sweep
 	if len(races) > mostNamed || len(races) > 1 && len(sweep) > 1 {
-		return words.Plural(len(races), "point")
+		return words.Count(len(races)) + " of " + words.Plural(len(races[0].points), "point")
 	}
 	var labels []string
 	for i, r := range races {
@@ -96,100 +174,115 @@ func pointList(races []*race) string {
 }
 
 // bestPoint answers a run with one strategy at each point, where it is the points that compete.
-func bestPoint(races []*race) string {
-	run := races[0].run
-	all := &race{run: run, settings: races[0].settings}
-	for _, r := range races {
-		if r.settings.FindLimit == all.settings.FindLimit {
-			all.qualified = append(all.qualified, r.qualified...)
-		}
-	}
-	slices.SortStableFunc(all.qualified, func(a, b int) int { return cmp.Compare(all.score(b), all.score(a)) })
-	if len(all.qualified) == 0 {
-		return ""
-	}
-	best := all.qualified[0]
+func (r *race) bestPoint() string {
+	best := r.qualified[0]
 	switch {
-	case len(all.qualified) == 1:
-		return fmt.Sprintf("Only %s qualified, at %s.", run.resultName(best), all.pace(best))
-	case all.tooFewRepeats():
-		return fmt.Sprintf("%d results held. %s", len(all.qualified), tooFewRepeats)
+	case r.score(best) == 0:
+		return "There is no speed to rank: " + r.noSales() + "."
+	case len(r.qualified) == 1:
+		return fmt.Sprintf("Only %s qualifies, with %s.", r.run.resultName(best), r.pace(best))
+	case r.tooFewRepeats():
+		return fmt.Sprintf("%d results qualify. %s", len(r.qualified), tooFewRepeats)
 	}
-	// Where all points race the same strategy, they go by their labels.
-	label := func(i int) string {
-		if len(run.Raced()) == 1 {
-			return run.PointLabel(i)
-		}
-		return run.resultName(i)
-	}
-	return words.Sentences(all.fastestPoint(label), all.retriesAcross(label))
+	return words.Sentences(r.fastestPoint(), r.retriesAcross(r.qualified))
 }
 
-func (r *race) fastestPoint(label func(int) string) string {
+// label names a result among the points. Where all race the same strategy, they go by their labels.
+func (r *race) label(i int) string {
+	if len(r.run.Raced()) == 1 {
+		return r.run.PointLabel(i)
+	}
+	return r.run.resultName(i)
+}
+
+func (r *race) fastestPoint() string {
 	best, tiers := r.qualified[0], r.tiers()
 	if len(tiers) == 1 {
-		return fmt.Sprintf("There is no clear difference in sales/s between the %d points that held; the highest median is %s.",
-			len(r.qualified), r.pace(best))
+		return fmt.Sprintf("There is no clear difference between the %d points that qualify; the best figure is %s.", len(r.qualified), r.pace(best))
 	}
 	lead := "is fastest"
 	if others := len(tiers[0]) - 1; others > 0 {
 		lead = "ties with " + words.Plural(others, "other point") + " for the fastest"
 	}
-	worst, _ := extremes(tiers[len(tiers)-1], r.score)
-	return fmt.Sprintf("%s %s, with %s; %s is clearly slower, with %s.", r.run.resultName(best), lead, r.pace(best), label(worst), r.pace(worst))
+	worst, _ := extremes(slices.Concat(tiers[1:]...), r.score)
+	return fmt.Sprintf("%s %s, with %s; %s is clearly slower, with %s.", r.run.resultName(best), lead, r.pace(best), r.label(worst), r.pace(worst))
 }
 
-// retriesAcross gives the points with the fewest and the most retries, if they clearly differ.
-func (r *race) retriesAcross(label func(int) string) string {
-	retries := func(i int) float64 { return r.result(i).Summary.RetriesPerSale.Median }
-	fewest, most := extremes(r.qualified, retries)
-	if !MetricRetriesPerSale.change(r.result(fewest), r.result(most)).Clear() {
+// retriesAcross gives the results with the fewest and the most retries, if they clearly differ.
+func (r *race) retriesAcross(results []int) string {
+	if len(results) < 2 {
 		return ""
 	}
-	return fmt.Sprintf("Retries per sale ranged from %s (%s) to %s (%s).",
-		words.Number(retries(fewest)), label(fewest), words.Number(retries(most)), label(most))
+	retries := func(i int) float64 { return r.result(i).Summary.RetriesPerSale.Median }
+	fewest, most := extremes(results, retries)
+	if MetricRetriesPerSale.change(r.comparisons, r.result(fewest), r.result(most)).Direction != stats.Higher {
+		return ""
+	}
+	return fmt.Sprintf("Among %d of them, retries per sale ranged from %s (%s) to %s (%s).", len(results),
+		words.Number(retries(fewest)), r.label(fewest), words.Number(retries(most)), r.label(most))
 }
 
-// ruledOutAcross names the strategies that were ruled out anywhere, and where.
-func ruledOutAcross(races []*race) string {
-	type ruling struct {
-		race     *race
-		strategy string
-		brief    string
-	}
-	var rulings []ruling
+// losersAcross names the strategies that were ruled out anywhere, why and where: the gravest first.
+func losersAcross(races []*race, told []int) string {
+	j := races[0].judgement
+	raceOf := map[int]*race{}
+	var losers []int
 	for _, r := range races {
 		for _, i := range r.ruledOut {
-			rulings = append(rulings, ruling{r, r.result(i).Strategy, r.result(i).misses(r.settings)[0].brief})
+			raceOf[i], losers = r, append(losers, i)
 		}
 	}
-	byStrategy := groupBy(rulings, func(r ruling) string { return r.strategy })
-	alike := groupBy(byStrategy, func(g group[ruling]) string {
-		did := g.members[0].brief
-		var where []*race
-		for _, r := range g.members {
-			where = append(where, r.race)
-			if r.brief != g.members[0].brief {
-				did = "did not qualify"
+	slices.SortStableFunc(losers, j.graver)
+
+	// A ruling is the results of one strategy that share their gravest flaw.
+	rulings := groupBy(losers, func(i int) string { return j.result(i).Strategy + " " + j.brief(i, 1) })
+	where := func(g group[int]) string {
+		var points []*race
+		for _, i := range g.members {
+			points = append(points, raceOf[i])
+		}
+		switch {
+		case j.flaws[g.members[0]][0].kind == flawRisk && j.riskyThroughout(g.members[0]):
+			return ""
+		case len(points) == len(j.points):
+			return " at every point"
+		default:
+			return " at " + pointList(points)
+		}
+	}
+	rulings = slices.DeleteFunc(rulings, func(g group[int]) bool {
+		return len(told) > 0 && slices.Contains(g.members, told[0]) && (len(g.members) == 1 || where(g) == "")
+	})
+
+	const mostClauses = 4
+	var parts []string
+	unnamed := 0
+	for n, alike := range groupBy(rulings, func(g group[int]) string { return j.brief(g.members[0], 1) + where(g) }) {
+		var strategies []string
+		for _, g := range alike.members {
+			strategies = append(strategies, j.result(g.members[0]).Strategy)
+			if n >= mostClauses {
+				unnamed += len(g.members)
 			}
 		}
-		if len(where) == len(races) {
-			return did + " at every point"
+		if first := alike.members[0]; n < mostClauses {
+			parts = append(parts, names(strategies)+" "+j.brief(first.members[0], len(strategies))+where(first))
 		}
-		return did + " at " + pointList(where)
-	})
-	var parts []string
-	named := 0
-	for _, g := range alike[:min(len(alike), mostNamed)] {
-		var strategies []string
-		for _, member := range g.members {
-			strategies = append(strategies, member.key)
-		}
-		named += len(strategies)
-		parts = append(parts, names(strategies)+" "+g.key)
 	}
-	if more := len(byStrategy) - named; more > 0 {
-		parts = append(parts, words.Count(more)+" more did not qualify everywhere")
+	if unnamed > 0 {
+		parts = append(parts, words.Plural(unnamed, "more result")+words.Agree(unnamed, " does", " do")+" not qualify")
 	}
 	return clauses(parts)
+}
+
+// riskyThroughout reports whether a result's first risk rules its strategy out wherever that was judged.
+func (j *judgement) riskyThroughout(result int) bool {
+	risk := j.flaws[result][0].risks[0]
+	for i, flaws := range j.flaws {
+		if j.result(i).Strategy == j.result(result).Strategy && j.result(i).judged(j.settings[i]) &&
+			!slices.ContainsFunc(flaws, func(f flaw) bool { return slices.Contains(f.risks, risk) }) {
+			return false
+		}
+	}
+	return true
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"locklab/runner/audit"
@@ -36,7 +37,9 @@ func Caveats(run *Run, results []int) []string {
 	}
 	fewest := math.MaxInt
 	for _, i := range results {
-		fewest = min(fewest, len(run.Results[i].Trials))
+		if run.Results[i].Limit.violation() == nil { // which ends the search before its repeats
+			fewest = min(fewest, len(run.Results[i].Trials))
+		}
 	}
 	if fewest < stats.MinForInterval {
 		caveats = append(caveats, fmt.Sprintf("Too few repeats for a 95%% interval: that takes %d, and there %s %d.",
@@ -71,7 +74,7 @@ func (d doubt) worst(run *Run, results []int) string {
 	case run.PointLabel(worst) != "":
 		return sentence + " The same goes for " + words.Plural(len(others), "other result") + "."
 	default:
-		return sentence + " The same goes for " + names((&race{run: run}).strategies(others)) + "."
+		return sentence + " The same goes for " + names((&judgement{run: run}).strategies(others)) + "."
 	}
 }
 
@@ -121,12 +124,11 @@ func inexactDelay(run *Run, i int) (float64, string) {
 
 func shakyLimit(run *Run, i int) (float64, string) {
 	result := &run.Results[i]
-	p99, required := result.Summary.ResponseP99MS.Median, stats.MS(run.SettingsOf(i).RequireP99)
+	p99, required := result.properP99MS(), stats.MS(run.SettingsOf(i).RequireP99)
 	if result.Limit == nil || result.Limit.Rate == 0 || required == 0 || p99 <= required {
 		return 0, ""
 	}
-	return p99, "The limit of %s did not repeat: at that rate its median p99 was " + words.MS(p99) +
-		", over the required " + words.MS(required) + ". Leave a margin."
+	return p99, "The limit of %s did not repeat: at that rate it had " + strings.ReplaceAll(missedP99(p99, required), "%", "%%") + ". Leave a margin."
 }
 
 func (p Postgres) durabilityCaveat() []string {

@@ -67,7 +67,7 @@ type Figure struct {
 
 	Change     stats.Change `json:"change,omitzero"`       // zero for a baseline, and without one
 	ChangeText string       `json:"change_text,omitempty"` // "+12% (+8% to +15%)", "no clear difference"
-	Better     bool         `json:"better,omitempty"`      // clearly, and the result held
+	Better     bool         `json:"better,omitempty"`      // clearly, and not by way of a wrong answer or errors
 	Worse      bool         `json:"worse,omitempty"`
 }
 
@@ -80,23 +80,74 @@ func Compare(runs []*Run, baseline int) (Comparison, error) {
 		return Comparison{}, errors.New("the baseline must be one of the compared runs")
 	}
 	c := Comparison{
-		Baseline: baseline, Notices: notices(runs), Settings: settingRows(runs), Groups: matchResults(runs, baseline),
-		Metrics: []Metric{MetricSales, MetricElapsed, MetricServiceP50, MetricServiceP99, MetricResponseP99, MetricRetriesPerSale},
+		Baseline: baseline, Settings: settingRows(runs), Groups: matchResults(runs, baseline), Metrics: comparedMetrics(runs),
+		Notices: notices(runs, func(some []int) string {
+			var labels []string
+			for _, run := range some {
+				labels = append(labels, runLabel(run))
+			}
+			return words.List(labels)
+		}),
 	}
 	for i, run := range runs {
 		c.Runs = append(c.Runs, ComparedRun{ID: run.ID, Title: run.Title, Label: runLabel(i)})
+		if run.Status != Done {
+			c.Notices = append(c.Notices, "Run "+runLabel(i)+" "+run.progressText()+".")
+		}
 	}
+	comparisons := comparisonsIn(runs, c.Groups, c.Metrics)
 	for _, group := range c.Groups {
 		base := group.baseline(runs)
 		for i := range group.Entries {
 			entry := &group.Entries[i]
 			for _, m := range c.Metrics {
-				entry.Figures = append(entry.Figures, figure(m, base, entry.result(runs)))
+				entry.Figures = append(entry.Figures, figure(m, comparisons, base, entry.result(runs), entry.Baseline))
 			}
 		}
 	}
-	c.Sentence = "Against run " + runLabel(baseline) + ": " + describeChanges(runs, c.Groups, MetricSales)
+	c.Sentence = "Against run " + runLabel(baseline) + ": " + changes{runs, headlineMetrics(runs), comparisons}.sentence(c.Groups)
 	return c, nil
+}
+
+func anyResult(runs []*Run, is func(Result) bool) bool {
+	return slices.ContainsFunc(runs, func(run *Run) bool { return slices.ContainsFunc(run.Results, is) })
+}
+
+// occasional lists the limit and the error share, where any result has one.
+func occasional(runs []*Run) (limit, errors []Metric) {
+	if anyResult(runs, func(r Result) bool { return r.Limit != nil }) {
+		limit = []Metric{MetricLimit}
+	}
+	if anyResult(runs, func(r Result) bool { return r.ErrorShare() > 0 }) {
+		errors = []Metric{MetricErrorShare}
+	}
+	return limit, errors
+}
+
+// comparedMetrics are the rows of a comparison's tables.
+func comparedMetrics(runs []*Run) []Metric {
+	limit, errors := occasional(runs)
+	return slices.Concat(limit, []Metric{MetricSales, MetricElapsed, MetricServiceP50, MetricServiceP99, MetricResponseP99, MetricRetriesPerSale}, errors)
+}
+
+// headlineMetrics are those that a sentence speaks of. The repeats of a search run at
+// the rate that it found, so their speed and latency only follow from the limit.
+func headlineMetrics(runs []*Run) []Metric {
+	limit, errors := occasional(runs)
+	if limit != nil && !anyResult(runs, func(r Result) bool { return r.Limit == nil && r.Measured() }) {
+		return limit
+	}
+	return slices.Concat([]Metric{MetricSales}, limit, []Metric{MetricServiceP99, MetricResponseP99}, errors)
+}
+
+// comparisonsIn counts the figures that are held against a baseline.
+func comparisonsIn(runs []*Run, groups []Matchup, metrics []Metric) (n int) {
+	for _, group := range groups {
+		if group.contested(runs) {
+			n += (len(group.Entries) - 1) * len(metrics)
+		}
+	}
+	return n
 }
 
 func runLabel(run int) string { return string(rune('A' + run)) }
@@ -111,17 +162,20 @@ func (m Matchup) baseline(runs []*Run) *Result {
 	return nil
 }
 
-func figure(m Metric, base, r *Result) Figure {
+// contested reports whether anything is held against a baseline.
+func (m Matchup) contested(runs []*Run) bool { return len(m.Entries) > 1 && m.baseline(runs) != nil }
+
+func figure(m Metric, comparisons int, base, r *Result, isBase bool) Figure {
 	f := Figure{Estimate: m.Estimate(r)}
 	f.Text = m.Text(f.Estimate)
-	if base == nil || base == r {
+	if base == nil || isBase {
 		return f
 	}
-	f.Change = m.change(base, r)
+	f.Change = m.change(comparisons, base, r)
 	f.ChangeText = ChangeText(f.Change)
 	if f.Change.Clear() {
 		improved := (f.Change.Direction == stats.Higher) == m.HigherIsBetter
-		f.Better, f.Worse = improved && r.Verdict == audit.Held, !improved
+		f.Better, f.Worse = improved && r.Verdict == audit.Held && r.ErrorShare() <= max(base.ErrorShare(), spec.Defaults().MaxErrorShare), !improved
 	}
 	return f
 }
@@ -144,41 +198,72 @@ func settingRows(runs []*Run) []SettingRow {
 	return rows
 }
 
+// bySearch stands for a setting that the search for a limit sets anew for each probe.
+const bySearch = "set by the search"
+
 // SettingText spells a setting's value or, where the points differ in it, its values: "5 / 50".
 func (r *Run) SettingText(f spec.Field) string {
+	values := r.valuesOf(f)
+	if !SetBySearch(f) {
+		return strings.Join(values, " / ")
+	}
+	findLimit, _ := spec.FindField("find_limit")
+	switch searches := r.valuesOf(findLimit); {
+	case len(searches) > 1:
+		values = append(values, bySearch)
+	case searches[0] == "true":
+		values = []string{bySearch}
+	}
+	return strings.Join(values, " / ")
+}
+
+// SettingTextAt spells a setting's value at one result's point.
+func (r *Run) SettingTextAt(f spec.Field, result int) string {
+	s := r.SettingsOf(result)
+	if s.FindLimit && SetBySearch(f) {
+		return bySearch
+	}
+	return f.Get(s)
+}
+
+// SetBySearch reports whether the search for a limit replaces the setting.
+func SetBySearch(f spec.Field) bool {
+	return f.Key == "stock" || f.Key == "requests" || f.Key == "rate"
+}
+
+func (r *Run) valuesOf(f spec.Field) []string {
 	var values []string
 	for _, axis := range r.Sweep {
 		if axis.Key == f.Key {
-			values = axis.Values
+			values = slices.Clone(axis.Values)
 		}
 	}
 	for _, point := range r.Points {
-		if value := cmp.Or(point.Overrides[f.Key], f.Get(r.Settings)); !slices.Contains(values, value) {
-			values = append(values, value)
-		}
+		values = append(values, cmp.Or(point.Overrides[f.Key], f.Get(r.Settings)))
 	}
-	return cmp.Or(strings.Join(values, " / "), f.Get(r.Settings))
+	if values == nil {
+		return []string{f.Get(r.Settings)}
+	}
+	return distinct(values)
 }
 
-func notices(runs []*Run) []string {
+// notices says what differs between runs besides their settings. label names some of them, given by index.
+func notices(runs []*Run, label func(some []int) string) []string {
 	found := []string{}
 	// differ notes the runs' descriptions of one thing, if those that have one disagree.
 	differ := func(opening string, describe func(*Run) string) {
-		var values []string
-		labels := map[string][]string{}
+		var described []int
 		for i, run := range runs {
-			if value := describe(run); value != "" {
-				if labels[value] == nil {
-					values = append(values, value)
-				}
-				labels[value] = append(labels[value], runLabel(i))
+			if describe(run) != "" {
+				described = append(described, i)
 			}
 		}
-		for i, value := range values {
-			values[i] = words.List(labels[value]) + ": " + value
+		var values []string
+		for _, g := range groupBy(described, func(i int) string { return describe(runs[i]) }) {
+			values = append(values, label(g.members)+": "+g.key)
 		}
 		if len(values) > 1 {
-			found = append(found, opening+" "+strings.Join(values, "; ")+".")
+			found = append(found, opening+" "+words.Capital(strings.Join(values, "; "))+".")
 		}
 	}
 	differ("The machines differ.", func(r *Run) string { return r.Environment.machine() })
@@ -188,11 +273,6 @@ func notices(runs []*Run) []string {
 	differ("The releases of locklab differ.", func(r *Run) string { return r.Environment.Locklab })
 	if changed := changedSources(runs); len(changed) > 0 {
 		found = append(found, "The source of "+names(changed)+" is not the same in all runs.")
-	}
-	for i, run := range runs {
-		if run.Status != Done {
-			found = append(found, "Run "+runLabel(i)+" "+run.progressText()+".")
-		}
 	}
 	return found
 }

@@ -2,11 +2,14 @@ package report_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"locklab/runner/history"
 	"locklab/runner/report"
 	rt "locklab/runner/report/reporttest"
+	"locklab/runner/spec"
 )
 
 func compare(t *testing.T, baseline int, runs ...*report.Run) report.Comparison {
@@ -18,31 +21,56 @@ func compare(t *testing.T, baseline int, runs ...*report.Run) report.Comparison 
 	return c
 }
 
+const asBefore = " held as before, with no clear difference in sales/s, service p99 or response p99."
+
 func TestCompareAgainstABaseline(t *testing.T) {
 	c := compare(t, 1, runOf(t, "fast scaling", "workers = 20"), runOf(t, "scaling fast", "workers = 10"))
-	equal(t, "sentence", c.Sentence, "Against run B: “scaling” went from 410 to 820 sales/s (2×); no clear difference in 1 other result.")
+	equal(t, "sentence", c.Sentence, "Against run B: “scaling” went from 410 to 820 sales/s (2×), from 2.44 ms to 1.22 ms in service p99 (−50%) "+
+		"and from 48.8 ms to 24.4 ms in response p99 (−50%); 1 other result"+asBefore)
 	equal(t, "notices", c.Notices, []string{})
 	equal(t, "settings that differ", slices.DeleteFunc(c.Settings, func(r report.SettingRow) bool { return !r.Differs }),
 		[]report.SettingRow{{Key: "workers", Label: "Workers", Values: []string{"20", "10"}, Differs: true}})
 
-	same, doubled := c.Groups[0].Entries[0].Figures[0], c.Groups[1].Entries[0].Figures
+	same, doubled := c.Groups[1].Entries[0].Figures[0], c.Groups[0].Entries[0].Figures
 	equal(t, "the same speed", same.ChangeText, "no clear difference")
 	equal(t, "twice the speed", doubled[0].ChangeText, "2× (+94% to 2.1×)")
 	equal(t, "more sales and less time are better", []bool{same.Better, doubled[0].Better, doubled[1].Better}, []bool{false, true, true})
 	equal(t, "the baseline's own change", c.Groups[1].Entries[1].Figures[0].ChangeText, "")
 }
 
-func TestCompareRunsThatAreNotAlike(t *testing.T) {
+func TestAComparisonAccountsForEveryResult(t *testing.T) {
+	const sweep = "sweep = {workers = [2, 4]}"
+	slowTail, _ := rt.Run(t, "strategies = ['fast']", func(_ spec.Case, repeat int) *history.Trial {
+		h := rt.Steady(2000, repeat)
+		last := &h.Requests[rt.Requests-1]
+		last.End = last.End * 36 / 10
+		last.Start = last.End - h.Requests[0].End
+		return h
+	})
 	for want, runs := range map[string][]*report.Run{
-		"“fast” had 2,050 sales/s, where “slow” had 513 (4×).": {runOf(t, "slow"), runOf(t, "fast")},
-		"“racy” oversold, where “slow” held.":                  {runOf(t, "slow shy"), runOf(t, "racy")},
-		"“scaling” at workers = 5 went from 2,050 to 205 sales/s (−90%); no clear difference in 1 other result.": {
-			runOf(t, "scaling"), runOf(t, "scaling", "sweep = {workers = [5, 50]}")},
-		"no results in common to compare.":                                                 {runOf(t, "fast", "sweep = {workers = [1, 2]}"), runOf(t, "fast", "sweep = {workers = [3, 4]}")},
-		"the same verdicts, and too few repeats to compare speed, which takes at least 4.": {runOf(t, "fast"), runOf(t, "fast", "repeats = 1")},
+		"from “slow” to “fast”, the figures went from 513 to 2,050 sales/s (4×), from 1.95 ms to 488 µs in service p99 (−75%) " +
+			"and from 39 ms to 9.76 ms in response p99 (−75%).": {runOf(t, "slow"), runOf(t, "fast")},
+		"“racy” oversold, where “slow” held; “shy” in run A left stock unsold, and has no counterpart.": {runOf(t, "slow shy"), runOf(t, "racy")},
+		"“racy” oversold again; 1 other result" + asBefore:                                              {runOf(t, "racy fast"), runOf(t, "racy fast")},
+		"“local” in run C oversold, where it held before; 5 other results" + asBefore: {
+			runOf(t, "local fast", sweep), runOf(t, "local fast", sweep), runOf(t, "local fast", "workers = 4", "instances = 2")},
+		"1 result" + strings.TrimSuffix(asBefore, ".") + "; 1 result that held has no counterpart to compare with.": {
+			runOf(t, "scaling", sweep), runOf(t, "scaling", "workers = 4", "repeats = 8", "require_p99 = '1s'")},
+		"“local” in run B oversold, and has no counterpart; 2 results that held have no counterpart to compare with.": {
+			runOf(t, "local", sweep), runOf(t, "local", "instances = 2")},
+		"“fast” went from 9.76 ms to 35.1 ms in response p99 (3.6×).":                             {runOf(t, "fast"), slowTail},
+		"1 result held as before, with too few repeats to compare speed, which takes at least 4.": {runOf(t, "fast"), runOf(t, "fast", "repeats = 1")},
 	} {
 		equal(t, "sentence", compare(t, 0, runs...).Sentence, "Against run A: "+want)
 	}
+}
+
+func TestATrendSpeaksOfEveryPointAndOfTheMachines(t *testing.T) {
+	older, newer := runOf(t, "local", "sweep = {instances = [1, 2]}"), runOf(t, "local", "sweep = {instances = [1, 2]}")
+	newer.CreatedAt, newer.Environment.Cores = older.CreatedAt.Add(time.Hour), 1
+	trend := report.NewTrend([]*report.Run{older, newer}, report.MetricSales)
+	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “local” at instances = 2 oversold again; 1 other result"+asBefore)
+	equal(t, "notices", trend.Notices, []string{"The machines differ. 1 earlier run: 8 cores, linux/amd64; the latest run: 1 core, linux/amd64."})
 }
 
 func TestABrokenResultIsNeverBetter(t *testing.T) {
@@ -75,7 +103,8 @@ func TestTrend(t *testing.T) {
 	older, newer := runOf(t, "fast"), runOf(t, "slow")
 	newer.Results[0].Strategy, newer.CreatedAt = "fast", older.CreatedAt.Add(time.Hour)
 	trend := report.NewTrend([]*report.Run{newer, runOf(t, "absent"), older}, report.MetricSales)
-	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “fast” went from 2,050 to 513 sales/s (−75%).")
+	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “fast” went from 2,050 to 513 sales/s (−75%), "+
+		"from 488 µs to 1.95 ms in service p99 (4×) and from 9.76 ms to 39 ms in response p99 (4×).")
 	equal(t, "of a time", report.NewTrend([]*report.Run{newer, older}, report.MetricElapsed).Sentence,
 		"The latest of 2 runs, against the one before: “fast” went from 9.76 ms to 39 ms in time (4×).")
 	points := trend.Lines[0].Points

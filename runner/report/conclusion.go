@@ -4,26 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
 var tooFewRepeats = fmt.Sprintf("There are too few repeats to say which is fastest: that takes at least %d.", stats.MinToCompare)
 
-// Conclusion is the answer of a whole run, in a sentence or two.
+// Conclusion is the answer of a whole run, in a few sentences.
 func Conclusion(run *Run) string {
-	var opening string
-	if run.Status != Done {
-		opening = "The run " + run.progressText() + "."
-	}
-	var races []*race
-	for _, point := range run.ByPoint() {
-		if r := newRace(run, point); len(r.pending) < len(point.Results) {
-			races = append(races, r)
-		}
-	}
+	opening := when(run.Status != Done, "The run "+run.progressText()+".")
+	races := slices.DeleteFunc(judge(run).races(), func(r *race) bool { return len(r.pending) == len(r.point.Results) })
 	switch {
 	case len(races) == 0 || !run.Status.Ended():
 		return cmp.Or(opening, "The run measured nothing.")
@@ -31,24 +23,18 @@ func Conclusion(run *Run) string {
 		return words.Sentences(opening, run.incidentSide(brokenPrefix), run.incidentSide(fixedPrefix))
 	case run.IsGauntlet():
 		return words.Sentences(opening, run.gauntletConclusion())
-	}
-	// The point at which a run was stopped is half measured, and would pass for a change of winner.
-	if last := len(races) - 1; last > 0 && races[last].cutShort() {
-		races = races[:last]
-	}
-	switch {
-	case len(races) == 1 && races[0].point.Label != "":
-		return words.Sentences(opening, "At "+races[0].point.Label+":", races[0].sentence(races[0].decide()))
 	case len(races) == 1:
-		return words.Sentences(opening, races[0].sentence(races[0].decide()))
+		label := races[0].point.Label
+		return words.Sentences(opening, when(label != "", "At "+label+":"), races[0].sentence(races[0].decide()), notReached(races))
 	default:
-		return words.Sentences(opening, leadersAcross(races), ruledOutAcross(races))
+		return words.Sentences(opening, across(races), notReached(races))
 	}
 }
 
-func (r *race) cutShort() bool {
-	return r.run.Status != Done &&
-		slices.ContainsFunc(r.point.Results, func(i int) bool { return len(r.result(i).Trials) < r.settings.Repeats })
+// notReached counts the points that a stopped run never came to.
+func notReached(races []*race) string {
+	n := len(races[0].points) - len(races)
+	return when(n > 0, words.Plural(n, "point")+words.Agree(n, " was", " were")+" not measured.")
 }
 
 // progressText follows "The run".
@@ -71,36 +57,112 @@ func (r *Run) progressText() string {
 	}
 }
 
-// sentence is the conclusion at one point.
+// sentence is the conclusion at one point: what to take, what that gives up, and what became of the rest.
 func (r *race) sentence(decision Decision, tiers [][]int) string {
-	qualify := "held"
-	if r.settings.RequireP99 > 0 && !r.settings.FindLimit || r.settings.RequireSalesPerS > 0 {
-		qualify = "held and met the pass marks"
-	}
-	var lead string
-	switch decision {
-	case DecisionPending:
+	qualified := names(r.strategies(r.qualified)) + words.Agree(len(r.qualified), " qualifies", " qualify")
+	var lead, last string
+	var told []int
+	switch {
+	case decision == DecisionPending:
 		return "Not every strategy has been measured here."
-	case DecisionNone:
-		if len(r.point.Results) == 1 {
-			only := r.result(r.ruledOut[0])
-			return name(only.Strategy) + " " + only.misses(r.settings)[0].full + "."
-		}
-		if r.settings.FindLimit {
-			qualify = "qualified" // one that passed at no rate may well have held
-		}
-		lead = "No strategy " + qualify + "."
-	case DecisionNoSales:
-		lead = names(r.strategies(r.qualified)) + " held but sold nothing, so there is no speed to rank."
-	case DecisionTooFew:
-		if r.run.asksWhatBreaks() {
-			return words.Sentences(r.losers(), names(r.strategies(r.qualified))+" "+qualify+".")
-		}
-		lead = fmt.Sprintf("%s %s. %s", names(r.strategies(r.qualified)), qualify, tooFewRepeats)
+	case r.run.IsGauntlet():
+		return r.verdicts()
+	case decision == DecisionNone && len(r.point.Results) == 1:
+		only := r.ruledOut[0]
+		return words.Sentences(name(r.result(only).Strategy)+" does not qualify. It "+words.Lower(r.whyRuledOut(only)), r.standby())
+	case decision == DecisionNone:
+		lead, told = r.fastestAnyway(func(i int) string { return name(r.result(i).Strategy) })
+		lead, last = "No strategy qualifies. "+lead, r.standby()
+	case decision == DecisionNoSales:
+		lead = qualified + ", but there is no speed to rank: " + r.noSales() + "."
+	case decision == DecisionTooFew:
+		lead = qualified + ". " + tooFewRepeats
 	default:
-		lead = r.winners(qualify, tiers)
+		if i, found := r.tempting(tiers[0][0]); found {
+			lead, told = r.take(tiers[:1])+" "+r.trade(i, tiers[0][0]), []int{i}
+		} else {
+			lead = r.take(tiers)
+		}
 	}
-	return words.Sentences(lead, r.losers(), r.bystanders())
+	return words.Sentences(lead, r.losers(told), r.bystanders(), last)
+}
+
+// noSales goes by the answers: where every reply is lost, the ledger fills up all the same.
+func (r *race) noSales() string {
+	some := slices.ContainsFunc(r.qualified, func(i int) bool { return r.result(i).Summary.Outcomes.Sold > 0 })
+	return when(some, "in most trials ") + "no buyer was told yes"
+}
+
+// take names the first tier, and its lead over the second if there is one.
+func (r *race) take(tiers [][]int) string {
+	first, winners := tiers[0][0], r.strategies(tiers[0])
+	switch {
+	case len(r.point.Results) == 1:
+		return names(winners) + " qualifies. It " + words.Lower(r.heldAt(first)) + "."
+	case len(winners) > 1:
+		return fmt.Sprintf("Take %s: there is no clear difference between them, and the best figure is %s.", anyOf(winners), r.pace(first))
+	case len(tiers) == 1:
+		return fmt.Sprintf("Take %s: %s.", names(winners), r.pace(first))
+	}
+	second := slices.MaxFunc(slices.Concat(tiers[1:]...), func(a, b int) int { return cmp.Compare(r.score(a), r.score(b)) })
+	margin, than := faster(stats.Ratio(r.score(first), r.score(second)))
+	return fmt.Sprintf("Take %s: %s, %s %s %s.", names(winners), r.pace(first), margin, than, name(r.result(second).Strategy))
+}
+
+func anyOf(strategies []string) string {
+	if len(strategies) == 2 {
+		return name(strategies[0]) + " or " + name(strategies[1])
+	}
+	return when(len(strategies) > 1, "any of ") + names(strategies)
+}
+
+// trade says what the winner gives up in speed, and what it gets for that.
+func (r *race) trade(tempting, winner int) string {
+	margin, _ := faster(stats.Ratio(r.score(tempting), r.score(winner)))
+	return fmt.Sprintf("%s is %s, but %s.", name(r.result(tempting).Strategy), margin, r.brief(tempting, 1))
+}
+
+// fastestAnyway names the fastest where nothing qualifies, and returns its result.
+func (r *race) fastestAnyway(who func(result int) string) (string, []int) {
+	rivals := r.alsoRans()
+	if len(rivals) == 0 {
+		return "", nil
+	}
+	first := rivals[0]
+	unclear := slices.ContainsFunc(rivals[1:], func(i int) bool { return !r.behind(first, i) })
+	return fmt.Sprintf("The fastest%s%s is %s, with %s, but it %s.", when(r.held(first), " that held"),
+		when(unclear, ", though not clearly,"), who(first), r.pace(first), r.brief(first, 1)), rivals[:1]
+}
+
+// standby names a strategy that is worth a run where none qualified.
+func (r *race) standby() string {
+	s := r.settings[r.ruledOut[0]]
+	if resendsBuyAgain(s) && (s.MustSurvive.Has(spec.LostReply) || s.LostReplyShare > 0) {
+		return "With resends and no request_key, every strategy makes duplicate orders when a reply is lost."
+	}
+	if !slices.ContainsFunc(r.ruledOut, func(i int) bool { return r.flaws[i][0].kind != flawUntested }) {
+		return ""
+	}
+	for _, id := range Standbys {
+		if !slices.Contains(r.strategies(r.point.Results), id) {
+			return "Try " + name(id) + ", which is not known to break under any hazard."
+		}
+	}
+	return ""
+}
+
+// losers names those that were ruled out and not yet told of, grouped by why.
+func (r *race) losers(told []int) string {
+	rest := slices.DeleteFunc(slices.Clone(r.ruledOut), func(i int) bool { return slices.Contains(told, i) })
+	slices.SortStableFunc(rest, r.graver)
+	var parts []string
+	for _, g := range groupBy(rest, func(i int) string { return r.brief(i, 1) }) {
+		parts = append(parts, names(r.strategies(g.members))+" "+r.brief(g.members[0], len(g.members)))
+	}
+	if len(r.pending) > 0 {
+		parts = append(parts, names(r.strategies(r.pending))+words.Agree(len(r.pending), " was", " were")+" not measured")
+	}
+	return clauses(parts)
 }
 
 // bystanders names the strategies beside which unrelated queries fared worst and best.
@@ -120,47 +182,3 @@ func extremes(results []int, figure func(int) float64) (lowest, highest int) {
 	sorted := slices.SortedStableFunc(slices.Values(results), func(a, b int) int { return cmp.Compare(figure(a), figure(b)) })
 	return sorted[0], sorted[len(sorted)-1]
 }
-
-func (r *race) winners(qualify string, tiers [][]int) string {
-	first := tiers[0][0]
-	who, pace := names(r.strategies(tiers[0])), r.pace(first)
-	best := "the fastest that " + qualify
-	if r.settings.FindLimit {
-		best = "the highest limit"
-	}
-	switch {
-	case len(r.point.Results) == 1 && r.settings.FindLimit:
-		return fmt.Sprintf("%s has a limit of %s.", who, pace)
-	case len(r.point.Results) == 1:
-		return fmt.Sprintf("%s %s, at %s.", who, r.result(first).VerdictText(), pace)
-	case len(r.qualified) == 1:
-		return fmt.Sprintf("Only %s %s, at %s.", who, qualify, pace)
-	case len(tiers[0]) > 1:
-		return fmt.Sprintf("%s tie for %s, at up to %s: there is no clear difference between them.", who, best, strings.TrimPrefix(pace, "at least "))
-	}
-	verb, second := "is", tiers[1][0]
-	if r.settings.FindLimit {
-		verb = "has"
-	}
-	margin := faster(stats.Ratio(r.score(first), r.score(second)))
-	than := " than "
-	if strings.HasSuffix(margin, "as fast") {
-		than = " as "
-	}
-	return fmt.Sprintf("%s %s %s: %s, %s.", who, verb, best, pace, margin+than+name(r.result(second).Strategy))
-}
-
-// losers names those that were ruled out, grouped by what they did.
-func (r *race) losers() string {
-	var parts []string
-	for _, g := range groupBy(r.ruledOut, func(i int) string { return r.result(i).misses(r.settings)[0].brief }) {
-		parts = append(parts, names(r.strategies(g.members))+" "+g.key)
-	}
-	if len(r.pending) > 0 {
-		parts = append(parts, names(r.strategies(r.pending))+words.Agree(len(r.pending), " was", " were")+" not measured")
-	}
-	return clauses(parts)
-}
-
-// clauses makes one sentence of any number of clauses.
-func clauses(parts []string) string { return when(len(parts) > 0, strings.Join(parts, "; ")+".") }

@@ -16,6 +16,8 @@ import (
 // that held are evidence and not proof, so nothing is ever called safe.
 func (r *Result) VerdictText() string {
 	switch {
+	case r.Limit.violation() != nil:
+		return "violated in a probe"
 	case !r.Measured() && r.Limit != nil && r.Limit.Found && r.Limit.Rate == 0:
 		return r.Limit.Text()
 	case !r.Measured():
@@ -53,6 +55,26 @@ func (r *Result) trouble() []string {
 	return trouble
 }
 
+// improper lists the outcomes that are no proper answer.
+var improper = []struct {
+	outcome history.Outcome
+	did     string
+}{
+	{history.GaveUp, "gave up"}, {history.TimedOut, "timed out"}, {history.Failed, "failed"},
+	{history.Unknown, "got no answer"}, {history.NotSent, "never got a worker"},
+}
+
+// ErrorsText is "97% timed out, 1.2% got no answer", over all trials, or nothing if every request had a proper answer.
+func (r *Result) ErrorsText() string {
+	var texts []string
+	for _, o := range improper {
+		if n := r.Summary.Outcomes.Of(o.outcome); n > 0 {
+			texts = append(texts, words.Percent(float64(n)/float64(r.Summary.Outcomes.Total()))+" "+o.did)
+		}
+	}
+	return strings.Join(texts, ", ")
+}
+
 // Notes says what else happened over all of a result's trials: deadlocks, pool
 // timeouts, requests without a proper answer, failed statements and added latency.
 func (r *Result) Notes() []string {
@@ -65,15 +87,9 @@ func (r *Result) Notes() []string {
 	}
 	over := "In " + words.Plural(len(r.Trials), "trial") + ": "
 	happened := r.trouble()
-	for _, o := range []struct {
-		n    int
-		text string
-	}{
-		{s.Outcomes.GaveUp, "gave up"}, {s.Outcomes.TimedOut, "timed out"}, {s.Outcomes.Failed, "failed"},
-		{s.Outcomes.Unknown, "got no answer"}, {s.Outcomes.NotSent, "never got a worker"},
-	} {
-		if o.n > 0 {
-			happened = append(happened, words.Plural(o.n, "request")+" that "+o.text)
+	for _, o := range improper {
+		if n := s.Outcomes.Of(o.outcome); n > 0 {
+			happened = append(happened, words.Plural(n, "request")+" that "+o.did)
 		}
 	}
 	note(over, happened)
@@ -107,49 +123,39 @@ func (s *Summary) delays() []string {
 	return delays
 }
 
-// FaultNote says what became of a fault that the settings switched on.
-type FaultNote struct {
-	Fault string // "lost reply"
-	Note  string // "fired 12 times", "not exercised" or "not affected"
-	Fired bool
+// Note is "fired 12 times", "not exercised" or "not affected".
+func (f FaultCount) Note() string {
+	switch {
+	case !f.Affects:
+		return "not affected"
+	case f.Fired == 0:
+		return "not exercised"
+	case f.Missed > 0:
+		return "not exercised in " + words.Plural(f.Missed, "trial")
+	default:
+		return "fired " + words.Agree(f.Fired, "once", words.Count(f.Fired)+" times")
+	}
 }
 
 // Text is "lost reply: not exercised".
-func (n FaultNote) Text() string { return n.Fault + ": " + n.Note }
+func (f FaultCount) Text() string { return FaultWords(f.Kind) + ": " + f.Note() }
 
-// FaultNotes belong beside a result's verdict, which says nothing of a fault that never reached it.
-func (r *Run) FaultNotes(i int) []FaultNote {
-	result := &r.Results[i]
-	if !result.Measured() {
-		return nil
-	}
-	s := r.SettingsOf(i)
-	var notes []FaultNote
-	for _, fault := range []struct {
-		kind history.FaultKind
-		on   bool
-	}{
-		{history.FaultStall, s.StallShare > 0}, {history.FaultFreeze, s.Freeze > 0}, {history.FaultKill, s.KillInstance},
-		{history.FaultLostReply, s.LostReplyShare > 0}, {history.FaultRedisLoss, s.RedisLoss},
-	} {
-		note := FaultNote{Fault: FaultWords(fault.kind), Note: "not exercised"}
-		switch fired := result.Summary.Faults[fault.kind]; {
-		case !fault.on:
-			continue
-		case fault.kind == history.FaultRedisLoss && !r.Listing(result.Strategy).UsesRedis:
-			note.Note = "not affected"
-		case fired > 0:
-			note.Note, note.Fired = "fired "+words.Agree(fired, "once", words.Count(fired)+" times"), true
-		}
-		notes = append(notes, note)
-	}
-	return notes
+// Tested reports whether the fault met the strategy in every trial.
+func (f FaultCount) Tested() bool { return f.Affects && f.Missed == 0 }
+
+// Faults belong beside a result's verdict, which says nothing of a fault that never reached it.
+func (r *Run) Faults(i int) []FaultCount {
+	return r.Results[i].faultCounts(r.Listing(r.Results[i].Strategy), r.SettingsOf(i))
 }
 
-// faultsMissed reports whether faults were switched on, and none of them reached the result.
-func (r *Run) faultsMissed(i int) bool {
-	notes := r.FaultNotes(i)
-	return len(notes) > 0 && !slices.ContainsFunc(notes, func(n FaultNote) bool { return n.Fired })
+// idleFault finds a fault that the result's verdict says nothing of: one that missed it, else the only one if that cannot affect it.
+func (r *Run) idleFault(i int) (FaultCount, bool) {
+	faults := r.Faults(i)
+	at := slices.IndexFunc(faults, func(f FaultCount) bool { return f.Missed > 0 || !f.Affects && len(faults) == 1 })
+	if at < 0 {
+		return FaultCount{}, false
+	}
+	return faults[at], true
 }
 
 // Table is a table as text.
@@ -175,9 +181,12 @@ func (r *Run) Table(results []int) Table {
 		result := &r.Results[i]
 		s := &result.Summary
 		verdict := []string{result.VerdictText()}
-		for _, note := range r.FaultNotes(i) {
-			if !note.Fired {
-				verdict = append(verdict, note.Text())
+		if errors := result.ErrorsText(); errors != "" {
+			verdict = append(verdict, errors)
+		}
+		for _, fault := range r.Faults(i) {
+			if !fault.Tested() {
+				verdict = append(verdict, fault.Text())
 			}
 		}
 		row := []string{

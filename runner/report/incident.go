@@ -60,6 +60,9 @@ func (r *Run) incidentSide(side string) string {
 // showed is what a result did, with the trouble that is no finding.
 func (r *Result) showed() string {
 	trouble := words.List(r.trouble())
+	if trouble == "" && r.Verdict == audit.Held && r.ErrorShare() > 0 {
+		trouble = words.Percent(r.ErrorShare()) + " of its requests end without a proper answer"
+	}
 	switch {
 	case r.Verdict == audit.Held && trouble == "":
 		return r.VerdictText()
@@ -83,19 +86,27 @@ func (r *Run) asksWhatBreaks() bool { return r.IsIncident() || r.IsGauntlet() }
 
 func (r *Run) gauntletConclusion() string {
 	m := NewMatrix(r)
-	var survivors, lucky []string
+	var survivors, lucky, untested []string
 	broke := make([]int, len(m.Points))
 	for _, row := range m.Rows {
 		var worst audit.Verdict
+		tested := true
 		for column, cell := range row.Cells {
-			if cell.Verdict.WorseThan(audit.Held) && !r.faultsMissed(cell.Result) {
+			if cell.Verdict == "" {
+				continue
+			}
+			fault, idle := r.idleFault(cell.Result)
+			if cell.Verdict.WorseThan(audit.Held) && !idle {
 				broke[column]++
 			}
+			tested = tested && fault.Missed == 0
 			if cell.Verdict.WorseThan(worst) {
 				worst = cell.Verdict
 			}
 		}
-		if worst == audit.Held {
+		if worst == audit.Held && !tested {
+			untested = append(untested, row.Strategy)
+		} else if worst == audit.Held {
 			survivors = append(survivors, row.Strategy)
 			if slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Result >= 0 && r.wonARace(c.Result) }) {
 				lucky = append(lucky, row.Strategy)
@@ -111,6 +122,9 @@ func (r *Run) gauntletConclusion() string {
 	if len(lucky) > 0 {
 		lead += " " + names(lucky) + " won a race to do so, and may lose the next."
 	}
+	if len(untested) > 0 {
+		lead += " " + names(untested) + " held, but not every fault fired."
+	}
 	most := slices.Max(broke)
 	if most == 0 {
 		return lead
@@ -122,4 +136,22 @@ func (r *Run) gauntletConclusion() string {
 		}
 	}
 	return fmt.Sprintf("%s The hardest %s %s, under which %d broke.", lead, words.Agree(len(hardest), "was", "were"), words.List(hardest), most)
+}
+
+// verdicts is the conclusion at one hazard of the gauntlet, which asks what breaks and not what to take.
+func (r *race) verdicts() string {
+	measured := slices.DeleteFunc(slices.Clone(r.point.Results), func(i int) bool { return !r.result(i).Measured() })
+	slices.SortStableFunc(measured, func(a, b int) int {
+		return slices.Index(audit.Verdicts, r.result(b).Verdict) - slices.Index(audit.Verdicts, r.result(a).Verdict)
+	})
+	var parts []string
+	for _, g := range groupBy(measured, func(i int) string {
+		if fault, _ := r.run.idleFault(i); r.held(i) && fault.Missed > 0 {
+			return "did not meet the fault"
+		}
+		return r.result(i).briefFailure()
+	}) {
+		parts = append(parts, names(r.strategies(g.members))+" "+g.key)
+	}
+	return clauses(parts)
 }

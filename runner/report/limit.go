@@ -2,35 +2,36 @@ package report
 
 import (
 	"cmp"
-	"fmt"
+	"math"
 	"slices"
+	"strings"
+	"time"
 
 	"locklab/runner/audit"
+	"locklab/runner/history"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
-
-// keepUpSlack is how much longer than its arrivals a probe may last. Without
-// this rule a short probe would pass while its queue, or its backlog, was still growing.
-const keepUpSlack = 1.05
 
 // AddLimitStep records one probe of the search for a limit, and reports whether
 // it held, met the required p99 and kept up with the rate.
 func (r *Result) AddLimitStep(rate float64, t Trial, s spec.Settings) (passed bool) {
 	step := LimitStep{
 		Offered:       stats.Round(rate),
-		Achieved:      stats.Ratio(t.RequestsPerS*t.ElapsedMS, max(t.ElapsedMS, t.DurableMS)),
+		Achieved:      stats.Round(rate * (1 - t.raw.shortfall) * (1 - t.errorShare())),
 		ResponseP99MS: t.ResponseMS.All().P99,
 		Verdict:       t.Verdict,
 	}
-	switch required := stats.MS(s.RequireP99); {
+	switch p99, required := t.properP99MS(), stats.MS(s.RequireP99); {
 	case t.Verdict != audit.Held:
 		step.Reason = string(t.Verdict)
-	case required > 0 && step.ResponseP99MS > required:
-		step.Reason = fmt.Sprintf("p99 of %s, over the required %s", words.MS(step.ResponseP99MS), words.MS(required))
-	case !t.keptUp():
-		step.Reason = "fell behind, at " + words.Number(step.Achieved) + " requests/s"
+	case t.errorShare() > s.MaxErrorShare:
+		step.Reason = words.Percent(t.errorShare()) + " without a proper answer"
+	case required > 0 && p99 > required:
+		step.Reason = strings.TrimPrefix(missedP99(p99, required), "a response ")
+	case t.raw.shortfall > 0:
+		step.Reason = "its backlog grew: it served " + words.Number(step.Achieved) + " requests/s"
 	default:
 		step.Passed = true
 	}
@@ -42,11 +43,39 @@ func (r *Result) AddLimitStep(rate float64, t Trial, s spec.Settings) (passed bo
 	return step.Passed
 }
 
-// keptUp goes by when the last request was really due, since random arrivals
-// stray from their nominal rate, and allows it the time of a request that met no queue.
-func (t *Trial) keptUp() bool {
-	unqueuedMS := t.raw.distributions.Service.CurveMS[0]
-	return max(t.ElapsedMS, t.DurableMS) <= keepUpSlack*(t.raw.lastDueMS+unqueuedMS)
+// leastShortfall is the slowest growth of a backlog that counts, as a share of the arrivals.
+const leastShortfall = 0.02
+
+// shortfall is the share of the arrivals that went into a growing backlog, or 0 if the trial kept up.
+//
+// The backlog is the requests that are due and not yet answered, or answered and not yet durable. A slow
+// request or a burst raises it for a while; only too much load keeps it from coming down again. So its
+// lowest level in the last quarter of the arrivals is held against that in the second, by when it has built up.
+func shortfall(h *history.Trial, lastDue time.Duration) float64 {
+	if lastDue == 0 {
+		return 0
+	}
+	// One step longer, to take in all that happens after the last arrival.
+	backlog := newLevel(0, lastDue)
+	steps := len(backlog.changes) - 1
+	backlog.changes = append(backlog.changes, 0)
+	for _, r := range h.Requests {
+		backlog.change(r.Due, 1)
+		if r.Timed() && (r.Outcome != history.Sold || !h.WriteBehind) {
+			backlog.change(r.End, -1)
+		}
+	}
+	for _, write := range h.Writes {
+		backlog.change(write.At, -int64(write.Purchases))
+	}
+	levels := backlog.series().Values
+	early, late := float64(slices.Min(levels[steps/4:steps/2+1])), float64(slices.Min(levels[steps*3/4:steps+1]))
+	arrivals := float64(len(h.Requests)) / 2
+	// Even a steady backlog wanders by about its square root.
+	if growth := late - early; growth > 1+math.Sqrt(max(0, early)) && growth > leastShortfall*arrivals {
+		return min(1, growth/arrivals)
+	}
+	return 0
 }
 
 // SetLimit ends the search. The trials added from now on are repeats at the rate that it found.
@@ -58,11 +87,24 @@ func (r *Result) SetLimit(found Limit) {
 	r.Limit = &found
 }
 
+// violation is the probe at the lowest rate that the audit found violated, or nil.
+func (l *Limit) violation() *LimitStep {
+	if l == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(l.Steps, func(s LimitStep) bool { return s.Verdict == audit.Violated }); i >= 0 {
+		return &l.Steps[i]
+	}
+	return nil
+}
+
 // Text is "1,200 requests/s", or says why there is no such figure.
 func (l *Limit) Text() string {
 	switch {
 	case l == nil:
 		return words.None
+	case l.violation() != nil:
+		return "violated at " + words.Number(l.violation().Offered) + " requests/s"
 	case !l.Found:
 		return "not found yet"
 	case l.Rate == 0:

@@ -20,7 +20,7 @@ type rawTrial struct {
 	cost          history.Cost
 	timed         int     // requests whose times are known
 	queueMS       float64 // their time in the queue, in all
-	lastDueMS     float64
+	shortfall     float64 // under find_limit
 }
 
 // Measure audits and summarises a trial. What it returns is bounded in size and shares no memory with h.
@@ -42,6 +42,8 @@ func Measure(h *history.Trial, s spec.Settings) Trial {
 		Retries: p.retries, FirstComeShare: firstComeShare(h),
 	}
 	t.takeTally(&h.Tally, h.Elapsed)
+	_, answerable := t.errors()
+	t.ProperP99MS = p.proper.RankMS(stats.Rank(99, answerable))
 	if s.Rate > 0 {
 		t.LatenessMS = stats.MS(h.Tally.Lateness.Value())
 	}
@@ -49,7 +51,10 @@ func Measure(h *history.Trial, s spec.Settings) Trial {
 		detail:        course(h, p),
 		distributions: Distributions{Service: p.service.distribution(), Response: p.response.distribution(), Retries: p.retryBins},
 		cost:          h.Tally.Cost,
-		timed:         p.timed, queueMS: p.queue * 1e3, lastDueMS: stats.MS(p.lastDue),
+		timed:         p.timed, queueMS: p.queue * 1e3,
+	}
+	if s.FindLimit {
+		t.raw.shortfall = shortfall(h, p.lastDue)
 	}
 	t.raw.detail.Witnesses = witness.Find(h, checked)
 	t.Bystanders, t.raw.distributions.Bystanders = measureBystanders(h.Bystanders)
@@ -82,6 +87,7 @@ func addCounts[K comparable](sum, more map[K]int) map[K]int {
 type pass struct {
 	outcomes          Outcomes
 	service, response clock
+	proper            stats.Recorder // response times
 	timed, retries    int
 	retryBins         []int
 	queue             float64 // seconds; a Duration would overflow in a long, large trial
@@ -102,6 +108,9 @@ func passOver(h *history.Trial) *pass {
 		p.queue += max(0, r.Start-r.Due).Seconds()
 		p.service.record(r.Outcome, r.Service())
 		p.response.record(r.Outcome, r.Response())
+		if r.Outcome == history.Sold || r.Outcome == history.SoldOut || r.Outcome == history.Duplicate {
+			p.proper.Record(r.Response())
+		}
 		if r.Outcome == history.Sold {
 			p.lastSale = max(p.lastSale, r.End)
 		}

@@ -1,11 +1,11 @@
 package report_test
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"testing"
 
+	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/report"
 	rt "locklab/runner/report/reporttest"
@@ -19,6 +19,17 @@ func play(c spec.Case, repeat int) *history.Trial {
 		return rt.Oversold()
 	case "shy":
 		return rt.History(history.Sale{Stock: 2}, []int64{1}, rt.Bought(), rt.Told(history.GaveUp))
+	case "hasty": // twice as fast as "fast", by way of errors
+		h := rt.Steady(4000, repeat)
+		for i := rt.Stock; i < rt.Requests; i++ {
+			h.Requests[i].Outcome = history.TimedOut
+		}
+		return h
+	case "local": // right on one instance only
+		if c.Settings.Instances > 1 {
+			return rt.Oversold()
+		}
+		return rt.Steady(1000, repeat)
 	case "absent":
 		return nil
 	case "scaling":
@@ -29,15 +40,26 @@ func play(c spec.Case, repeat int) *history.Trial {
 	if c.Settings.Stock == 0 {
 		return rt.Rush(0, rt.Requests, 1000)
 	}
-	return rt.Steady(map[string]float64{"fast": 2000, "twin": 1990, "slow": 500}[c.Strategy], repeat)
+	return rt.Steady(map[string]float64{"fast": 2000, "twin": 1990, "slow": 500, "leaky": 7400, "leased": 100}[c.Strategy], repeat)
 }
 
 func runOf(t *testing.T, strategies string, lines ...string) *report.Run {
 	t.Helper()
 	list := "strategies = ['" + strings.ReplaceAll(strategies, " ", "', '") + "']\n"
 	run, _ := rt.Run(t, list+strings.Join(lines, "\n"), play)
+	for i := range run.Listings {
+		switch l := &run.Listings[i]; l.ID {
+		case "leaky":
+			l.BreaksUnder = []spec.Hazard{spec.Kill, spec.LostReply, spec.RedisLoss}
+			l.Harms = map[spec.Hazard]audit.Finding{spec.Kill: audit.Drift, spec.LostReply: audit.Drift, spec.RedisLoss: audit.Oversold}
+		case "leased":
+			l.BreaksUnder, l.Harms = []spec.Hazard{spec.Stall}, map[spec.Hazard]audit.Finding{spec.Stall: audit.Oversold}
+		}
+	}
 	return run
 }
+
+const try = " Try “atomic”, which is not known to break under any hazard."
 
 func TestConclusion(t *testing.T) {
 	const incident = "repeats = 1\npoints = [{name = 'broken', strategies = ['racy']}, {name = 'fixed: one instance', strategies = ['fast']}]"
@@ -46,32 +68,55 @@ func TestConclusion(t *testing.T) {
 		decision             report.Decision
 		want                 string
 	}{
-		{"racy slow fast", "", report.DecisionWinner,
-			"“fast” is the fastest that held: 2,050 sales/s, 4× as fast as “slow”. “racy” oversold."},
+		{"racy slow fast", "", report.DecisionWinner, "Take “fast”: 2,050 sales/s, 4 times as fast as “slow”. “racy” oversold."},
 		{"twin slow fast", "", report.DecisionTie,
-			"“fast” and “twin” tie for the fastest that held, at up to 2,050 sales/s: there is no clear difference between them."},
+			"Take “fast” or “twin”: there is no clear difference between them, and the best figure is 2,050 sales/s."},
 		{"slow fast", "repeats = 3", report.DecisionTooFew,
-			"“fast” and “slow” held. There are too few repeats to say which is fastest: that takes at least 4."},
-		{"racy slow shy", "", report.DecisionOnly, "Only “slow” held, at 513 sales/s. “racy” oversold; “shy” left stock unsold."},
-		{"fast", "", report.DecisionOnly, "“fast” held in 6 trials, at 2,050 sales/s."},
-		{"racy shy", "", report.DecisionNone, "No strategy held. “racy” oversold; “shy” left stock unsold."},
-		{"shy", "repeats = 1", report.DecisionNone, "“shy” left 1 coupon unsold."},
-		{"fast slow", "stock = 0", report.DecisionNoSales, "“fast” and “slow” held but sold nothing, so there is no speed to rank."},
-		{"fast slow", "require_p99 = '20ms'", report.DecisionOnly,
-			"Only “fast” held and met the pass marks, at 2,050 sales/s. “slow” missed the required p99."},
-		{"fast slow", "require_sales_per_s = 5000", report.DecisionNone,
-			"No strategy held and met the pass marks. “fast” and “slow” missed the required sales/s."},
+			"“fast” and “slow” qualify. There are too few repeats to say which is fastest: that takes at least 4."},
+		{"racy slow shy", "", report.DecisionOnly, "Take “slow”: 513 sales/s. “racy” oversold; “shy” left stock unsold."},
+		{"fast", "", report.DecisionOnly, "“fast” qualifies. It held in 6 trials, at 2,050 sales/s."},
+		{"racy shy", "", report.DecisionNone,
+			"No strategy qualifies. The fastest is “racy”, with 5,000 sales/s, but it oversold. “shy” left stock unsold." + try},
+		{"fast slow", "stock = 0", report.DecisionNoSales, "“fast” and “slow” qualify, but there is no speed to rank: no buyer was told yes."},
+		{"fast slow", "require_p99 = '20ms'", report.DecisionOnly, "Take “fast”: 2,050 sales/s. “slow” missed the required p99."},
+		{"fast slow", "require_sales_per_s = 5000", report.DecisionNone, "No strategy qualifies. The fastest that held is “fast”, " +
+			"with 2,050 sales/s, but it missed the required sales/s. “slow” missed the required sales/s." + try},
+
+		{"leaky fast slow leased", "", report.DecisionWinner, "Take “fast”: 2,050 sales/s. “leaky” is 3.7 times as fast, " +
+			"but loses coupons when an instance dies. “leased” oversells when a holder outlives its lease."},
+		{"leaky fast", "must_survive = ['redis-loss']", report.DecisionOnly,
+			"Take “fast”: 2,050 sales/s. “leaky” is 3.7 times as fast, but oversells when Redis loses writes."},
+		{"leaky fast", "must_survive = ['stall', 'freeze']", report.DecisionWinner, "Take “leaky”: 7,585 sales/s, 3.7 times as fast as “fast”."},
+		{"leaky fast", "must_survive = []", report.DecisionWinner, "Take “leaky”: 7,585 sales/s, 3.7 times as fast as “fast”."},
+		{"leaky fast", "repeats = 1", report.DecisionOnly, "Take “fast”: 2,000 sales/s. “leaky” loses coupons when an instance dies."},
+		{"leaky", "", report.DecisionNone, "“leaky” does not qualify. It held in 6 trials, at 7,585 sales/s, but loses coupons when " +
+			"an instance dies or when a reply is lost, and oversells when Redis loses writes." + try},
+		{"leased", "watchdog = true", report.DecisionOnly, "“leased” qualifies. It held in 6 trials, at 103 sales/s."},
+		{"fast", "resends = 1\nrequest_key = false", report.DecisionNone, "“fast” does not qualify. It held in 6 trials, at 2,050 sales/s, but makes " +
+			"duplicate orders when a reply is lost. With resends and no request_key, every strategy makes duplicate orders when a reply is lost."},
+		{"hasty fast", "", report.DecisionOnly,
+			"Take “fast”: 2,050 sales/s. “hasty” is 2 times as fast, but left too many requests without a proper answer."},
+		{"hasty fast", "max_error_share = '50%'", report.DecisionWinner, "Take “hasty”: 4,100 sales/s, 2 times as fast as “fast”."},
 
 		{"racy fast", incident, report.DecisionNone,
 			"Broken: “racy” oversold by 10 coupons and miscounted the stock by 17 coupons. Fixed: “fast” (one instance) held in 1 trial."},
 		{"fast scaling racy", "sweep = {workers = [5, 10, 200]}", report.DecisionWinner,
 			"The winner changes: “fast” wins at workers = 5 and 10; “scaling” wins at workers = 200. “racy” oversold at every point."},
-		{"fast slow", "sweep = {workers = [5, 50]}", report.DecisionWinner, "“fast” wins at both points."},
-		{"fast scaling", "sweep = {workers = [5, 10, 50]}", report.DecisionWinner, "“fast” wins or ties for first at all 3 points."},
+		{"fast slow", "sweep = {workers = [5, 50]}", report.DecisionWinner, "Take “fast”: it wins at both points."},
+		{"fast scaling", "sweep = {workers = [5, 10, 50]}", report.DecisionWinner, "Take “fast”: it wins or ties for first at all 3 points."},
+		{"leaky scaling", "sweep = {workers = [5, 50]}", report.DecisionOnly,
+			"Take “scaling”: it wins at both points. At workers = 5, “leaky” is 37 times as fast, but loses coupons when an instance dies."},
+		{"leaky leased", "sweep = {workers = [5, 50]}", report.DecisionNone, "No strategy qualifies at any point. The fastest that held, " +
+			"though not clearly, is “leaky” at workers = 5, with 7,585 sales/s, but it loses coupons when an instance dies. " +
+			"“leased” oversells when a holder outlives its lease." + try},
+		{"scaling slow", "require_sales_per_s = 1000\nsweep = {workers = [5, 50]}", report.DecisionNone, "“scaling” wins at workers = 50. " +
+			"No strategy qualifies at workers = 5. “slow” missed the required sales/s at every point; “scaling” missed the required sales/s at workers = 5."},
+		{"local fast", "repeats = 1\nsweep = {instances = [1, 2]}", report.DecisionTooFew, "“fast” wins at instances = 2. At instances = 1 there are " +
+			"too few repeats to say which is fastest: that takes at least 4. “local” oversold at instances = 2."},
 		{"scaling", "sweep = {workers = [5, 50]}", report.DecisionOnly,
 			"“scaling” at workers = 50 is fastest, with 2,050 sales/s; workers = 5 is clearly slower, with 205 sales/s."},
 		{"fast", "sweep = {workers = [5, 50]}", report.DecisionOnly,
-			"There is no clear difference in sales/s between the 2 points that held; the highest median is 2,050 sales/s."},
+			"There is no clear difference between the 2 points that qualify; the best figure is 2,050 sales/s."},
 	} {
 		run := runOf(t, c.strategies, c.settings)
 		equal(t, c.strategies+" "+c.settings, report.Conclusion(run), c.want)
@@ -82,7 +127,7 @@ func TestConclusion(t *testing.T) {
 func TestConclusionTellsOfBystandersAndRetries(t *testing.T) {
 	run := runOf(t, "fast slow")
 	run.Results[0].Summary.BystanderP99MS.Median, run.Results[1].Summary.BystanderP99MS.Median = 80, 2
-	equal(t, "bystanders", report.Conclusion(run), "“fast” is the fastest that held: 2,050 sales/s, 4× as fast as “slow”. "+
+	equal(t, "bystanders", report.Conclusion(run), "Take “fast”: 2,050 sales/s, 4 times as fast as “slow”. "+
 		"The p99 of unrelated queries ranged from 2 ms beside “slow” to 80 ms beside “fast”.")
 
 	run, _ = rt.Run(t, "strategies = ['fast']\nsweep = {workers = [2, 6]}", func(c spec.Case, repeat int) *history.Trial {
@@ -90,8 +135,8 @@ func TestConclusionTellsOfBystandersAndRetries(t *testing.T) {
 		h.Requests[0].Attempts += int32(rt.Stock * c.Settings.Workers)
 		return h
 	})
-	equal(t, "retries", report.Conclusion(run), "There is no clear difference in sales/s between the 2 points that held; "+
-		"the highest median is 2,050 sales/s. Retries per sale ranged from 2 (workers = 2) to 6 (workers = 6).")
+	equal(t, "retries", report.Conclusion(run), "There is no clear difference between the 2 points that qualify; "+
+		"the best figure is 2,050 sales/s. Among 2 of them, retries per sale ranged from 2 (workers = 2) to 6 (workers = 6).")
 }
 
 func TestAnUnfinishedRunSaysSo(t *testing.T) {
@@ -101,7 +146,7 @@ func TestAnUnfinishedRunSaysSo(t *testing.T) {
 	equal(t, "its decision", report.Recommend(run)[0].Decision, report.DecisionPending)
 	run.Status = report.Cancelled
 	equal(t, "once cancelled", report.Conclusion(run),
-		"The run was cancelled after 6 of 12 trials. Only “fast” held, at 2,050 sales/s. “absent” was not measured.")
+		"The run was cancelled after 6 of 12 trials. Take “fast”: 2,050 sales/s. “absent” was not measured.")
 	equal(t, "as a gate", report.Check(run), []string{"“absent” was not measured."})
 	run.Results = nil
 	equal(t, "before it started", report.Check(run), []string{"The run was cancelled before it finished a trial."})
@@ -116,7 +161,10 @@ func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
 		return report.Conclusion(run)
 	}
 	equal(t, "a sweep", stoppedAfter(5, runOf(t, "slow fast", "sweep = {workers = [5, 10, 50]}")),
-		"The run was cancelled after 30 of 36 trials. “fast” wins at both points.")
+		"The run was cancelled after 30 of 36 trials. “fast” wins at workers = 5 and 10. The point workers = 50 was not finished, and is not ranked.")
+	equal(t, "an oversell at the last point", stoppedAfter(3, runOf(t, "local fast", "sweep = {instances = [1, 2, 3]}")),
+		"The run was cancelled after 18 of 36 trials. “fast” wins at instances = 1. “local” oversold at instances = 2. "+
+			"The point instances = 2 was not finished, and is not ranked. 1 point was not measured.")
 	equal(t, "a gauntlet", stoppedAfter(2, runOf(t, "fast racy", "repeats = 1", "points = [{name = 'contention'}, {name = 'instances'}]")),
 		"The run was cancelled after 2 of 4 trials. 1 of 2 strategies held under every hazard that was tried: “fast”. "+
 			"The hardest was plain contention, under which 1 broke.")
@@ -127,20 +175,20 @@ func TestTheDefaultTitleLeavesOutWhatVaries(t *testing.T) {
 }
 
 func TestStandingsSayWhy(t *testing.T) {
-	run := runOf(t, "racy slow twin fast")
+	run := runOf(t, "racy slow twin fast", "must_survive = 'stall'")
 	run.Listings[3].BreaksUnder = []spec.Hazard{spec.Kill, spec.RedisLoss}
 	got := report.Recommend(run)[0]
 	equal(t, "standings", got.Standings, []report.Standing{
 		{Result: 3, Strategy: "fast", Place: report.PlaceTied, Rank: 1, Reason: "Held in 6 trials, at 2,050 sales/s. No clear difference from “twin”."},
 		{Result: 2, Strategy: "twin", Place: report.PlaceTied, Rank: 1, Reason: "Held in 6 trials, at 2,040 sales/s. No clear difference from “fast”."},
 		{Result: 1, Strategy: "slow", Place: report.PlaceSlower, Rank: 3,
-			Reason: "Held, but at 513 sales/s, where “fast” was 4× as fast. It spent 75% of its service time waiting for locks."},
+			Reason: "Held, but at 513 sales/s, where “fast” was 4 times as fast. It spent 75% of its service time in the steps that take a lock."},
 		{Result: 0, Strategy: "racy", Place: report.PlaceRuledOut,
 			Reason: "Oversold by 10 coupons and miscounted the stock by 17 coupons in trial 1 (violated in 6 of 6 trials)."},
 	})
 	equal(t, "warnings", got.Warnings, []string{
-		"“fast” is known to break under a killed instance and Redis losing writes.",
-		"“twin” is not known to break under any of the gauntlet's hazards.",
+		"“fast” breaks when an instance dies or when Redis loses writes. must_survive allows that here.",
+		"“twin” is not known to break under any hazard.",
 	})
 }
 
@@ -162,6 +210,7 @@ func TestCheck(t *testing.T) {
 	equal(t, "a run that passes", len(report.Check(runOf(t, "fast slow", "require_p99 = '1s'"))), 0)
 	equal(t, "one that does not", report.Check(runOf(t, "fast slow shy", "repeats = 1", "require_sales_per_s = 1000")), []string{
 		"“slow” made 500 sales/s, under the required 1,000.", "“shy” left 1 coupon unsold.",
+		"“shy” left 50% of its requests without a proper answer, over the allowed 1%.",
 	})
 }
 
@@ -190,17 +239,18 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	run := runOf(t, "fast slow racy", "repeats = 1",
 		"points = [{name = 'stall', stall_share = 0.1}, {name = 'redis-loss', redis_loss = true}]")
 	run.Listings[1].UsesRedis = true
-	run.Results[0].Summary.Faults = map[history.FaultKind]int{history.FaultStall: 1}
-	run.Results[2].Summary.Faults = run.Results[0].Summary.Faults
-	equal(t, "note", run.FaultNotes(0)[0].Text(), "stall: fired once")
+	run.Results[0].Trials[0].Faults = map[history.FaultKind]int{history.FaultStall: 1}
+	run.Results[2].Trials[0].Faults = run.Results[0].Trials[0].Faults
+	equal(t, "note", run.Faults(0)[0].Text(), "stall: fired once")
 	var cells []string
 	for _, row := range report.NewMatrix(run).Rows {
 		cells = append(cells, row.Cells[0].Text+", "+row.Cells[1].Text)
 	}
 	equal(t, "matrix", cells, []string{"held, not affected", "not exercised, not exercised", "oversold 10, oversold 10"})
 	equal(t, "conclusion", report.Conclusion(run),
-		"2 of 3 strategies held under every hazard: “fast” and “slow”. The hardest was a stall past the lease, under which 1 broke.")
-	equal(t, "at one hazard", report.Recommend(run)[0].Sentence, "“racy” oversold. “fast” and “slow” held.")
+		"1 of 3 strategies held under every hazard: “fast”. “slow” held, but not every fault fired. "+
+			"The hardest was a stall past the lease, under which 1 broke.")
+	equal(t, "at one hazard", report.Recommend(run)[0].Sentence, "“racy” oversold; “fast” held; “slow” did not meet the fault.")
 }
 
 func TestSweepsAsData(t *testing.T) {
@@ -212,36 +262,4 @@ func TestSweepsAsData(t *testing.T) {
 		cells = append(cells, strconv.Itoa(cell.X)+strconv.Itoa(cell.Y)+" "+cell.Label)
 	}
 	equal(t, "map", cells, []string{"00 fast", "01 fast", "10 tie: fast and scaling", "11 tie: fast and scaling", "20 scaling", "21 scaling"})
-}
-
-// probe offers a rate to a server that sells at its capacity.
-func probe(rate, capacity float64) *history.Trial {
-	h, arrivals := rt.Rush(1000, 1000, min(rate, capacity)), rt.Rush(1000, 1000, rate)
-	for i := range h.Requests {
-		h.Requests[i].Due = arrivals.Requests[i].Start
-	}
-	return h
-}
-
-func TestLimits(t *testing.T) {
-	run, _ := rt.Run(t, "strategies = ['a', 'b', 'c']\nfind_limit = true\nrequire_p99 = '200ms'", func(spec.Case, int) *history.Trial { return nil })
-	for i, capacity := range []float64{1100, 4500, 10} {
-		result, limit := &run.Results[i], 0.0
-		for _, rate := range []float64{5000, 1000, 4000} {
-			if result.AddLimitStep(rate, report.Measure(probe(rate, capacity), run.Settings), run.Settings) {
-				limit = rate
-			}
-		}
-		result.SetLimit(report.Limit{Rate: limit})
-		if limit > 0 {
-			result.Add(report.Measure(probe(limit, capacity), run.Settings))
-		}
-	}
-	var steps []string
-	for _, step := range run.Results[1].Limit.Steps {
-		steps = append(steps, cmp.Or(step.Reason, "passed"))
-	}
-	equal(t, "steps", steps, []string{"passed", "passed", "fell behind, at 4,500 requests/s"})
-	equal(t, "conclusion", report.Conclusion(run), "“b” has the highest limit: 4,000 requests/s, 4× as fast as “a”. “c” passed at no rate.")
-	equal(t, "misses", len(report.Check(run)), 1)
 }

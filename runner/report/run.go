@@ -6,6 +6,7 @@ package report
 import (
 	"time"
 
+	"locklab/runner/audit"
 	"locklab/runner/spec"
 )
 
@@ -62,6 +63,9 @@ type Listing struct {
 
 	BreaksUnder   []spec.Hazard `json:"breaks_under"`
 	MayBreakUnder []spec.Hazard `json:"may_break_under,omitempty"` // a race decides
+
+	// Harms says what goes wrong under each of those.
+	Harms map[spec.Hazard]audit.Finding `json:"harms,omitempty"`
 
 	Tuned       bool `json:"tuned"`   // ours to make fast; the others are as the textbooks give them
 	Pitfall     bool `json:"pitfall"` // belongs to an incident, not in the default picker

@@ -21,6 +21,7 @@ func (r *Result) Add(t Trial) {
 	r.Shown = r.trialToShow()
 	r.Detail = r.Trials[r.Shown].raw.detail
 	r.Summary = r.summarise()
+	r.Summary.TimeSpentMS, r.Summary.Cost = r.spent()
 	r.Distributions = r.mergeDistributions()
 }
 
@@ -67,20 +68,24 @@ func (r *Result) summarise() Summary {
 		RedisDelayMS:     r.median(func(t *Trial) float64 { return t.RedisDelayMS }).Median,
 		CPUCores:         r.median(func(t *Trial) float64 { return t.CPUCores }).Median,
 	}
-	var spent rawTrial
 	for i := range r.Trials {
-		t := &r.Trials[i]
-		s.count(t)
-		spent.cost.Add(&t.raw.cost)
-		spent.timed += t.raw.timed
-		spent.queueMS += t.raw.queueMS
+		s.count(&r.Trials[i])
 	}
-	s.TimeSpentMS, s.Cost = spent.timePerRequest(), spent.costPerSale(s.Outcomes.Sold)
 	if s.BystanderQueries > 0 {
 		s.BystanderP50MS = r.median(func(t *Trial) float64 { return t.Bystanders.ResponseMS.P50 })
 		s.BystanderP99MS = r.median(func(t *Trial) float64 { return t.Bystanders.ResponseMS.P99 })
 	}
 	return s
+}
+
+func (r *Result) spent() ([]Part, Cost) {
+	var spent rawTrial
+	for _, t := range r.Trials {
+		spent.cost.Add(&t.raw.cost)
+		spent.timed += t.raw.timed
+		spent.queueMS += t.raw.queueMS
+	}
+	return spent.timePerRequest(), spent.costPerSale(r.Summary.Outcomes.Sold)
 }
 
 func (s *Summary) count(t *Trial) {

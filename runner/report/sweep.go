@@ -68,8 +68,8 @@ func NewWinnerMap(run *Run) WinnerMap {
 	}
 	x, y := run.Sweep[0], run.Sweep[1]
 	m := WinnerMap{XKey: x.Key, YKey: y.Key, XValues: x.Values, YValues: y.Values}
-	for i, point := range run.ByPoint() {
-		rec := newRace(run, point).recommend()
+	for i, r := range judge(run).races() {
+		point, rec := r.point, r.recommend()
 		m.Cells = append(m.Cells, WinnerCell{
 			X: slices.Index(x.Values, point.Overrides[x.Key]), Y: slices.Index(y.Values, point.Overrides[y.Key]),
 			Point: i, Label: rec.Label(), Recommendation: rec,
@@ -78,7 +78,7 @@ func NewWinnerMap(run *Run) WinnerMap {
 	return m
 }
 
-// Label is the decision in a few words: "atomic", "tie: atomic and batch", "all ruled out".
+// Label is the decision in a few words: "atomic", "tie: atomic and batch", "none qualifies".
 func (r Recommendation) Label() string {
 	switch r.Decision {
 	case DecisionWinner, DecisionOnly:
@@ -88,9 +88,9 @@ func (r Recommendation) Label() string {
 	case DecisionTooFew:
 		return "too few repeats"
 	case DecisionNoSales:
-		return "nothing sold"
+		return "no speed to rank"
 	case DecisionNone:
-		return "all ruled out"
+		return "none qualifies"
 	default:
 		return "not measured"
 	}
@@ -113,7 +113,7 @@ type MatrixCell struct {
 	Result  int           // index into Run.Results, or -1 if the strategy does not run there
 	Verdict audit.Verdict // empty if it was not measured
 	Text    string        // "held", "oversold 12", "not affected", "not exercised"
-	Idle    bool          // it held, but none of the point's faults reached it
+	Idle    bool          // it held, but a fault of the point did not reach it
 }
 
 // NewMatrix sets a run's strategies against its points.
@@ -139,15 +139,19 @@ func NewMatrix(run *Run) Matrix {
 func matrixCell(run *Run, i int) MatrixCell {
 	result := &run.Results[i]
 	cell := MatrixCell{Result: i, Verdict: result.Verdict, Text: string(result.Verdict)}
+	fault, idle := run.idleFault(i)
 	switch found := result.Summary.Findings.Found(); {
 	case !result.Measured():
-		cell.Text = "not measured"
+		cell.Text = result.VerdictText()
 	case result.Verdict != audit.Stalled && len(found) > 0:
 		cell.Text = found[0].Words() + " " + words.Count(result.Summary.Findings.Of(found[0]))
-	case result.Verdict == audit.Held && run.faultsMissed(i):
-		cell.Text, cell.Idle = run.FaultNotes(i)[0].Note, true
+	case result.Verdict == audit.Held && idle:
+		cell.Text, cell.Idle = fault.Note(), true
 	case result.Verdict == audit.Held && run.wonARace(i):
 		cell.Text = "held this time"
+	}
+	if result.Verdict == audit.Held && result.ErrorShare() > run.SettingsOf(i).MaxErrorShare {
+		cell.Text += ", " + result.ErrorsText()
 	}
 	return cell
 }

@@ -29,6 +29,9 @@ type Trial struct {
 	ServiceMS  Latencies `json:"service_ms"`
 	ResponseMS Latencies `json:"response_ms"`
 
+	// ProperP99MS is the response time within which 99% of the requests had a proper answer; 0 if fewer ever did.
+	ProperP99MS float64 `json:"proper_p99_ms,omitzero"`
+
 	Retries      int `json:"retries"` // attempts beyond each request's first
 	Deadlocks    int `json:"deadlocks"`
 	PoolTimeouts int `json:"pool_timeouts"`

@@ -109,20 +109,15 @@ func (r *Run) validateResults() error {
 
 // Validate checks a result that came from outside, on its own.
 func (r *Result) Validate() error {
-	var worst audit.Verdict
 	for i := range r.Trials {
 		t := &r.Trials[i]
 		if !slices.Contains(audit.Verdicts, t.Verdict) || t.Outcomes.Total() > maxTrialRequests {
 			return fmt.Errorf("trial %d has no valid verdict and outcomes", i+1)
 		}
-		if t.Verdict.WorseThan(worst) {
-			worst = t.Verdict
-		}
 	}
 	d := &r.Distributions
 	if err := firstBroken(
 		rule{len(r.Trials) <= maxRepeats, "it has too many trials"},
-		rule{r.Verdict == worst, "its verdict is not that of its worst trial"},
 		rule{r.Shown >= 0 && r.Shown < max(1, len(r.Trials)), "its shown trial does not exist"},
 		rule{r.Summary.DurableSalesPerS.N == len(r.Trials), "its summary is not of its trials"},
 		rule{len(r.Summary.TimeSpentMS) <= maxParts && len(r.Summary.Cost.Attempts) <= maxParts, "its costs have too many parts"},

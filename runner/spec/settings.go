@@ -7,7 +7,8 @@ import "time"
 // Settings are the resolved values for one point of an experiment.
 //
 // A field is the whole declaration of a setting: its tags give the form field,
-// flag, file key, API key, validation and documentation.
+// flag, file key, API key, validation and documentation. The order of the
+// fields goes into stored fingerprints, so those that were released keep theirs.
 type Settings struct {
 	Stock    int     `key:"stock" group:"basics" default:"100" min:"0" max:"100000000" label:"Stock" help:"Units on sale, per item."`
 	Requests int     `key:"requests" group:"basics" default:"1000" min:"1" max:"20000000" label:"Requests" help:"Purchases tried in each trial."`
@@ -59,12 +60,13 @@ type Settings struct {
 	Seed      int           `key:"seed" group:"method" default:"1" min:"0" max:"9007199254740991" label:"Seed" help:"Decides who asks for what and when; every strategy gets the same requests."`
 	Timeout   time.Duration `key:"timeout" group:"method" default:"60s" min:"10ms" max:"6h" label:"Timeout" help:"A trial that goes on for this long after its last request was due ends as stalled."`
 	Witness   bool          `key:"witness" group:"method" default:"true" label:"Witness" help:"Record the steps of requests, to show the ones that prove a finding."`
-	FindLimit bool          `key:"find_limit" group:"method" default:"false" label:"Find the limit" help:"Search for the highest rate that holds and meets the required p99, with stock that does not run out."`
 
 	MustSurvive      HazardSet     `key:"must_survive" group:"marks" default:"all" label:"Must survive" help:"A strategy that is known to break under one of these is not recommended, however fast it is. With none, only speed counts."`
 	MaxErrorShare    float64       `key:"max_error_share" group:"marks" default:"1%" min:"0" max:"1" label:"Max error share" help:"The share of requests that may time out, give up or fail. Those that an injected fault swallowed do not count."`
 	RequireP99       time.Duration `key:"require_p99" group:"marks" default:"0" min:"0" max:"1h" label:"Required p99" help:"The response time within which 99% of the requests must have a proper answer; 0 sets none."`
 	RequireSalesPerS float64       `key:"require_sales_per_s" group:"marks" default:"0" min:"0" max:"100000000" label:"Required sales/s" help:"The fewest sales a second, counted once they are durable; 0 sets none."`
+
+	FindLimit bool          `key:"find_limit" group:"method" default:"false" label:"Find the limit" help:"Search for the highest rate that holds and meets the required p99, with stock that does not run out."`
 }
 
 // Backoff is a policy for the sleep between attempts.

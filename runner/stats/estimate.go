@@ -64,3 +64,12 @@ func Ratio[A, B ~int | ~int64 | ~float64](a A, b B) float64 {
 	}
 	return Round(float64(a) / float64(b))
 }
+
+// Middle is the median alone, of values that may be infinite.
+func Middle(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

@@ -98,11 +98,16 @@ func Delta(ratio float64) string {
 }
 
 // List joins items as a sentence does: "a, b and c".
-func List(items []string) string {
+func List(items []string) string { return join(items, " and ") }
+
+// Either joins alternatives: "a, b or c".
+func Either(items []string) string { return join(items, " or ") }
+
+func join(items []string, beforeLast string) string {
 	if len(items) < 2 {
 		return strings.Join(items, "")
 	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+	return strings.Join(items[:len(items)-1], ", ") + beforeLast + items[len(items)-1]
 }
 
 // Some lists items, and past most of them counts the rest: "a, b and 3 others".
@@ -114,12 +119,17 @@ func Some(items []string, most int) string {
 }
 
 // Capital starts text with a capital letter.
-func Capital(text string) string {
+func Capital(text string) string { return startWith(unicode.ToUpper, text) }
+
+// Lower starts text with a small letter, so that a sentence can go on with it.
+func Lower(text string) string { return startWith(unicode.ToLower, text) }
+
+func startWith(change func(rune) rune, text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	if size == 0 {
 		return ""
 	}
-	return string(unicode.ToUpper(first)) + text[size:]
+	return string(change(first)) + text[size:]
 }
 
 // Sentences joins those that are not empty.

@@ -37,25 +37,22 @@ func Sweep(run *report.Run, metric report.Metric, link func(point int) string) *
 	return estimates(metric.Name+" by "+swept.Key, metric, axis{name: swept.Key, unit: text, labels: swept.Values}, curves)
 }
 
-// Trend is one metric over runs of the same experiment, the oldest first.
-func Trend(runs []*report.Run, trend report.Trend) *Figure {
-	runs = slices.SortedFunc(slices.Values(runs), func(a, b *report.Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	if len(runs) == 0 {
-		return nil
-	}
+// Trend is one metric at one point of a run, over runs of the same experiment, the oldest first.
+func Trend(runs []*report.Run, metric report.Metric, run *report.Run, point report.Point) *Figure {
+	lines := slices.DeleteFunc(report.TrendLines(runs, metric), func(l report.TrendLine) bool { return !l.At(run, point) })
 	x := axis{name: "Runs, by their time in UTC", unit: text}
 	for _, run := range runs {
 		x.labels = append(x.labels, run.CreatedAt.In(time.UTC).Format("2 Jan 2006, 15:04"))
 	}
-	curves, pens := make([]curve, len(trend.Lines)), penCase{}
-	for i, line := range trend.Lines {
+	curves, pens := make([]curve, len(lines)), penCase{}
+	for i, line := range lines {
 		curves[i] = curve{pens.take(line.Label, runs[len(runs)-1].Listing(line.Strategy)), make([]stop, len(runs))}
 		for _, p := range line.Points {
 			place := slices.IndexFunc(runs, func(r *report.Run) bool { return r.ID == p.RunID })
 			curves[i].stops[place] = stop{p.Estimate, p.Verdict, "/runs/" + p.RunID}
 		}
 	}
-	return estimates(trend.Metric.Name+" over time", trend.Metric, x, curves)
+	return estimates(metric.Name+" over time", metric, x, curves)
 }
 
 func estimates(title string, metric report.Metric, x axis, curves []curve) *Figure {
@@ -114,7 +111,9 @@ func (f *Figure) withoutZeros(curves []curve) []curve {
 
 func estimatesNote(metric report.Metric, intervals bool) string {
 	note := "Medians; the repeats are too few for intervals."
-	if intervals {
+	if metric.ID == report.MetricLimit.ID {
+		note = "The highest rate that passed, in requests a second, to within a tenth."
+	} else if intervals {
 		note = "Medians, with their 95% intervals as bands."
 	}
 	if metric.HigherIsBetter {
@@ -123,7 +122,7 @@ func estimatesNote(metric report.Metric, intervals bool) string {
 	return note + " Lower is better."
 }
 
-func (s stop) broke() bool { return s.N > 0 && s.verdict != audit.Held }
+func (s stop) broke() bool { return s.N > 0 && s.verdict.WorseThan(audit.Held) }
 
 func (f *Figure) drawMedians(c curve, metric report.Metric, labels []string) {
 	data := make([]datum, len(c.stops))

@@ -70,8 +70,8 @@ func TestATieSharesItsCell(t *testing.T) {
 func TestATrendLeadsToItsRunsInTheirOrder(t *testing.T) {
 	later, earlier := race(nil, "atomic"), race(nil, "atomic")
 	earlier.CreatedAt = later.CreatedAt.Add(-time.Hour)
-	runs := []*report.Run{later, earlier}
-	line := drawn(t, Trend(runs, report.NewTrend(runs, report.MetricSales))).ofType("line")[0].Data
+	runs := []*report.Run{earlier, later}
+	line := drawn(t, Trend(runs, report.MetricSales, later, later.ByPoint()[0])).ofType("line")[0].Data
 	if line[0].Link != "/runs/"+earlier.ID || line[1].Link != "/runs/"+later.ID {
 		t.Errorf("got %+v", line)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/types"
 
 	"locklab/runner/report"
+	"locklab/runner/words"
 )
 
 // Entrant is a result as the charts know it.
@@ -15,6 +16,14 @@ type Entrant struct {
 	Pen
 	Index  int // into Run.Results
 	Result *report.Result
+}
+
+// withErrors names an entrant in a chart that merges the outcomes, where quick failures would pass for speed.
+func (e Entrant) withErrors() string {
+	if share := e.Result.ErrorShare(); share > 0 {
+		return e.Name + " (" + words.Percent(share) + " errors)"
+	}
+	return e.Name
 }
 
 // Entrants picks the results that have a trial. Where they come from several

@@ -33,7 +33,11 @@ var Clocks = []Clock{
 }
 
 func (c Clock) percentiles(r *report.Result) string {
-	return "p50 " + c.p50.Median(c.p50.Estimate(r)) + ", p99 " + c.p99.Median(c.p99.Estimate(r))
+	text := "p50 " + c.p50.Median(c.p50.Estimate(r)) + ", p99 " + c.p99.Median(c.p99.Estimate(r))
+	if errors := r.ErrorsText(); errors != "" {
+		text += "; " + errors
+	}
+	return text
 }
 
 const panelHeight = 128
@@ -166,9 +170,10 @@ func Percentiles(entrants []Entrant, clock Clock) *Figure {
 	if span.empty() {
 		return nil
 	}
-	f := newFigure(clock.Name+" by percentile", "At p99, 99 requests in 100 were answered within that time. All outcomes together, the median over the trials. Lower is better.", eachSlice)
+	f := newFigure(clock.Name+" by percentile", "At p99, 99 requests in 100 were over within that time. All outcomes together, errors too; the median over the trials. Lower is better.", eachSlice)
 	f.whole(f.lines(len(entrants)), tail.logarithmic("Percentile of requests", percentile), span.logarithmic(clock.Name+" (log scale)", milliseconds))
 	for i, e := range entrants {
+		e.Name = e.withErrors()
 		f.add(e.line(curves[i]))
 		f.addKey(e.key())
 		f.say("%s: %s.", e.Name, clock.percentiles(e.Result))

@@ -83,6 +83,7 @@ func OverlaidLatency(rivals []Entrant, clock Clock) *Figure {
 		for bin := all.First - 1; bin <= all.End(); bin++ {
 			data = append(data, at(middle(bin), stats.Ratio(h.At(bin), total)))
 		}
+		e.Name = e.withErrors()
 		f.overlay(e, steps(e, data))
 		f.say("%s: %s.", e.Name, clock.percentiles(e.Result))
 	}

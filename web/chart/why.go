@@ -23,7 +23,7 @@ func (f *Figure) rows(labels []string, x axis) {
 
 // TimeSpent is where the mean request's time went, as shares of each entrant's own total.
 func TimeSpent(entrants []Entrant, clock Clock) *Figure {
-	f := newFigure("Where the "+strings.ToLower(clock.Name)+" went", "The mean request, timed "+clock.Meaning+". Lock takes in any statement that may wait for a locked row, a plain UPDATE too.", eachItem)
+	f := newFigure("Where the "+strings.ToLower(clock.Name)+" went", "The mean request, timed "+clock.Meaning+". Each part includes its round trips. Lock is every statement that may wait for a locked row, a plain UPDATE too, whether it waited or not.", eachItem)
 	var labels, names []string
 	shares := map[string][]datum{}
 	for _, e := range entrants {

@@ -12,7 +12,7 @@ func Winners(run *report.Run, link func(point int) string) *Figure {
 	if len(m.Cells) == 0 {
 		return nil
 	}
-	f := newFigure("The winner by "+m.XKey+" and "+m.YKey, "The most sales a second among the strategies that held. A grey cell under several colours is a tie. Each cell opens its full result.", eachItem)
+	f := newFigure("The winner by "+m.XKey+" and "+m.YKey, "The fastest of the strategies that qualify. A grey cell under several colours is a tie. Each cell opens its full result.", eachItem)
 	x, y := axis{name: m.XKey, unit: text, labels: m.XValues}, axis{name: m.YKey, unit: text, labels: m.YValues}
 	f.whole(60+76*len(m.YValues), x, y)
 	f.plot.GridList[0].Right = "2"

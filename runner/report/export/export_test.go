@@ -131,7 +131,6 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{edited(`"#0072b2"`, `"red;"`), "colour"},
 		{edited(`"stock": 100`, `"stock": -1`), "stock"},
 		{edited(`"strategy": "racy"`, `"strategy": "other"`), "not the one"},
-		{edited(`"verdict": "violated"`, `"verdict": "held"`), "worst trial"},
 		{edited(`"shown_trial": 0`, `"shown_trial": 1`), "shown trial"},
 		{edited(`"first_bin": 23`, `"first_bin": 2000000000`), "latencies"},
 		{edited(`"sales_per_s": 5000`, `"sales_per_s": 1e300`), "sales_per_s is out of range"},
@@ -144,6 +143,18 @@ func TestBadFilesAreRefused(t *testing.T) {
 		if _, _, err := ReadJSON(strings.NewReader(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("got %v, want an error with %q", err, c[1])
 		}
+	}
+}
+
+func TestAnEditedVerdictDoesNotSurviveAnImport(t *testing.T) {
+	run, records := example(t, swept)
+	edited := strings.NewReplacer(`"verdict": "violated"`, `"verdict": "held"`, `"oversold": 10`, `"oversold": 0`, `"drift": 17`, `"drift": 0`)
+	imported, _, err := ReadJSON(strings.NewReader(edited.Replace(asJSON(t, run, records))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := asJSON(t, imported, records), asJSON(t, run, records); got != want || run.Verdict() != "violated" {
+		t.Errorf("the run came back %s: %s", imported.Verdict(), report.Conclusion(imported))
 	}
 }
 

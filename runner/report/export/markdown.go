@@ -72,7 +72,7 @@ func (m *markdown) point(point report.Point, recommendation report.Recommendatio
 	var reasons []string
 	for _, standing := range recommendation.Standings {
 		sentences := append([]string{standing.Strategy + ":", standing.Reason}, m.run.Results[standing.Result].Notes()...)
-		for _, note := range m.run.FaultNotes(standing.Result) {
+		for _, note := range m.run.Faults(standing.Result) {
 			sentences = append(sentences, words.Capital(note.Text())+".")
 		}
 		reasons = append(reasons, words.Sentences(sentences...))

@@ -204,7 +204,8 @@ func (r *reader) assemble() (*report.Run, error) {
 	if err := run.Validate(); err != nil {
 		return nil, err
 	}
-	// A file that was edited by hand gets the labels that the form would have given it.
+	// A file that was edited by hand gets the verdicts that its counts give, and the labels that the form would have.
+	run.Recount()
 	labels, err := spec.Labels{Title: run.Title, Notes: run.Notes, Tags: run.Tags}.Clean()
 	if err != nil {
 		return nil, err

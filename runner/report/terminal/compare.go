@@ -71,6 +71,7 @@ func figureCell(f report.Figure) cell {
 // Trend prints one metric of an experiment, run by run.
 func (p *Printer) Trend(t report.Trend) {
 	p.paragraph(t.Sentence)
+	p.section("Not like for like", t.Notices)
 	for _, line := range t.Lines {
 		var rows [][]cell
 		for _, point := range line.Points {

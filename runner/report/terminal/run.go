@@ -6,6 +6,7 @@ import (
 
 	"locklab/runner/report"
 	"locklab/runner/report/witness"
+	"locklab/runner/spec"
 	"locklab/runner/words"
 )
 
@@ -30,7 +31,13 @@ func (p *Printer) Run(run *report.Run) {
 	p.section("Published figures, from another stack and machine", published(run))
 	p.section("Read with care", report.Caveats(run, run.AllResults()))
 
-	facts := [][2]string{{"Settings", run.Settings.Changed().String()}}
+	var settings []string
+	for _, f := range spec.Fields() {
+		if value := run.SettingText(f); value != f.Default {
+			settings = append(settings, f.Key+" = "+value)
+		}
+	}
+	facts := [][2]string{{"Settings", strings.Join(settings, ", ")}}
 	for _, fact := range run.Environment.Facts() {
 		facts = append(facts, [2]string{fact.Name, fact.Value})
 	}
@@ -60,6 +67,7 @@ func (p *Printer) points(run *report.Run) {
 	if len(points) > 1 && (len(points) == len(run.Results) || run.IsIncident()) {
 		p.block()
 		p.results(run, run.AllResults(), run.ResultLabel)
+		p.section("Before you choose", report.Warnings(run))
 		return
 	}
 	recommendations := report.Recommend(run)
@@ -74,11 +82,7 @@ func (p *Printer) points(run *report.Run) {
 	if len(points) == 1 && len(run.Results) > 1 {
 		p.standings(recommendations[0])
 	}
-	var winners []string
-	for _, r := range recommendations {
-		winners = append(winners, r.Winners...)
-	}
-	p.section("Before you choose", run.Warnings(slices.Compact(slices.Sorted(slices.Values(winners)))))
+	p.section("Before you choose", report.Warnings(run))
 }
 
 // results prints their table, then what else there is to say of each.
@@ -95,8 +99,8 @@ func (p *Printer) results(run *report.Run, results []int, label func(result int)
 	for _, i := range results {
 		result := &run.Results[i]
 		notes := result.Notes()
-		for _, fault := range run.FaultNotes(i) {
-			if fault.Fired { // the table has the others
+		for _, fault := range run.Faults(i) {
+			if fault.Tested() { // the table has the others
 				notes = append(notes, words.Capital(fault.Text())+".")
 			}
 		}
@@ -124,7 +128,10 @@ func (p *Printer) witness(w witness.Witness) {
 }
 
 func (p *Printer) standings(r report.Recommendation) {
-	if r.Decision == report.DecisionTooFew || r.Decision == report.DecisionPending {
+	ruledOut := func(s report.Standing) bool {
+		return s.Place == report.PlaceRuledOut || s.Place == report.PlaceUntested
+	}
+	if r.Decision == report.DecisionTooFew && !slices.ContainsFunc(r.Standings, ruledOut) || r.Decision == report.DecisionPending {
 		return
 	}
 	var reasons [][2]string

@@ -1,0 +1,184 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"locklab/runner/audit"
+	"locklab/runner/stats"
+	"locklab/runner/words"
+)
+
+// Check lists what keeps a run from passing as a gate: each result that does not qualify, or was never measured.
+func Check(run *Run) []string {
+	var misses []string
+	j := judge(run)
+	for i := range run.Results {
+		if !j.result(i).judged(j.settings[i]) {
+			misses = append(misses, run.resultName(i)+" was not measured.")
+		}
+		for _, f := range j.flaws[i] {
+			misses = append(misses, run.resultName(i)+" "+j.full(i, f)+when(f.kind == flawRisk, " (see must_survive)")+".")
+		}
+	}
+	if len(misses) == 0 && run.Status != Done {
+		return []string{"The run " + run.progressText() + "."}
+	}
+	return misses
+}
+
+// brief words a result's gravest flaw to follow the names of so many strategies: "oversold", "loses coupons when an instance dies".
+func (j *judgement) brief(i, subjects int) string {
+	switch f := j.flaws[i][0]; f.kind {
+	case flawVerdict:
+		return j.result(i).briefFailure()
+	case flawNoRate:
+		return "passed at no rate"
+	case flawErrors:
+		return "left too many requests without a proper answer"
+	case flawP99:
+		return "missed the required p99"
+	case flawSales:
+		return "missed the required sales/s"
+	case flawRisk:
+		return f.risks[0].harm(subjects) + " " + f.risks[0].Hazard.When()
+	default:
+		return words.Agree(subjects, "was", "were") + " not tested against the " + FaultWords(f.fault.Kind)
+	}
+}
+
+// full words a flaw with its figures: "oversold by 900 coupons in trial 1 (violated in 6 of 6 trials)".
+func (j *judgement) full(i int, f flaw) string {
+	r, s := j.result(i), j.settings[i]
+	switch f.kind {
+	case flawVerdict:
+		return r.failure()
+	case flawNoRate:
+		if len(r.Limit.Steps) == 0 {
+			return "passed at no rate"
+		}
+		lowest := r.Limit.Steps[0]
+		return fmt.Sprintf("passed at no rate, not even at %s requests/s (%s)", words.Number(lowest.Offered), lowest.Reason)
+	case flawErrors:
+		share, allowed := apart(words.Percent, r.ErrorShare(), s.MaxErrorShare, 100, "%")
+		return fmt.Sprintf("left %s of its requests without a proper answer, over the allowed %s", share, allowed)
+	case flawP99:
+		return "had " + missedP99(r.properP99MS(), stats.MS(s.RequireP99))
+	case flawSales:
+		made, required := apart(words.Number, r.Summary.DurableSalesPerS.Median, s.RequireSalesPerS, 1, "")
+		return fmt.Sprintf("made %s sales/s, under the required %s", made, required)
+	case flawRisk:
+		return risksText(f.risks, 1)
+	default:
+		return fmt.Sprintf("was not tested against the %s, which never fired%s", FaultWords(f.fault.Kind), r.missedIn(f.fault))
+	}
+}
+
+// apart spells a figure and the mark that it missed, with more digits where they would read the same.
+func apart(spell func(float64) string, figure, mark, scale float64, unit string) (string, string) {
+	if spell(figure) != spell(mark) {
+		return spell(figure), spell(mark)
+	}
+	return fmt.Sprintf("%.7g%s", figure*scale, unit), fmt.Sprintf("%.7g%s", mark*scale, unit)
+}
+
+func missedP99(p99, required float64) string {
+	if math.IsInf(p99, 1) {
+		return "no response p99 within the required " + words.MS(required) + ", as over 1% of its requests got no proper answer"
+	}
+	had, mark := apart(words.MS, p99, required, 1, " ms")
+	return "a response p99 of " + had + ", over the required " + mark
+}
+
+// missedIn is " in 2 of 6 trials", or nothing for a fault that missed them all.
+func (r *Result) missedIn(f FaultCount) string {
+	return when(f.Missed < len(r.Trials), fmt.Sprintf(" in %d of %d trials", f.Missed, len(r.Trials)))
+}
+
+// findingWords tell a finding as something that a strategy did, without and with its count, and as something that it would do.
+var findingWords = map[audit.Finding]struct{ did, counted, noun, verb, object string }{
+	audit.Oversold:       {"oversold", "oversold by %s", "coupon", "oversell", ""},
+	audit.Drift:          {"lost count of the stock", "miscounted the stock by %s", "coupon", "lose", " coupons"},
+	audit.BrokenPromises: {"broke promises", "promised %s an order that does not exist", "buyer", "break", " promises"},
+	audit.SilentOrders:   {"made silent orders", "made %s without saying so", "order", "make", " silent orders"},
+	audit.Duplicates:     {"made duplicate orders", "made %s", "duplicate order", "make", " duplicate orders"},
+	audit.Unsold:         {"left stock unsold", "left %s unsold", "coupon", "leave", " stock unsold"},
+}
+
+// harm is "loses coupons", "lose coupons" or "can lose coupons".
+func (r Risk) harm(subjects int) string {
+	w := findingWords[r.Harm]
+	verb := cmp.Or(w.verb, "break")
+	if r.ByLuck {
+		return "can " + verb + w.object
+	}
+	return words.Agree(subjects, verb+"s", verb) + w.object
+}
+
+// risksText is "loses coupons when an instance dies or when a reply is lost, and oversells when Redis loses writes".
+func risksText(risks []Risk, subjects int) string {
+	var parts []string
+	for _, g := range groupBy(risks, func(r Risk) string { return r.harm(subjects) }) {
+		var whens []string
+		for _, r := range g.members {
+			whens = append(whens, r.Hazard.When())
+		}
+		parts = append(parts, g.key+" "+words.Either(whens))
+	}
+	return strings.Join(parts, ", and ")
+}
+
+func (r *Result) briefFailure() string {
+	switch found := r.Summary.Findings.Found(); {
+	case r.Verdict != audit.Violated && r.Limit.violation() != nil:
+		return "violated the audit in a probe"
+	case r.Verdict != audit.Stalled && len(found) > 0:
+		return findingWords[found[0]].did
+	case !r.Measured():
+		return "passed at no rate"
+	default:
+		return string(r.Verdict)
+	}
+}
+
+// failure says what went wrong in the first of a result's worst trials, and how often it did not hold.
+func (r *Result) failure() string {
+	probe := r.Limit.violation()
+	if probe != nil && r.Verdict != audit.Violated {
+		return r.briefFailure() + " at " + words.Number(probe.Offered) + " requests/s"
+	}
+	worst := slices.IndexFunc(r.Trials, func(t Trial) bool { return t.Verdict == r.Verdict })
+	trial := r.Trials[worst]
+	var did []string
+	if unanswered := trial.Outcomes.Unknown + trial.Outcomes.NotSent; r.Verdict == audit.Stalled {
+		did = append(did, "stalled"+when(unanswered > 0, " with "+words.Plural(unanswered, "request")+" unanswered"))
+	}
+	for _, f := range trial.Findings.Found() {
+		did = append(did, fmt.Sprintf(findingWords[f].counted, words.Plural(trial.Findings.Of(f), findingWords[f].noun)))
+	}
+	switch {
+	case probe != nil:
+		return words.List(did) + " at " + words.Number(probe.Offered) + " requests/s"
+	case len(r.Trials) == 1:
+		return words.List(did)
+	default:
+		return fmt.Sprintf("%s in trial %d (%s)", words.List(did), worst+1, r.VerdictText())
+	}
+}
+
+// RiskText is "loses coupons when an instance dies" for a result that held and is ruled out for that, or nothing.
+func (r *Run) RiskText(i int) string {
+	result, s := &r.Results[i], r.SettingsOf(i)
+	if result.Verdict != audit.Held || r.IsGauntlet() {
+		return ""
+	}
+	for _, risk := range r.Listing(result.Strategy).Risks(s) {
+		if risk.among(s.MustSurvive) {
+			return risksText([]Risk{risk}, 1)
+		}
+	}
+	return ""
+}

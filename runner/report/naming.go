@@ -1,0 +1,63 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"locklab/runner/words"
+)
+
+// mostNamed is how many things a sentence lists before it counts the rest.
+const mostNamed = 3
+
+// name quotes a strategy's id, since ids such as "none" and "batch" are also plain words.
+func name(strategy string) string { return "“" + strategy + "”" }
+
+func names(strategies []string) string {
+	quoted := make([]string, len(strategies))
+	for i, strategy := range strategies {
+		quoted[i] = name(strategy)
+	}
+	return words.Some(quoted, mostNamed)
+}
+
+func (r *Run) resultName(i int) string {
+	if point := r.PointLabel(i); point != "" {
+		return name(r.Results[i].Strategy) + " at " + point
+	}
+	return name(r.Results[i].Strategy)
+}
+
+// clauses makes one sentence of any number of clauses.
+func clauses(parts []string) string { return when(len(parts) > 0, strings.Join(parts, "; ")+".") }
+
+// faster words a ratio above 1, and gives the word that leads to what it is compared with. A ratio of 0 stands for one over nothing.
+func faster(ratio float64) (margin, than string) {
+	switch {
+	case ratio == 0:
+		return "faster", "than"
+	case ratio < 1.95:
+		return words.Percent(ratio-1) + " faster", "than"
+	default:
+		return strings.TrimSuffix(words.Times(ratio), "×") + " times as fast", "as"
+	}
+}
+
+type group[T any] struct {
+	key     string
+	members []T
+}
+
+// groupBy keeps the order in which the keys first appear.
+func groupBy[T any](items []T, keyOf func(T) string) []group[T] {
+	var groups []group[T]
+	for _, item := range items {
+		key := keyOf(item)
+		i := slices.IndexFunc(groups, func(g group[T]) bool { return g.key == key })
+		if i < 0 {
+			i, groups = len(groups), append(groups, group[T]{key: key})
+		}
+		groups[i].members = append(groups[i].members, item)
+	}
+	return groups
+}
