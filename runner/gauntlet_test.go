@@ -36,6 +36,9 @@ func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
 		if r.Verdict != want && !slices.Contains(s.MayBreakUnder, hazard) {
 			t.Errorf("declared %s: %s", want, describe(r))
 		}
+		if harm := run.Listing(s.ID).Harms[hazard]; r.Verdict == audit.Violated && r.Summary.Findings.Of(harm) == 0 {
+			t.Errorf("declared %q as its harm: %s", harm, describe(r))
+		}
 		for _, note := range run.Faults(i) {
 			if reaches := hazard != spec.RedisLoss || s.Layout.Redis; note.Tested() != reaches {
 				t.Errorf("%s: %s", note.Text(), describe(r))

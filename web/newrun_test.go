@@ -96,7 +96,7 @@ func (s *site) upload(path string, form url.Values, name, content string) reply 
 
 func TestTheUntouchedFormRunsTheDefaults(t *testing.T) {
 	site, _ := newPuppetSite(t)
-	form := formIn(site.get("/").want(http.StatusOK, "36 trials", "6 strategies × 6 repeats"))
+	form := formIn(site.get("/").want(http.StatusOK, "42 trials", "7 strategies × 6 repeats"))
 	for _, f := range spec.Fields() {
 		if !form.values.Has(f.Key) || slices.Contains(form.folded, f.Key) != (f.Group != "basics") {
 			t.Errorf("%s is missing, or on the wrong side of the fold", f.Key)
@@ -137,6 +137,19 @@ func TestPointsCanBeDroppedAndAMadeUpTitleFollowsTheSettings(t *testing.T) {
 	}
 }
 
+func TestHazardsAreTickedOnTheForm(t *testing.T) {
+	site, _ := newPuppetSite(t)
+	for want, ticked := range map[spec.HazardSet][]string{"none": {""}, "stall,kill": {"", "kill", "stall"}} {
+		form := formIn(site.get("/")).values
+		form["must_survive"] = ticked
+		run := site.startForm(form)
+		again := site.startForm(formIn(site.get("/?from=" + run.ID)).values)
+		if run.Settings.MustSurvive != want || again.Settings.MustSurvive != want {
+			t.Errorf("ran with %s and again with %s, want %s", run.Settings.MustSurvive, again.Settings.MustSurvive, want)
+		}
+	}
+}
+
 func TestTheFormReadsWhatPeopleType(t *testing.T) {
 	site, _ := newPuppetSite(t)
 	form := formIn(site.get("/")).values
@@ -144,16 +157,16 @@ func TestTheFormReadsWhatPeopleType(t *testing.T) {
 		"requests": {" 2,000 "}, "work": {"2 MS"}, "stock": {""}, "title": {" 선착순 쿠폰 "}, "tags": {"a, b,"}, "notes": {"one\r\ntwo"},
 		"sweep_key_1": {"workers"}, "sweep_values_1": {"5, 50"}, "sweep_key_2": {"backoff"}, "sweep_values_2": {"None,Full-Jitter, fixed"},
 	})
-	site.postForm("/plan", form).want(http.StatusOK, "216 trials", "6 strategies × 6 points × 6 repeats")
+	site.postForm("/plan", form).want(http.StatusOK, "252 trials", "7 strategies × 6 points × 6 repeats")
 	form.Set("action", "count")
-	site.postForm("/", form).want(http.StatusOK, "216 trials")
+	site.postForm("/", form).want(http.StatusOK, "252 trials")
 	if site.runCount() != 0 {
 		t.Fatal("counting started a run")
 	}
 	form.Del("action")
 	run := site.startForm(form)
 	if changed := run.Settings.Changed().String(); changed != "requests = 2000, work = 2ms" || run.Title != "선착순 쿠폰" ||
-		run.Notes != "one\ntwo" || !slices.Equal(run.Tags, []string{"a", "b"}) || run.Trials() != 216 {
+		run.Notes != "one\ntwo" || !slices.Equal(run.Tags, []string{"a", "b"}) || run.Trials() != 252 {
 		t.Errorf("ran\n%s", run.TOML())
 	}
 }

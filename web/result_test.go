@@ -32,7 +32,7 @@ func TestAResultReadsFromItsConclusionDown(t *testing.T) {
 	run := site.seed(smallRace)
 	conclusion := report.Conclusion(run)
 	page := site.get("/runs/"+run.ID).want(http.StatusOK, `<meta property="og:description" content="`+html.EscapeString(conclusion))
-	page.inOrder("Requests <strong>200", "is the fastest that held", "known to break under", "Guarded update", "held in 6 trials",
+	page.inOrder("Requests <strong>200", "Take ", "known to break under", "Guarded update", "held in 6 trials",
 		"Row lock", "violated in 6 of 6 trials", "200 of 100", "Recommendation",
 		"200 coupons issued from a stock of 100", "Service time by outcome", "Retries per request", "by percentile",
 		"Stock over time", "Why it was slow", "The trials", "The code as it ran", "FOR UPDATE", "Settings and environment")

@@ -244,3 +244,27 @@ func FuzzParseSweep(f *testing.F) {
 		}
 	})
 }
+
+func TestHazardsAsPeopleListThem(t *testing.T) {
+	for typed, want := range map[string]spec.HazardSet{
+		`[]`: "none", `"None"`: "none", `""`: "all", `["all"]`: "all", `"Kill, lost_reply; stall"`: "stall,kill,lost-reply",
+		`["redis-loss", "kill", "kill"]`: "kill,redis-loss",
+		`["contention", "instances", "stall", "freeze", "kill", "lost-reply", "redis-loss"]`: "all",
+	} {
+		e := mustTOML(t, "must_survive = "+typed)
+		if e.Settings.MustSurvive != want {
+			t.Errorf("%s reads %s, want %s", typed, e.Settings.MustSurvive, want)
+		}
+		checkRoundTrips(t, e)
+	}
+	checkRoundTrips(t, mustTOML(t, "[[points]]\nmust_survive = ['kill', 'stall']\n[[points]]\nmust_survive = []"))
+	swept := mustTOML(t, "sweep = {must_survive = [['kill', 'stall'], []]}")
+	checkRoundTrips(t, swept)
+	if axis, err := spec.ParseSweep(swept.Sweep[0].String()); err != nil || !slices.Equal(axis.Values, []string{"stall,kill", "none"}) {
+		t.Errorf("on one line: %v, %v", axis, err)
+	}
+	for typed, words := range map[string]string{`["kil"]`: "did you mean kill?", `"none,kill"`: "keep one", `{a = 1}`: "is not a hazard", `true`: "is not a hazard"} {
+		_, err := fromTOML("must_survive = " + typed)
+		wantProblem(t, err, "must_survive", words)
+	}
+}

@@ -5,6 +5,8 @@ import (
 
 	"locklab/runner/app"
 	"locklab/runner/arena"
+	"locklab/runner/audit"
+	"locklab/runner/spec"
 )
 
 var _ = register(Strategy{
@@ -15,6 +17,7 @@ var _ = register(Strategy{
 	When:        "When a unique constraint cannot express the rule.",
 	Breaks:      "As any Redis lock: a holder that outlives its lease lets the second click in.",
 	BreaksUnder: leaseHazards,
+	Harms:       map[spec.Hazard]audit.Finding{spec.Stall: audit.Duplicates, spec.Freeze: audit.Duplicates, spec.RedisLoss: audit.Duplicates},
 	Objects:     singleItem,
 	BuildsOn:    []string{"check_buyer.go", "redis_spin.go"},
 

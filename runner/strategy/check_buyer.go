@@ -3,6 +3,7 @@ package strategy
 import (
 	"locklab/runner/app"
 	"locklab/runner/arena"
+	"locklab/runner/audit"
 	"locklab/runner/spec"
 )
 
@@ -14,6 +15,7 @@ var _ = register(Strategy{
 	When:        "Never by itself. Put a unique constraint behind the check.",
 	Breaks:      "Both halves of a double click look before either has inserted, and both buy.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Duplicates},
 	BuildsOn:    []string{"atomic.go"},
 
 	Layout: arena.Layout{NoBuyerConstraint: true, Tables: indexBuyers},

@@ -3,6 +3,7 @@ package strategy
 import (
 	"locklab/runner/app"
 	"locklab/runner/arena"
+	"locklab/runner/audit"
 	"locklab/runner/spec"
 )
 
@@ -14,6 +15,7 @@ var _ = register(Strategy{
 	When:        "Never. Lock first, or lock FOR NO KEY UPDATE.",
 	Breaks:      "Two buyers each wait for the other's foreign key lock, until Postgres ends one as a deadlock.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
 	Objects:     singleItem,
 
 	Layout: withForeignKey,

@@ -6,6 +6,7 @@ import (
 
 	"locklab/runner/app"
 	"locklab/runner/arena"
+	"locklab/runner/audit"
 	"locklab/runner/spec"
 )
 
@@ -18,6 +19,7 @@ var _ = register(Strategy{
 	When:        "Never. Check and decrement in one script.",
 	Breaks:      "Many buyers read the last unit before any of them decrements. All are told yes, and one gets it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.BrokenPromises},
 	BuildsOn:    []string{"atomic.go"},
 
 	Objects: func(s spec.Settings) *spec.Problem {

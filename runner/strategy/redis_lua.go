@@ -6,6 +6,7 @@ import (
 
 	"locklab/runner/app"
 	"locklab/runner/arena"
+	"locklab/runner/audit"
 	"locklab/runner/spec"
 )
 
@@ -19,6 +20,7 @@ var _ = register(Strategy{
 	Breaks: "The two writes are not one. A crash or a lost reply after the script leaves stock taken and no order; " +
 		"a Redis that falls back sells the same units again.",
 	BreaksUnder: []spec.Hazard{spec.Kill, spec.LostReply, spec.RedisLoss},
+	Harms:       map[spec.Hazard]audit.Finding{spec.Kill: audit.Drift, spec.LostReply: audit.Drift},
 
 	Layout: arena.Layout{Redis: true, Keys: arena.Keys{Single: []string{"stock", "claims"}}, RedisSeed: seedStock, StockHash: "stock"},
 	Open: func(a *app.App) app.Seller {

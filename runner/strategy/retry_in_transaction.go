@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"locklab/runner/app"
+	"locklab/runner/audit"
 	"locklab/runner/spec"
 )
 
@@ -13,6 +14,7 @@ var _ = register(Strategy{
 	When:        "Never. The loop goes around the transaction.",
 	Breaks:      "The conflict (40001) aborts the transaction, so every retry fails with 25P02 and stock is left unsold.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
 	BuildsOn:    []string{"optimistic.go"},
 
 	Open: func(a *app.App) app.Seller {

@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"locklab/runner/app"
+	"locklab/runner/audit"
 	"locklab/runner/spec"
 )
 
@@ -13,6 +14,7 @@ var _ = register(Strategy{
 	When:        "Never for a row that you mean to write.",
 	Breaks:      "Two readers each wait for the other to let go, until Postgres ends one as a deadlock.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
 	BuildsOn:    []string{"plain.go"},
 
 	Open: func(a *app.App) app.Seller {

@@ -16,6 +16,7 @@ import (
 
 	"locklab/runner/app"
 	"locklab/runner/arena"
+	"locklab/runner/audit"
 	"locklab/runner/report"
 	"locklab/runner/spec"
 )
@@ -31,6 +32,9 @@ type Strategy struct {
 	// The gauntlet holds these against what happens.
 	BreaksUnder   []spec.Hazard
 	MayBreakUnder []spec.Hazard // a race decides
+
+	// Harms says what goes wrong under each of those, where that is not overselling.
+	Harms map[spec.Hazard]audit.Finding
 
 	Default     bool // races when no strategy is named
 	Tuned       bool
@@ -141,10 +145,14 @@ func (s *Strategy) Listing() report.Listing {
 		}
 		source.Write(text)
 	}
+	harms := map[spec.Hazard]audit.Finding{}
+	for _, h := range slices.Concat(s.BreaksUnder, s.MayBreakUnder) {
+		harms[h] = cmp.Or(s.Harms[h], audit.Oversold)
+	}
 	return report.Listing{
 		ID: s.ID, Name: s.Name, Family: s.Family.String(), Colour: s.Colour,
 		Summary: s.Summary, How: s.How, Promise: s.Promise, When: s.When, Breaks: s.Breaks,
-		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder,
+		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder, Harms: harms,
 		Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind,
 		File: s.file, Source: source.String(),
 	}

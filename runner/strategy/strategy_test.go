@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"locklab/runner/report"
+	"locklab/runner/spec"
 )
 
 func TestEveryDeclarationIsWhole(t *testing.T) {
@@ -35,5 +38,13 @@ func TestTheDefaultExperiment(t *testing.T) {
 	want := []string{"none", "pessimistic", "optimistic", "atomic", "batch", "redis-pubsub", "redis-lua"}
 	if got := Catalog.Defaults(); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestTheStandbysSurviveEveryHazard(t *testing.T) {
+	for _, id := range report.Standbys {
+		if risks := Find(id).Listing().Risks(spec.Defaults()); len(risks) > 0 {
+			t.Errorf("%s breaks under %v", id, risks)
+		}
 	}
 }
