@@ -32,7 +32,7 @@ func (c *showCommand) Run(ctx context.Context, at *places) error {
 // output is the flags of the commands that print a run.
 type output struct {
 	JSON  bool `help:"Print the run as JSON, and nothing else, on standard output."`
-	Check bool `help:"Exit with 3 unless every result held and met its pass marks."`
+	Check bool `help:"Exit with 3 unless every result held, met its pass marks and is not known to break under --must-survive."`
 }
 
 func (o output) print(at *places, run *report.Run) error {
