@@ -34,7 +34,8 @@ var redisNeeds = map[Need]struct {
 }{
 	Scripts: {"scripts and plain keys", []string{
 		"SCRIPT LOAD return", "EVAL return 1 KEY", "EVALSHA 0 1 KEY",
-		"GET KEY", "SET KEY v XX", "PEXPIRE KEY 1", "HGET KEY f", "HSET KEY f v odd", "HDEL KEY f", "UNLINK KEY",
+		"GET KEY", "SET KEY v XX", "PEXPIRE KEY 1", "HGET KEY f", "HGETALL KEY",
+		"HSET KEY f v odd", "HDEL KEY f", "UNLINK KEY",
 	}},
 	PubSub: {"pub/sub", []string{"PUBLISH KEY m", "SUBSCRIBE KEY"}},
 	Lists:  {"lists, with the LPOS of version 6.0.6,", []string{"LPOS KEY v", "LPOP KEY", "LREM KEY 1 v"}},
@@ -76,7 +77,7 @@ func (s *Site) RedisLacks(ctx context.Context, needs []Need) (Lacks, error) {
 			return nil, fmt.Errorf("ask Redis what it allows: %w", err)
 		}
 		if reply != "" {
-			lacks[need] = fmt.Sprintf("needs %s in Redis, which answers %q; use a Redis and a user that allow it", redisNeeds[need].name, reply)
+			lacks[need] = fmt.Sprintf("needs %s in Redis, which refuses (%s); use a Redis and a user that allow it", redisNeeds[need].name, reply)
 		}
 	}
 	return lacks, nil
@@ -120,7 +121,7 @@ func tryTracking(option rueidis.ClientOption) (string, error) {
 		client.Close()
 		return "", nil
 	case option.AlwaysRESP2:
-		return "only in RESP2, as the URL says protocol=2", nil
+		return "the URL says protocol=2", nil
 	case errors.Is(err, rueidis.ErrNoCache):
 		reply, _, _ := strings.Cut(err.Error(), ": [CLIENT")
 		return reply, nil
