@@ -42,7 +42,7 @@ func Visit(ctx context.Context, servers Servers) (*Site, error) {
 
 // VisitFor is Visit on behalf of a run, by whose id CutOff finds it.
 func VisitFor(ctx context.Context, servers Servers, run string) (*Site, error) {
-	s := &Site{servers: servers, name: servers.siteName(run), hangUp: func() {}}
+	s := &Site{servers: servers, name: servers.queuePrefix() + runMark(run), hangUp: func() {}}
 	if _, err := s.conn(ctx); err != nil {
 		return nil, err
 	}

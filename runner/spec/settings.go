@@ -55,18 +55,18 @@ type Settings struct {
 	RedisLoss      bool          `key:"redis_loss" group:"faults" default:"false" label:"Redis loss" help:"The trial's Redis keys fall back to the start of the sale, as after failover to a lagging replica."`
 	FaultAt        float64       `key:"fault_at" group:"faults" default:"0.5" min:"0" max:"1" label:"Fault at" help:"The share of the stock, or of the demand if that is less, that is sold before a freeze, kill or Redis loss."`
 
-	Repeats   int           `key:"repeats" group:"method" default:"6" min:"1" max:"100" label:"Repeats" help:"Trials per strategy; a 95% interval needs 6."`
-	Warmup    bool          `key:"warmup" group:"method" default:"true" label:"Warm-up" help:"Run each strategy briefly first, uncounted."`
-	Seed      int           `key:"seed" group:"method" default:"1" min:"0" max:"9007199254740991" label:"Seed" help:"Decides who asks for what and when; every strategy gets the same requests."`
-	Timeout   time.Duration `key:"timeout" group:"method" default:"60s" min:"10ms" max:"6h" label:"Timeout" help:"A trial that goes on for this long after its last request was due ends as stalled."`
-	Witness   bool          `key:"witness" group:"method" default:"true" label:"Witness" help:"Record the steps of requests, to show the ones that prove a finding."`
+	Repeats int           `key:"repeats" group:"method" default:"6" min:"1" max:"100" label:"Repeats" help:"Trials per strategy; a 95% interval needs 6."`
+	Warmup  bool          `key:"warmup" group:"method" default:"true" label:"Warm-up" help:"Run each strategy briefly first, uncounted."`
+	Seed    int           `key:"seed" group:"method" default:"1" min:"0" max:"9007199254740991" label:"Seed" help:"Decides who asks for what and when; every strategy gets the same requests."`
+	Timeout time.Duration `key:"timeout" group:"method" default:"60s" min:"10ms" max:"6h" label:"Timeout" help:"A trial that goes on for this long after its last request was due ends as stalled."`
+	Witness bool          `key:"witness" group:"method" default:"true" label:"Witness" help:"Record the steps of requests, to show the ones that prove a finding."`
 
 	MustSurvive      HazardSet     `key:"must_survive" group:"marks" default:"all" label:"Must survive" help:"A strategy that is known to break under one of these is not recommended, however fast it is. With none, only speed counts."`
 	MaxErrorShare    float64       `key:"max_error_share" group:"marks" default:"1%" min:"0" max:"1" label:"Max error share" help:"The share of requests that may time out, give up or fail. Those that an injected fault swallowed do not count."`
 	RequireP99       time.Duration `key:"require_p99" group:"marks" default:"0" min:"0" max:"1h" label:"Required p99" help:"The response time within which 99% of the requests must have a proper answer; 0 sets none."`
 	RequireSalesPerS float64       `key:"require_sales_per_s" group:"marks" default:"0" min:"0" max:"100000000" label:"Required sales/s" help:"The fewest sales a second, counted once they are durable; 0 sets none."`
 
-	FindLimit bool          `key:"find_limit" group:"method" default:"false" label:"Find the limit" help:"Search for the highest rate that holds and meets the required p99, with stock that does not run out."`
+	FindLimit bool `key:"find_limit" group:"method" default:"false" label:"Find the limit" help:"Search for the highest rate that holds and meets the required p99, with stock that does not run out."`
 }
 
 // Backoff is a policy for the sleep between attempts.
