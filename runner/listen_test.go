@@ -64,7 +64,7 @@ func TestTheQueueLockPassesOverAFrozenInstance(t *testing.T) {
 	var thaw time.Duration
 	err := run.DecodeRecords(0, keeper.records, func(r *report.Record) error {
 		lastAnswer[r.Instance] = max(lastAnswer[r.Instance], r.End)
-		if r.ID == int(freeze.Request) {
+		if r.ID == freeze.Request {
 			frozen, thaw = r.Instance, r.End
 		}
 		return nil
