@@ -16,7 +16,7 @@ func TestLockWaitIsOneDeadlineWhateverIsWaitedFor(t *testing.T) {
 	// However slow the machine, the fourth cannot have the lock before 600 ms have passed.
 	const sale = `stock = 20; requests = 20; workers = 20; work = "200ms"; lock_wait = "300ms"; shards = 1`
 	for name, more := range map[string]string{
-		"one lock":           `pool_size = 22; strategies = ["pessimistic", "atomic", "advisory", "advisory-session", "mutex", "batch", "sharded", "redis-pubsub"]`,
+		"one lock":           `pool_size = 22; strategies = ["pessimistic", "atomic", "advisory", "advisory-session", "mutex", "batch", "sharded", "redis-pubsub", "rueidislock"]`,
 		"the pool, then one": `pool_size = 2; strategies = ["pessimistic", "atomic", "advisory"]`,
 		"two instances":      `pool_size = 22; instances = 2; items = 2; basket = 2; strategies = ["pessimistic", "batch"]`,
 	} {
@@ -37,8 +37,8 @@ func TestABatchsQueueEndsWhileTheBatchIsStillStuck(t *testing.T) {
 }
 
 func TestWhoeverWaitsForNobodyIsNeverTimedOut(t *testing.T) {
-	run := execute(t, experiment(t, `strategies = ["pessimistic", "atomic", "advisory-session", "mutex", "batch", "redis-pubsub", "redis-lua"];`+
-		`requests = 2; workers = 1; items = 2; basket = 2; lock_wait = "1ms"; postgres_latency = "15ms"; redis_latency = "15ms"; work = "15ms"; pool_size = 2`))
+	run := execute(t, experiment(t, `strategies = ["all"];`+
+		`requests = 2; workers = 1; items = 2; basket = 2; lock_wait = "1ms"; postgres_latency = "3ms"; redis_latency = "3ms"; work = "15ms"; pool_size = 2`))
 	for _, r := range run.Results {
 		if r.ShownTrial().Outcomes.Sold != 2 {
 			t.Error(describe(r))

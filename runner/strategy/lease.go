@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"math"
 	"time"
 
 	"locklab/runner/app"
@@ -53,4 +54,11 @@ func poll(p *app.Purchase, every time.Duration, deadline time.Time, try func() (
 // untilExpiry is how long to wait for a release. A lease that runs out publishes nothing.
 func untilExpiry(leaseLeftMS int64, deadline time.Time) <-chan time.Time {
 	return time.After(min(time.Duration(leaseLeftMS+1)*time.Millisecond, time.Until(deadline)))
+}
+
+// afterMiss calls giveUp at the deadline, but not before a try has missed. A library
+// that is cancelled sooner abandons its first try, even at a lock that nobody holds.
+func afterMiss(deadline time.Time, giveUp func()) (missed func(), stop func() bool) {
+	timer := time.AfterFunc(math.MaxInt64, giveUp)
+	return func() { timer.Reset(time.Until(deadline)) }, timer.Stop
 }

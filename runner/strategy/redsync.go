@@ -24,24 +24,27 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. On a hot item the long sleeps " +
 		"leave some buyers waiting for seconds.",
 	BreaksUnder: leaseHazards,
-	BuildsOn:    []string{"plain.go"},
+	BuildsOn:    []string{"lease.go", "plain.go"},
 
 	Layout: arena.Layout{Redis: true, Keys: itemLocks},
 	Open: func(a *app.App) app.Seller {
 		locks := redsync.New(redsyncrueidis.NewPool(rueidiscompat.NewAdapter(a.Redis)))
 
 		return newPlain(a).under(func(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
+			ctx, giveUp := context.WithCancel(context.Background())
+			defer giveUp()
+			missed, stop := afterMiss(deadline, giveUp)
+			defer stop()
 			mutex := locks.NewMutex(a.ItemKey("lock", item),
 				redsync.WithExpiry(a.Settings.Lease),
 				redsync.WithTimeoutFactor(0.5), // the default gives a reply a twentieth of the lease, and leases here may be short
 				redsync.WithTries(1<<30),       // lock_wait is the bound, as for every lock here
 				redsync.WithRetryDelayFunc(func(int) time.Duration {
 					p.Polled()
+					missed()
 					return 50*time.Millisecond + rand.N(200*time.Millisecond) // the library's own, written out to count it
 				}))
 
-			ctx, cancel := context.WithDeadline(context.Background(), deadline)
-			defer cancel()
 			if mutex.LockContext(ctx) != nil {
 				return app.Held{}, app.ErrLockWait
 			}

@@ -24,7 +24,7 @@ var _ = register(Strategy{
 	Breaks: "The news of a lost lock races the write: a holder that thaws may commit before its context ends. " +
 		"A waiter can miss its wake-up and sleep until lock_wait.",
 	MayBreakUnder: []spec.Hazard{spec.Freeze, spec.RedisLoss},
-	BuildsOn:      []string{"plain.go"},
+	BuildsOn:      []string{"lease.go", "plain.go"},
 
 	// The library numbers its keys for a lock, and with a majority of one there is only the first.
 	Layout: arena.Layout{Redis: true, Keys: arena.Keys{PerItem: []string{"lock:0"}}},
@@ -38,12 +38,13 @@ var _ = register(Strategy{
 
 		return newPlain(a).under(func(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
 			// A deadline on the context would also end the lock once held, so the wait is cancelled by a timer.
-			var tries atomic.Int32
+			var tries tries
 			waiting, giveUp := context.WithCancel(context.WithValue(context.Background(), triesKey{}, &tries))
-			timer := time.AfterFunc(time.Until(deadline), giveUp)
+			missed, stop := afterMiss(deadline, giveUp)
+			tries.missed = missed
 			held, unlock, err := locker.WithContext(waiting, strconv.Itoa(int(item)))
-			timer.Stop()
-			for range tries.Load() - 1 {
+			stop()
+			for range tries.count.Load() - 1 {
 				p.Polled()
 			}
 			if err != nil {
@@ -91,14 +92,24 @@ func newLocker(ctx context.Context, a *app.App) (rueidislock.Locker, error) {
 	return locker, err
 }
 
-// tryCounter is only for the figures: the library does not say how often it asked.
+// tryCounter is for the figures and the deadline: the library does not say how often it asked, or that it has to wait.
 type tryCounter struct{ rueidis.Client }
+
+type tries struct {
+	count  atomic.Int32
+	missed func()
+}
 
 type triesKey struct{}
 
 func (c tryCounter) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
-	if tries, ok := ctx.Value(triesKey{}).(*atomic.Int32); ok && cmd.Commands()[0] == "EVALSHA" {
-		tries.Add(1)
+	t, trying := ctx.Value(triesKey{}).(*tries)
+	if trying && cmd.Commands()[0] == "EVALSHA" {
+		t.count.Add(1)
 	}
-	return c.Client.Do(ctx, cmd)
+	result := c.Client.Do(ctx, cmd)
+	if reply, answered := rueidis.IsRedisErr(result.Error()); trying && result.Error() != nil && (!answered || !reply.IsNoScript()) {
+		t.missed()
+	}
+	return result
 }
