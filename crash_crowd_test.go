@@ -45,6 +45,7 @@ func TestTwoServersAndACommandShareANewStore(t *testing.T) {
 	url := testbed.Database(t)
 	u := newUser(t)
 	u.setenv("LOCKLAB_STORE_URL", url)
+	u.setenv("LOCKLAB_TOKEN", rigToken)
 	u.write("brief.json", brief)
 
 	// All three find the store empty before any can create it.
@@ -86,7 +87,7 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 		return at.withQueue(ctx, false, func(runs *store.Store, line *queue.Queue) error {
 			var working errgroup.Group
 			working.Go(func() error { return line.Work(ctx) })
-			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs, Queue: line, Log: slog.Default()}), working.Wait())
+			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs, Queue: line, Token: rigToken, Log: slog.Default()}), working.Wait())
 		})
 	})
 	defer func() {
