@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
 	"locklab/runner/report"
 )
 
@@ -37,9 +38,9 @@ func TestAViolatedProbeEndsTheSearchWithItsEvidence(t *testing.T) {
 	run := newUser(t).run(strings.Fields("--strategies none --find-limit --require-p99 100ms --rate 200 --arrival even --work 50ms --warmup=false")...)
 	r := run.Results[0]
 	if r.Verdict != audit.Violated || r.Limit.Rate != 0 || len(r.Limit.Steps) != 1 || len(r.Detail.Witnesses) == 0 {
-		t.Errorf("%s with %+v", r.VerdictText(), r.Limit)
+		t.Errorf("%s with %+v", report.VerdictText(&r), r.Limit)
 	}
-	if decision := report.Recommend(run)[0].Decision; decision != report.DecisionNone {
+	if decision := report.Recommend(run)[0].Decision; decision != judge.DecisionNone {
 		t.Errorf("the decision is %s", decision)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"locklab/runner/embedded"
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/store/storetest"
 )
@@ -47,7 +48,7 @@ func BenchmarkCommands(b *testing.B) {
 			timed("cancel", "cancel", id)
 			timed("smallest-run", append([]string{"run"}, quick("--strategies", "atomic")...)...)
 
-			other := report.NewRun(storetest.Experiment()).ID
+			other := record.NewRun(storetest.Experiment()).ID
 			u.write("run.json", strings.Replace(exported, id, other, 1))
 			b.Run("import-and-delete", func(b *testing.B) {
 				for b.Loop() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/report/terminal"
 	"locklab/store"
@@ -31,11 +32,11 @@ func (c *compareCommand) Run(ctx context.Context, at *places) error {
 	if len(names) < 2 || len(c.IDs) > report.MaxCompared {
 		return badInput(fmt.Errorf("a comparison takes from 2 to %d runs, not %d", report.MaxCompared, len(c.IDs)))
 	}
-	return at.withRuns(ctx, names, func(_ *store.Store, runs []*report.Run) error {
+	return at.withRuns(ctx, names, func(_ *store.Store, runs []*record.Run) error {
 		baseline := 0
 		if c.Baseline != "" {
 			// It is last, and may be among the others as well.
-			baseline = slices.IndexFunc(runs, func(r *report.Run) bool { return r.ID == runs[len(c.IDs)].ID })
+			baseline = slices.IndexFunc(runs, func(r *record.Run) bool { return r.ID == runs[len(c.IDs)].ID })
 			runs = runs[:max(len(c.IDs), baseline+1)]
 		}
 		comparison, err := report.Compare(runs, baseline)
@@ -52,7 +53,7 @@ func (c *compareCommand) Run(ctx context.Context, at *places) error {
 	})
 }
 
-func comparePath(runs []*report.Run, baseline int) string {
+func comparePath(runs []*record.Run, baseline int) string {
 	ids := make([]string, len(runs))
 	for i, run := range runs {
 		ids[i] = run.ID

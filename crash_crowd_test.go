@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/testbed"
 	"locklab/store"
@@ -28,7 +28,7 @@ func assertTookTurns(t *testing.T, url string, n int) {
 	t.Helper()
 	runs := storetest.Open(t, url)
 	defer runs.Close()
-	page, err := runs.List(t.Context(), store.Query{Status: report.Done, PerPage: n})
+	page, err := runs.List(t.Context(), store.Query{Status: record.Done, PerPage: n})
 	if err != nil || page.Total != n {
 		t.Fatalf("%d of %d runs are done, %v", page.Total, n, err)
 	}
@@ -63,7 +63,7 @@ func TestTwoServersAndACommandShareANewStore(t *testing.T) {
 	}
 	u.must("run", "brief.json")
 	for _, id := range ids {
-		r.expect(id, report.Done)
+		r.expect(id, record.Done)
 	}
 	if ended := command.wait(); ended.status != 0 {
 		t.Error(ended)
@@ -127,7 +127,7 @@ func BenchmarkTrialBesideACrowd(b *testing.B) {
 	r := newEmbeddedRig(b)
 	salesPerS := func(pages, submissions int) float64 {
 		id := r.submit(`{"strategies": ["pessimistic"], "stock": 600, "requests": 600}`)
-		r.awaitState(id, func(state queue.State) bool { return state.Status == report.Running })
+		r.awaitState(id, func(state queue.State) bool { return state.Status == record.Running })
 		var crowd errgroup.Group
 		for range 1 + pages {
 			crowd.Go(func() error {
@@ -142,8 +142,8 @@ func BenchmarkTrialBesideACrowd(b *testing.B) {
 			})
 		}
 		r.check(crowd.Wait())
-		r.expect(r.submit(single), report.Done) // the queue is empty again
-		return r.expect(id, report.Done).Results[0].Summary.SalesPerS.Median
+		r.expect(r.submit(single), record.Done) // the queue is empty again
+		return r.expect(id, record.Done).Results[0].Summary.SalesPerS.Median
 	}
 	var alone, crowded []float64
 	for b.Loop() {

@@ -16,7 +16,7 @@ import (
 
 	"locklab/runner/embedded"
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/export"
 	"locklab/store/storetest"
 )
@@ -136,21 +136,21 @@ func inEndlessTrial(state queue.State) bool {
 }
 
 // expect waits for a run's end, which must have the status, and returns it whole.
-func (r *rig) expect(id string, status report.Status) *report.Run {
+func (r *rig) expect(id string, status record.Status) *record.Run {
 	r.t.Helper()
 	r.awaitState(id, func(state queue.State) bool { return state.Status.Ended() })
 	run := r.whole(id)
 	if run.Status != status {
 		r.t.Fatalf("the run is %s (%s), want %s", run.Status, run.Error, status)
 	}
-	if status == report.Done && trialsOf(run) != run.Trials() {
+	if status == record.Done && trialsOf(run) != run.Trials() {
 		r.t.Errorf("a finished run has %d of its %d trials", trialsOf(run), run.Trials())
 	}
 	return run
 }
 
 // whole reads a run as strictly as an import does, which decodes every record.
-func (r *rig) whole(id string) *report.Run {
+func (r *rig) whole(id string) *record.Run {
 	r.t.Helper()
 	run, records, err := export.ReadJSON(strings.NewReader(r.exported(id)))
 	r.check(err)
@@ -167,7 +167,7 @@ func (r *rig) exported(id string) string {
 	return r.ask(http.MethodGet, "/runs/"+id+"/export/json", "")
 }
 
-func trialsOf(run *report.Run) (trials int) {
+func trialsOf(run *record.Run) (trials int) {
 	for _, result := range run.Results {
 		trials += len(result.Trials)
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/testbed"
 	"locklab/store/storetest"
 )
@@ -43,12 +43,12 @@ func (r *rig) failsMidRun(strategy, reason string, trouble func()) {
 	id, next := r.submit(endless(strategy, "")), r.submit(brief)
 	r.awaitState(id, inEndlessTrial)
 	trouble()
-	run := r.expect(id, report.Failed)
+	run := r.expect(id, record.Failed)
 	r.t.Log(run.Error)
 	if !regexp.MustCompile(reason).MatchString(run.Error) || trialsOf(run) != 4 {
 		r.t.Errorf("failed with %q and %d trials, want %q and 4", run.Error, trialsOf(run), reason)
 	}
-	r.expect(next, report.Done)
+	r.expect(next, record.Done)
 	r.awaitClean()
 }
 
@@ -72,12 +72,12 @@ func TestFullDiskFailsTheRunAndTheNextWorks(t *testing.T) {
 	r := newRig(t, url, testbed.Servers(t))
 	// There is room for a run's few rows, and none for a second result's records.
 	free := storetest.FillDisk(t, url, "records", "NEW.result = 1")
-	run := r.expect(r.submit(brief), report.Failed)
+	run := r.expect(r.submit(brief), record.Failed)
 	if !strings.Contains(run.Error, "No space left on device") || trialsOf(run) != 1 {
 		t.Errorf("failed with %q and %d trials", run.Error, trialsOf(run))
 	}
 	free()
-	r.expect(r.submit(brief), report.Done)
+	r.expect(r.submit(brief), record.Done)
 }
 
 func TestCtrlCOnTheServerInterruptsItsRun(t *testing.T) {
@@ -94,10 +94,10 @@ func TestCtrlCOnTheServerInterruptsItsRun(t *testing.T) {
 		t.Errorf("%d interrupted runs, and %+v left", n, r.footprint())
 	}
 	r.restart()
-	if run := r.expect(id, report.Interrupted); trialsOf(run) != 4 {
+	if run := r.expect(id, record.Interrupted); trialsOf(run) != 4 {
 		t.Errorf("%d trials, want 4", trialsOf(run))
 	}
-	r.expect(next, report.Done)
+	r.expect(next, record.Done)
 }
 
 // command starts a run from the command line and returns once it is in the store.
@@ -115,7 +115,7 @@ func TestStoppedCommands(t *testing.T) {
 	t.Parallel()
 	servers := holdServers(t, t.TempDir())
 	r := newRig(t, servers.StoreURL, servers)
-	for signal, status := range map[syscall.Signal]report.Status{syscall.SIGINT: report.Cancelled, syscall.SIGKILL: report.Interrupted} {
+	for signal, status := range map[syscall.Signal]record.Status{syscall.SIGINT: record.Cancelled, syscall.SIGKILL: record.Interrupted} {
 		selling, first := r.command(servers.StoreURL, endless("redis-lua", ""))
 		r.awaitState(first, inEndlessTrial)
 		waiting, second := r.command(servers.StoreURL, brief)
@@ -130,7 +130,7 @@ func TestStoppedCommands(t *testing.T) {
 		if run := r.expect(first, status); trialsOf(run) != 4 {
 			t.Errorf("%d trials, want 4", trialsOf(run))
 		}
-		r.expect(third, report.Done)
+		r.expect(third, record.Done)
 		r.awaitClean()
 	}
 }

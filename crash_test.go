@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/testbed"
 	"locklab/store"
 	"locklab/store/storetest"
@@ -36,7 +36,7 @@ type moment struct {
 
 func running(after time.Duration) moment {
 	return moment{name: fmt.Sprint(after, " into the run"), experiment: endless("atomic", ""), reach: func(r *rig, id string) {
-		r.awaitState(id, func(state queue.State) bool { return state.Status == report.Running })
+		r.awaitState(id, func(state queue.State) bool { return state.Status == record.Running })
 		time.Sleep(after) // any moment will do; this only varies them
 	}}
 }
@@ -113,14 +113,14 @@ func (r *rig) survive(moments []moment) {
 		victim, next := r.crashAt(m)
 		r.restart()
 
-		status := report.Interrupted
+		status := record.Interrupted
 		if m.outlive {
-			status = report.Done
+			status = record.Done
 		}
 		if saved := trialsOf(r.expect(victim, status)); saved < m.trials {
 			r.t.Errorf("%d trials are left of the %d that were saved", saved, m.trials)
 		}
-		r.expect(next, report.Done)
+		r.expect(next, record.Done)
 		r.awaitClean()
 		earlier[victim], earlier[next] = r.exported(victim), r.exported(next)
 	}
@@ -164,7 +164,7 @@ func (r *rig) holdQueue() (proceed func()) {
 			continue
 		}
 	})
-	run := report.NewRun(storetest.Experiment("atomic"))
+	run := record.NewRun(storetest.Experiment("atomic"))
 	r.check(runs.Enqueue(r.t.Context(), run, queue.Executor{Name: "test", Bound: true}))
 	return func() {
 		r.check(runs.Delete(r.t.Context(), run.ID))
@@ -210,12 +210,12 @@ func TestCleanUpSparesALiveNeighbour(t *testing.T) {
 		t.Fatalf("the killed server left %+v beside %+v: nothing to clean up", left, before)
 	}
 	r.restart()
-	r.expect(r.submit(brief), report.Done)
+	r.expect(r.submit(brief), record.Done)
 	eventually(t, "only the neighbour's trial to be left", func() bool { return r.footprint() == before })
 
 	sold := decode[queue.State](t, neighbour.ask(http.MethodGet, "/api/runs/"+live+"/progress", "")).Progress.Sold
 	neighbour.awaitState(live, func(state queue.State) bool { return state.Progress.Sold > sold })
 	neighbour.ask(http.MethodPost, "/api/runs/"+live+"/cancel", "")
-	neighbour.expect(live, report.Cancelled)
+	neighbour.expect(live, record.Cancelled)
 	r.awaitClean()
 }

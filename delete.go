@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/terminal"
 	"locklab/store"
 )
@@ -22,7 +22,7 @@ type deleteCommand struct {
 func (*deleteCommand) Help() string { return examples("locklab delete last") }
 
 func (c *deleteCommand) Run(ctx context.Context, at *places) error {
-	return at.withRuns(ctx, c.IDs, func(runs *store.Store, found []*report.Run) error {
+	return at.withRuns(ctx, c.IDs, func(runs *store.Store, found []*record.Run) error {
 		var ids []string
 		for _, run := range found {
 			if !slices.Contains(ids, run.ID) {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/terminal"
 	"locklab/runner/spec"
 	"locklab/store"
@@ -33,7 +33,7 @@ func (c *editCommand) Run(ctx context.Context, at *places) error {
 	if c.Title.given && labels.Title == "" {
 		return badInput(errors.New("title: a run needs one"))
 	}
-	return at.withRun(ctx, c.ID, func(runs *store.Store, run *report.Run) error {
+	return at.withRun(ctx, c.ID, func(runs *store.Store, run *record.Run) error {
 		if c.Title.given {
 			run.Title = labels.Title
 		}

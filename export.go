@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/words"
 	"locklab/store"
 	"locklab/web"
@@ -38,7 +38,7 @@ func (*exportCommand) Help() string {
 
 func (c *exportCommand) Run(ctx context.Context, at *places) error {
 	if c.Format == "command" {
-		return at.withRun(ctx, c.ID, func(_ *store.Store, run *report.Run) error {
+		return at.withRun(ctx, c.ID, func(_ *store.Store, run *record.Run) error {
 			_, err := fmt.Println(run.CommandLine())
 			return err
 		})

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/store"
 )
@@ -49,7 +50,7 @@ func TestHistory(t *testing.T) {
 	c := u.run(quick("--strategies", "atomic,pessimistic", "--work", "1ms", "--title", "Winter")...).ID
 
 	u.must("edit", strings.ToUpper(a[:8]), "--title", "봄 Spring", "--tags", "decided, q1")
-	if run := decode[report.Run](t, u.must("show", "last~2", "--json")); run.Title != "봄 Spring" || run.Notes != "kept" || len(run.Tags) != 2 {
+	if run := decode[record.Run](t, u.must("show", "last~2", "--json")); run.Title != "봄 Spring" || run.Notes != "kept" || len(run.Tags) != 2 {
 		t.Errorf("after the edit: %+v", run.Experiment)
 	}
 	listed := func(args string) (ids []string) {

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"locklab/runner"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/testbed"
 )
 
@@ -125,9 +125,9 @@ func (u *user) shell(script string) outcome {
 }
 
 // run carries out an experiment that has to finish.
-func (u *user) run(args ...string) *report.Run {
+func (u *user) run(args ...string) *record.Run {
 	u.tb.Helper()
-	return decode[*report.Run](u.tb, u.must(append([]string{"run", "--json"}, args...)...))
+	return decode[*record.Run](u.tb, u.must(append([]string{"run", "--json"}, args...)...))
 }
 
 // serve starts the dashboard on a free port, and returns once it has printed its address.

@@ -13,7 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/terminal"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
@@ -47,7 +47,7 @@ func (c *runCommand) Run(at *places) error {
 	if err != nil {
 		return err
 	}
-	needRedis := slices.ContainsFunc(strategy.Listings(), func(l report.Listing) bool {
+	needRedis := slices.ContainsFunc(strategy.Listings(), func(l record.Listing) bool {
 		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
 	})
 	ctx := interruptible()
@@ -65,9 +65,9 @@ func (c *runCommand) Run(at *places) error {
 			return err
 		}
 		switch run.Status {
-		case report.Done:
+		case record.Done:
 			return c.check(run)
-		case report.Cancelled:
+		case record.Cancelled:
 			return errors.New("the run was cancelled; its finished trials are kept")
 		default:
 			return fmt.Errorf("the run did not finish (%s): %s", run.Status, run.Error)

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/store"
 )
 
@@ -102,7 +102,7 @@ func TestAViolationIsAResultUnlessChecked(t *testing.T) {
 	}
 	wantAll(t, o.stdout, "쿠폰 세일", "none violated in 1 trial", "atomic held in 1 trial", "10 of 10", "Oversold:", "Request", "locklab serve")
 
-	if o := u.try("show", "last", "--check", "--json"); o.status != exitCheckMissed || decode[*report.Run](t, o.stdout).Verdict() != audit.Violated {
+	if o := u.try("show", "last", "--check", "--json"); o.status != exitCheckMissed || decode[*record.Run](t, o.stdout).Verdict() != audit.Violated {
 		t.Errorf("--check on a violation: %v", o)
 	}
 	for mark, want := range map[string]int{"1h": exitDone, "1ns": exitCheckMissed} {
@@ -134,7 +134,7 @@ func TestAnExportedExperimentRunsTheSameAgain(t *testing.T) {
 			"locklab export " + first.ID + " --format toml | locklab run -",
 		} {
 			o := u.shell(script)
-			again := decode[report.Run](t, u.must("show", "last", "--json"))
+			again := decode[record.Run](t, u.must("show", "last", "--json"))
 			if o.status != 0 || again.ID == first.ID || !reflect.DeepEqual(again.Experiment, first.Experiment) {
 				t.Errorf("%s: %v\ngot %+v\nwant %+v", script, o, again.Experiment, first.Experiment)
 			}
@@ -145,8 +145,8 @@ func TestAnExportedExperimentRunsTheSameAgain(t *testing.T) {
 func TestCtrlCKeepsFinishedTrials(t *testing.T) {
 	u := newUser(t)
 	o := u.startEndless().stop(os.Interrupt)
-	run := decode[report.Run](t, o.stdout)
-	if o.status != exitFailed || run.Status != report.Cancelled || len(run.Results[0].Trials) != 1 || run.Results[1].Measured() {
+	run := decode[record.Run](t, o.stdout)
+	if o.status != exitFailed || run.Status != record.Cancelled || len(run.Results[0].Trials) != 1 || run.Results[1].Measured() {
 		t.Errorf("got %v", o)
 	}
 	wantAll(t, u.must("show", run.ID), "cancelled after 1 of 2 trials")

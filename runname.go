@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/words"
 	"locklab/store"
 )
@@ -33,7 +33,7 @@ func (n *runName) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (n runName) load(ctx context.Context, runs *store.Store) (*report.Run, error) {
+func (n runName) load(ctx context.Context, runs *store.Store) (*record.Run, error) {
 	id, err := n.id(ctx, runs)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (n runName) load(ctx context.Context, runs *store.Store) (*report.Run, erro
 
 func (n runName) id(ctx context.Context, runs *store.Store) (string, error) {
 	name := string(n)
-	if report.ValidID(name) {
+	if record.ValidID(name) {
 		return name, nil
 	}
 	if recent := recentRun.FindStringSubmatch(name); recent != nil {
@@ -80,14 +80,14 @@ func recentID(ctx context.Context, runs *store.Store, back int) (string, error) 
 }
 
 // withRun lends the store and one run in it.
-func (p *places) withRun(ctx context.Context, name runName, use func(*store.Store, *report.Run) error) error {
-	return p.withRuns(ctx, []runName{name}, func(runs *store.Store, found []*report.Run) error { return use(runs, found[0]) })
+func (p *places) withRun(ctx context.Context, name runName, use func(*store.Store, *record.Run) error) error {
+	return p.withRuns(ctx, []runName{name}, func(runs *store.Store, found []*record.Run) error { return use(runs, found[0]) })
 }
 
 // withRuns lends the store and the named runs, if they all exist.
-func (p *places) withRuns(ctx context.Context, names []runName, use func(*store.Store, []*report.Run) error) error {
+func (p *places) withRuns(ctx context.Context, names []runName, use func(*store.Store, []*record.Run) error) error {
 	return p.withStore(ctx, func(runs *store.Store) (err error) {
-		found := make([]*report.Run, len(names))
+		found := make([]*record.Run, len(names))
 		for i, name := range names {
 			if found[i], err = name.load(ctx, runs); err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/report/export"
 	"locklab/runner/report/terminal"
@@ -21,7 +22,7 @@ type showCommand struct {
 func (*showCommand) Help() string { return examples("locklab show last", "locklab show last --check") }
 
 func (c *showCommand) Run(ctx context.Context, at *places) error {
-	return at.withRun(ctx, c.ID, func(_ *store.Store, run *report.Run) error {
+	return at.withRun(ctx, c.ID, func(_ *store.Store, run *record.Run) error {
 		if err := c.print(at, run); err != nil {
 			return err
 		}
@@ -35,7 +36,7 @@ type output struct {
 	Check bool `help:"Exit with 3 unless every result held, met its pass marks and is not known to break under --must-survive."`
 }
 
-func (o output) print(at *places, run *report.Run) error {
+func (o output) print(at *places, run *record.Run) error {
 	if o.JSON {
 		return export.WriteJSON(os.Stdout, run, nil)
 	}
@@ -45,7 +46,7 @@ func (o output) print(at *places, run *report.Run) error {
 	return out.Flush()
 }
 
-func (o output) check(run *report.Run) error {
+func (o output) check(run *record.Run) error {
 	if misses := report.Check(run); o.Check && len(misses) > 0 {
 		return exitError{errors.New("--check missed:\n" + strings.Join(misses, "\n")), exitCheckMissed}
 	}

@@ -4,7 +4,7 @@ import (
 	"os"
 	"slices"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/terminal"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
@@ -28,7 +28,7 @@ func (c *strategiesCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		listings = slices.DeleteFunc(slices.Clone(listings), func(l report.Listing) bool { return !slices.Contains(named.Strategies, l.ID) })
+		listings = slices.DeleteFunc(slices.Clone(listings), func(l record.Listing) bool { return !slices.Contains(named.Strategies, l.ID) })
 		show = out.Explanations
 	}
 	if c.JSON {

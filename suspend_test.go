@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 func (r *rig) suspend(p *process) (resume func()) {
@@ -58,9 +58,9 @@ func testAWaitingRunTakesTheTurn(r *rig) {
 	waiting, waitingID := r.command(r.servers.StoreURL, brief)
 	resumeWaiting, resume := r.suspend(waiting), r.suspend(running)
 
-	r.expect(r.submit(brief), report.Done)
+	r.expect(r.submit(brief), record.Done)
 	r.awaitNoLoad(running)
-	if trials := trialsOf(r.expect(id, report.Interrupted)); trials != 4 {
+	if trials := trialsOf(r.expect(id, record.Interrupted)); trials != 4 {
 		r.t.Errorf("%d trials are left of the 4 that had finished", trials)
 	}
 	before := r.exported(id)
@@ -76,7 +76,7 @@ func testAWaitingRunTakesTheTurn(r *rig) {
 	}
 
 	resumeWaiting()
-	r.expect(waitingID, report.Done)
+	r.expect(waitingID, record.Done)
 }
 
 func testACommandGoesRoundASuspendedServe(r *rig) {
@@ -88,8 +88,8 @@ func testACommandGoesRoundASuspendedServe(r *rig) {
 	r.awaitNoLoad(r.server)
 	resume()
 	r.server.await("was suspended")
-	r.expect(queued, report.Done)
-	r.expect(running, report.Interrupted)
+	r.expect(queued, record.Done)
+	r.expect(running, record.Interrupted)
 }
 
 func testASuspendedRunCanBeCancelled(r *rig) {
@@ -104,7 +104,7 @@ func testASuspendedRunCanBeCancelled(r *rig) {
 		r.awaitState(id, inEndlessTrial)
 		resume := r.suspend(running)
 		cancel(id)
-		r.expect(id, report.Cancelled)
+		r.expect(id, record.Cancelled)
 		r.awaitNoLoad(running)
 		resume()
 		if o := running.wait(); o.status != exitFailed || !strings.Contains(o.stderr, "was cancelled") {
@@ -134,6 +134,6 @@ func testASuspendedTransactionIsDroppedAndRunAgain(r *rig) {
 		if o := running.wait(); o.status != exitDone {
 			r.t.Errorf("suspended in %s: %v", write, o)
 		}
-		r.expect(id, report.Done)
+		r.expect(id, record.Done)
 	}
 }

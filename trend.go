@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/report/terminal"
 	"locklab/store"
@@ -20,11 +21,11 @@ type trendCommand struct {
 func (*trendCommand) Help() string { return examples("locklab trend last --metric response_p99_ms") }
 
 func (c *trendCommand) Run(ctx context.Context, at *places) error {
-	metric, err := report.FindMetric(c.Metric)
+	metric, err := record.FindMetric(c.Metric)
 	if err != nil && c.Metric != "" {
 		return badInput(err)
 	}
-	return at.withRun(ctx, c.ID, func(runs *store.Store, run *report.Run) error {
+	return at.withRun(ctx, c.ID, func(runs *store.Store, run *record.Run) error {
 		series, err := runs.Series(ctx, run.Fingerprint(), max(1, int(c.Last)))
 		if err != nil {
 			return err
@@ -44,8 +45,8 @@ func (c *trendCommand) Run(ctx context.Context, at *places) error {
 }
 
 func metricIDs() string {
-	ids := make([]string, len(report.Metrics))
-	for i, m := range report.Metrics {
+	ids := make([]string, len(record.Metrics))
+	for i, m := range record.Metrics {
 		ids[i] = m.ID
 	}
 	return strings.Join(ids, ", ")

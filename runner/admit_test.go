@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"locklab/runner/arena"
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/testbed"
@@ -45,7 +46,7 @@ func TestAStrategyIsRefusedWhereRedisLacksWhatItNeeds(t *testing.T) {
 				t.Errorf("%s: %q does not refuse %s for %s", c.rules, said, id, c.need)
 			}
 		}
-		if err := lab.Execute(t.Context(), report.NewRun(race(others)), notebook{}); err != nil {
+		if err := lab.Execute(t.Context(), record.NewRun(race(others)), notebook{}); err != nil {
 			t.Errorf("%s: what was offered fails: %v", c.rules, err)
 		}
 		if left := traces(t); len(left) > 0 {
@@ -57,7 +58,7 @@ func TestAStrategyIsRefusedWhereRedisLacksWhatItNeeds(t *testing.T) {
 func TestTheDefaultsAndTheStreamNeedNoCommandThatRedis6Lacks(t *testing.T) {
 	lab := labOn(t, testbed.Servers(t).PostgresURL, redisUser(t, "-spublish -ssubscribe -sunsubscribe -xautoclaim -copy -getdel -getex -lmove"))
 	e := experiment(t, `strategies = ["redis-pubsub", "redis-lua", "redis-fair", "redis-stream"]; instances = 2; kill_instance = true; lease = "100ms"`)
-	if err := lab.Execute(t.Context(), report.NewRun(e), notebook{}); err != nil {
+	if err := lab.Execute(t.Context(), record.NewRun(e), notebook{}); err != nil {
 		t.Error(err)
 	}
 }
@@ -109,16 +110,16 @@ func TestTheEnvironmentSaysHowRedisKeepsItsData(t *testing.T) {
 		"+info":         "persistence at most snapshots, eviction policy allkeys-lru",
 		"":              "persistence unknown, eviction policy unknown",
 	} {
-		run := report.NewRun(experiment(t, `strategies = ["redis-lua"]`))
+		run := record.NewRun(experiment(t, `strategies = ["redis-lua"]`))
 		if err := labOn(t, testbed.Servers(t).PostgresURL, redisUser(t, rules)).Execute(t.Context(), run, notebook{}); err != nil {
 			t.Fatal(err)
 		}
-		if facts := fmt.Sprint(run.Environment.Facts()); !strings.Contains(facts, want) {
+		if facts := fmt.Sprint(report.Facts(run.Environment)); !strings.Contains(facts, want) {
 			t.Errorf("with %q: %s, want %s", rules, facts, want)
 		}
 	}
-	earlier := report.Environment{Redis: report.Redis{Version: "Redis 7.0.15", Transport: "TCP"}}
-	if facts := earlier.Facts(); !slices.Equal(facts, []report.Fact{{Name: "Redis", Value: "Redis 7.0.15, TCP"}}) {
+	earlier := record.Environment{Redis: record.Redis{Version: "Redis 7.0.15", Transport: "TCP"}}
+	if facts := report.Facts(earlier); !slices.Equal(facts, []report.Fact{{Name: "Redis", Value: "Redis 7.0.15, TCP"}}) {
 		t.Errorf("a run that never asked says %v", facts)
 	}
 }

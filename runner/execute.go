@@ -8,14 +8,15 @@ import (
 	"locklab/runner/app"
 	"locklab/runner/arena"
 	"locklab/runner/instance"
-	"locklab/runner/report"
+	"locklab/runner/measure"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 )
 
 // Execute carries a run out, and fills in its environment, listings and
 // results. However it ends, nothing of it is left on servers that can be reached.
-func (l *Lab) Execute(ctx context.Context, run *report.Run, recorder Recorder) error {
+func (l *Lab) Execute(ctx context.Context, run *record.Run, recorder Recorder) error {
 	site, err := arena.VisitFor(ctx, l.servers, run.ID)
 	if err != nil {
 		return err
@@ -44,12 +45,14 @@ func (l *Lab) Execute(ctx context.Context, run *report.Run, recorder Recorder) e
 
 // execution is one run under way. A result and its case share an index.
 type execution struct {
-	run      *report.Run
+	run      *record.Run
 	cases    []spec.Case
 	site     *arena.Site
 	fleet    *instance.Fleet
 	recorder Recorder
 	pace     *pace
+
+	trials map[int][]measure.Trial // by result, for those of the point under way
 }
 
 func (x *execution) begin(ctx context.Context) (app.Wiring, error) {
@@ -74,7 +77,7 @@ func (x *execution) begin(ctx context.Context) (app.Wiring, error) {
 	}
 	var deadlockTimeout time.Duration
 	for _, c := range x.cases {
-		x.run.Results = append(x.run.Results, report.NewResult(c))
+		x.run.Results = append(x.run.Results, record.NewResult(c))
 		deadlockTimeout = max(deadlockTimeout, c.Settings.DeadlockTimeout)
 	}
 	if x.run.Environment, err = survey(ctx, x.site, x.run.Experiment); err != nil {
@@ -91,6 +94,7 @@ func (x *execution) begin(ctx context.Context) (app.Wiring, error) {
 // racePoint takes the strategies in turn, starting one further on with each
 // repeat, so that a machine's drift falls on all of them alike.
 func (x *execution) racePoint(ctx context.Context, results []int) error {
+	x.trials = map[int][]measure.Trial{}
 	var racing []int
 	for _, i := range results {
 		ready, err := x.ready(ctx, i)
@@ -107,9 +111,6 @@ func (x *execution) racePoint(ctx context.Context, results []int) error {
 				return err
 			}
 		}
-	}
-	for _, i := range results {
-		x.run.Results[i].Prune()
 	}
 	return nil
 }
@@ -147,8 +148,9 @@ func (x *execution) repeat(ctx context.Context, i, repeat int) error {
 	}
 	// Both only read the history, and a user is waiting.
 	records := make(chan []byte, 1)
-	go func() { records <- report.EncodeRecords(h) }()
-	x.run.Results[i].Add(report.Measure(h, s))
+	go func() { records <- record.EncodeRecords(h) }()
+	x.trials[i] = append(x.trials[i], measure.Of(h, s))
+	measure.Fill(&x.run.Results[i], x.trials[i]...)
 	return x.save(ctx, i, <-records)
 }
 

@@ -14,8 +14,7 @@ import (
 	"locklab/runner"
 	"locklab/runner/audit"
 	"locklab/runner/history"
-	"locklab/runner/report"
-	"locklab/runner/report/witness"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/testbed"
 )
@@ -66,12 +65,12 @@ func traces(t *testing.T) []string {
 }
 
 func TestRepeatsRotateTheStrategiesAfterAnUncountedWarmUp(t *testing.T) {
-	run := report.NewRun(experiment(t, `strategies = ["atomic", "batch", "redis-lua"]; repeats = 3; warmup = true`))
+	run := record.NewRun(experiment(t, `strategies = ["atomic", "batch", "redis-lua"]; repeats = 3; warmup = true`))
 	var order []int
-	var last report.Progress
+	var last record.Progress
 	err := newLab(t).Execute(t.Context(), run, notebook{
-		saved:    func(_ *report.Run, result int) { order = append(order, result) },
-		progress: func(p report.Progress) { last = p },
+		saved:    func(_ *record.Run, result int) { order = append(order, result) },
+		progress: func(p record.Progress) { last = p },
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -93,7 +92,7 @@ func TestRepeatsRotateTheStrategiesAfterAnUncountedWarmUp(t *testing.T) {
 // whileSelling calls f once, in the middle of the run's first trial that reports a sale.
 func whileSelling(f func()) notebook {
 	once := sync.OnceFunc(f)
-	return notebook{progress: func(p report.Progress) {
+	return notebook{progress: func(p record.Progress) {
 		if p.Sold > 0 && p.Answered < p.Requests {
 			once()
 		}
@@ -103,7 +102,7 @@ func whileSelling(f func()) notebook {
 func TestCancellingLeavesNothingBehind(t *testing.T) {
 	for _, id := range []string{"pessimistic", "redis-stream"} {
 		ctx, cancel := context.WithCancel(t.Context())
-		run := report.NewRun(experiment(t, `strategies = [%q]; stock = 9999; requests = 9999; work = "50ms"; instances = 2`, id))
+		run := record.NewRun(experiment(t, `strategies = [%q]; stock = 9999; requests = 9999; work = "50ms"; instances = 2`, id))
 		if err := newLab(t).Execute(ctx, run, whileSelling(cancel)); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: error %v", id, err)
 		}
@@ -128,7 +127,7 @@ func TestTidyDropsOnlyWhatTheDeadLeft(t *testing.T) {
 		client.Do(context.Background(), client.B().Del().Key("locklab:theirs").Build())
 	})
 
-	run := report.NewRun(experiment(t, `strategies = ["redis-lua"]; stock = 60; workers = 1; work = "10ms"`))
+	run := record.NewRun(experiment(t, `strategies = ["redis-lua"]; stock = 60; workers = 1; work = "10ms"`))
 	tidied := errors.New("no chance to tidy")
 	if err := newLab(t).Execute(t.Context(), run, whileSelling(func() { tidied = newLab(t).Tidy(t.Context()) })); err != nil || tidied != nil {
 		t.Fatal(err, tidied)
@@ -148,7 +147,7 @@ func TestAStalledTrialSaysWhoWaitedForWhom(t *testing.T) {
 		if o := r.ShownTrial().Outcomes; r.Verdict != audit.Stalled || o.Unknown != 3 || o.NotSent != 7 {
 			t.Errorf("%s", describe(r))
 		}
-		i := slices.IndexFunc(r.Detail.Witnesses, func(w witness.Witness) bool { return w.Subject == witness.Stalled })
+		i := slices.IndexFunc(r.Detail.Witnesses, func(w record.Witness) bool { return w.Subject == record.Stalled })
 		if i < 0 {
 			t.Fatalf("%s has no witness of the stall: %+v", r.Strategy, r.Detail.Witnesses)
 		}
@@ -242,7 +241,7 @@ func TestALockLibraryCannotPassOffARedisErrorAsABusyLock(t *testing.T) {
 		}
 	}
 	for _, id := range []string{"redsync", "rueidislock"} {
-		run := report.NewRun(experiment(t, `strategies = [%q]; lock_wait = "100ms"; stock = 9999; requests = 9999; work = "5ms"`, id))
+		run := record.NewRun(experiment(t, `strategies = [%q]; lock_wait = "100ms"; stock = 9999; requests = 9999; work = "5ms"`, id))
 		refuseWrites := whileSelling(func() { requireReplicas("1") }) // there is none
 		if err := newLab(t).Execute(t.Context(), run, refuseWrites); err == nil || !strings.Contains(err.Error(), "NOREPLICAS") {
 			t.Errorf("%s: error %v", id, err)

@@ -8,21 +8,20 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
-	"locklab/runner/report"
-	"locklab/runner/report/witness"
+	"locklab/runner/record"
 	"locklab/runner/strategy"
 )
 
 // served runs one trial, and returns its result and its requests.
-func served(t *testing.T, format string, args ...any) (report.Result, []history.Request) {
+func served(t *testing.T, format string, args ...any) (record.Result, []history.Request) {
 	t.Helper()
-	run := report.NewRun(experiment(t, format, args...))
+	run := record.NewRun(experiment(t, format, args...))
 	var packed []byte
 	if err := newLab(t).Execute(t.Context(), run, notebook{records: func(p []byte) { packed = p }}); err != nil {
 		t.Fatal(err)
 	}
 	var requests []history.Request
-	if err := run.DecodeRecords(0, packed, func(r *report.Record) error {
+	if err := run.DecodeRecords(0, packed, func(r *record.Record) error {
 		requests = append(requests, r.Request)
 		return nil
 	}); err != nil {
@@ -115,8 +114,8 @@ func TestAResendWithoutAKeyBreaksABatchAsItDoesOneSale(t *testing.T) {
 
 func TestAFaultHasOneTimeInAWitnessAndOnTheChart(t *testing.T) {
 	r := execute(t, experiment(t, `strategies = ["redis-lua"]; redis_loss = true; redis_latency = "2ms"`)).Results[0]
-	moment, w := witness.Moment(r.Detail.Faults[0].AtMS), r.Detail.Witnesses[0]
-	inLane := func(l witness.Lane) bool {
+	moment, w := record.Moment(r.Detail.Faults[0].AtMS), r.Detail.Witnesses[0]
+	inLane := func(l record.Lane) bool {
 		return strings.Contains(l.Text(), fmt.Sprint("Redis fell back at ", moment))
 	}
 	if !strings.Contains(w.Cause, "earlier state at "+moment) || !slices.ContainsFunc(w.Lanes, inLane) {

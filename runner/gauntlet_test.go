@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
@@ -39,9 +41,9 @@ func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
 		if harm := run.Listing(s.ID).Harms[hazard]; r.Verdict == audit.Violated && r.Summary.Findings.Of(harm) == 0 {
 			t.Errorf("declared %q as its harm: %s", harm, describe(r))
 		}
-		for _, note := range run.Faults(i) {
+		for _, note := range judge.Faults(run, i) {
 			if reaches := hazard != spec.RedisLoss || s.Layout.Redis; note.Tested() != reaches {
-				t.Errorf("%s: %s", note.Text(), describe(r))
+				t.Errorf("%s: %s", report.FaultText(note), describe(r))
 			}
 		}
 	}
@@ -50,7 +52,7 @@ func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
 	}
 }
 
-func writeMatrix(t *testing.T, run *report.Run) {
+func writeMatrix(t *testing.T, run *record.Run) {
 	t.Helper()
 	matrix := report.NewMatrix(run)
 	var table strings.Builder

@@ -5,40 +5,40 @@ import (
 	"testing"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
-func drifted(t report.Trial) bool    { return t.Findings.Drift > 0 }
-func duplicated(t report.Trial) bool { return t.Findings.Duplicates > 0 && t.Findings.Drift == 0 }
+func drifted(t record.Trial) bool    { return t.Findings.Drift > 0 }
+func duplicated(t record.Trial) bool { return t.Findings.Duplicates > 0 && t.Findings.Drift == 0 }
 
 // deadlocked also holds that no basket was half sold: that would be a violation.
-func deadlocked(t report.Trial) bool { return t.Deadlocks > 0 && t.Verdict == audit.Undersold }
+func deadlocked(t record.Trial) bool { return t.Deadlocks > 0 && t.Verdict == audit.Undersold }
 
 // mustShow is what each incident's broken results are there to show.
-var mustShow = map[string]func(report.Trial) bool{
+var mustShow = map[string]func(record.Trial) bool{
 	"lost-update":          drifted,
-	"no-retry":             func(t report.Trial) bool { return t.Verdict == audit.Undersold && t.Retries == 0 },
-	"mutex-two-instances":  func(t report.Trial) bool { return t.Findings.Oversold > 0 && drifted(t) },
-	"check-then-lock":      func(t report.Trial) bool { return t.Findings.Oversold > 0 && !drifted(t) && t.StockLeft < 0 },
+	"no-retry":             func(t record.Trial) bool { return t.Verdict == audit.Undersold && t.Retries == 0 },
+	"mutex-two-instances":  func(t record.Trial) bool { return t.Findings.Oversold > 0 && drifted(t) },
+	"check-then-lock":      func(t record.Trial) bool { return t.Findings.Oversold > 0 && !drifted(t) && t.StockLeft < 0 },
 	"unlock-before-commit": drifted,
-	"lease-expiry":         func(t report.Trial) bool { return drifted(t) && t.FaultsFired > 0 },
-	"frozen-holder":        func(t report.Trial) bool { return drifted(t) && t.FaultsFired == 1 },
+	"lease-expiry":         func(t record.Trial) bool { return drifted(t) && t.FaultsFired > 0 },
+	"frozen-holder":        func(t record.Trial) bool { return drifted(t) && t.FaultsFired == 1 },
 	"mixed-locks":          drifted,
-	"retry-in-transaction": func(t report.Trial) bool {
+	"retry-in-transaction": func(t record.Trial) bool {
 		return t.Verdict == audit.Undersold && t.Errors["40001"] > 0 && t.Errors["25P02"] == t.Retries
 	},
 	"share-lock-upgrade":   deadlocked,
 	"basket-deadlock":      deadlocked,
 	"foreign-key-deadlock": deadlocked,
-	"pool-starvation": func(t report.Trial) bool {
+	"pool-starvation": func(t record.Trial) bool {
 		return t.PoolTimeouts > 0 && t.Findings.Unsold > 0 && t.Deadlocks == 0
 	},
 	"double-submit":         duplicated,
 	"lost-commit-reply":     duplicated,
-	"crash-after-decrement": func(t report.Trial) bool { return t.StockLeft == 0 && t.UnitsSold < t.Stock && drifted(t) },
-	"redis-forgets":         func(t report.Trial) bool { return t.Findings.BrokenPromises+t.Findings.Oversold > 0 },
-	"told-yes-never-issued": func(t report.Trial) bool {
+	"crash-after-decrement": func(t record.Trial) bool { return t.StockLeft == 0 && t.UnitsSold < t.Stock && drifted(t) },
+	"redis-forgets":         func(t record.Trial) bool { return t.Findings.BrokenPromises+t.Findings.Oversold > 0 },
+	"told-yes-never-issued": func(t record.Trial) bool {
 		return t.UnitsSold == t.Stock && t.StockLeft == 0 && t.Findings.BrokenPromises > 0
 	},
 }

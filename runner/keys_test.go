@@ -14,7 +14,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/load"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/testbed"
@@ -59,7 +59,7 @@ func TestNoStrategySearchesRedisOrLeavesAKey(t *testing.T) {
 			continue
 		}
 		for _, trouble := range []string{`redis_loss = true`, `kill_instance = true`, `work = "1m"; timeout = "200ms"`} {
-			run := report.NewRun(experiment(t, sale+trouble, s.ID))
+			run := record.NewRun(experiment(t, sale+trouble, s.ID))
 			if s.WriteBehind { // a dead consumer's orders wait for one lease
 				run.Settings.Lease = 100 * time.Millisecond
 			}
@@ -151,7 +151,7 @@ func TestKeysOfTheDeadGoWithTheNextRunOnThatRedis(t *testing.T) {
 
 	// This one's Postgres has never heard of either arena.
 	next := labOn(t, testbed.Database(t), servers.RedisURL)
-	if err := next.Execute(t.Context(), report.NewRun(experiment(t, `strategies = ["redis-spin"]`)), notebook{}); err != nil {
+	if err := next.Execute(t.Context(), record.NewRun(experiment(t, `strategies = ["redis-spin"]`)), notebook{}); err != nil {
 		t.Fatal(err)
 	}
 	if left := traces(t); !slices.Equal(left, alive) {

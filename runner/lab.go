@@ -11,7 +11,7 @@ import (
 
 	"locklab/runner/arena"
 	"locklab/runner/instance"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -95,8 +95,8 @@ func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 	return err
 }
 
-func survey(ctx context.Context, site *arena.Site, e spec.Experiment) (env report.Environment, err error) {
-	env = report.Environment{
+func survey(ctx context.Context, site *arena.Site, e spec.Experiment) (env record.Environment, err error) {
+	env = record.Environment{
 		Locklab: Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		CPU: cpuid.CPU.BrandName, Cores: runtime.GOMAXPROCS(0),
 	}

@@ -9,7 +9,8 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/instance"
-	"locklab/runner/report"
+	"locklab/runner/measure"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 )
@@ -43,21 +44,23 @@ func (x *execution) findLimit(ctx context.Context, i int) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		probe := report.Measure(h, s)
-		search.learn(s.Rate, result.AddLimitStep(s.Rate, probe, s))
+		probe := measure.Of(h, s)
+		step := measure.Probe(s.Rate, probe, s)
+		result.AddLimitStep(step)
+		search.learn(s.Rate, step.Passed)
 		if probe.Verdict == audit.Violated {
 			// A lower rate would only hide the race. The probe stays as the result's one trial, for its evidence.
-			result.SetLimit(report.Limit{Requests: s.Requests, Stock: s.Stock})
-			result.Add(probe)
+			result.SetLimit(record.Limit{Requests: s.Requests, Stock: s.Stock})
+			measure.Fill(result, probe)
 			x.pace.expect(i, 1)
-			return false, x.save(ctx, i, report.EncodeRecords(h))
+			return false, x.save(ctx, i, record.EncodeRecords(h))
 		}
 		if err := x.save(ctx, i, nil); err != nil {
 			return false, err
 		}
 	}
 
-	found := report.Limit{Rate: search.highest(), Capped: capped}
+	found := record.Limit{Rate: search.highest(), Capped: capped}
 	x.pace.expect(i, 0)
 	if found.Rate > 0 {
 		c.Settings = atRate(c.Settings, found.Rate)
@@ -133,6 +136,6 @@ func atRate(s spec.Settings, rate float64) spec.Settings {
 
 // impatient cuts a step short once it is so far behind that it cannot pass.
 func impatient(s spec.Settings) spec.Settings {
-	s.Timeout = min(s.Timeout, 3*stepLength(s)+s.Stall+s.Freeze+s.Lease)
+	s.Timeout = min(s.Timeout, 2*stepLength(s)+s.Stall+s.Freeze+s.Lease)
 	return s
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 func TestALostListenerFailsTheRun(t *testing.T) {
@@ -29,7 +29,7 @@ func TestALostListenerFailsTheRun(t *testing.T) {
 			}
 			client.Do(t.Context(), client.B().ClientKill().Id(int64(newest)).Build())
 		})
-		run := report.NewRun(experiment(t, `strategies = [%q]; stock = 300; requests = 300; work = "30ms"`, id))
+		run := record.NewRun(experiment(t, `strategies = [%q]; stock = 300; requests = 300; work = "30ms"`, id))
 		if err := newLab(t).Execute(t.Context(), run, cut); err == nil || !strings.Contains(err.Error(), "lost the connection to Redis") {
 			t.Errorf("%s: error %v", id, err)
 		}
@@ -45,14 +45,14 @@ type recordKeeper struct {
 	records []byte
 }
 
-func (k *recordKeeper) SaveResult(_ context.Context, _ *report.Run, _ int, records []byte) error {
+func (k *recordKeeper) SaveResult(_ context.Context, _ *record.Run, _ int, records []byte) error {
 	k.records = records
 	return nil
 }
 
 func TestTheQueueLockPassesOverAFrozenInstance(t *testing.T) {
 	// If each of the frozen instance's 30 waiters had its lease, the queue would stand until the thaw.
-	run := report.NewRun(experiment(t, `strategies = ["redis-fair"]; instances = 2; workers = 60; stock = 500; requests = 120;`+
+	run := record.NewRun(experiment(t, `strategies = ["redis-fair"]; instances = 2; workers = 60; stock = 500; requests = 120;`+
 		`work = "2ms"; freeze = "3s"; fault_at = 0.1; lease = "200ms"; lock_wait = "1m"`))
 	keeper := &recordKeeper{}
 	if err := newLab(t).Execute(t.Context(), run, keeper); err != nil {
@@ -62,7 +62,7 @@ func TestTheQueueLockPassesOverAFrozenInstance(t *testing.T) {
 	var frozen uint8
 	var lastAnswer [2]time.Duration
 	var thaw time.Duration
-	err := run.DecodeRecords(0, keeper.records, func(r *report.Record) error {
+	err := run.DecodeRecords(0, keeper.records, func(r *record.Record) error {
 		lastAnswer[r.Instance] = max(lastAnswer[r.Instance], r.End)
 		if r.ID == freeze.Request {
 			frozen, thaw = r.Instance, r.End
@@ -79,7 +79,7 @@ func TestTheQueueLockPassesOverAFrozenInstance(t *testing.T) {
 
 func TestAWaiterDoesNotActOnAnOldHandOver(t *testing.T) {
 	// One buyer stalls with the lock in hand. The other hears, over half a lease late, that its turn had come.
-	run := report.NewRun(experiment(t, `strategies = ["redis-fair"]; requests = 2; workers = 2;`+
+	run := record.NewRun(experiment(t, `strategies = ["redis-fair"]; requests = 2; workers = 2;`+
 		`stall_share = 0.5; stall = "2s"; lease = "2s"; watchdog = true; lock_wait = "1m"`))
 	ended := make(chan error, 1)
 	lab, client := newLab(t), redis(t)

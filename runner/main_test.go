@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"locklab/runner"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/testbed"
@@ -20,14 +20,14 @@ func TestMain(m *testing.M) {
 
 // notebook is a recorder that keeps nothing, and lets a test step in.
 type notebook struct {
-	saved    func(run *report.Run, result int)
+	saved    func(run *record.Run, result int)
 	records  func(packed []byte)
-	progress func(report.Progress)
+	progress func(record.Progress)
 }
 
-func (notebook) Begin(context.Context, *report.Run) error { return nil }
+func (notebook) Begin(context.Context, *record.Run) error { return nil }
 
-func (n notebook) SaveResult(_ context.Context, run *report.Run, result int, packed []byte) error {
+func (n notebook) SaveResult(_ context.Context, run *record.Run, result int, packed []byte) error {
 	if n.records != nil {
 		n.records(packed)
 	}
@@ -37,7 +37,7 @@ func (n notebook) SaveResult(_ context.Context, run *report.Run, result int, pac
 	return nil
 }
 
-func (n notebook) Progress(p report.Progress) {
+func (n notebook) Progress(p record.Progress) {
 	if n.progress != nil {
 		n.progress(p)
 	}
@@ -86,17 +86,17 @@ func resolve(t *testing.T, draft spec.Draft) spec.Experiment {
 	return e
 }
 
-func execute(t *testing.T, e spec.Experiment) *report.Run {
+func execute(t *testing.T, e spec.Experiment) *record.Run {
 	t.Helper()
-	run := report.NewRun(e)
+	run := record.NewRun(e)
 	if err := newLab(t).Execute(t.Context(), run, notebook{}); err != nil {
 		t.Fatal(err)
 	}
-	run.Status = report.Done
+	run.Status = record.Done
 	return run
 }
 
-func describe(r report.Result) string {
+func describe(r record.Result) string {
 	trial := r.ShownTrial()
 	return fmt.Sprintf("%s %s %v: %s, sold %d, left %d, outcomes %v, findings %+v, %d faults",
 		r.Strategy, r.PointName, r.Point, r.Verdict, trial.UnitsSold, trial.StockLeft, trial.Outcomes, trial.Findings, trial.FaultsFired)

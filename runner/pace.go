@@ -4,14 +4,14 @@ import (
 	"time"
 
 	"locklab/runner/history"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
 // pace keeps the run's progress and estimates the time left.
 type pace struct {
 	recorder Recorder
-	progress report.Progress
+	progress record.Progress
 
 	left []int          // trials to come by result, the one under way included
 	took []history.Mean // by result; warm-ups are too short to tell

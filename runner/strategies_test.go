@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 )
@@ -110,7 +110,7 @@ func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
 }
 
 // keptItsWord allows unsold stock only where a buyer ran out of time or attempts.
-func keptItsWord(r report.Result, s spec.Settings) bool {
+func keptItsWord(r record.Result, s spec.Settings) bool {
 	o := r.ShownTrial().Outcomes
 	unlucky := o.GaveUp + o.TimedOut + o.Failed
 	answered := o.Sold+o.SoldOut+o.Duplicate+o.Unknown+unlucky == s.Requests
@@ -138,7 +138,7 @@ func TestARefusedDuplicateUsesNoStock(t *testing.T) {
 func TestEveryWinnersSecondClickCountsAsADuplicate(t *testing.T) {
 	run := execute(t, experiment(t, `strategies = ["all"]; stock = 5; requests = 20; workers = 1; one_per_buyer = true; double_click_share = 1`))
 	for _, r := range run.Results {
-		if o := r.ShownTrial().Outcomes; o != (report.Outcomes{Sold: 5, Duplicate: 5, SoldOut: 10}) || r.Verdict != audit.Held {
+		if o := r.ShownTrial().Outcomes; o != (record.Outcomes{Sold: 5, Duplicate: 5, SoldOut: 10}) || r.Verdict != audit.Held {
 			t.Error(describe(r))
 		}
 	}

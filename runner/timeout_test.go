@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 func TestTheTimeoutCountsFromWhenTheLastRequestIsDue(t *testing.T) {
@@ -39,7 +39,7 @@ func TestATrialThatWasSuspendedIsRunAgain(t *testing.T) {
 		"the parent":    func() []string { return []string{strconv.Itoa(os.Getpid())} },
 		"the instances": func() []string { return ownInstances(t) },
 	} {
-		run := report.NewRun(experiment(t, `strategies = ["atomic"]; instances = 2; stock = 60; rate = 150; arrival = "even"; timeout = "1s"`))
+		run := record.NewRun(experiment(t, `strategies = ["atomic"]; instances = 2; stock = 60; rate = 150; arrival = "even"; timeout = "1s"`))
 		suspend := whileSelling(func() {
 			script := []string{"-c", `kill -STOP "$@"; sleep 1.6; kill -CONT "$@"`, "sh"}
 			if err := exec.Command("sh", append(script, processes()...)...).Run(); err != nil {
@@ -47,7 +47,7 @@ func TestATrialThatWasSuspendedIsRunAgain(t *testing.T) {
 			}
 		})
 		var starts int
-		err := newLab(t).Execute(t.Context(), run, notebook{progress: func(p report.Progress) {
+		err := newLab(t).Execute(t.Context(), run, notebook{progress: func(p record.Progress) {
 			if p.Answered == 0 && p.TrialsDone == 0 {
 				starts++
 			}

@@ -7,7 +7,7 @@ import (
 
 	"locklab/runner"
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/testbed"
 )
 
@@ -47,7 +47,7 @@ func TestWhoeverWaitsForNobodyIsNeverTimedOut(t *testing.T) {
 }
 
 // runIn runs an experiment in a database of its own, after some SQL in which %[1]s is that database's name.
-func runIn(t *testing.T, sql string, settings string) *report.Run {
+func runIn(t *testing.T, sql string, settings string) *record.Run {
 	t.Helper()
 	address := testbed.Database(t)
 	parsed, err := url.Parse(address)
@@ -61,7 +61,7 @@ func runIn(t *testing.T, sql string, settings string) *report.Run {
 	if _, err := connect(t, address).Exec(t.Context(), fmt.Sprintf(sql, parsed.Path[1:])); err != nil {
 		t.Fatal(err)
 	}
-	run := report.NewRun(experiment(t, "%s", settings))
+	run := record.NewRun(experiment(t, "%s", settings))
 	if err := lab.Execute(t.Context(), run, notebook{}); err != nil {
 		t.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/export"
 	"locklab/runner/testbed"
 	"locklab/store"
@@ -61,7 +61,7 @@ func TestExportsOfEveryFormatImportWhole(t *testing.T) {
 }
 
 func forEachFormat(t *testing.T, test func(t *testing.T, dir string)) {
-	for format := 1; format <= report.Format; format++ {
+	for format := 1; format <= record.Format; format++ {
 		name := fmt.Sprint("format", format)
 		t.Run(name, func(t *testing.T) { test(t, filepath.Join("testdata", name)) })
 	}

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/testbed"
 	"locklab/store"
@@ -41,7 +41,7 @@ func small(strategies ...string) spec.Experiment {
 }
 
 // add imports a small finished run, after the change if there is one.
-func (f fixture) add(change func(*report.Run), strategies ...string) *report.Run {
+func (f fixture) add(change func(*record.Run), strategies ...string) *record.Run {
 	f.t.Helper()
 	run, records := storetest.Run(small(strategies...))
 	if change != nil {
@@ -54,7 +54,7 @@ func (f fixture) add(change func(*report.Run), strategies ...string) *report.Run
 	return run
 }
 
-func (f fixture) get(id string) *report.Run {
+func (f fixture) get(id string) *record.Run {
 	f.t.Helper()
 	run, err := f.Get(f.t.Context(), id)
 	check(f.t, err)
@@ -68,7 +68,7 @@ func (f fixture) records(id string, result int) []byte {
 	return records
 }
 
-func assertSame(t *testing.T, got, want *report.Run) {
+func assertSame(t *testing.T, got, want *record.Run) {
 	t.Helper()
 	a, err := json.Marshal(got)
 	check(t, err)

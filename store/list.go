@@ -10,7 +10,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -52,7 +52,7 @@ type Query struct {
 	Search   string
 	Strategy string
 	Verdict  audit.Verdict // of any of the run's results
-	Status   report.Status
+	Status   record.Status
 	Tag      string
 	From, To time.Time // created at or after From, and before To
 
@@ -73,7 +73,7 @@ type Page struct {
 // Entry is a run as a list shows it.
 type Entry struct {
 	ID         string        `json:"id"`
-	Status     report.Status `json:"status"`
+	Status     record.Status `json:"status"`
 	Error      string        `json:"error,omitempty"`
 	CreatedAt  time.Time     `json:"created_at"`
 	StartedAt  time.Time     `json:"started_at,omitzero"`
@@ -152,7 +152,7 @@ func (q Query) filter(runs *bun.SelectQuery) *bun.SelectQuery {
 func epoch(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
 
 func (row *documentsRow) entry() (Entry, error) {
-	var run report.Run
+	var run record.Run
 	if err := row.Head.unpack(&run); err != nil {
 		return Entry{}, err
 	}

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/store"
 	"locklab/store/storetest"
@@ -24,14 +24,14 @@ func (f fixture) list(q store.Query) (page store.Page, ids []string) {
 	return page, ids
 }
 
-func idsOf(runs ...*report.Run) (ids []string) {
+func idsOf(runs ...*record.Run) (ids []string) {
 	for _, run := range runs {
 		ids = append(ids, run.ID)
 	}
 	return ids
 }
 
-func (f fixture) assertFinds(q store.Query, want ...*report.Run) {
+func (f fixture) assertFinds(q store.Query, want ...*record.Run) {
 	f.t.Helper()
 	if page, got := f.list(q); !slices.Equal(got, idsOf(want...)) || page.Total != len(want) {
 		f.t.Errorf("%+v: got %v of %d, want %v", q, got, page.Total, idsOf(want...))
@@ -40,17 +40,17 @@ func (f fixture) assertFinds(q store.Query, want ...*report.Run) {
 
 func day(n int) time.Time { return time.Date(2026, 3, n, 0, 0, 0, 0, time.UTC) }
 
-func labelled(n int, title, notes string, tags ...string) func(*report.Run) {
-	return func(run *report.Run) { run.CreatedAt, run.Title, run.Notes, run.Tags = day(n), title, notes, tags }
+func labelled(n int, title, notes string, tags ...string) func(*record.Run) {
+	return func(run *record.Run) { run.CreatedAt, run.Title, run.Notes, run.Tags = day(n), title, notes, tags }
 }
 
 func TestListFiltersAndSorts(t *testing.T) {
 	f := newFixture(t)
 	a := f.add(labelled(1, "banana sale", "On staging", "prod", "Q1"), "none", "atomic", "batch")
 	b := f.add(labelled(2, "Cherry sale", "", "prod"), "atomic")
-	c := f.add(func(run *report.Run) {
+	c := f.add(func(run *record.Run) {
 		labelled(3, "apple", "")(run)
-		run.Status, run.Points = report.Failed, []spec.Point{{Name: "broken"}, {Name: "fixed", Strategies: []string{"mutex"}}}
+		run.Status, run.Points = record.Failed, []spec.Point{{Name: "broken"}, {Name: "fixed", Strategies: []string{"mutex"}}}
 	}, "none")
 
 	f.assertFinds(store.Query{}, c, b, a)
@@ -66,7 +66,7 @@ func TestListFiltersAndSorts(t *testing.T) {
 	f.assertFinds(store.Query{Strategy: "mutex"}, c)
 	f.assertFinds(store.Query{Verdict: audit.Violated}, c, a)
 	f.assertFinds(store.Query{Verdict: audit.Held}, b, a)
-	f.assertFinds(store.Query{Status: report.Failed}, c)
+	f.assertFinds(store.Query{Status: record.Failed}, c)
 	f.assertFinds(store.Query{Tag: "prod", Verdict: audit.Violated}, a)
 	f.assertFinds(store.Query{From: day(2), To: day(3)}, b)
 	f.assertFinds(store.Query{From: time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC), To: day(2)}, a)
@@ -108,7 +108,7 @@ func TestSearchTakesEveryCharacterLiterally(t *testing.T) {
 		"%": "100% off", "_": "snake_case", `c:\`: `C:\sale`, "?": "why?0", "'": "it's", "\x00": "nul\x00byte", `\u0000`: `text \u0000`,
 		"쿠폰": "선착순 쿠폰 발급", "\u1112\u1161\u11ab": "한정", "ÉCLAIR": "éclair", "STRASSE": "Straße",
 	}
-	runs := map[string]*report.Run{}
+	runs := map[string]*record.Run{}
 	for search, title := range titles {
 		runs[search] = f.add(labelled(1, title, ""), "atomic")
 	}
@@ -135,7 +135,7 @@ func TestSeriesIsTheLatestFinishedRunsOfOneExperiment(t *testing.T) {
 	f := newFixture(t)
 	third, _, second := f.add(labelled(3, "c", ""), "atomic"), f.add(labelled(1, "a", ""), "atomic"), f.add(labelled(2, "b", ""), "atomic")
 	f.add(nil, "batch")
-	f.add(func(run *report.Run) { run.Status = report.Cancelled }, "atomic")
+	f.add(func(run *record.Run) { run.Status = record.Cancelled }, "atomic")
 	series, err := f.Series(t.Context(), third.Fingerprint(), 2)
 	if err != nil || !slices.Equal(idsOf(series...), idsOf(second, third)) {
 		t.Errorf("got %v, %v", idsOf(series...), err)

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/testbed"
 	"locklab/store"
 	"locklab/store/storetest"
@@ -51,7 +51,7 @@ func TestNewerStoreIsRefusedAndLeftUntouched(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "newer release") || !strings.Contains(err.Error(), "upgrade locklab") {
 		t.Errorf("got %v, want advice to upgrade", err)
 	}
-	if storetest.Count(t, f.url, "locklab.version WHERE version = 999") != 1 || f.get(abandoned.ID).Status != report.Running {
+	if storetest.Count(t, f.url, "locklab.version WHERE version = 999") != 1 || f.get(abandoned.ID).Status != record.Running {
 		t.Error("the store was written to")
 	}
 }
@@ -65,9 +65,9 @@ func TestAnOpenStoreStopsWritingOnceANewerReleaseHasMigratedIt(t *testing.T) {
 	_, importErr := f.Import(t.Context(), imported, records)
 	for write, err := range map[string]error{
 		"import":  importErr,
-		"enqueue": f.Enqueue(t.Context(), report.NewRun(small("atomic")), queue.Executor{Name: "old"}),
+		"enqueue": f.Enqueue(t.Context(), record.NewRun(small("atomic")), queue.Executor{Name: "old"}),
 		"begin":   f.Begin(t.Context(), running),
-		"end":     f.End(t.Context(), running.ID, report.Done, ""),
+		"end":     f.End(t.Context(), running.ID, record.Done, ""),
 		"edit":    f.Edit(t.Context(), stored.ID, "Changed", "", nil),
 		"delete":  f.Delete(t.Context(), stored.ID),
 	} {
@@ -82,7 +82,7 @@ func TestOpeningInterruptsAbandonedRuns(t *testing.T) {
 	f := newFixture(t)
 	run := f.start(small("atomic"))
 	storetest.Open(t, f.url)
-	if got := f.get(run.ID); got.Status != report.Interrupted || got.FinishedAt.IsZero() {
+	if got := f.get(run.ID); got.Status != record.Interrupted || got.FinishedAt.IsZero() {
 		t.Errorf("status %s, finished at %v", got.Status, got.FinishedAt)
 	}
 }
@@ -107,7 +107,7 @@ func TestOrdinaryRoleNeedsOnlyItsSchema(t *testing.T) {
 	defer session.Close()
 	run := f.start(small("atomic"))
 	check(t, f.Recover(t.Context()))
-	if status := f.get(run.ID).Status; status != report.Running {
+	if status := f.get(run.ID).Status; status != record.Running {
 		t.Errorf("another role's run is %s", status)
 	}
 

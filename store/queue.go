@@ -10,7 +10,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 var _ queue.Store = (*Store)(nil)
@@ -30,7 +30,7 @@ func (s *Store) rearrange(ctx context.Context, change func(ctx context.Context, 
 }
 
 // Enqueue stores a run at the end of the line, or returns queue.ErrFull.
-func (s *Store) Enqueue(ctx context.Context, run *report.Run, executor queue.Executor) error {
+func (s *Store) Enqueue(ctx context.Context, run *record.Run, executor queue.Executor) error {
 	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
 		added, err := changed(tx.ExecContext(ctx,
 			"INSERT INTO locklab.queue (run_id, executor, bound) SELECT ?, ?, ? WHERE (SELECT count(*) FROM locklab.queue) < ?",
@@ -80,7 +80,7 @@ func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
 }
 
 // SaveProgress replaces the running run's progress, and ignores any other's.
-func (s *Store) SaveProgress(ctx context.Context, id string, progress report.Progress) error {
+func (s *Store) SaveProgress(ctx context.Context, id string, progress record.Progress) error {
 	body, err := json.Marshal(progress)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (s *Store) SaveProgress(ctx context.Context, id string, progress report.Pro
 
 // Claim starts a queued run and binds it to the executor. It returns nil if the
 // run has left the line or another is running.
-func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *report.Run, err error) {
+func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *record.Run, err error) {
 	err = s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
 		claimed = nil // an earlier try may have been dropped
 		won, err := changed(tx.ExecContext(ctx, `UPDATE locklab.queue SET running = true, bound = true, executor = ?
@@ -101,8 +101,8 @@ func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *report
 		if err != nil || !won {
 			return err
 		}
-		return amend(ctx, tx, id, func(run *report.Run) {
-			run.Status, run.StartedAt = report.Running, now()
+		return amend(ctx, tx, id, func(run *record.Run) {
+			run.Status, run.StartedAt = record.Running, now()
 			claimed = run
 		})
 	})
@@ -116,7 +116,7 @@ func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *report
 func (s *Store) Cancel(ctx context.Context, id string) error {
 	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
 		// Read without the run's lock, which the saving of a large trial holds for long.
-		var status report.Status
+		var status record.Status
 		err := tx.NewSelect().Model(&runRow{ID: asText(id)}).Column("status").WherePK().Scan(ctx, &status)
 		if errors.Is(err, sql.ErrNoRows) {
 			return ErrNotFound
@@ -124,8 +124,8 @@ func (s *Store) Cancel(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		if status == report.Queued {
-			return end(ctx, tx, id, report.Cancelled, "")
+		if status == record.Queued {
+			return end(ctx, tx, id, record.Cancelled, "")
 		}
 		return withdraw(ctx, tx, id)
 	})
@@ -140,7 +140,7 @@ func withdraw(ctx context.Context, tx bun.Tx, id string) error {
 }
 
 // End records how a run ended and takes it out of the line. It may be repeated.
-func (s *Store) End(ctx context.Context, id string, status report.Status, reason string) error {
+func (s *Store) End(ctx context.Context, id string, status record.Status, reason string) error {
 	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error { return end(ctx, tx, id, status, reason) })
 }
 
@@ -162,15 +162,15 @@ func (s *Store) Recover(ctx context.Context) error {
 	return nil
 }
 
-func end(ctx context.Context, tx bun.Tx, id string, status report.Status, reason string) error {
+func end(ctx context.Context, tx bun.Tx, id string, status record.Status, reason string) error {
 	if _, err := tx.ExecContext(ctx, "DELETE FROM locklab.queue WHERE run_id = ?", id); err != nil {
 		return err
 	}
-	err := amend(ctx, tx, id, func(run *report.Run) {
+	err := amend(ctx, tx, id, func(run *record.Run) {
 		// Interrupted, with no reason, is what others conclude of an executor that lost
 		// its connection. If that comes back, it knows better why the run failed.
-		knowsBetter := status == report.Done || status == report.Failed && run.Error == ""
-		if !run.Status.Ended() || run.Status == report.Interrupted && knowsBetter {
+		knowsBetter := status == record.Done || status == record.Failed && run.Error == ""
+		if !run.Status.Ended() || run.Status == record.Interrupted && knowsBetter {
 			run.Status, run.Error, run.FinishedAt = status, reason, now()
 		}
 	})

@@ -7,15 +7,15 @@ import (
 	"runtime"
 	"slices"
 
+	"locklab/runner/record"
+
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 	"golang.org/x/sync/errgroup"
-
-	"locklab/runner/report"
 )
 
 // Get returns a run as it stands, or ErrNotFound.
-func (s *Store) Get(ctx context.Context, id string) (*report.Run, error) {
+func (s *Store) Get(ctx context.Context, id string) (*record.Run, error) {
 	runs, err := s.load(ctx, []string{id})
 	if err != nil {
 		return nil, err
@@ -28,12 +28,12 @@ func (s *Store) Get(ctx context.Context, id string) (*report.Run, error) {
 
 // GetMany returns runs in the order of their ids. If one is missing, the error
 // names it and wraps ErrNotFound.
-func (s *Store) GetMany(ctx context.Context, ids []string) ([]*report.Run, error) {
+func (s *Store) GetMany(ctx context.Context, ids []string) ([]*record.Run, error) {
 	loaded, err := s.load(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	runs := make([]*report.Run, len(ids))
+	runs := make([]*record.Run, len(ids))
 	for i, id := range ids {
 		if runs[i] = loaded[id]; runs[i] == nil {
 			return nil, fmt.Errorf("%w: %q", ErrNotFound, id)
@@ -43,10 +43,10 @@ func (s *Store) GetMany(ctx context.Context, ids []string) ([]*report.Run, error
 }
 
 // Series returns the latest finished runs of one experiment, the oldest first.
-func (s *Store) Series(ctx context.Context, fingerprint string, limit int) ([]*report.Run, error) {
+func (s *Store) Series(ctx context.Context, fingerprint string, limit int) ([]*record.Run, error) {
 	var ids []string
 	err := s.db.NewSelect().Model((*runRow)(nil)).Column("id").
-		Where("fingerprint = ? AND status = ?", asText(fingerprint), report.Done).
+		Where("fingerprint = ? AND status = ?", asText(fingerprint), record.Done).
 		OrderExpr("created_at DESC, id DESC").Limit(int64(limit)).Scan(ctx, &ids)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (s *Store) Series(ctx context.Context, fingerprint string, limit int) ([]*r
 	if err != nil {
 		return nil, err
 	}
-	var runs []*report.Run
+	var runs []*record.Run
 	for _, id := range slices.Backward(ids) {
 		if run := loaded[id]; run != nil { // or it was deleted just now
 			runs = append(runs, run)
@@ -65,13 +65,13 @@ func (s *Store) Series(ctx context.Context, fingerprint string, limit int) ([]*r
 }
 
 // load reads in one statement, and so from one snapshot, those of the runs that exist.
-func (s *Store) load(ctx context.Context, ids []string) (map[string]*report.Run, error) {
+func (s *Store) load(ctx context.Context, ids []string) (map[string]*record.Run, error) {
 	var rows []struct {
 		RunID    string
 		Result   int // in a head's row, how many results the run has
-		Head     document[report.Run]
-		Listings document[[]report.Listing]
-		Body     document[report.Result]
+		Head     document[record.Run]
+		Listings document[[]record.Listing]
+		Body     document[record.Result]
 	}
 	err := s.db.NewRaw(`
 		SELECT run_id, (SELECT count(*) FROM locklab.results WHERE run_id = d.run_id) AS result, head, listings, NULL AS body
@@ -82,14 +82,14 @@ func (s *Store) load(ctx context.Context, ids []string) (map[string]*report.Run,
 	if err != nil {
 		return nil, err
 	}
-	runs := make(map[string]*report.Run, len(ids))
+	runs := make(map[string]*record.Run, len(ids))
 	for _, row := range rows {
 		if row.Head != nil {
-			run := new(report.Run)
+			run := new(record.Run)
 			if err := row.Head.unpack(run); err != nil {
 				return nil, err
 			}
-			run.Results = make([]report.Result, row.Result)
+			run.Results = make([]record.Result, row.Result)
 			runs[row.RunID] = run
 		}
 	}
@@ -137,10 +137,10 @@ func (s *Store) Records(ctx context.Context, id string, result int) ([]byte, err
 }
 
 // Statuses leaves out the runs that do not exist.
-func (s *Store) Statuses(ctx context.Context, ids []string) (map[string]report.Status, error) {
+func (s *Store) Statuses(ctx context.Context, ids []string) (map[string]record.Status, error) {
 	var rows []runRow
 	err := s.db.NewSelect().Model(&rows).Column("id", "status").Where("id IN (?)", bun.List(asTexts(ids))).Scan(ctx)
-	statuses := make(map[string]report.Status, len(rows))
+	statuses := make(map[string]record.Status, len(rows))
 	for _, row := range rows {
 		statuses[row.ID] = row.Status
 	}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 // runRow is what a run is found by. All of it is derived from the documents.
@@ -19,7 +19,7 @@ type runRow struct {
 	bun.BaseModel `bun:"table:locklab.runs,alias:r"`
 
 	ID          string `bun:",pk"`
-	Status      report.Status
+	Status      record.Status
 	CreatedAt   time.Time
 	Fingerprint string
 	Title       string
@@ -34,9 +34,9 @@ type documentsRow struct {
 	bun.BaseModel `bun:"table:locklab.documents,alias:d"`
 
 	RunID    string `bun:",pk"`
-	Head     document[report.Run]
+	Head     document[record.Run]
 	Digest   document[Digest]
-	Listings document[[]report.Listing]
+	Listings document[[]record.Listing]
 }
 
 type resultRow struct {
@@ -45,7 +45,7 @@ type resultRow struct {
 	RunID  string `bun:",pk"`
 	Result int    `bun:",pk"`
 	Shown  int
-	Body   document[report.Result]
+	Body   document[record.Result]
 }
 
 type recordsRow struct {
@@ -58,7 +58,7 @@ type recordsRow struct {
 	Body   []byte
 }
 
-func newRunRow(run *report.Run, digest Digest) *runRow {
+func newRunRow(run *record.Run, digest Digest) *runRow {
 	strategies := run.Raced()
 	words := slices.Concat([]string{run.Title, run.Notes}, run.Tags, strategies)
 	return &runRow{
@@ -75,7 +75,7 @@ func newRunRow(run *report.Run, digest Digest) *runRow {
 	}
 }
 
-func packHead(run *report.Run) (document[report.Run], error) {
+func packHead(run *record.Run) (document[record.Run], error) {
 	head := *run
 	head.Listings, head.Results = nil, nil
 	return pack(head)
@@ -93,7 +93,7 @@ type Digest struct {
 	Fastest   string  `json:"fastest,omitempty"`
 }
 
-func digestOf(run *report.Run) Digest {
+func digestOf(run *record.Run) Digest {
 	digest := Digest{Verdicts: map[audit.Verdict]int{}, Results: len(run.Results)}
 	for i := range run.Results {
 		result := &run.Results[i]

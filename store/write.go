@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/uptrace/bun"
+	"locklab/runner/record"
 
-	"locklab/runner/report"
+	"github.com/uptrace/bun"
 )
 
 // partSize bounds a statement, into which bun writes the bytes as hex.
@@ -20,11 +20,11 @@ var ErrUnfinished = errors.New("the run had not ended when it was exported: expo
 
 // Import stores an ended run with the records of its results' shown trials,
 // all or nothing. A run whose id is taken is left as it is, and created is false.
-func (s *Store) Import(ctx context.Context, run *report.Run, records map[int][]byte) (created bool, err error) {
+func (s *Store) Import(ctx context.Context, run *record.Run, records map[int][]byte) (created bool, err error) {
 	if !run.Status.Ended() {
 		return false, ErrUnfinished
 	}
-	if !report.ValidID(run.ID) {
+	if !record.ValidID(run.ID) {
 		return false, fmt.Errorf("%q is not the id of a run", run.ID)
 	}
 	err = s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
@@ -47,7 +47,7 @@ func (s *Store) Import(ctx context.Context, run *report.Run, records map[int][]b
 // Edit replaces a run's title, notes and tags, whatever its status.
 func (s *Store) Edit(ctx context.Context, id, title, notes string, tags []string) error {
 	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-		return amend(ctx, tx, id, func(run *report.Run) {
+		return amend(ctx, tx, id, func(run *record.Run) {
 			run.Title, run.Notes, run.Tags = title, notes, append([]string{}, tags...)
 		})
 	})
@@ -68,14 +68,14 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 }
 
 // Begin stores a running run's environment, listings and empty results.
-func (s *Store) Begin(ctx context.Context, run *report.Run) error {
+func (s *Store) Begin(ctx context.Context, run *record.Run) error {
 	listings, err := pack(run.Listings)
 	if err != nil {
 		return err
 	}
 	return s.grow(ctx, run, func(ctx context.Context, tx bun.Tx) error {
 		// The rest of the stored head is the newer: it may have been edited.
-		if err := amend(ctx, tx, run.ID, func(stored *report.Run) { stored.Environment = run.Environment }); err != nil {
+		if err := amend(ctx, tx, run.ID, func(stored *record.Run) { stored.Environment = run.Environment }); err != nil {
 			return err
 		}
 		if err := update(ctx, tx, &documentsRow{RunID: run.ID, Listings: listings}, "listings"); err != nil {
@@ -88,7 +88,7 @@ func (s *Store) Begin(ctx context.Context, run *report.Run) error {
 // SaveResult stores one result of a running run together with the records, if
 // any, of its last trial. Until the result is complete any trial may turn out to
 // be the shown one, so the records of all are kept.
-func (s *Store) SaveResult(ctx context.Context, run *report.Run, result int, records []byte) error {
+func (s *Store) SaveResult(ctx context.Context, run *record.Run, result int, records []byte) error {
 	saved := &run.Results[result]
 	last := len(saved.Trials) - 1
 	complete := len(saved.Trials) >= run.SettingsOf(result).Repeats
@@ -109,7 +109,7 @@ func (s *Store) SaveResult(ctx context.Context, run *report.Run, result int, rec
 
 // grow changes a run's results and their digest. It refuses a run that is no
 // longer running, so an executor that was given up for dead cannot write.
-func (s *Store) grow(ctx context.Context, run *report.Run, change func(ctx context.Context, tx bun.Tx) error) error {
+func (s *Store) grow(ctx context.Context, run *record.Run, change func(ctx context.Context, tx bun.Tx) error) error {
 	digest := digestOf(run)
 	packed, err := pack(digest)
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *Store) grow(ctx context.Context, run *report.Run, change func(ctx conte
 	}
 	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
 		running, err := changed(tx.NewUpdate().Model(newRunRow(run, digest)).Column("verdicts", "sales_per_s").
-			WherePK().Where("status = ?", report.Running).Exec(ctx))
+			WherePK().Where("status = ?", record.Running).Exec(ctx))
 		if err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (s *Store) grow(ctx context.Context, run *report.Run, change func(ctx conte
 }
 
 // lockHead reads a run without its listings and results, and keeps other writers off it.
-func lockHead(ctx context.Context, tx bun.Tx, id string) (*report.Run, error) {
+func lockHead(ctx context.Context, tx bun.Tx, id string) (*record.Run, error) {
 	// Two statements, so that the second sees what the lock's last holder wrote.
 	if _, err := tx.ExecContext(ctx, "SELECT FROM locklab.runs WHERE id = ? FOR NO KEY UPDATE", asText(id)); err != nil {
 		return nil, err
@@ -145,12 +145,12 @@ func lockHead(ctx context.Context, tx bun.Tx, id string) (*report.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := new(report.Run)
+	run := new(record.Run)
 	return run, row.Head.unpack(run)
 }
 
 // amend changes a run's head, and the columns that follow from it.
-func amend(ctx context.Context, tx bun.Tx, id string, change func(*report.Run)) error {
+func amend(ctx context.Context, tx bun.Tx, id string, change func(*record.Run)) error {
 	run, err := lockHead(ctx, tx, id)
 	if err != nil {
 		return err
@@ -172,7 +172,7 @@ func update[Row any](ctx context.Context, tx bun.Tx, row *Row, columns ...string
 }
 
 // insertRun stores a whole run, unless its id is taken.
-func insertRun(ctx context.Context, tx bun.Tx, run *report.Run) (created bool, err error) {
+func insertRun(ctx context.Context, tx bun.Tx, run *record.Run) (created bool, err error) {
 	digest := digestOf(run)
 	created, err = changed(tx.NewInsert().Model(newRunRow(run, digest)).On("CONFLICT DO NOTHING").Exec(ctx))
 	if err != nil || !created {
@@ -193,7 +193,7 @@ func insertRun(ctx context.Context, tx bun.Tx, run *report.Run) (created bool, e
 }
 
 // putResults writes run.Results[from:to].
-func putResults(ctx context.Context, tx bun.Tx, run *report.Run, from, to int) error {
+func putResults(ctx context.Context, tx bun.Tx, run *record.Run, from, to int) error {
 	for i := from; i < to; i++ {
 		body, err := pack(run.Results[i])
 		if err != nil {

@@ -10,33 +10,33 @@ import (
 	"time"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/store"
 	"locklab/store/storetest"
 )
 
 // start takes a run as far as its first trial, for an executor that is not there.
-func (f fixture) start(experiment spec.Experiment) *report.Run {
+func (f fixture) start(experiment spec.Experiment) *record.Run {
 	f.t.Helper()
-	queued := report.NewRun(experiment)
+	queued := record.NewRun(experiment)
 	check(f.t, f.Enqueue(f.t.Context(), queued, queue.Executor{Name: "nobody"}))
 	run, err := f.Claim(f.t.Context(), queued.ID, "nobody")
 	check(f.t, err)
 	run.Environment.CPU = "abacus"
-	run.Listings = []report.Listing{{ID: "atomic", Source: "UPDATE"}}
+	run.Listings = []record.Listing{{ID: "atomic", Source: "UPDATE"}}
 	for _, c := range run.Cases() {
-		run.Results = append(run.Results, report.NewResult(c))
+		run.Results = append(run.Results, record.NewResult(c))
 	}
 	check(f.t, f.Begin(f.t.Context(), run))
 	return run
 }
 
 // trial adds a trial to the first result, with records that name it.
-func (f fixture) trial(run *report.Run, pace time.Duration) error {
+func (f fixture) trial(run *record.Run, pace time.Duration) error {
 	c := run.Cases()[0]
 	result := &run.Results[0]
-	result.Add(report.Measure(storetest.Sale(c, pace, 1), c.Settings))
+	storetest.AddTrial(result, c, pace)
 	return f.SaveResult(f.t.Context(), run, 0, fmt.Append(nil, "trial ", len(result.Trials)-1))
 }
 
@@ -44,13 +44,13 @@ func TestRecordsFollowTheShownTrial(t *testing.T) {
 	const ms = time.Millisecond
 	for name, test := range map[string]struct {
 		paces []time.Duration
-		end   report.Status
+		end   record.Status
 		want  string
 	}{
 		"complete, the median first": {paces: []time.Duration{2 * ms, ms, 3 * ms}, want: "trial 0"},
 		"complete, the median last":  {paces: []time.Duration{ms, 3 * ms, 2 * ms}, want: "trial 2"},
-		"cancelled":                  {paces: []time.Duration{ms, ms}, end: report.Cancelled},
-		"interrupted":                {paces: []time.Duration{ms, 2 * ms}, end: report.Interrupted},
+		"cancelled":                  {paces: []time.Duration{ms, ms}, end: record.Cancelled},
+		"interrupted":                {paces: []time.Duration{ms, 2 * ms}, end: record.Interrupted},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
@@ -93,9 +93,9 @@ func TestEndedRunTakesNoMoreTrialsButItsExecutorsReason(t *testing.T) {
 	if f.trial(run, time.Millisecond) == nil {
 		t.Error("an interrupted run took a trial")
 	}
-	check(t, f.End(t.Context(), run.ID, report.Failed, "Postgres went away"))
-	check(t, f.End(t.Context(), run.ID, report.Interrupted, ""))
-	if got := f.get(run.ID); got.Status != report.Failed || got.Error != "Postgres went away" {
+	check(t, f.End(t.Context(), run.ID, record.Failed, "Postgres went away"))
+	check(t, f.End(t.Context(), run.ID, record.Interrupted, ""))
+	if got := f.get(run.ID); got.Status != record.Failed || got.Error != "Postgres went away" {
 		t.Errorf("got %s: %q", got.Status, got.Error)
 	}
 }
@@ -106,7 +106,7 @@ func TestEditOutlivesTheRunningRunsSaves(t *testing.T) {
 	check(t, f.Edit(t.Context(), run.ID, "Renamed", "Why", []string{"kept"}))
 	check(t, f.Begin(t.Context(), run))
 	check(t, f.trial(run, time.Millisecond))
-	check(t, f.End(t.Context(), run.ID, report.Done, ""))
+	check(t, f.End(t.Context(), run.ID, record.Done, ""))
 	if got := f.get(run.ID); got.Title != "Renamed" || got.Notes != "Why" || !slices.Equal(got.Tags, []string{"kept"}) {
 		t.Errorf("got %q, %q, %q", got.Title, got.Notes, got.Tags)
 	}
@@ -149,10 +149,10 @@ func TestSecondImportNeitherCopiesNorOverwrites(t *testing.T) {
 
 func TestRefusedImportStoresNothing(t *testing.T) {
 	f := newFixture(t)
-	for name, damage := range map[string]func(*report.Run, map[int][]byte){
-		"still running":        func(run *report.Run, _ map[int][]byte) { run.Status = report.Running },
-		"bad id":               func(run *report.Run, _ map[int][]byte) { run.ID = "new" },
-		"records of no result": func(_ *report.Run, records map[int][]byte) { records[7] = []byte("x") },
+	for name, damage := range map[string]func(*record.Run, map[int][]byte){
+		"still running":        func(run *record.Run, _ map[int][]byte) { run.Status = record.Running },
+		"bad id":               func(run *record.Run, _ map[int][]byte) { run.ID = "new" },
+		"records of no result": func(_ *record.Run, records map[int][]byte) { records[7] = []byte("x") },
 	} {
 		run, records := storetest.Run(small("atomic"))
 		damage(run, records)

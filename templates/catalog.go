@@ -1,6 +1,6 @@
 package templates
 
-import "locklab/runner/report"
+import "locklab/runner/record"
 
 // IncidentGallery is the incidents and the gauntlet.
 type IncidentGallery struct {
@@ -18,6 +18,6 @@ type Incident struct {
 
 // IncidentCase is a strategy on one side of an incident, and the settings that only it has.
 type IncidentCase struct {
-	Listing   report.Listing
+	Listing   record.Listing
 	Overrides string
 }

@@ -10,9 +10,9 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"locklab/runner/report"
-	"locklab/web/chart"
-	"locklab/web/highlight"
+	"locklab/runner/record"
+	"locklab/templates/chart"
+	"locklab/templates/highlight"
 )
 
 // figure is a chart with its caption and key. A nil one leaves no trace.
@@ -568,7 +568,7 @@ func clockChoice(name string) templ.Component {
 }
 
 // Source is a strategy's file, highlighted. Its page needs css/source.css.
-func Source(l report.Listing) templ.Component {
+func Source(l record.Listing) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/words"
@@ -15,7 +16,7 @@ import (
 // CompareView is a comparison as one reader sees it.
 type CompareView struct {
 	report.Comparison
-	Full      []*report.Run // the runs themselves, in the comparison's order
+	Full      []*record.Run // the runs themselves, in the comparison's order
 	Charted   int           // index of the matchup that has charts even where there are too many for all
 	Offline   bool
 	Downloads []Download
@@ -99,7 +100,7 @@ func (v CompareView) distinctions(run int) []setting {
 	return settings
 }
 
-func (v CompareView) result(e report.Entry) *report.Result { return &v.Full[e.Run].Results[e.Result] }
+func (v CompareView) result(e report.Entry) *record.Result { return &v.Full[e.Run].Results[e.Result] }
 
 // colour is that of the strategy which a matchup is about, not of one that only lends it a baseline.
 func (v CompareView) colour(group report.Matchup) string {

@@ -10,9 +10,9 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"locklab/runner/report/witness"
+	"locklab/runner/record"
 	"locklab/runner/words"
-	"locklab/web/chart"
+	"locklab/templates/chart"
 )
 
 // evidence states each finding and shows the requests that prove it.
@@ -139,7 +139,7 @@ func evidence(l lineup) templ.Component {
 }
 
 // testimony is a witness, with the other findings that the same requests prove.
-func testimony(w witness.Witness, e chart.Entrant) templ.Component {
+func testimony(w record.Witness, e chart.Entrant) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

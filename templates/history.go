@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -29,11 +29,11 @@ type HistoryFilters struct {
 type HistoryRow struct {
 	ID, Title string
 	Tags      []string
-	Status    report.Status
+	Status    record.Status
 	Error     string
 	Created   time.Time
 
-	Listings        []report.Listing
+	Listings        []record.Listing
 	Names, Settings string // the first few strategies; the settings that are not at their default
 
 	Verdicts             []VerdictCount

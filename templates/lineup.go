@@ -6,15 +6,17 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/words"
-	"locklab/web/chart"
+	"locklab/templates/chart"
 )
 
 // lineup is the results that are shown together: those of one point, or all of an incident's.
 type lineup struct {
-	run      *report.Run
+	run      *record.Run
 	results  []int
 	entrants []chart.Entrant // those that were measured
 	mixed    bool            // from several points
@@ -23,49 +25,49 @@ type lineup struct {
 	evidenceLink func(result int) string // where its witnesses are; nil while the run goes on
 }
 
-func newLineup(run *report.Run, results []int, scope string) lineup {
+func newLineup(run *record.Run, results []int, scope string) lineup {
 	return lineup{
 		run: run, results: results, entrants: chart.Entrants(run, results), mixed: chart.SpanPoints(run, results), scope: scope,
 		evidenceLink: func(result int) string { return "#" + scope + evidenceAnchor(result) },
 	}
 }
 
-func (l lineup) result(i int) *report.Result { return &l.run.Results[i] }
+func (l lineup) result(i int) *record.Result { return &l.run.Results[i] }
 
 func (l lineup) id(name string) string { return l.scope + name }
 
 func rowAnchor(result int) string      { return "result-" + strconv.Itoa(result) }
 func evidenceAnchor(result int) string { return "evidence-" + strconv.Itoa(result) }
 
-func (l lineup) has(test func(*report.Result) bool) bool {
+func (l lineup) has(test func(*record.Result) bool) bool {
 	return slices.ContainsFunc(l.results, func(i int) bool { return test(l.result(i)) })
 }
 
 func (l lineup) hasLimits() bool {
-	return l.has(func(r *report.Result) bool { return r.Limit != nil })
+	return l.has(func(r *record.Result) bool { return r.Limit != nil })
 }
 
 func (l lineup) hasWitnesses() bool {
-	return l.has(func(r *report.Result) bool { return len(r.Detail.Witnesses) > 0 })
+	return l.has(func(r *record.Result) bool { return len(r.Detail.Witnesses) > 0 })
 }
 
 func (l lineup) hasNotes() bool {
-	return l.has(func(r *report.Result) bool { return len(r.Notes()) > 0 })
+	return l.has(func(r *record.Result) bool { return len(report.Notes(r)) > 0 })
 }
 
 func (l lineup) salesHeading() string {
-	if l.has(func(r *report.Result) bool { return r.Summary.DurableSalesPerS.HasInterval() }) {
+	if l.has(func(r *record.Result) bool { return r.Summary.DurableSalesPerS.HasInterval() }) {
 		return "Sales/s, with 95% interval"
 	}
 	return "Sales/s"
 }
 
 // listings describes each strategy once, in the order of the results.
-func (l lineup) listings() []report.Listing {
-	var listings []report.Listing
+func (l lineup) listings() []record.Listing {
+	var listings []record.Listing
 	for _, i := range l.results {
 		id := l.result(i).Strategy
-		if !slices.ContainsFunc(listings, func(seen report.Listing) bool { return seen.ID == id }) {
+		if !slices.ContainsFunc(listings, func(seen record.Listing) bool { return seen.ID == id }) {
 			listings = append(listings, l.run.Listing(id))
 		}
 	}
@@ -99,7 +101,7 @@ func findingTexts(findings audit.Findings) []string {
 }
 
 // damageText is "oversold 900 · drift 977 · 3 deadlocks", or nothing.
-func damageText(r *report.Result) string {
+func damageText(r *record.Result) string {
 	texts := findingTexts(r.ShownTrial().Findings)
 	if n := r.Summary.Deadlocks; n > 0 {
 		texts = append(texts, words.Plural(n, "deadlock"))
@@ -111,18 +113,18 @@ func damageText(r *report.Result) string {
 }
 
 // outcomesText is "100 sold, 900 sold out".
-func outcomesText(outcomes report.Outcomes) string {
+func outcomesText(outcomes record.Outcomes) string {
 	var texts []string
-	for _, o := range report.AllOutcomes {
+	for _, o := range record.AllOutcomes {
 		if n := outcomes.Of(o); n > 0 {
-			texts = append(texts, words.Count(n)+" "+report.OutcomeWords(o))
+			texts = append(texts, words.Count(n)+" "+record.OutcomeWords(o))
 		}
 	}
 	return strings.Join(texts, ", ")
 }
 
 // attemptsTexts is "10" and "3.2 (conflict)": the first attempts, and the retries per sale as everywhere else, with their causes.
-func attemptsTexts(s report.Summary) (first, again string) {
+func attemptsTexts(s record.Summary) (first, again string) {
 	if len(s.Cost.Attempts) == 0 {
 		return words.None, words.None
 	}
@@ -158,21 +160,21 @@ func anyFigure(figures ...*chart.Figure) bool {
 // addsToTable reports whether a recommendation ranks or rules out.
 func addsToTable(r report.Recommendation) bool {
 	ruledOut := func(s report.Standing) bool {
-		return s.Place == report.PlaceRuledOut || s.Place == report.PlaceUntested
+		return s.Place == judge.PlaceRuledOut || s.Place == judge.PlaceUntested
 	}
 	ranked := func(s report.Standing) bool { return s.Rank > 0 }
 	return slices.ContainsFunc(r.Standings, ruledOut) || len(r.Standings) > 1 && slices.ContainsFunc(r.Standings, ranked)
 }
 
-var places = map[report.Place]struct {
+var places = map[judge.Place]struct {
 	word string
 	tone Tone
 }{
-	report.PlaceWon:      {"first", Good},
-	report.PlaceTied:     {"tied first", Good},
-	report.PlaceSlower:   {"behind", Plain},
-	report.PlaceUnranked: {"not ranked", Plain},
-	report.PlaceUntested: {"not tested", Warn},
-	report.PlaceRuledOut: {"ruled out", Bad},
-	report.PlacePending:  {"not measured", Plain},
+	judge.PlaceWon:      {"first", Good},
+	judge.PlaceTied:     {"tied first", Good},
+	judge.PlaceSlower:   {"behind", Plain},
+	judge.PlaceUnranked: {"not ranked", Plain},
+	judge.PlaceUntested: {"not tested", Warn},
+	judge.PlaceRuledOut: {"ruled out", Bad},
+	judge.PlacePending:  {"not measured", Plain},
 }

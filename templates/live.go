@@ -1,21 +1,21 @@
 package templates
 
-import "locklab/runner/report"
+import "locklab/runner/record"
 
 // LiveStatus is where a run stands.
 type LiveStatus struct {
-	Status             report.Status
+	Status             record.Status
 	Headline, Detail   string
 	Trials, TrialsDone int
 	Trial              *LiveTrial       // nil until one is under way
-	Entrants           []report.Listing // shown until then
+	Entrants           []record.Listing // shown until then
 }
 
 // LiveTrial is the sale that is going on.
 type LiveTrial struct {
-	Listing        report.Listing
+	Listing        record.Listing
 	Point, Step    string
-	Progress       report.Progress
+	Progress       record.Progress
 	Left, Oversold int // by what buyers were told
 	Cells          []Cell
 }

@@ -10,12 +10,12 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/words"
 )
 
 // Live is a run that has not ended. Events replace its status and its results.
-func Live(run *report.Run, status LiveStatus, points []report.Point, viewer Viewer) templ.Component {
+func Live(run *record.Run, status LiveStatus, points []record.Point, viewer Viewer) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -456,7 +456,7 @@ func liveTrial(t *LiveTrial) templ.Component {
 }
 
 // LiveResults is what has been measured so far.
-func LiveResults(run *report.Run, points []report.Point) templ.Component {
+func LiveResults(run *record.Run, points []record.Point) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

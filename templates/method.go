@@ -18,10 +18,10 @@ type setting struct {
 
 // settings lists what makes the point in view, the basics and whatever is not at its default; then the rest.
 func (v RunView) settings() (notable, rest []setting) {
-	text := v.Run.SettingText
+	text := func(field spec.Field) string { return report.SettingText(v.Run, field) }
 	var own spec.Overrides
 	if v.onePoint() {
-		text = func(field spec.Field) string { return v.Run.SettingTextAt(field, v.points[v.Point].Results[0]) }
+		text = func(field spec.Field) string { return report.SettingTextAt(v.Run, field, v.points[v.Point].Results[0]) }
 		own = v.points[v.Point].Overrides
 	}
 	var first []setting

@@ -1,6 +1,6 @@
 package templates
 
-import "locklab/runner/report"
+import "locklab/runner/record"
 
 // NewRunForm is the form for a new run, as it was typed.
 type NewRunForm struct {
@@ -30,7 +30,7 @@ type FormProblem struct {
 // Picker is the choice of strategies.
 type Picker struct {
 	Families []Family
-	Pitfalls []report.Listing
+	Pitfalls []record.Listing
 	Chosen   map[string]bool
 	Unfolded bool // a pitfall is chosen
 	Problem  string
@@ -41,7 +41,7 @@ type Picker struct {
 // Family is the strategies that stand under one heading.
 type Family struct {
 	Name     string
-	Listings []report.Listing
+	Listings []record.Listing
 }
 
 // Fold is a group of settings that is shut until it matters.

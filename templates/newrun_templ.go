@@ -9,7 +9,7 @@ package templates
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "locklab/runner/report"
+import "locklab/runner/record"
 
 // NewRun is the front page.
 func NewRun(f NewRunForm) templ.Component {
@@ -521,7 +521,7 @@ func picker(p Picker) templ.Component {
 	})
 }
 
-func choices(listings []report.Listing, chosen map[string]bool) templ.Component {
+func choices(listings []record.Listing, chosen map[string]bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

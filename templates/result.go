@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 )
 
@@ -30,18 +31,18 @@ const WholeRun = -1
 
 // RunView is a run that has ended, as one reader sees it.
 type RunView struct {
-	Run       *report.Run
+	Run       *record.Run
 	Point     int // index into Run.ByPoint, or WholeRun
 	Member    bool
 	Offline   bool // in a file of its own, where no link may lead to the server
 	Downloads []Download
 
-	points          []report.Point
+	points          []record.Point
 	recommendations []report.Recommendation
 }
 
 // NewRunView views the whole of a run, for a guest.
-func NewRunView(run *report.Run) RunView {
+func NewRunView(run *record.Run) RunView {
 	return RunView{Run: run, Point: WholeRun, points: run.ByPoint(), recommendations: report.Recommend(run)}
 }
 
@@ -78,7 +79,7 @@ func (v RunView) warnings() []string {
 }
 
 func (v RunView) warningsAt(point int) []string {
-	if v.Run.IsGauntlet() {
+	if report.IsGauntlet(v.Run) {
 		return nil
 	}
 	return v.recommendations[point].Warnings
@@ -86,7 +87,7 @@ func (v RunView) warningsAt(point int) []string {
 
 // ranked lists a point's results, the best first. A gauntlet keeps the order of its matrix.
 func (v RunView) ranked(point int) []int {
-	if v.Run.IsGauntlet() {
+	if report.IsGauntlet(v.Run) {
 		return v.points[point].Results
 	}
 	var held, others []int
@@ -108,7 +109,7 @@ func (v RunView) lineup() lineup {
 		return newLineup(v.Run, v.ranked(max(v.Point, 0)), "")
 	}
 	l := newLineup(v.Run, v.Run.AllResults(), "")
-	if l.mixed && !v.Run.IsIncident() {
+	if l.mixed && !report.IsIncident(v.Run) {
 		l.evidenceLink = v.evidenceLink
 	}
 	return l
@@ -120,11 +121,11 @@ func (v RunView) address() string { return "/runs/" + v.Run.ID }
 const mostResultsInFile = 300
 
 // innerPoints are the points that an exported overview holds.
-func (v RunView) innerPoints() []report.Point {
+func (v RunView) innerPoints() []record.Point {
 	if !v.Offline {
 		return nil
 	}
-	beyond := slices.IndexFunc(v.points, func(p report.Point) bool { return p.Results[0] >= mostResultsInFile })
+	beyond := slices.IndexFunc(v.points, func(p record.Point) bool { return p.Results[0] >= mostResultsInFile })
 	if beyond < 0 {
 		return v.points
 	}
@@ -161,7 +162,7 @@ func (v RunView) neighbours() []neighbour {
 
 // evidenceLink leads to a result's witnesses or, if it needs none, to its row.
 func (v RunView) evidenceLink(result int) string {
-	point := slices.IndexFunc(v.points, func(p report.Point) bool { return slices.Contains(p.Results, result) })
+	point := slices.IndexFunc(v.points, func(p record.Point) bool { return slices.Contains(p.Results, result) })
 	anchor := rowAnchor(result)
 	if len(v.Run.Results[result].Detail.Witnesses) > 0 {
 		anchor = evidenceAnchor(result)
@@ -199,7 +200,7 @@ func paragraphs(notes string) []string {
 
 // story is what goes wrong and what fixes it, if the notes still have an incident's two paragraphs.
 func (v RunView) story() []string {
-	if story := paragraphs(v.Run.Notes); v.Run.IsIncident() && !v.onePoint() && len(story) == 2 {
+	if story := paragraphs(v.Run.Notes); report.IsIncident(v.Run) && !v.onePoint() && len(story) == 2 {
 		return story
 	}
 	return nil
@@ -211,5 +212,5 @@ func (v RunView) tabulated() bool {
 	if len(v.Run.Sweep) > 0 {
 		return len(v.Run.Results) <= 12
 	}
-	return len(v.Run.Results) <= 30 && !v.Run.IsGauntlet()
+	return len(v.Run.Results) <= 30 && !report.IsGauntlet(v.Run)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/export"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
@@ -34,7 +34,7 @@ func (s *server) apiRoutes(e *echo.Echo) {
 type receipt struct {
 	ID     string        `json:"id"`
 	URL    string        `json:"url"` // of its page, from the root
-	Status report.Status `json:"status,omitempty"`
+	Status record.Status `json:"status,omitempty"`
 }
 
 func acknowledge(c echo.Context, status int, r receipt) error {
@@ -95,7 +95,7 @@ func (s *server) apiGet(c echo.Context) error {
 	return sendRun(c, run)
 }
 
-func sendRun(c echo.Context, run *report.Run) error {
+func sendRun(c echo.Context, run *record.Run) error {
 	c.Response().Header().Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
 	return export.WriteJSON(c.Response(), run, nil)
 }

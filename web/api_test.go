@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/export"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
@@ -30,8 +30,8 @@ func badKeys(r reply) []string {
 func TestARunThroughTheAPI(t *testing.T) {
 	site := newSite(t)
 	id := site.run(`{"strategies": ["atomic"], "stock": 5, "requests": "20", "workers": 4, "pool_size": 4, "repeats": 1}`).ID
-	run := decoded[report.Run](site.get("/api/runs/" + id).want(http.StatusOK))
-	if run.Format != 1 || run.Status != report.Done || run.Results[0].Verdict != "held" || run.Results[0].Trials[0].UnitsSold != 5 {
+	run := decoded[record.Run](site.get("/api/runs/" + id).want(http.StatusOK))
+	if run.Format != 1 || run.Status != record.Done || run.Results[0].Verdict != "held" || run.Results[0].Trials[0].UnitsSold != 5 {
 		t.Errorf("the run is %s, with %+v", run.Status, run.Results[0].Trials)
 	}
 	site.post("/api/runs/"+id+"/cancel", "").want(http.StatusOK, `"status":"done"`)

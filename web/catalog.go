@@ -7,7 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/words"
@@ -23,7 +23,7 @@ var (
 const gauntletPreset = "gauntlet"
 
 // families groups the strategies under their headings, and sets the pitfalls apart.
-func families() (groups []templates.Family, pitfalls []report.Listing) {
+func families() (groups []templates.Family, pitfalls []record.Listing) {
 	for _, l := range listings() {
 		if l.Pitfall {
 			pitfalls = append(pitfalls, l)
@@ -39,9 +39,9 @@ func families() (groups []templates.Family, pitfalls []report.Listing) {
 }
 
 // listingsOf describes strategies as this release has them; one that it lacks goes by its id.
-func listingsOf(ids []string) []report.Listing {
-	current := report.Run{Listings: listings()}
-	found := make([]report.Listing, len(ids))
+func listingsOf(ids []string) []record.Listing {
+	current := record.Run{Listings: listings()}
+	found := make([]record.Listing, len(ids))
 	for i, id := range ids {
 		found[i] = current.Listing(id)
 	}

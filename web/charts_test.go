@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 )
 
@@ -95,7 +96,7 @@ func testASweep(t *testing.T, b *browser) {
 	b.wantCharts("Sales/s by workers", "Service p99 by workers", "Response p99 by workers", "Retries per sale by workers")
 
 	b.point("mousemove", "main", "[1, 1000]")
-	atomic := report.MetricSales.Text(run.Results[3].Summary.DurableSalesPerS)
+	atomic := record.MetricSales.Text(run.Results[3].Summary.DurableSalesPerS)
 	b.until(query(".chart-tooltip") + `?.textContent.includes("atomic: ` + atomic + `")`)
 	b.click(`.chart-keys [value="none"]`)
 	b.until(`echarts.getInstanceByDom(` + query(".chart-plot") + `).getOption().legend[0].selected.none === false`)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/store"
@@ -50,7 +51,7 @@ func (s *server) comparisonIn(c echo.Context) (view templates.CompareView, err e
 
 // missingAmong tells which id to take out of the address.
 func (s *server) missingAmong(c echo.Context, ids []string) error {
-	found, err := s.Store.Statuses(c.Request().Context(), slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !report.ValidID(id) }))
+	found, err := s.Store.Statuses(c.Request().Context(), slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !record.ValidID(id) }))
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (s *server) comparePage(c echo.Context) error {
 // chooseRuns helps from one run, or none, to a comparison.
 func (s *server) chooseRuns(c echo.Context, ids []string) error {
 	ctx, member := c.Request().Context(), s.viewer(c).Member()
-	var chosen *report.Run
+	var chosen *record.Run
 	var candidates []templates.Candidate
 	if len(ids) == 1 {
 		var err error
@@ -87,7 +88,7 @@ func (s *server) chooseRuns(c echo.Context, ids []string) error {
 		}
 	}
 	if member {
-		recent, err := s.Store.List(ctx, store.Query{Status: report.Done, PerPage: 12})
+		recent, err := s.Store.List(ctx, store.Query{Status: record.Done, PerPage: 12})
 		if err != nil {
 			return err
 		}

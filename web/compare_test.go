@@ -6,13 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 )
 
 func TestAComparisonShowsWhatDiffers(t *testing.T) {
 	site := newSite(t)
 	a := site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 200}`)
-	b := site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 200, "workers": 10}`, func(run *report.Run) {
+	b := site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 200, "workers": 10}`, func(run *record.Run) {
 		run.Listings[1].Source += "// changed"
 	})
 	for _, query := range []string{a.ID + "," + b.ID, a.ID + "&runs=" + b.ID, a.ID + ",+" + b.ID + "," + a.ID + ","} {
@@ -59,8 +60,8 @@ func TestAVeryLargeComparisonChartsOnRequest(t *testing.T) {
 	site.get(address+"&charts=42").want(http.StatusOK, "<figure").lacks("charts=42#")
 }
 
-func daysAgo(days int) func(*report.Run) {
-	return func(run *report.Run) { run.CreatedAt = run.CreatedAt.Add(-time.Duration(days) * 24 * time.Hour) }
+func daysAgo(days int) func(*record.Run) {
+	return func(run *record.Run) { run.CreatedAt = run.CreatedAt.Add(-time.Duration(days) * 24 * time.Hour) }
 }
 
 func TestATrendHoldsTheRunsOfOneExperiment(t *testing.T) {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/templates"
 )
 
 // runIn loads the run that the address names.
-func (s *server) runIn(c echo.Context) (*report.Run, error) {
+func (s *server) runIn(c echo.Context) (*record.Run, error) {
 	return s.Store.Get(c.Request().Context(), c.Param("id"))
 }
 
@@ -51,12 +51,12 @@ func (s *server) submitEdit(c echo.Context) error {
 }
 
 // relabel checks and stores a run's title, notes and tags, and sets them on run.
-func (s *server) relabel(ctx context.Context, run *report.Run, typed spec.Labels) error {
+func (s *server) relabel(ctx context.Context, run *record.Run, typed spec.Labels) error {
 	labels, err := typed.Clean()
 	if err != nil {
 		return err
 	}
-	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, report.DefaultTitle(run.Experiment)), labels.Notes, labels.Tags
+	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, record.DefaultTitle(run.Experiment)), labels.Notes, labels.Tags
 	return s.Store.Edit(ctx, run.ID, run.Title, run.Notes, run.Tags)
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/report/export"
 	"locklab/runner/words"
 	"locklab/store"
@@ -23,32 +23,32 @@ import (
 type exportFormat struct {
 	id, extension, mediaType string
 	name, about              string // for the menu
-	write                    func(context.Context, io.Writer, *report.Run, export.Records) error
+	write                    func(context.Context, io.Writer, *record.Run, export.Records) error
 }
 
 var exportFormats = []exportFormat{
 	{"html", "html", echo.MIMETextHTMLCharsetUTF8, "HTML", "This page in one file, with charts that work offline", writeHTML},
 	{
 		"markdown", "md", "text/markdown; charset=utf-8", "Markdown", "A decision record for a wiki or a pull request",
-		func(_ context.Context, w io.Writer, run *report.Run, _ export.Records) error {
+		func(_ context.Context, w io.Writer, run *record.Run, _ export.Records) error {
 			return export.WriteMarkdown(w, run)
 		},
 	},
 	{
 		"json", "json", echo.MIMEApplicationJSON, "JSON", "The whole run, for another locklab to import",
-		func(_ context.Context, w io.Writer, run *report.Run, records export.Records) error {
+		func(_ context.Context, w io.Writer, run *record.Run, records export.Records) error {
 			return export.WriteJSON(w, run, records)
 		},
 	},
 	{
 		"csv", "csv", "text/csv; charset=utf-8", "CSV", "Every request of one trial per result",
-		func(_ context.Context, w io.Writer, run *report.Run, records export.Records) error {
+		func(_ context.Context, w io.Writer, run *record.Run, records export.Records) error {
 			return export.WriteCSV(w, run, records)
 		},
 	},
 	{
 		"toml", "toml", "application/toml", "TOML", "The experiment, as a file for locklab run",
-		func(_ context.Context, w io.Writer, run *report.Run, _ export.Records) error {
+		func(_ context.Context, w io.Writer, run *record.Run, _ export.Records) error {
 			_, err := w.Write(run.TOML())
 			return err
 		},
@@ -79,11 +79,11 @@ func Export(ctx context.Context, w io.Writer, runs *store.Store, id, formatID st
 	return format.export(ctx, w, runs, run)
 }
 
-func (f exportFormat) export(ctx context.Context, w io.Writer, runs *store.Store, run *report.Run) error {
+func (f exportFormat) export(ctx context.Context, w io.Writer, runs *store.Store, run *record.Run) error {
 	return f.write(ctx, w, run, func(result int) ([]byte, error) { return runs.Records(ctx, run.ID, result) })
 }
 
-func writeHTML(ctx context.Context, w io.Writer, run *report.Run, _ export.Records) error {
+func writeHTML(ctx context.Context, w io.Writer, run *record.Run, _ export.Records) error {
 	view := templates.NewRunView(run)
 	view.Offline = true
 	return templates.Layout(view.Page(), templates.RunResult(view)).Render(ctx, w)
@@ -102,7 +102,7 @@ func (s *server) exportRun(c echo.Context) error {
 	return format.export(c.Request().Context(), c.Response(), s.Store, run)
 }
 
-func downloadsOf(run *report.Run) []templates.Download {
+func downloadsOf(run *record.Run) []templates.Download {
 	downloads := make([]templates.Download, len(exportFormats))
 	for i, format := range exportFormats {
 		downloads[i] = templates.Download{Name: format.name, About: format.about, Address: runAddress(run.ID) + "/export/" + format.id}

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/store"
 )
 
 func TestTheCommandLineAndTheServerExportTheSame(t *testing.T) {
 	site := newSite(t)
-	run := site.seed(smallRace, func(run *report.Run) { run.Title = "봄 \"sale\"; ../x\r\nSet-Cookie: a" })
+	run := site.seed(smallRace, func(run *record.Run) { run.Title = "봄 \"sale\"; ../x\r\nSet-Cookie: a" })
 	for format, holds := range map[string]string{
 		"html": "Service time by outcome", "markdown": "| atomic", "json": `"format"`, "csv": "sold_out", "toml": "requests = 200",
 	} {

@@ -10,12 +10,12 @@ import (
 	_ "time/tzdata" // for the reader's zone, on machines that have no zone files
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/store"
 )
 
-var statuses = []report.Status{report.Queued, report.Running, report.Done, report.Cancelled, report.Failed, report.Interrupted}
+var statuses = []record.Status{record.Queued, record.Running, record.Done, record.Cancelled, record.Failed, record.Interrupted}
 
 // ParseQuery reads the address of the history page, which is also that of the
 // API's list. A parameter with a problem selects nothing out.

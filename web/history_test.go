@@ -9,12 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/store"
 )
 
-func createdAt(moment string) func(*report.Run) {
-	return func(run *report.Run) { run.CreatedAt, _ = time.Parse(time.DateTime, moment) }
+func createdAt(moment string) func(*record.Run) {
+	return func(run *record.Run) { run.CreatedAt, _ = time.Parse(time.DateTime, moment) }
 }
 
 var listedTitle = regexp.MustCompile(`class="run-title"[^>]*>([^<]*)`)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 const chartsDrawn = `document.querySelector("[_echarts_instance_] :is(canvas, svg)")`
@@ -143,8 +143,8 @@ func testEveryPageIsUsable(t *testing.T, b *browser) {
 
 	long := strings.Repeat("선착순쿠폰", 20) + strings.Repeat("W", 99)
 	run := site.seed(`{"title": "` + long + `", "tags": ["` + strings.Repeat("W", 40) + `"], "strategies": ["none", "atomic"]}`)
-	other := site.seed(`{"strategies": ["all"], "repeats": 1, "requests": 200}`, func(run *report.Run) {
-		run.Status, run.Error = report.Failed, "Redis went away: "+strings.Repeat("x", 200)
+	other := site.seed(`{"strategies": ["all"], "repeats": 1, "requests": 200}`, func(run *record.Run) {
+		run.Status, run.Error = record.Failed, "Redis went away: "+strings.Repeat("x", 200)
 	})
 	for _, path := range []string{
 		"/?from=" + run.ID, "/runs", "/strategies", "/incidents",

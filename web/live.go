@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/words"
 	"locklab/store"
 	"locklab/templates"
@@ -26,7 +26,7 @@ const (
 )
 
 // livePage is what a run's address shows until the run ends.
-func (s *server) livePage(c echo.Context, run *report.Run) error {
+func (s *server) livePage(c echo.Context, run *record.Run) error {
 	state, err := s.stateOf(c.Request().Context(), run.ID)
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (s *server) livePage(c echo.Context, run *report.Run) error {
 func (s *server) stateOf(ctx context.Context, id string) (queue.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
 	defer cancel()
-	if !report.ValidID(id) {
+	if !record.ValidID(id) {
 		return queue.State{}, store.ErrNotFound
 	}
 	state, found := <-s.Queue.Watch(ctx, id)
@@ -76,13 +76,13 @@ func (s *server) cancel(c echo.Context) (state queue.State, err error) {
 	return state, nil
 }
 
-func liveStatus(run *report.Run, state queue.State) templates.LiveStatus {
+func liveStatus(run *record.Run, state queue.State) templates.LiveStatus {
 	status, p := templates.LiveStatus{Status: state.Status, Trials: 1}, state.Progress
 	switch {
 	case state.Unattended:
 		status.Headline = "Waiting for a server"
 		status.Detail = "No locklab that tests this run's Postgres and Redis is up. It starts when one is."
-	case state.Status == report.Queued && state.Position > 0:
+	case state.Status == record.Queued && state.Position > 0:
 		status.Headline = words.Plural(state.Position, "run") + " ahead of this one"
 		status.Detail = "Runs take turns, so that none disturbs another's figures."
 	case p.Trials == 0 || p.Result >= len(run.Results):
@@ -113,7 +113,7 @@ func timeLeft(ms float64) string {
 	}
 }
 
-func liveTrial(run *report.Run, p report.Progress) *templates.LiveTrial {
+func liveTrial(run *record.Run, p record.Progress) *templates.LiveTrial {
 	trial := &templates.LiveTrial{
 		Listing:  run.Listing(run.Results[p.Result].Strategy),
 		Point:    run.PointLabel(p.Result),
@@ -143,9 +143,9 @@ func liveTrial(run *report.Run, p report.Progress) *templates.LiveTrial {
 }
 
 // pointsSoFar gives the latest points that have a trial, or else the first.
-func pointsSoFar(run *report.Run) []report.Point {
+func pointsSoFar(run *record.Run) []record.Point {
 	points := run.ByPoint()
-	begun := slices.DeleteFunc(slices.Clone(points), func(p report.Point) bool {
+	begun := slices.DeleteFunc(slices.Clone(points), func(p record.Point) bool {
 		return !slices.ContainsFunc(p.Results, func(i int) bool { return run.Results[i].Measured() })
 	})
 	if len(begun) == 0 {

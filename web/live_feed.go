@@ -13,7 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/store"
 	"locklab/templates"
 )
@@ -122,14 +122,14 @@ func (s *server) produce(ctx context.Context, id string, f *feed) {
 
 // liveResults is the stored run as it was last read.
 type liveResults struct {
-	run        *report.Run
+	run        *record.Run
 	event      []byte
 	trialsDone int
 	restUntil  time.Time
 }
 
 func (r *liveResults) lag(state queue.State) bool {
-	return r.run == nil || r.trialsDone != state.Progress.TrialsDone || state.Status == report.Running && len(r.run.Results) == 0
+	return r.run == nil || r.trialsDone != state.Progress.TrialsDone || state.Status == record.Running && len(r.run.Results) == 0
 }
 
 // refresh reads the run again if that is due. While the store is away, the last reading stands.
@@ -166,7 +166,7 @@ func event(ctx context.Context, name string, content templ.Component) []byte {
 // events streams a run's frames. A slow viewer skips to the latest.
 func (s *server) events(c echo.Context) error {
 	id, ctx := c.Param("id"), c.Request().Context()
-	if !report.ValidID(id) {
+	if !record.ValidID(id) {
 		return store.ErrNotFound
 	}
 	f, leave := s.feeds.join(id, func(ctx context.Context, f *feed) { s.produce(ctx, id, f) })

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/store/storetest"
 	"locklab/templates"
 )
@@ -52,7 +52,7 @@ func TestEventsFollowARunFromTheQueueToItsEnd(t *testing.T) {
 	v.until("1 run ahead")
 
 	site.postForm("/runs/"+first+"/cancel", url.Values{}).want(http.StatusSeeOther)
-	if status := site.stored(first).Status; status != report.Cancelled {
+	if status := site.stored(first).Status; status != record.Cancelled {
 		t.Errorf("after Cancel the run is %s", status)
 	}
 	v.until("About 12 s left").want(http.StatusOK, "<strong>37</strong> of 100 left", "450 of 1,000 answered")
@@ -110,13 +110,13 @@ func goroutinesIn(function string) int {
 }
 
 func TestTheStockIsDrawnAsItStands(t *testing.T) {
-	run := &report.Run{Results: []report.Result{{Strategy: "none"}}}
+	run := &record.Run{Results: []record.Result{{Strategy: "none"}}}
 	for _, c := range []struct{ stock, sold, cells, left, over int }{
 		{100, 63, 100, 37, 0}, {7, 2, 7, 5, 0}, {0, 0, 0, 0, 0},
 		{1_000_000, 999_999, 100, 1, 0}, {100, 101, 100, 0, 1}, {100, 1000, 100, 0, 100},
 	} {
 		cells := map[templates.Cell]int{}
-		trial := liveTrial(run, report.Progress{Stock: c.stock, Sold: c.sold})
+		trial := liveTrial(run, record.Progress{Stock: c.stock, Sold: c.sold})
 		for _, cell := range trial.Cells {
 			cells[cell]++
 		}

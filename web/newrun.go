@@ -11,7 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/templates"
@@ -45,9 +45,9 @@ func (s *server) newRunPage(c echo.Context) error {
 }
 
 // draftOf leaves out a title that was made from the settings, as those are about to change.
-func draftOf(run *report.Run) spec.Draft {
+func draftOf(run *record.Run) spec.Draft {
 	draft := run.Draft()
-	if draft.Title == report.DefaultTitle(run.Experiment) {
+	if draft.Title == record.DefaultTitle(run.Experiment) {
 		draft.Title = ""
 	}
 	return draft
@@ -103,7 +103,7 @@ func (s *server) runPreset(c echo.Context) error {
 
 // submit queues an experiment. Why a server cannot be reached is told to the
 // member who asked: the runner keeps passwords out of its errors.
-func (s *server) submit(c echo.Context, experiment spec.Experiment) (*report.Run, error) {
+func (s *server) submit(c echo.Context, experiment spec.Experiment) (*record.Run, error) {
 	run, err := s.Queue.Submit(c.Request().Context(), experiment)
 	if err == nil || errors.As(err, new(spec.Problems)) || errors.Is(err, queue.ErrFull) {
 		return run, err

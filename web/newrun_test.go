@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 )
@@ -74,7 +74,7 @@ func valueOf(control *html.Node) (value string, sent bool) {
 	return a.Get("value"), a.Get("type") != "checkbox" || a.Has("checked")
 }
 
-func (s *site) startForm(form url.Values) *report.Run {
+func (s *site) startForm(form url.Values) *record.Run {
 	s.tb.Helper()
 	return s.stored(strings.TrimPrefix(s.postForm("/", form).want(http.StatusSeeOther).Header.Get("Location"), "/runs/"))
 }
@@ -117,7 +117,7 @@ func TestEveryPresetSurvivesTheFormAndRunAgain(t *testing.T) {
 		}
 		first := site.startForm(formIn(site.get("/?preset=" + preset.ID).want(http.StatusOK)).values)
 		again := site.startForm(formIn(site.get("/?from=" + first.ID).want(http.StatusOK)).values)
-		for _, got := range []*report.Run{first, again} {
+		for _, got := range []*record.Run{first, again} {
 			if got.Fingerprint() != want.Fingerprint() || got.Title != want.Title || got.Notes != want.Notes ||
 				!slices.Equal(got.Tags, want.Tags) || !slices.Equal(got.Published, want.Published) || len(got.Points) != len(want.Points) {
 				t.Errorf("%s came out as\n%s", preset.ID, got.TOML())

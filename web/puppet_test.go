@@ -3,9 +3,10 @@ package web
 import (
 	"context"
 	"testing"
+	"time"
 
 	"locklab/runner"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/store/storetest"
 )
@@ -30,16 +31,16 @@ func (*puppet) Tidy(context.Context) error                     { return nil }
 func (*puppet) CutOff(context.Context, string) error           { return nil }
 func (p *puppet) Check(context.Context, spec.Experiment) error { return p.refusal }
 
-func (p *puppet) Execute(ctx context.Context, run *report.Run, recorder runner.Recorder) error {
+func (p *puppet) Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error {
 	run.Listings = listingsOf(run.Raced())
 	for _, c := range run.Cases() {
-		run.Results = append(run.Results, report.NewResult(c))
+		run.Results = append(run.Results, record.NewResult(c))
 	}
 	if err := recorder.Begin(ctx, run); err != nil {
 		return err
 	}
 	for i, c := range run.Cases() {
-		recorder.Progress(report.Progress{
+		recorder.Progress(record.Progress{
 			Trials: len(run.Results), TrialsDone: i, LeftMS: 12_000, Result: i, Repeat: 1,
 			Requests: 1000, Answered: 450, Stock: 100, Sold: 63,
 		})
@@ -48,7 +49,7 @@ func (p *puppet) Execute(ctx context.Context, run *report.Run, recorder runner.R
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		run.Results[i].Add(report.Measure(storetest.Sale(c, 1e6, 1), c.Settings))
+		storetest.AddTrial(&run.Results[i], c, time.Millisecond)
 		if err := recorder.SaveResult(ctx, run, i, nil); err != nil {
 			return err
 		}

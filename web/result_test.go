@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 )
 
@@ -54,17 +55,17 @@ func TestAResultPageDoesNotGrowWithTheRequests(t *testing.T) {
 func TestARunThatBrokeOffSaysWhyAndKeepsWhatItFinished(t *testing.T) {
 	site := newSite(t)
 	for _, experiment := range []string{smallRace, smallSweep} {
-		failed := site.seed(experiment, func(run *report.Run) {
-			run.Status, run.Error = report.Failed, "Postgres went away"
+		failed := site.seed(experiment, func(run *record.Run) {
+			run.Status, run.Error = record.Failed, "Postgres went away"
 			for i, c := range run.Cases()[1:] {
-				run.Results[i+1] = report.NewResult(c)
+				run.Results[i+1] = record.NewResult(c)
 			}
 		})
 		site.get("/runs/"+failed.ID).want(http.StatusOK, "failed after 6 of", "Postgres went away", "violated in 6 of 6 trials", "not measured")
 		site.get("/runs/"+failed.ID+"/export/html").want(http.StatusOK, "Postgres went away")
 
-		cancelled := report.NewRun(failed.Experiment)
-		cancelled.Status = report.Cancelled
+		cancelled := record.NewRun(failed.Experiment)
+		cancelled.Status = record.Cancelled
 		if _, err := site.Store.Import(t.Context(), cancelled, nil); err != nil {
 			t.Fatal(err)
 		}

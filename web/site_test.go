@@ -14,7 +14,7 @@ import (
 
 	"locklab/runner"
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/testbed"
@@ -188,11 +188,11 @@ func (s *site) start(experiment string) (id string) {
 }
 
 // run carries an experiment out.
-func (s *site) run(experiment string) *report.Run {
+func (s *site) run(experiment string) *record.Run {
 	s.tb.Helper()
 	id := s.start(experiment)
 	for state := range s.queue.Watch(s.tb.Context(), id) {
-		if state.Status.Ended() && state.Status != report.Done {
+		if state.Status.Ended() && state.Status != record.Done {
 			s.tb.Fatalf("the run ended as %s: %s", state.Status, s.stored(id).Error)
 		}
 	}
@@ -200,7 +200,7 @@ func (s *site) run(experiment string) *report.Run {
 }
 
 // seed stores a finished run of made-up sales, which is quicker than a real one.
-func (s *site) seed(experiment string, changes ...func(*report.Run)) *report.Run {
+func (s *site) seed(experiment string, changes ...func(*record.Run)) *record.Run {
 	s.tb.Helper()
 	draft, err := spec.ParseJSON([]byte(experiment))
 	if err != nil {
@@ -221,7 +221,7 @@ func (s *site) seed(experiment string, changes ...func(*report.Run)) *report.Run
 	return run
 }
 
-func (s *site) stored(id string) *report.Run {
+func (s *site) stored(id string) *record.Run {
 	s.tb.Helper()
 	run, err := s.Store.Get(s.tb.Context(), id)
 	if err != nil {

@@ -8,13 +8,14 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/templates"
 )
 
 // seriesOf loads the latest finished runs of a run's experiment, the oldest
 // first: fewer of a large experiment, as each run is read whole.
-func (s *server) seriesOf(ctx context.Context, run *report.Run) (runs []*report.Run, capped bool, err error) {
+func (s *server) seriesOf(ctx context.Context, run *record.Run) (runs []*record.Run, capped bool, err error) {
 	const mostRuns, fewestRuns, mostResults = 30, 5, 600
 	limit := max(fewestRuns, min(mostRuns, mostResults/max(1, len(run.Results))))
 	runs, err = s.Store.Series(ctx, run.Fingerprint(), limit)
@@ -50,7 +51,7 @@ func (s *server) apiTrend(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	metric, err := report.FindMetric(cmp.Or(c.QueryParam("metric"), run.LeadMetric().ID))
+	metric, err := record.FindMetric(cmp.Or(c.QueryParam("metric"), run.LeadMetric().ID))
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%s", sentence(err))
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/redis/rueidis"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -23,7 +23,7 @@ func (s *Site) MaySetDeadlockTimeout(ctx context.Context) bool {
 }
 
 // SurveyPostgres describes the server and times a round trip and a commit.
-func (s *Site) SurveyPostgres(ctx context.Context) (env report.Postgres, err error) {
+func (s *Site) SurveyPostgres(ctx context.Context) (env record.Postgres, err error) {
 	probe, err := s.Create(ctx, Layout{}, spec.Settings{Items: 1})
 	if err != nil {
 		return env, err
@@ -63,7 +63,7 @@ func transport(conn net.Conn) string {
 }
 
 // SurveyRedis describes the server and times a round trip.
-func (s *Site) SurveyRedis(ctx context.Context) (env report.Redis, err error) {
+func (s *Site) SurveyRedis(ctx context.Context) (env record.Redis, err error) {
 	transports := make(chan string, 1)
 	option, err := s.servers.RedisOption(func(conn net.Conn) net.Conn {
 		select {
@@ -114,9 +114,9 @@ func storage(ctx context.Context, client rueidis.Client) (persistence, eviction 
 	switch snapshots, known := config("save"); {
 	case appendOnly:
 		fsync, _ := config("appendfsync")
-		persistence = "append-only file with appendfsync " + cmp.Or(fsync, report.Unknown)
+		persistence = "append-only file with appendfsync " + cmp.Or(fsync, record.Unknown)
 	case logged == "":
-		persistence = report.Unknown
+		persistence = record.Unknown
 	case !known:
 		persistence = "at most snapshots"
 	case snapshots != "":
@@ -125,7 +125,7 @@ func storage(ctx context.Context, client rueidis.Client) (persistence, eviction 
 		persistence = "none"
 	}
 	eviction, _ = config("maxmemory-policy")
-	return persistence, cmp.Or(eviction, info["maxmemory_policy"], report.Unknown), appendOnly
+	return persistence, cmp.Or(eviction, info["maxmemory_policy"], record.Unknown), appendOnly
 }
 
 func medianMS(step func() error) (float64, error) {

@@ -5,7 +5,7 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
-	rt "locklab/runner/report/reporttest"
+	rt "locklab/runner/record/recordtest"
 )
 
 var (

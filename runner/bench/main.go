@@ -19,7 +19,7 @@ import (
 	"locklab/runner"
 	"locklab/runner/arena"
 	"locklab/runner/embedded"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -104,10 +104,10 @@ func run(only string, rounds int) error {
 }
 
 // environment describes the machine and the servers, as a run does.
-func (b *bench) environment(ctx context.Context) (report.Environment, error) {
+func (b *bench) environment(ctx context.Context) (record.Environment, error) {
 	run, err := b.execute(ctx, sale("redis-lua", 1))
 	if err != nil {
-		return report.Environment{}, err
+		return record.Environment{}, err
 	}
 	return run.Environment, nil
 }

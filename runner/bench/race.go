@@ -7,7 +7,7 @@ import (
 
 	"locklab/runner"
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 )
@@ -16,7 +16,7 @@ import (
 type sample struct {
 	sales, timedOut        int
 	salesPerS, durablePerS float64
-	serviceMS, responseMS  report.Percentiles
+	serviceMS, responseMS  record.Percentiles
 	latenessMS             float64
 }
 
@@ -81,7 +81,7 @@ func sale(id string, requests int, more ...string) spec.Draft {
 // spareStock keeps the last buyers of skip-locked from finding every unit taken.
 const spareStock = 100
 
-func (b *bench) execute(ctx context.Context, draft spec.Draft) (*report.Run, error) {
+func (b *bench) execute(ctx context.Context, draft spec.Draft) (*record.Run, error) {
 	e, err := draft.Resolve(strategy.Catalog)
 	if err != nil {
 		return nil, err
@@ -91,15 +91,15 @@ func (b *bench) execute(ctx context.Context, draft spec.Draft) (*report.Run, err
 	if err != nil {
 		return nil, err
 	}
-	run := report.NewRun(e)
+	run := record.NewRun(e)
 	return run, lab.Execute(ctx, run, discard{})
 }
 
 type discard struct{}
 
-func (discard) Begin(context.Context, *report.Run) error                   { return nil }
-func (discard) SaveResult(context.Context, *report.Run, int, []byte) error { return nil }
-func (discard) Progress(report.Progress)                                   {}
+func (discard) Begin(context.Context, *record.Run) error                   { return nil }
+func (discard) SaveResult(context.Context, *record.Run, int, []byte) error { return nil }
+func (discard) Progress(record.Progress)                                   {}
 
 // locklab is a sale as a contender. It counts only if nothing was violated and every request bought.
 // A rival's buyers may also time out, as a lock library's unluckiest do, and its rows then say how many.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"locklab/runner/history"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
@@ -179,7 +179,7 @@ func (b *bench) method(ctx context.Context) error {
 			return err
 		}
 		summary := run.Results[0].Summary
-		spent := slices.IndexFunc(summary.TimeSpentMS, func(p report.Part) bool { return p.Name == history.PhaseWork.String() })
+		spent := slices.IndexFunc(summary.TimeSpentMS, func(p record.Part) bool { return p.Name == history.PhaseWork.String() })
 		work, delay = append(work, summary.TimeSpentMS[spent].Value), append(delay, summary.PostgresDelayMS)
 
 		if run, err = b.execute(ctx, sale("pessimistic", 100, "workers=1", "postgres_latency=250us")); err != nil {
@@ -204,7 +204,7 @@ func (b *bench) method(ctx context.Context) error {
 	return nil
 }
 
-func trialsMS(run *report.Run) (sum float64) {
+func trialsMS(run *record.Run) (sum float64) {
 	for _, result := range run.Results {
 		for _, trial := range result.Trials {
 			sum += trial.ElapsedMS

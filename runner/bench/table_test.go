@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 func TestRowTakesTheBestRivalAtEachFigure(t *testing.T) {
@@ -13,7 +13,7 @@ func TestRowTakesTheBestRivalAtEachFigure(t *testing.T) {
 			drift := float64(i - 2)
 			r.samples = append(r.samples, sample{
 				sales: 100 - timedOut, timedOut: timedOut, salesPerS: salesPerS + drift,
-				serviceMS: report.Percentiles{P50: p50 + drift, P99: p99 + drift},
+				serviceMS: record.Percentiles{P50: p50 + drift, P99: p99 + drift},
 			})
 		}
 		return r

@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/store/storetest"
 )
 
 func (w *world) assertFailed(id, reason string) {
 	w.t.Helper()
-	if run := w.await(id, report.Failed); !strings.Contains(run.Error, reason) || !run.Results[0].Measured() {
+	if run := w.await(id, record.Failed); !strings.Contains(run.Error, reason) || !run.Results[0].Measured() {
 		w.t.Errorf("failed with %q and %d trials, want %q and its trials", run.Error, len(run.Results[0].Trials), reason)
 	}
 }
@@ -24,20 +24,20 @@ func TestDeadProcessesRunsAreInterruptedAndTheQueueGoesOn(t *testing.T) {
 	w := newWorld(t)
 	doomed, err := w.store.Join(t.Context(), "doomed")
 	check(t, err)
-	running, queued := report.NewRun(experiment()), report.NewRun(experiment())
-	for _, run := range []*report.Run{running, queued} {
+	running, queued := record.NewRun(experiment()), record.NewRun(experiment())
+	for _, run := range []*record.Run{running, queued} {
 		check(t, w.store.Enqueue(t.Context(), run, queue.Executor{Name: "doomed", Bound: true}))
 	}
 	_, err = w.store.Claim(t.Context(), running.ID, "doomed")
 	check(t, err)
 	server := w.server("shop")
 	next := server.submit()
-	until(t, server.Watch(t.Context(), next), queue.State{ID: next, Status: report.Queued, Position: 2})
+	until(t, server.Watch(t.Context(), next), queue.State{ID: next, Status: record.Queued, Position: 2})
 
 	doomed.Close()
 	w.complete(next)
-	w.await(running.ID, report.Interrupted)
-	w.await(queued.ID, report.Interrupted)
+	w.await(running.ID, record.Interrupted)
+	w.await(queued.ID, record.Interrupted)
 }
 
 func TestCancelFreesTheQueueOfAStuckProcess(t *testing.T) {
@@ -51,7 +51,7 @@ func TestCancelFreesTheQueueOfAStuckProcess(t *testing.T) {
 
 	check(t, other.Cancel(t.Context(), stuck.run.ID))
 	storetest.Exec(t, w.url, "UPDATE locklab.queue SET stop_by = stop_by - interval '1 hour'")
-	w.await(stuck.run.ID, report.Cancelled)
+	w.await(stuck.run.ID, record.Cancelled)
 	if line, err := w.store.Line(t.Context()); err != nil || len(line) != 0 {
 		t.Errorf("the line is %+v, %v", line, err)
 	}
@@ -70,9 +70,9 @@ func TestARunThatReportsNothingKeepsItsTurnWhileItsProcessIsAwake(t *testing.T) 
 		pulses[line[0].Pulse] = true
 		return len(pulses) > 14
 	})
-	w.await(id, report.Running)
+	w.await(id, record.Running)
 	busy.finish <- nil
-	if run, err := wait(); err != nil || run.Status != report.Done {
+	if run, err := wait(); err != nil || run.Status != record.Done {
 		t.Errorf("got %+v, %v", run, err)
 	}
 	w.complete(next)
@@ -93,7 +93,7 @@ func TestCancelDoesNotWaitForASaveThatIsStuck(t *testing.T) {
 		t.Error("the save went through the lock")
 	}
 	release()
-	if got := len(w.await(running.run.ID, report.Cancelled).Results[0].Trials); got != 1 {
+	if got := len(w.await(running.run.ID, record.Cancelled).Results[0].Trials); got != 1 {
 		t.Errorf("%d trials, want the one that was saved whole", got)
 	}
 }
@@ -111,7 +111,7 @@ func TestLosingTheSessionStopsTheRun(t *testing.T) {
 
 	// Another process gets there first, and can only tell that the run broke off.
 	storetest.Open(t, w.url)
-	w.await(running.run.ID, report.Interrupted)
+	w.await(running.run.ID, record.Interrupted)
 	running.cleaning.Done()
 	w.assertFailed(running.run.ID, "lost the connection to the Postgres")
 	w.complete(next)
@@ -123,7 +123,7 @@ type refusing struct {
 	refused atomic.Int32
 }
 
-func (r *refusing) End(ctx context.Context, id string, status report.Status, reason string) error {
+func (r *refusing) End(ctx context.Context, id string, status record.Status, reason string) error {
 	err := r.Store.End(ctx, id, status, reason)
 	if err != nil {
 		r.refused.Add(1)
@@ -158,7 +158,7 @@ func TestNextRunWaitsForAServerToRestart(t *testing.T) {
 	before := server.tidied.Load()
 	running.finish <- errors.New("lost Postgres")
 	storetest.Eventually(t, "the servers were tried twice", func() bool { return server.tidied.Load() >= before+2 })
-	w.await(next, report.Queued)
+	w.await(next, record.Queued)
 	server.away.Store(false)
 	w.complete(next)
 }
@@ -168,7 +168,7 @@ func TestCommandReturnsItsFailedRun(t *testing.T) {
 	w := newWorld(t)
 	id, wait := w.process("shop").command(t.Context())
 	w.next(id).finish <- errors.New("no answer from Redis")
-	if run, err := wait(); err != nil || run.Status != report.Failed || run.Error != "no answer from Redis" {
+	if run, err := wait(); err != nil || run.Status != record.Failed || run.Error != "no answer from Redis" {
 		t.Errorf("got %+v, %v", run, err)
 	}
 }

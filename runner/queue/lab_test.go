@@ -10,7 +10,7 @@ import (
 
 	"locklab/runner"
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/testbed"
 	"locklab/store"
@@ -90,17 +90,17 @@ func (p *process) submit() string {
 }
 
 // command starts a run as the command line does, and returns once it is queued.
-func (p *process) command(ctx context.Context) (id string, wait func() (*report.Run, error)) {
+func (p *process) command(ctx context.Context) (id string, wait func() (*record.Run, error)) {
 	ids := make(chan string, 1)
 	var once sync.Once
-	var run *report.Run
+	var run *record.Run
 	var err error
 	var running sync.WaitGroup
 	running.Go(func() {
 		run, err = p.RunNow(ctx, experiment(), func(state queue.State) { once.Do(func() { ids <- state.ID }) })
 	})
 	p.world.t.Cleanup(running.Wait)
-	return receive(p.world.t, ids), func() (*report.Run, error) {
+	return receive(p.world.t, ids), func() (*record.Run, error) {
 		running.Wait()
 		return run, err
 	}
@@ -123,19 +123,19 @@ func (p *process) Tidy(context.Context) error {
 type execution struct {
 	by       *process
 	ctx      context.Context
-	run      *report.Run
+	run      *record.Run
 	recorder runner.Recorder
 	finish   chan error
 	cleaning sync.WaitGroup // holds a stopped run back from returning
 }
 
-func (p *process) Execute(ctx context.Context, run *report.Run, recorder runner.Recorder) error {
+func (p *process) Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error {
 	if p.world.busy.Add(1) > 1 {
 		p.world.t.Error("two runs overlap")
 	}
 	defer p.world.busy.Add(-1)
 	e := &execution{by: p, ctx: ctx, run: run, recorder: recorder, finish: make(chan error)}
-	run.Results = []report.Result{report.NewResult(run.Cases()[0])}
+	run.Results = []record.Result{record.NewResult(run.Cases()[0])}
 	if err := errors.Join(recorder.Begin(ctx, run), e.trial()); err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (p *process) Execute(ctx context.Context, run *report.Run, recorder runner.
 
 func (e *execution) trial() error {
 	c := e.run.Cases()[0]
-	e.run.Results[0].Add(report.Measure(storetest.Sale(c, time.Millisecond, 1), c.Settings))
+	storetest.AddTrial(&e.run.Results[0], c, time.Millisecond)
 	return e.recorder.SaveResult(e.ctx, e.run, 0, []byte("records"))
 }
 
@@ -166,7 +166,7 @@ func (w *world) next(id string) *execution {
 }
 
 // await returns the stored run once it has the status.
-func (w *world) await(id string, status report.Status) (run *report.Run) {
+func (w *world) await(id string, status record.Status) (run *record.Run) {
 	w.t.Helper()
 	storetest.Eventually(w.t, "the run is "+string(status), func() bool {
 		run, _ = w.store.Get(w.t.Context(), id)
@@ -180,7 +180,7 @@ func (w *world) complete(id string) *process {
 	w.t.Helper()
 	e := w.next(id)
 	e.finish <- nil
-	w.await(id, report.Done)
+	w.await(id, record.Done)
 	return e.by
 }
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"locklab/runner"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -30,7 +30,7 @@ type Lab interface {
 	Check(ctx context.Context, experiment spec.Experiment) error
 	Tidy(ctx context.Context) error
 	CutOff(ctx context.Context, run string) error
-	Execute(ctx context.Context, run *report.Run, recorder runner.Recorder) error
+	Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error
 }
 
 // Queue is one process's handle on a store's queue.
@@ -52,7 +52,7 @@ func New(store Store, lab Lab) *Queue {
 
 // Submit checks an experiment and queues it for any server that tests the same
 // Postgres and Redis. The run does not depend on ctx once Submit has returned.
-func (q *Queue) Submit(ctx context.Context, experiment spec.Experiment) (*report.Run, error) {
+func (q *Queue) Submit(ctx context.Context, experiment spec.Experiment) (*record.Run, error) {
 	return q.enqueue(ctx, experiment, Executor{Name: q.servers()})
 }
 
@@ -68,11 +68,11 @@ func (q *Queue) servers() string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(q.lab.Target())))[:nameLength]
 }
 
-func (q *Queue) enqueue(ctx context.Context, experiment spec.Experiment, executor Executor) (*report.Run, error) {
+func (q *Queue) enqueue(ctx context.Context, experiment spec.Experiment, executor Executor) (*record.Run, error) {
 	if err := q.check(ctx, experiment); err != nil {
 		return nil, err
 	}
-	run := report.NewRun(experiment)
+	run := record.NewRun(experiment)
 	if err := q.store.Enqueue(ctx, run, executor); err != nil {
 		return nil, err
 	}

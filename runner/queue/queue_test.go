@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/store"
 )
 
@@ -22,18 +22,18 @@ func TestRunsOfAllProcessesTakeTurnsInOrder(t *testing.T) {
 	fourth := a.submit()
 
 	states := b.Watch(t.Context(), fourth)
-	until(t, states, queue.State{ID: fourth, Status: report.Queued, Position: 3})
+	until(t, states, queue.State{ID: fourth, Status: record.Queued, Position: 3})
 	running.finish <- nil
-	until(t, states, queue.State{ID: fourth, Status: report.Queued, Position: 2})
+	until(t, states, queue.State{ID: fourth, Status: record.Queued, Position: 2})
 	if w.complete(second) == cli || w.complete(third) != cli || w.complete(fourth) == cli {
 		t.Error("a run was executed by the wrong process")
 	}
-	until(t, states, queue.State{ID: fourth, Status: report.Done})
+	until(t, states, queue.State{ID: fourth, Status: record.Done})
 	if _, open := <-states; open {
 		t.Error("the watch goes on after the end")
 	}
 	run, err := wait()
-	if err != nil || run.Status != report.Done || !run.Results[0].Measured() || run.FinishedAt.Before(run.StartedAt) {
+	if err != nil || run.Status != record.Done || !run.Results[0].Measured() || run.FinishedAt.Before(run.StartedAt) {
 		t.Errorf("the command got %+v, %v", run, err)
 	}
 }
@@ -43,7 +43,7 @@ func TestRunWaitsForItsOwnServersAndBlocksNoOther(t *testing.T) {
 	w := newWorld(t)
 	staging := w.process("staging")
 	waiting := staging.submit()
-	until(t, staging.Watch(t.Context(), waiting), queue.State{ID: waiting, Status: report.Queued, Unattended: true})
+	until(t, staging.Watch(t.Context(), waiting), queue.State{ID: waiting, Status: record.Queued, Unattended: true})
 	w.complete(w.server("laptop").submit())
 	if later := w.server("staging"); w.complete(waiting) != later {
 		t.Error("a server of another target executed the run")
@@ -112,10 +112,10 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 
 	check(t, other.Cancel(t.Context(), queued))
 	check(t, other.Cancel(t.Context(), commanded))
-	if run, err := wait(); err != nil || run.Status != report.Cancelled {
+	if run, err := wait(); err != nil || run.Status != record.Cancelled {
 		t.Errorf("the command got %+v, %v", run, err)
 	}
-	w.await(queued, report.Cancelled)
+	w.await(queued, record.Cancelled)
 
 	running.cleaning.Add(1)
 	check(t, other.Cancel(t.Context(), running.run.ID))
@@ -127,13 +127,13 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 		want = 1
 	}
 	running.cleaning.Done()
-	if got := len(w.await(running.run.ID, report.Cancelled).Results[0].Trials); got < want {
+	if got := len(w.await(running.run.ID, record.Cancelled).Results[0].Trials); got < want {
 		t.Errorf("%d trials were kept, want %d", got, want)
 	}
 
 	w.complete(last)
 	check(t, other.Cancel(t.Context(), last))
-	w.await(last, report.Done)
+	w.await(last, record.Done)
 }
 
 func TestDeletedRunIsStoppedBeforeTheNextStarts(t *testing.T) {
@@ -174,7 +174,7 @@ func TestCtrlCInterruptsAServersRunAndLeavesTheQueue(t *testing.T) {
 	running := w.next(server.submit())
 	queued := server.submit()
 	stop()
-	if !w.await(running.run.ID, report.Interrupted).Results[0].Measured() {
+	if !w.await(running.run.ID, record.Interrupted).Results[0].Measured() {
 		t.Error("the finished trial was lost")
 	}
 	w.server("shop")
@@ -189,8 +189,8 @@ func TestCtrlCCancelsACommandsRun(t *testing.T) {
 	w.next(running)
 	_, waitQueued := w.process("shop").command(ctx)
 	ctrlC()
-	for _, wait := range []func() (*report.Run, error){waitRunning, waitQueued} {
-		if run, err := wait(); err != nil || run.Status != report.Cancelled {
+	for _, wait := range []func() (*record.Run, error){waitRunning, waitQueued} {
+		if run, err := wait(); err != nil || run.Status != record.Cancelled {
 			t.Errorf("got %+v, %v", run, err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 const (
@@ -24,14 +24,14 @@ const (
 // recorder passes a run to the store as it grows.
 type recorder struct {
 	store    Store
-	progress atomic.Pointer[report.Progress]
+	progress atomic.Pointer[record.Progress]
 }
 
-func (r *recorder) Begin(ctx context.Context, run *report.Run) error {
+func (r *recorder) Begin(ctx context.Context, run *record.Run) error {
 	return save(ctx, func(ctx context.Context) error { return r.store.Begin(ctx, run) })
 }
 
-func (r *recorder) SaveResult(ctx context.Context, run *report.Run, result int, records []byte) error {
+func (r *recorder) SaveResult(ctx context.Context, run *record.Run, result int, records []byte) error {
 	return save(ctx, func(ctx context.Context) error { return r.store.SaveResult(ctx, run, result, records) })
 }
 
@@ -46,13 +46,13 @@ func save(ctx context.Context, write func(context.Context) error) error {
 	return nil
 }
 
-func (r *recorder) Progress(progress report.Progress) { r.progress.Store(&progress) }
+func (r *recorder) Progress(progress record.Progress) { r.progress.Store(&progress) }
 
 // publish writes the latest progress, when there is news, until ctx ends.
 func (r *recorder) publish(ctx context.Context, id string) {
 	writing, done := lingering(ctx, saveGrace)
 	defer done()
-	var written report.Progress
+	var written record.Progress
 	for pause(ctx, progressEvery) {
 		latest := r.progress.Load()
 		// A write that fails is tried again, and is no reason to stop the run.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 // deathWatch is how often a line that is not empty is read unprompted. Every
@@ -63,7 +63,7 @@ func (s *shift) listen() {
 
 // await claims the next run that is this shift's to execute. Given an id, it
 // returns errStopped if that run leaves the line first.
-func (s *shift) await(id string) (*report.Run, error) {
+func (s *shift) await(id string) (*record.Run, error) {
 	for {
 		line, err := s.line.read(s.ctx)
 		if err != nil {
@@ -89,7 +89,7 @@ func (s *shift) await(id string) (*report.Run, error) {
 }
 
 // advance moves the line on by a step, if that falls to this shift.
-func (s *shift) advance(line []Place) (*report.Run, error) {
+func (s *shift) advance(line []Place) (*record.Run, error) {
 	if slices.ContainsFunc(line, Place.Abandoned) {
 		defer s.tidy(s.ctx)
 		return nil, s.store.Recover(s.ctx)
@@ -110,7 +110,7 @@ func (s *shift) advance(line []Place) (*report.Run, error) {
 
 // ending is how a run ended.
 type ending struct {
-	status report.Status
+	status record.Status
 	reason string
 }
 
@@ -121,7 +121,7 @@ func (e ending) String() string {
 	return string(e.status) + ": " + e.reason
 }
 
-func (s *shift) execute(run *report.Run) ending {
+func (s *shift) execute(run *record.Run) ending {
 	ctx, stop := context.WithCancelCause(s.ctx)
 	recorder := &recorder{store: s.store}
 	var helpers sync.WaitGroup
@@ -138,9 +138,9 @@ func (s *shift) execute(run *report.Run) ending {
 	err := s.lab.Execute(ctx, run, recorder)
 	switch {
 	case err == nil:
-		return ending{status: report.Done}
+		return ending{status: record.Done}
 	case errors.Is(context.Cause(ctx), errStopped):
-		return ending{status: report.Cancelled}
+		return ending{status: record.Cancelled}
 	}
 	return s.failure(err)
 }
@@ -150,7 +150,7 @@ func (s *shift) failure(err error) ending {
 	if s.ctx.Err() != nil {
 		err = context.Cause(s.ctx)
 	}
-	return ending{status: report.Failed, reason: err.Error()}
+	return ending{status: record.Failed, reason: err.Error()}
 }
 
 // stopAsked returns true once the run is to stop, and false if ctx ends first.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 const nameLength = 20
@@ -24,26 +24,26 @@ type Store interface {
 	Join(ctx context.Context, names ...string) (Session, error)
 
 	// Enqueue stores a run at the end of the line, or returns ErrFull if Limit runs stand in it.
-	Enqueue(ctx context.Context, run *report.Run, executor Executor) error
+	Enqueue(ctx context.Context, run *record.Run, executor Executor) error
 	// Line lists the queued runs and the running one, in order.
 	Line(ctx context.Context) ([]Place, error)
 	// Claim starts a queued run and binds it to the executor. It returns nil
 	// if the run has left the line or another is running.
-	Claim(ctx context.Context, id, executor string) (*report.Run, error)
+	Claim(ctx context.Context, id, executor string) (*record.Run, error)
 	// Cancel ends a queued run, and asks the executor of a running one to stop.
 	Cancel(ctx context.Context, id string) error
 	// End records how a run ended and takes it out of the line. It may be repeated.
-	End(ctx context.Context, id string, status report.Status, reason string) error
+	End(ctx context.Context, id string, status record.Status, reason string) error
 	// Recover ends the abandoned runs.
 	Recover(ctx context.Context) error
 
-	Begin(ctx context.Context, run *report.Run) error
-	SaveResult(ctx context.Context, run *report.Run, result int, records []byte) error
-	SaveProgress(ctx context.Context, id string, progress report.Progress) error
+	Begin(ctx context.Context, run *record.Run) error
+	SaveResult(ctx context.Context, run *record.Run, result int, records []byte) error
+	SaveProgress(ctx context.Context, id string, progress record.Progress) error
 
-	Get(ctx context.Context, id string) (*report.Run, error)
+	Get(ctx context.Context, id string) (*record.Run, error)
 	// Statuses leaves out the runs that do not exist.
-	Statuses(ctx context.Context, ids []string) (map[string]report.Status, error)
+	Statuses(ctx context.Context, ids []string) (map[string]record.Status, error)
 }
 
 // Session is a process's presence at the store.
@@ -72,7 +72,7 @@ type Place struct {
 	Running  bool
 	Stopping bool // it was cancelled or deleted while running
 	Overdue  bool // it should have stopped long ago: its process is stuck
-	Progress report.Progress
+	Progress record.Progress
 
 	Suspended bool // its pulse has stood still; no single reading of the line shows that
 }
@@ -81,14 +81,14 @@ type Place struct {
 func (p Place) Abandoned() bool { return p.Bound && !p.Present || p.Overdue }
 
 // Fate is how the run ends if another process has to end it.
-func (p Place) Fate() (status report.Status, reason string) {
+func (p Place) Fate() (status record.Status, reason string) {
 	switch {
 	case p.Stopping:
-		return report.Cancelled, ""
+		return record.Cancelled, ""
 	case p.Suspended:
-		return report.Interrupted, lostTurn
+		return record.Interrupted, lostTurn
 	}
-	return report.Interrupted, ""
+	return record.Interrupted, ""
 }
 
 // attended reports whether a process is there and awake to execute the run.

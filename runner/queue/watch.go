@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 const pollTimeout = 5 * time.Second
@@ -15,13 +15,13 @@ const pollTimeout = 5 * time.Second
 // State is where a run stands.
 type State struct {
 	ID       string        `json:"id"`
-	Status   report.Status `json:"status"`
+	Status   record.Status `json:"status"`
 	Position int           `json:"position"` // runs ahead of a queued one, the running one included
 
 	// Unattended is set while no server that could execute a queued run is up.
 	Unattended bool `json:"unattended,omitempty"`
 
-	Progress report.Progress `json:"progress"`
+	Progress record.Progress `json:"progress"`
 }
 
 // Watch follows a run of any process. The current state comes first, and a slow
@@ -142,9 +142,9 @@ func statesOf(line []Place) map[string]State {
 	ahead := 0
 	for _, place := range line {
 		if place.Running {
-			states[place.ID] = State{ID: place.ID, Status: report.Running, Progress: place.Progress}
+			states[place.ID] = State{ID: place.ID, Status: record.Running, Progress: place.Progress}
 		} else {
-			states[place.ID] = State{ID: place.ID, Status: report.Queued, Position: ahead, Unattended: !place.attended()}
+			states[place.ID] = State{ID: place.ID, Status: record.Queued, Position: ahead, Unattended: !place.attended()}
 		}
 		if place.attended() || place.Present && place.Running {
 			ahead++

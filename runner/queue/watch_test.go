@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"locklab/runner/queue"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/testbed"
 	"locklab/store/storetest"
 )
@@ -22,9 +22,9 @@ func TestAnyProcessFollowsProgress(t *testing.T) {
 	running := w.next(id)
 	other := w.process("elsewhere")
 	for sold := range 2 {
-		progress := report.Progress{Trials: 6, Stock: 2, Sold: sold}
+		progress := record.Progress{Trials: 6, Stock: 2, Sold: sold}
 		running.recorder.Progress(progress)
-		until(t, other.Watch(t.Context(), id), queue.State{ID: id, Status: report.Running, Progress: progress})
+		until(t, other.Watch(t.Context(), id), queue.State{ID: id, Status: record.Running, Progress: progress})
 	}
 	const lingering = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_xmin IS NOT NULL"
 	storetest.Eventually(t, "no snapshot is held", func() bool { return storetest.Count(t, w.url, lingering) == 0 })
@@ -36,7 +36,7 @@ func TestWatchOfAnEndedOrUnknownRunEndsAtOnce(t *testing.T) {
 	server := w.server("shop")
 	done := server.submit()
 	w.complete(done)
-	for id, want := range map[string]queue.State{done: {ID: done, Status: report.Done}, "missing": {}} {
+	for id, want := range map[string]queue.State{done: {ID: done, Status: record.Done}, "missing": {}} {
 		states := server.Watch(t.Context(), id)
 		if first, second := receive(t, states), receive(t, states); first != want || second != (queue.State{}) {
 			t.Errorf("%s: got %+v, then %+v", id, first, second)
@@ -72,7 +72,7 @@ func TestOnePollServesAllWatchers(t *testing.T) {
 		}
 	}
 	for _, states := range watches {
-		if state := receive(t, states); state.Status != report.Queued {
+		if state := receive(t, states); state.Status != record.Queued {
 			t.Fatalf("got %+v", state)
 		}
 	}
@@ -98,7 +98,7 @@ func TestCrowdLosesNothingAndLeavesNoGoroutine(t *testing.T) {
 					states := servers[j%2].Watch(t.Context(), run.ID)
 					watching.Go(func() {
 						for state := range states {
-							if state.Status == report.Done {
+							if state.Status == record.Done {
 								sawDone.Add(1)
 							}
 						}

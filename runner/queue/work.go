@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -59,16 +59,16 @@ func (q *Queue) serve(ctx context.Context) error {
 			return cmp.Or(context.Cause(s.ctx), err)
 		}
 		end := s.execute(run)
-		if ctx.Err() != nil && end.status == report.Failed {
-			end = ending{status: report.Interrupted}
+		if ctx.Err() != nil && end.status == record.Failed {
+			end = ending{status: record.Interrupted}
 		}
 		if err := q.record(ctx, run.ID, end); err != nil {
 			return err
 		}
-		if end.status != report.Done {
+		if end.status != record.Done {
 			q.tellOfLostTurn(ctx, run.ID)
 		}
-		if end.status == report.Failed {
+		if end.status == record.Failed {
 			q.awaitServers(ctx)
 		}
 	}
@@ -97,7 +97,7 @@ func (q *Queue) awaitServers(ctx context.Context) {
 // executes it, telling watch (which may be nil) how it goes. It returns the
 // stored run however that ended: done, failed, cancelled if ctx ended, or
 // interrupted if it lost its turn.
-func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch func(State)) (*report.Run, error) {
+func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch func(State)) (*record.Run, error) {
 	s, err := q.join(ctx)
 	if err != nil {
 		return nil, err
@@ -110,8 +110,8 @@ func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch fu
 	defer q.follow(ctx, run.ID, watch)()
 
 	end := s.takeTurn(run.ID)
-	if ctx.Err() != nil && end.status == report.Failed {
-		end = ending{status: report.Cancelled}
+	if ctx.Err() != nil && end.status == record.Failed {
+		end = ending{status: record.Cancelled}
 	}
 	limited, stop := context.WithTimeout(ctx, patience)
 	defer stop()
@@ -132,7 +132,7 @@ func (s *shift) takeTurn(id string) ending {
 	run, err := s.await(id)
 	switch {
 	case errors.Is(err, errStopped):
-		return ending{status: report.Cancelled}
+		return ending{status: record.Cancelled}
 	case err != nil:
 		return s.failure(err)
 	}

@@ -5,85 +5,73 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
 // across is the conclusion over several points.
-func across(races []*race) string {
+func across(races []race) Advice {
 	// The point at which a run was stopped is half measured, and would pass for a change of winner.
-	finished := slices.DeleteFunc(slices.Clone(races), (*race).cutShort)
+	finished := slices.DeleteFunc(slices.Clone(races), race.CutShort)
 	var unfinished string
-	if last := races[len(races)-1]; last.cutShort() {
-		unfinished = "The point " + last.point.Label + " was not finished, and is not ranked."
+	if last := races[len(races)-1]; last.CutShort() {
+		unfinished = "The point " + last.Point.Label + " was not finished, and is not ranked."
 	}
-	all := merged(finished)
+	var ranked []*judge.Race
+	for _, r := range finished {
+		ranked = append(ranked, r.Race)
+	}
+	all := race{races[0].Merged(ranked)}
 	var lead, last string
 	var told []int
 	switch {
-	case len(all.qualified) == 0 && len(all.ruledOut) > 0:
-		lead, told = all.fastestAnyway(all.run.resultName)
-		lead = words.Sentences("No strategy qualifies at any point.", lead, all.retriesAcross(all.alsoRans()))
+	case len(all.Qualified) == 0 && len(all.RuledOut) > 0:
+		lead, told = all.fastestAnyway(func(i int) string { return resultName(all.Run, i) })
+		lead = words.Sentences("No strategy qualifies at any point.", lead, all.retriesAcross(all.AlsoRans()))
 		last = all.standby()
-	case !slices.ContainsFunc(races, func(r *race) bool { return len(r.point.Results) > 1 }):
+	case !slices.ContainsFunc(races, func(r race) bool { return len(r.Point.Results) > 1 }):
 		lead = all.bestPoint()
 	default:
 		var trade string
 		trade, told = largestTrade(finished)
 		lead = words.Sentences(leaders(finished), trade, undecided(finished))
 	}
-	return words.Sentences(lead, losersAcross(races, told), unfinished, last)
-}
-
-func (r *race) cutShort() bool {
-	return r.run.Status != Done && slices.ContainsFunc(r.point.Results, func(i int) bool {
-		result := r.result(i)
-		return len(result.Trials) < r.settings[i].Repeats && (result.Limit == nil || !result.Limit.Found || result.Limit.Rate > 0)
-	})
-}
-
-// merged lets the results of several points compete, as far as they are ranked by the same figure.
-func merged(races []*race) *race {
-	var all Point
-	for _, r := range races {
-		if r.metric.ID == races[0].metric.ID {
-			all.Results = append(all.Results, r.point.Results...)
-		}
-	}
-	return races[0].race(all)
+	return Advice{lead, words.Sentences(losersAcross(races, told), unfinished, last)}
 }
 
 // leaders says who wins at the points that have a winner, and where that changes.
-func leaders(races []*race) string {
-	winners := map[*race][]string{}
-	decided := slices.DeleteFunc(slices.Clone(races), func(r *race) bool {
-		if _, tiers := r.decide(); tiers != nil {
-			winners[r] = r.strategies(tiers[0])
+func leaders(races []race) string {
+	winners := map[race][]string{}
+	decided := slices.DeleteFunc(slices.Clone(races), func(r race) bool {
+		if r.Tiers != nil {
+			winners[r] = r.Run.StrategiesOf(r.Tiers[0])
 		}
 		return winners[r] == nil
 	})
 	if len(decided) == 0 {
-		always := everywhere(races, func(r *race) []string { return r.strategies(r.qualified) })
+		always := everywhere(races, func(r race) []string { return r.Run.StrategiesOf(r.Qualified) })
 		return when(len(always) > 0, names(always)+words.Agree(len(always), " qualifies ", " qualify ")+atAll(races)+".")
 	}
-	always := everywhere(decided, func(r *race) []string { return winners[r] })
+	always := everywhere(decided, func(r race) []string { return winners[r] })
 	wins := "wins"
 	switch {
 	case len(always) == 0:
 		return "The winner changes: " + changingWinners(decided, winners) + "."
 	case len(always) > 1:
 		wins = "tie for first"
-	case slices.ContainsFunc(decided, func(r *race) bool { return len(winners[r]) > 1 }):
+	case slices.ContainsFunc(decided, func(r race) bool { return len(winners[r]) > 1 }):
 		wins = "wins or ties for first"
 	}
-	if len(decided) < len(races[0].points) {
+	if len(decided) < len(races[0].Points) {
 		return names(always) + " " + wins + " at " + pointList(decided) + "."
 	}
 	return "Take " + anyOf(always) + ": " + words.Agree(len(always), "it ", "they ") + wins + " " + atAll(races) + "."
 }
 
 // everywhere lists the strategies that pick gives at every point.
-func everywhere(races []*race, pick func(*race) []string) []string {
+func everywhere(races []race, pick func(race) []string) []string {
 	always := slices.Clone(pick(races[0]))
 	for _, r := range races[1:] {
 		here := pick(r)
@@ -93,9 +81,9 @@ func everywhere(races []*race, pick func(*race) []string) []string {
 }
 
 // atAll is "at all 5 points", and names them if the run has others.
-func atAll(races []*race) string {
+func atAll(races []race) string {
 	switch {
-	case len(races) < len(races[0].points):
+	case len(races) < len(races[0].Points):
 		return "at " + pointList(races)
 	case len(races) == 2:
 		return "at both points"
@@ -104,8 +92,8 @@ func atAll(races []*race) string {
 	}
 }
 
-func changingWinners(races []*race, winners map[*race][]string) string {
-	groups := groupBy(races, func(r *race) string {
+func changingWinners(races []race, winners map[race][]string) string {
+	groups := groupBy(races, func(r race) string {
 		return names(slices.Sorted(slices.Values(winners[r]))) + words.Agree(len(winners[r]), " wins", " tie")
 	})
 	var parts []string
@@ -120,20 +108,20 @@ func changingWinners(races []*race, winners map[*race][]string) string {
 }
 
 // undecided accounts for the points without a winner.
-func undecided(races []*race) string {
+func undecided(races []race) string {
 	var sentences []string
-	for _, g := range groupBy(races, func(r *race) string { decision, _ := r.decide(); return string(decision) }) {
+	for _, g := range groupBy(races, func(r race) string { return string(r.Decision) }) {
 		where := "at " + pointList(g.members)
-		switch Decision(g.key) {
-		case DecisionNone:
+		switch judge.Decision(g.key) {
+		case judge.DecisionNone:
 			sentences = append(sentences, "No strategy qualifies "+where+".")
-		case DecisionNoSales:
+		case judge.DecisionNoSales:
 			sentences = append(sentences, words.Capital(where)+" "+g.members[0].noSales()+".")
-		case DecisionTooFew:
+		case judge.DecisionTooFew:
 			if len(g.members) == len(races) {
-				return tooFewRepeats
+				return words.Capital(tooFewRepeats)
 			}
-			sentences = append(sentences, words.Capital(where)+" "+words.Lower(tooFewRepeats))
+			sentences = append(sentences, words.Capital(where)+" "+tooFewRepeats)
 		default:
 		}
 	}
@@ -141,81 +129,81 @@ func undecided(races []*race) string {
 }
 
 // largestTrade tells of the point at which the winner gives up the most speed, and returns the faster result.
-func largestTrade(races []*race) (trade string, told []int) {
+func largestTrade(races []race) (trade string, told []int) {
 	var largest float64
 	for _, r := range races {
-		_, tiers := r.decide()
+		tiers := r.Tiers
 		if tiers == nil {
 			continue
 		}
-		if i, found := r.tempting(tiers[0][0]); found && r.score(i)/r.score(tiers[0][0]) > largest {
-			largest = r.score(i) / r.score(tiers[0][0])
-			trade, told = "At "+r.point.Label+", "+r.trade(i, tiers[0][0]), []int{i}
+		if i, found := r.Tempting(tiers[0][0]); found && r.Score(i)/r.Score(tiers[0][0]) > largest {
+			largest = r.Score(i) / r.Score(tiers[0][0])
+			trade, told = "At "+r.Point.Label+", "+r.trade(i, tiers[0][0]), []int{i}
 		}
 	}
 	return trade, told
 }
 
 // pointList names a few points and counts many: "workers = 5 and 50", "7 points".
-func pointList(races []*race) string {
-	sweep := races[0].run.Sweep
+func pointList(races []race) string {
+	sweep := races[0].Run.Sweep
 	if len(races) > mostNamed || len(races) > 1 && len(sweep) > 1 {
-		return words.Count(len(races)) + " of " + words.Plural(len(races[0].points), "point")
+		return words.Count(len(races)) + " of " + words.Plural(len(races[0].Points), "point")
 	}
 	var labels []string
 	for i, r := range races {
 		if i > 0 && len(sweep) == 1 {
-			labels = append(labels, r.point.Overrides[sweep[0].Key])
+			labels = append(labels, r.Point.Overrides[sweep[0].Key])
 		} else {
-			labels = append(labels, r.point.Label)
+			labels = append(labels, r.Point.Label)
 		}
 	}
 	return words.List(labels)
 }
 
 // bestPoint answers a run with one strategy at each point, where it is the points that compete.
-func (r *race) bestPoint() string {
-	best := r.qualified[0]
+func (r race) bestPoint() string {
+	best := r.Qualified[0]
 	switch {
-	case r.score(best) == 0:
+	case r.Score(best) == 0:
 		return "There is no speed to rank: " + r.noSales() + "."
-	case len(r.qualified) == 1:
-		return fmt.Sprintf("Only %s qualifies, with %s.", r.run.resultName(best), r.pace(best))
-	case r.tooFewRepeats():
-		return fmt.Sprintf("%d results qualify. %s", len(r.qualified), tooFewRepeats)
+	case len(r.Qualified) == 1:
+		return fmt.Sprintf("Only %s qualifies, with %s.", resultName(r.Run, best), r.pace(best))
+	case r.Tiers == nil:
+		return fmt.Sprintf("%d results qualify. %s", len(r.Qualified), words.Capital(tooFewRepeats))
 	}
-	return words.Sentences(r.fastestPoint(), r.retriesAcross(r.qualified))
+	return words.Sentences(r.fastestPoint(), r.retriesAcross(r.Qualified))
 }
 
 // label names a result among the points. Where all race the same strategy, they go by their labels.
-func (r *race) label(i int) string {
-	if len(r.run.Raced()) == 1 {
-		return r.run.PointLabel(i)
+func (r race) label(i int) string {
+	if len(r.Run.Raced()) == 1 {
+		return r.Run.PointLabel(i)
 	}
-	return r.run.resultName(i)
+	return resultName(r.Run, i)
 }
 
-func (r *race) fastestPoint() string {
-	best, tiers := r.qualified[0], r.tiers()
+func (r race) fastestPoint() string {
+	best, tiers := r.Qualified[0], r.Tiers
 	if len(tiers) == 1 {
-		return fmt.Sprintf("There is no clear difference between the %d points that qualify; the best figure is %s.", len(r.qualified), r.pace(best))
+		return fmt.Sprintf("There is no clear difference between the %d points that qualify; the best figure is %s.", len(r.Qualified), r.pace(best))
 	}
 	lead := "is fastest"
 	if others := len(tiers[0]) - 1; others > 0 {
 		lead = "ties with " + words.Plural(others, "other point") + " for the fastest"
 	}
-	worst, _ := extremes(slices.Concat(tiers[1:]...), r.score)
-	return fmt.Sprintf("%s %s, with %s; %s is clearly slower, with %s.", r.run.resultName(best), lead, r.pace(best), r.label(worst), r.pace(worst))
+	worst, _ := extremes(slices.Concat(tiers[1:]...), r.Score)
+	return fmt.Sprintf("%s %s, with %s; %s is clearly slower, with %s.", resultName(r.Run, best), lead, r.pace(best), r.label(worst), r.pace(worst))
 }
 
 // retriesAcross gives the results with the fewest and the most retries, if they clearly differ.
-func (r *race) retriesAcross(results []int) string {
+func (r race) retriesAcross(results []int) string {
 	if len(results) < 2 {
 		return ""
 	}
-	retries := func(i int) float64 { return r.result(i).Summary.RetriesPerSale.Median }
+	retries := func(i int) float64 { return r.Result(i).Summary.RetriesPerSale.Median }
 	fewest, most := extremes(results, retries)
-	if MetricRetriesPerSale.change(r.comparisons, r.result(fewest), r.result(most)).Direction != stats.Higher {
+	if judge.Change(record.MetricRetriesPerSale, r.Comparisons, r.Result(fewest), r.Result(most)).Direction != stats.Higher {
 		return ""
 	}
 	return fmt.Sprintf("Among %d of them, retries per sale ranged from %s (%s) to %s (%s).", len(results),
@@ -223,28 +211,28 @@ func (r *race) retriesAcross(results []int) string {
 }
 
 // losersAcross names the strategies that were ruled out anywhere, why and where: the gravest first.
-func losersAcross(races []*race, told []int) string {
-	j := races[0].judgement
-	raceOf := map[int]*race{}
+func losersAcross(races []race, told []int) string {
+	j := races[0].words()
+	raceOf := map[int]race{}
 	var losers []int
 	for _, r := range races {
-		for _, i := range r.ruledOut {
+		for _, i := range r.RuledOut {
 			raceOf[i], losers = r, append(losers, i)
 		}
 	}
-	slices.SortStableFunc(losers, j.graver)
+	slices.SortStableFunc(losers, j.Graver)
 
 	// A ruling is the results of one strategy that share their gravest flaw.
-	rulings := groupBy(losers, func(i int) string { return j.result(i).Strategy + " " + j.brief(i, 1) })
+	rulings := groupBy(losers, func(i int) string { return j.Result(i).Strategy + " " + j.brief(i, 1) })
 	where := func(g group[int]) string {
-		var points []*race
+		var points []race
 		for _, i := range g.members {
 			points = append(points, raceOf[i])
 		}
 		switch {
-		case j.flaws[g.members[0]][0].kind == flawRisk && j.riskyThroughout(g.members[0]):
+		case j.Flaws[g.members[0]][0].Kind == judge.FlawRisk && j.RiskyThroughout(g.members[0]):
 			return ""
-		case len(points) == len(j.points):
+		case len(points) == len(j.Points):
 			return " at every point"
 		default:
 			return " at " + pointList(points)
@@ -260,7 +248,7 @@ func losersAcross(races []*race, told []int) string {
 	for n, alike := range groupBy(rulings, func(g group[int]) string { return j.brief(g.members[0], 1) + where(g) }) {
 		var strategies []string
 		for _, g := range alike.members {
-			strategies = append(strategies, j.result(g.members[0]).Strategy)
+			strategies = append(strategies, j.Result(g.members[0]).Strategy)
 			if n >= mostClauses {
 				unnamed += len(g.members)
 			}
@@ -273,16 +261,4 @@ func losersAcross(races []*race, told []int) string {
 		parts = append(parts, words.Plural(unnamed, "more result")+words.Agree(unnamed, " does", " do")+" not qualify")
 	}
 	return clauses(parts)
-}
-
-// riskyThroughout reports whether a result's first risk rules its strategy out wherever that was judged.
-func (j *judgement) riskyThroughout(result int) bool {
-	risk := j.flaws[result][0].risks[0]
-	for i, flaws := range j.flaws {
-		if j.result(i).Strategy == j.result(result).Strategy && j.result(i).judged(j.settings[i]) &&
-			!slices.ContainsFunc(flaws, func(f flaw) bool { return slices.Contains(f.risks, risk) }) {
-			return false
-		}
-	}
-	return true
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"locklab/runner/audit"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -23,21 +24,21 @@ const (
 
 // doubt is one reason not to trust a result. It returns how bad it is and a
 // sentence with %s for the name of the result, or nothing.
-type doubt func(run *Run, i int) (severity float64, text string)
+type doubt func(run *record.Run, i int) (severity float64, text string)
 
 // Caveats says why the figures of some of a run's results should not be trusted, if there is a reason.
-func Caveats(run *Run, results []int) []string {
+func Caveats(run *record.Run, results []int) []string {
 	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return !run.Results[i].Measured() })
 	if len(results) == 0 {
 		return nil
 	}
-	caveats := run.Environment.Postgres.durabilityCaveat()
-	if run.asksWhatBreaks() {
+	caveats := durabilityCaveat(run.Environment.Postgres)
+	if asksWhatBreaks(run) {
 		return caveats
 	}
 	fewest := math.MaxInt
 	for _, i := range results {
-		if run.Results[i].Limit.violation() == nil { // which ends the search before its repeats
+		if run.Results[i].Limit.Violation() == nil { // which ends the search before its repeats
 			fewest = min(fewest, len(run.Results[i].Trials))
 		}
 	}
@@ -54,7 +55,7 @@ func Caveats(run *Run, results []int) []string {
 }
 
 // worst words the doubt for the result where it is gravest, and names the others that share it.
-func (d doubt) worst(run *Run, results []int) string {
+func (d doubt) worst(run *record.Run, results []int) string {
 	var affected []int
 	var gravest float64
 	var sentence string
@@ -63,7 +64,7 @@ func (d doubt) worst(run *Run, results []int) string {
 		if severity, text := d(run, i); text != "" {
 			affected = append(affected, i)
 			if sentence == "" || severity > gravest {
-				gravest, sentence, worst = severity, fmt.Sprintf(text, run.resultName(i)), i
+				gravest, sentence, worst = severity, fmt.Sprintf(text, resultName(run, i)), i
 			}
 		}
 	}
@@ -74,11 +75,11 @@ func (d doubt) worst(run *Run, results []int) string {
 	case run.PointLabel(worst) != "":
 		return sentence + " The same goes for " + words.Plural(len(others), "other result") + "."
 	default:
-		return sentence + " The same goes for " + names((&judgement{run: run}).strategies(others)) + "."
+		return sentence + " The same goes for " + names(run.StrategiesOf(others)) + "."
 	}
 }
 
-func noisy(run *Run, i int) (float64, string) {
+func noisy(run *record.Run, i int) (float64, string) {
 	sales := run.Results[i].Summary.DurableSalesPerS
 	spread := stats.Ratio(sales.High-sales.Low, sales.Median)
 	if run.Results[i].Verdict != audit.Held || spread <= noisySpread {
@@ -88,7 +89,7 @@ func noisy(run *Run, i int) (float64, string) {
 		" sales/s. More stock, more repeats or a quieter machine would steady it."
 }
 
-func late(run *Run, i int) (float64, string) {
+func late(run *record.Run, i int) (float64, string) {
 	s := &run.Results[i].Summary
 	if s.LatenessMS <= max(lateMS, lateShare*s.ResponseP50MS.Median) {
 		return 0, ""
@@ -97,7 +98,7 @@ func late(run *Run, i int) (float64, string) {
 		" late on average, and their response times include that."
 }
 
-func starved(run *Run, i int) (float64, string) {
+func starved(run *record.Run, i int) (float64, string) {
 	busy, s := run.Results[i].Summary.CPUCores, run.SettingsOf(i)
 	cores := min(run.Environment.Cores, s.Instances*s.Threads(run.Environment.Cores))
 	if cores == 0 || busy < starvedShare*float64(cores) {
@@ -107,7 +108,7 @@ func starved(run *Run, i int) (float64, string) {
 		" busy, so this machine may have set the pace."
 }
 
-func inexactDelay(run *Run, i int) (float64, string) {
+func inexactDelay(run *record.Run, i int) (float64, string) {
 	settings, s := run.SettingsOf(i), &run.Results[i].Summary
 	for _, delay := range []struct {
 		server string
@@ -122,16 +123,16 @@ func inexactDelay(run *Run, i int) (float64, string) {
 	return 0, ""
 }
 
-func shakyLimit(run *Run, i int) (float64, string) {
+func shakyLimit(run *record.Run, i int) (float64, string) {
 	result := &run.Results[i]
-	p99, required := result.properP99MS(), stats.MS(run.SettingsOf(i).RequireP99)
+	p99, required := result.MarkedP99MS(), stats.MS(run.SettingsOf(i).RequireP99)
 	if result.Limit == nil || result.Limit.Rate == 0 || required == 0 || p99 <= required {
 		return 0, ""
 	}
 	return p99, "The limit of %s did not repeat: at that rate it had " + strings.ReplaceAll(missedP99(p99, required), "%", "%%") + ". Leave a margin."
 }
 
-func (p Postgres) durabilityCaveat() []string {
+func durabilityCaveat(p record.Postgres) []string {
 	var off []string
 	if p.Fsync == "off" {
 		off = append(off, "fsync")

@@ -8,14 +8,16 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
 // changes tells how results differ from their counterparts in a baseline run. It accounts for every result.
 type changes struct {
-	runs        []*Run
-	metrics     []Metric // that the sentence speaks of
+	runs        []*record.Run
+	metrics     []record.Metric // that the sentence speaks of
 	comparisons int
 }
 
@@ -51,14 +53,14 @@ func (c changes) sentence(groups []Matchup) string {
 			result := e.result(c.runs)
 			switch {
 			case !paired[resultRef{e.Run, e.Result}] && result.Verdict != audit.Held:
-				differences = append(differences, difference{c.who(e, true) + " " + result.briefFailure() + ", and has no counterpart", sizeStillWrong})
+				differences = append(differences, difference{c.who(e, true) + " " + briefFailure(result) + ", and has no counterpart", sizeStillWrong})
 			case !paired[resultRef{e.Run, e.Result}]:
 				alone++
 			case e.Baseline:
 			default:
 				if d, differs := c.difference(e, base); differs {
 					differences = append(differences, d)
-				} else if c.metrics[0].change(c.comparisons, base, result).Direction == stats.TooFew {
+				} else if judge.Change(c.metrics[0], c.comparisons, base, result).Direction == stats.TooFew {
 					tooFew++
 				} else {
 					same++
@@ -110,14 +112,14 @@ func (c changes) rest(afterOthers bool, same, tooFew, alone int) (texts []string
 }
 
 func (c changes) who(e Entry, withRun bool) string {
-	return c.runs[e.Run].resultName(e.Result) + when(withRun || len(c.runs) > 2, " in run "+runLabel(e.Run))
+	return resultName(c.runs[e.Run], e.Result) + when(withRun || len(c.runs) > 2, " in run "+runLabel(e.Run))
 }
 
-func (c changes) difference(e Entry, base *Result) (d difference, differs bool) {
+func (c changes) difference(e Entry, base *record.Result) (d difference, differs bool) {
 	result, who := e.result(c.runs), c.who(e, false)
 	other := result.Strategy != base.Strategy
 	if result.Verdict != audit.Held || base.Verdict != audit.Held {
-		now, before := result.briefFailure(), base.briefFailure()
+		now, before := briefFailure(result), briefFailure(base)
 		switch {
 		case other:
 			d.text = fmt.Sprintf("%s %s, where %s %s", who, now, name(base.Strategy), before)
@@ -134,10 +136,10 @@ func (c changes) difference(e Entry, base *Result) (d difference, differs bool) 
 
 	var moved, unclear []string
 	for _, m := range c.metrics {
-		change := m.change(c.comparisons, base, result)
+		change := judge.Change(m, c.comparisons, base, result)
 		from, to := m.Estimate(base).Median, m.Estimate(result).Median
 		size := math.Abs(math.Log(max(to, 1e-9) / max(from, 1e-9)))
-		text := m.movement(from, to)
+		text := movement(m, from, to)
 		if change.Clear() {
 			moved, d.size = append(moved, text), max(d.size, size)
 		} else if size >= math.Log(doubling) && min(from, to) > 0 {
@@ -157,9 +159,9 @@ func (c changes) difference(e Entry, base *Result) (d difference, differs bool) 
 }
 
 // movement is "from 410 to 820 sales/s (2×)".
-func (m Metric) movement(from, to float64) string {
+func movement(m record.Metric, from, to float64) string {
 	what := " " + m.Unit
-	if m.Unit == unitMS || m.Unit == unitShare {
+	if m.Unit == record.UnitMS || m.Unit == record.UnitShare {
 		what = " in " + strings.ToLower(m.Name)
 	}
 	return "from " + m.Format(from) + " to " + m.Format(to) + what + when(from > 0 && to > 0, " ("+words.Delta(to/from)+")")

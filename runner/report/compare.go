@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
@@ -19,13 +21,13 @@ const MaxCompared = 8
 // Comparison sets runs against a baseline. Every slice that has an entry per
 // run keeps the order in which the runs were given.
 type Comparison struct {
-	Runs     []ComparedRun `json:"runs"`
-	Baseline int           `json:"baseline"` // index into Runs
-	Sentence string        `json:"sentence"` // what changed, in short
-	Notices  []string      `json:"notices"`  // what differs besides the settings: machines, servers, source
-	Settings []SettingRow  `json:"settings"` // all of them; see Differs
-	Metrics  []Metric      `json:"metrics"`
-	Groups   []Matchup     `json:"groups"`
+	Runs     []ComparedRun   `json:"runs"`
+	Baseline int             `json:"baseline"` // index into Runs
+	Sentence string          `json:"sentence"` // what changed, in short
+	Notices  []string        `json:"notices"`  // what differs besides the settings: machines, servers, source
+	Settings []SettingRow    `json:"settings"` // all of them; see Differs
+	Metrics  []record.Metric `json:"metrics"`
+	Groups   []Matchup       `json:"groups"`
 }
 
 // ComparedRun identifies one of the runs.
@@ -51,13 +53,11 @@ type Matchup struct {
 
 // Entry is one result in a matchup.
 type Entry struct {
-	Run      int      `json:"run"`    // index into Comparison.Runs
-	Result   int      `json:"result"` // index into that run's Results
+	judge.Entry
 	Strategy string   `json:"strategy"`
-	Label    string   `json:"label"`    // "B: atomic"
-	Baseline bool     `json:"baseline"` // the others are measured against it
-	Verdict  string   `json:"verdict"`  // "held in 6 trials"
-	Figures  []Figure `json:"figures"`  // per Comparison.Metrics
+	Label    string   `json:"label"`   // "B: atomic"
+	Verdict  string   `json:"verdict"` // "held in 6 trials"
+	Figures  []Figure `json:"figures"` // per Comparison.Metrics
 }
 
 // Figure is one metric of an entry, against the matchup's baseline.
@@ -72,7 +72,7 @@ type Figure struct {
 }
 
 // Compare sets runs against the one at index baseline. The error is for a user to read.
-func Compare(runs []*Run, baseline int) (Comparison, error) {
+func Compare(runs []*record.Run, baseline int) (Comparison, error) {
 	if len(runs) < 2 || len(runs) > MaxCompared {
 		return Comparison{}, fmt.Errorf("a comparison takes from 2 to %d runs, not %d", MaxCompared, len(runs))
 	}
@@ -91,8 +91,8 @@ func Compare(runs []*Run, baseline int) (Comparison, error) {
 	}
 	for i, run := range runs {
 		c.Runs = append(c.Runs, ComparedRun{ID: run.ID, Title: run.Title, Label: runLabel(i)})
-		if run.Status != Done {
-			c.Notices = append(c.Notices, "Run "+runLabel(i)+" "+run.progressText()+".")
+		if run.Status != record.Done {
+			c.Notices = append(c.Notices, "Run "+runLabel(i)+" "+progressText(run)+".")
 		}
 	}
 	comparisons := comparisonsIn(runs, c.Groups, c.Metrics)
@@ -109,39 +109,39 @@ func Compare(runs []*Run, baseline int) (Comparison, error) {
 	return c, nil
 }
 
-func anyResult(runs []*Run, is func(Result) bool) bool {
-	return slices.ContainsFunc(runs, func(run *Run) bool { return slices.ContainsFunc(run.Results, is) })
+func anyResult(runs []*record.Run, is func(record.Result) bool) bool {
+	return slices.ContainsFunc(runs, func(run *record.Run) bool { return slices.ContainsFunc(run.Results, is) })
 }
 
 // occasional lists the limit and the error share, where any result has one.
-func occasional(runs []*Run) (limit, errors []Metric) {
-	if anyResult(runs, func(r Result) bool { return r.Limit != nil }) {
-		limit = []Metric{MetricLimit}
+func occasional(runs []*record.Run) (limit, errors []record.Metric) {
+	if anyResult(runs, func(r record.Result) bool { return r.Limit != nil }) {
+		limit = []record.Metric{record.MetricLimit}
 	}
-	if anyResult(runs, func(r Result) bool { return r.ErrorShare() > 0 }) {
-		errors = []Metric{MetricErrorShare}
+	if anyResult(runs, func(r record.Result) bool { return r.ErrorShare() > 0 }) {
+		errors = []record.Metric{record.MetricErrorShare}
 	}
 	return limit, errors
 }
 
 // comparedMetrics are the rows of a comparison's tables.
-func comparedMetrics(runs []*Run) []Metric {
+func comparedMetrics(runs []*record.Run) []record.Metric {
 	limit, errors := occasional(runs)
-	return slices.Concat(limit, []Metric{MetricSales, MetricElapsed, MetricServiceP50, MetricServiceP99, MetricResponseP99, MetricRetriesPerSale}, errors)
+	return slices.Concat(limit, []record.Metric{record.MetricSales, record.MetricElapsed, record.MetricServiceP50, record.MetricServiceP99, record.MetricResponseP99, record.MetricRetriesPerSale}, errors)
 }
 
 // headlineMetrics are those that a sentence speaks of. The repeats of a search run at
 // the rate that it found, so their speed and latency only follow from the limit.
-func headlineMetrics(runs []*Run) []Metric {
+func headlineMetrics(runs []*record.Run) []record.Metric {
 	limit, errors := occasional(runs)
-	if limit != nil && !anyResult(runs, func(r Result) bool { return r.Limit == nil && r.Measured() }) {
+	if limit != nil && !anyResult(runs, func(r record.Result) bool { return r.Limit == nil && r.Measured() }) {
 		return limit
 	}
-	return slices.Concat([]Metric{MetricSales}, limit, []Metric{MetricServiceP99, MetricResponseP99}, errors)
+	return slices.Concat([]record.Metric{record.MetricSales}, limit, []record.Metric{record.MetricServiceP99, record.MetricResponseP99}, errors)
 }
 
 // comparisonsIn counts the figures that are held against a baseline.
-func comparisonsIn(runs []*Run, groups []Matchup, metrics []Metric) (n int) {
+func comparisonsIn(runs []*record.Run, groups []Matchup, metrics []record.Metric) (n int) {
 	for _, group := range groups {
 		if group.contested(runs) {
 			n += (len(group.Entries) - 1) * len(metrics)
@@ -150,12 +150,41 @@ func comparisonsIn(runs []*Run, groups []Matchup, metrics []Metric) (n int) {
 	return n
 }
 
+func matchResults(runs []*record.Run, baseline int) []Matchup {
+	groups := []Matchup{}
+	for _, matched := range judge.Match(runs, baseline) {
+		group := Matchup{Title: matchupTitle(runs, matched)}
+		for _, e := range matched {
+			result := &runs[e.Run].Results[e.Result]
+			group.Entries = append(group.Entries, Entry{
+				Entry: e, Strategy: result.Strategy, Label: runLabel(e.Run) + ": " + runs[e.Run].ResultLabel(e.Result),
+				Verdict: VerdictText(result) + when(ErrorsText(result) != "", "; "+ErrorsText(result)),
+			})
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+// matchupTitle names a matchup's results, and the baseline's apart if it goes by another name.
+func matchupTitle(runs []*record.Run, m judge.Matchup) string {
+	label := func(e judge.Entry) string { return runs[e.Run].ResultLabel(e.Result) }
+	base, contested := m.Baseline()
+	var labels []string
+	for _, e := range m {
+		if !contested || !e.Baseline {
+			labels = append(labels, label(e))
+		}
+	}
+	return words.List(distinct(labels)) + when(contested && !slices.Contains(labels, label(base)), ", against "+label(base)+" in run "+runLabel(base.Run))
+}
+
 func runLabel(run int) string { return string(rune('A' + run)) }
 
-func (e Entry) result(runs []*Run) *Result { return &runs[e.Run].Results[e.Result] }
+func (e Entry) result(runs []*record.Run) *record.Result { return &runs[e.Run].Results[e.Result] }
 
 // baseline returns the result that the others are measured against, or nil.
-func (m Matchup) baseline(runs []*Run) *Result {
+func (m Matchup) baseline(runs []*record.Run) *record.Result {
 	if i := slices.IndexFunc(m.Entries, func(e Entry) bool { return e.Baseline }); i >= 0 {
 		return m.Entries[i].result(runs)
 	}
@@ -163,15 +192,17 @@ func (m Matchup) baseline(runs []*Run) *Result {
 }
 
 // contested reports whether anything is held against a baseline.
-func (m Matchup) contested(runs []*Run) bool { return len(m.Entries) > 1 && m.baseline(runs) != nil }
+func (m Matchup) contested(runs []*record.Run) bool {
+	return len(m.Entries) > 1 && m.baseline(runs) != nil
+}
 
-func figure(m Metric, comparisons int, base, r *Result, isBase bool) Figure {
+func figure(m record.Metric, comparisons int, base, r *record.Result, isBase bool) Figure {
 	f := Figure{Estimate: m.Estimate(r)}
 	f.Text = m.Text(f.Estimate)
 	if base == nil || isBase {
 		return f
 	}
-	f.Change = m.change(comparisons, base, r)
+	f.Change = judge.Change(m, comparisons, base, r)
 	f.ChangeText = ChangeText(f.Change)
 	if f.Change.Clear() {
 		improved := (f.Change.Direction == stats.Higher) == m.HigherIsBetter
@@ -180,8 +211,8 @@ func figure(m Metric, comparisons int, base, r *Result, isBase bool) Figure {
 	return f
 }
 
-func settingRows(runs []*Run) []SettingRow {
-	row := func(key, label string, value func(*Run) string) SettingRow {
+func settingRows(runs []*record.Run) []SettingRow {
+	row := func(key, label string, value func(*record.Run) string) SettingRow {
 		r := SettingRow{Key: key, Label: label}
 		for _, run := range runs {
 			r.Values = append(r.Values, value(run))
@@ -189,11 +220,11 @@ func settingRows(runs []*Run) []SettingRow {
 		r.Differs = slices.ContainsFunc(r.Values, func(v string) bool { return v != r.Values[0] })
 		return r
 	}
-	rows := []SettingRow{row("strategies", "Strategies", func(run *Run) string {
+	rows := []SettingRow{row("strategies", "Strategies", func(run *record.Run) string {
 		return strings.Join(slices.Sorted(slices.Values(run.Raced())), ", ")
 	})}
 	for _, f := range spec.Fields() {
-		rows = append(rows, row(f.Key, f.Label, func(run *Run) string { return run.SettingText(f) }))
+		rows = append(rows, row(f.Key, f.Label, func(run *record.Run) string { return SettingText(run, f) }))
 	}
 	return rows
 }
@@ -202,13 +233,13 @@ func settingRows(runs []*Run) []SettingRow {
 const bySearch = "set by the search"
 
 // SettingText spells a setting's value or, where the points differ in it, its values: "5 / 50".
-func (r *Run) SettingText(f spec.Field) string {
-	values := r.valuesOf(f)
+func SettingText(r *record.Run, f spec.Field) string {
+	values := valuesOf(r, f)
 	if !SetBySearch(f) {
 		return strings.Join(values, " / ")
 	}
 	findLimit, _ := spec.FindField("find_limit")
-	switch searches := r.valuesOf(findLimit); {
+	switch searches := valuesOf(r, findLimit); {
 	case len(searches) > 1:
 		values = append(values, bySearch)
 	case searches[0] == "true":
@@ -218,7 +249,7 @@ func (r *Run) SettingText(f spec.Field) string {
 }
 
 // SettingTextAt spells a setting's value at one result's point.
-func (r *Run) SettingTextAt(f spec.Field, result int) string {
+func SettingTextAt(r *record.Run, f spec.Field, result int) string {
 	s := r.SettingsOf(result)
 	if s.FindLimit && SetBySearch(f) {
 		return bySearch
@@ -231,7 +262,7 @@ func SetBySearch(f spec.Field) bool {
 	return f.Key == "stock" || f.Key == "requests" || f.Key == "rate"
 }
 
-func (r *Run) valuesOf(f spec.Field) []string {
+func valuesOf(r *record.Run, f spec.Field) []string {
 	var values []string
 	for _, axis := range r.Sweep {
 		if axis.Key == f.Key {
@@ -248,10 +279,10 @@ func (r *Run) valuesOf(f spec.Field) []string {
 }
 
 // notices says what differs between runs besides their settings. label names some of them, given by index.
-func notices(runs []*Run, label func(some []int) string) []string {
+func notices(runs []*record.Run, label func(some []int) string) []string {
 	found := []string{}
 	// differ notes the runs' descriptions of one thing, if those that have one disagree.
-	differ := func(opening string, describe func(*Run) string) {
+	differ := func(opening string, describe func(*record.Run) string) {
 		var described []int
 		for i, run := range runs {
 			if describe(run) != "" {
@@ -266,18 +297,18 @@ func notices(runs []*Run, label func(some []int) string) []string {
 			found = append(found, opening+" "+words.Capital(strings.Join(values, "; "))+".")
 		}
 	}
-	differ("The machines differ.", func(r *Run) string { return r.Environment.machine() })
-	differ("The Postgres servers differ.", func(r *Run) string { return r.Environment.Postgres.describe() })
-	differ("The Redis servers differ.", func(r *Run) string { return r.Environment.Redis.describe() })
-	differ("Redis keeps its data in different ways.", func(r *Run) string { return r.Environment.Redis.comparableStorage() })
-	differ("The releases of locklab differ.", func(r *Run) string { return r.Environment.Locklab })
+	differ("The machines differ.", func(r *record.Run) string { return machine(r.Environment) })
+	differ("The Postgres servers differ.", func(r *record.Run) string { return describePostgres(r.Environment.Postgres) })
+	differ("The Redis servers differ.", func(r *record.Run) string { return describeRedis(r.Environment.Redis) })
+	differ("Redis keeps its data in different ways.", func(r *record.Run) string { return comparableStorage(r.Environment.Redis) })
+	differ("The releases of locklab differ.", func(r *record.Run) string { return r.Environment.Locklab })
 	if changed := changedSources(runs); len(changed) > 0 {
 		found = append(found, "The source of "+names(changed)+" is not the same in all runs.")
 	}
 	return found
 }
 
-func changedSources(runs []*Run) (strategies []string) {
+func changedSources(runs []*record.Run) (strategies []string) {
 	sources := map[string]string{}
 	for _, run := range runs {
 		for _, l := range run.Listings {
@@ -288,4 +319,22 @@ func changedSources(runs []*Run) (strategies []string) {
 		}
 	}
 	return strategies
+}
+
+// ChangeText spells a change: "+12% (+8% to +15%)", "no clear difference".
+func ChangeText(c stats.Change) string {
+	switch {
+	case c.Direction == "":
+		return ""
+	case c.Direction == stats.TooFew:
+		return "too few repeats"
+	case !c.Clear():
+		return "no clear difference"
+	case c.Direction == stats.Higher && c.Ratio == 0:
+		return "up from 0"
+	case !c.HasInterval || c.Ratio == 0:
+		return words.Delta(c.Ratio)
+	default:
+		return words.Delta(c.Ratio) + " (" + words.Delta(c.Low) + " to " + words.Delta(c.High) + ")"
+	}
 }

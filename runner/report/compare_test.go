@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"locklab/runner/history"
+	"locklab/runner/record"
+	rt "locklab/runner/record/recordtest"
 	"locklab/runner/report"
-	rt "locklab/runner/report/reporttest"
 	"locklab/runner/spec"
 )
 
-func compare(t *testing.T, baseline int, runs ...*report.Run) report.Comparison {
+func compare(t *testing.T, baseline int, runs ...*record.Run) report.Comparison {
 	t.Helper()
 	c, err := report.Compare(runs, baseline)
 	if err != nil {
@@ -47,7 +48,7 @@ func TestAComparisonAccountsForEveryResult(t *testing.T) {
 		last.Start = last.End - h.Requests[0].End
 		return h
 	})
-	for want, runs := range map[string][]*report.Run{
+	for want, runs := range map[string][]*record.Run{
 		"from “slow” to “fast”, the figures went from 513 to 2,050 sales/s (4×), from 1.95 ms to 488 µs in service p99 (−75%) " +
 			"and from 39 ms to 9.76 ms in response p99 (−75%).": {runOf(t, "slow"), runOf(t, "fast")},
 		"“racy” oversold, where “slow” held; “shy” in run A left stock unsold, and has no counterpart.": {runOf(t, "slow shy"), runOf(t, "racy")},
@@ -68,7 +69,7 @@ func TestAComparisonAccountsForEveryResult(t *testing.T) {
 func TestATrendSpeaksOfEveryPointAndOfTheMachines(t *testing.T) {
 	older, newer := runOf(t, "local", "sweep = {instances = [1, 2]}"), runOf(t, "local", "sweep = {instances = [1, 2]}")
 	newer.CreatedAt, newer.Environment.Cores = older.CreatedAt.Add(time.Hour), 1
-	trend := report.NewTrend([]*report.Run{older, newer}, report.MetricSales)
+	trend := report.NewTrend([]*record.Run{older, newer}, record.MetricSales)
 	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “local” at instances = 2 oversold again; 1 other result"+asBefore)
 	equal(t, "notices", trend.Notices, []string{"The machines differ. 1 earlier run: 8 cores, linux/amd64; the latest run: 1 core, linux/amd64."})
 }
@@ -91,7 +92,7 @@ func TestCompareNoticesWhatElseDiffers(t *testing.T) {
 }
 
 func TestCompareRefusesABadRequest(t *testing.T) {
-	run := []*report.Run{runOf(t, "fast")}
+	run := []*record.Run{runOf(t, "fast")}
 	for _, c := range [][2]int{{1, 0}, {report.MaxCompared + 1, 0}, {2, 2}, {2, -1}} {
 		if _, err := report.Compare(slices.Repeat(run, c[0]), c[1]); err == nil {
 			t.Errorf("compared %d runs against number %d", c[0], c[1])
@@ -102,10 +103,10 @@ func TestCompareRefusesABadRequest(t *testing.T) {
 func TestTrend(t *testing.T) {
 	older, newer := runOf(t, "fast"), runOf(t, "slow")
 	newer.Results[0].Strategy, newer.CreatedAt = "fast", older.CreatedAt.Add(time.Hour)
-	trend := report.NewTrend([]*report.Run{newer, runOf(t, "absent"), older}, report.MetricSales)
+	trend := report.NewTrend([]*record.Run{newer, runOf(t, "absent"), older}, record.MetricSales)
 	equal(t, "sentence", trend.Sentence, "The latest of 2 runs, against the one before: “fast” went from 2,050 to 513 sales/s (−75%), "+
 		"from 488 µs to 1.95 ms in service p99 (4×) and from 9.76 ms to 39 ms in response p99 (4×).")
-	equal(t, "of a time", report.NewTrend([]*report.Run{newer, older}, report.MetricElapsed).Sentence,
+	equal(t, "of a time", report.NewTrend([]*record.Run{newer, older}, record.MetricElapsed).Sentence,
 		"The latest of 2 runs, against the one before: “fast” went from 9.76 ms to 39 ms in time (4×).")
 	points := trend.Lines[0].Points
 	equal(t, "order", []string{points[0].RunID, points[1].RunID}, []string{older.ID, newer.ID})
@@ -119,7 +120,7 @@ func BenchmarkLargestSweep(b *testing.B) {
 		"Conclusion": func() { report.Conclusion(run) },
 		"WinnerMap":  func() { report.NewWinnerMap(run) },
 		"Caveats":    func() { report.Caveats(run, run.AllResults()) },
-		"Compare8":   func() { _, _ = report.Compare(slices.Repeat([]*report.Run{run}, report.MaxCompared), 0) },
+		"Compare8":   func() { _, _ = report.Compare(slices.Repeat([]*record.Run{run}, report.MaxCompared), 0) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

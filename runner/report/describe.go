@@ -8,18 +8,20 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
 // VerdictText is "held in 6 trials" or "violated in 2 of 6 trials". Trials
 // that held are evidence and not proof, so nothing is ever called safe.
-func (r *Result) VerdictText() string {
+func VerdictText(r *record.Result) string {
 	switch {
-	case r.Limit.violation() != nil:
+	case r.Limit.Violation() != nil:
 		return "violated in a probe"
 	case !r.Measured() && r.Limit != nil && r.Limit.Found && r.Limit.Rate == 0:
-		return r.Limit.Text()
+		return LimitText(r.Limit)
 	case !r.Measured():
 		return "not measured"
 	case r.Verdict == audit.Held || len(r.Trials) == 1:
@@ -35,7 +37,7 @@ func (r *Result) VerdictText() string {
 }
 
 // SoldText sets the shown trial's ledger against its stock: "1,000 of 100".
-func (r *Result) SoldText() string {
+func SoldText(r *record.Result) string {
 	if !r.Measured() {
 		return words.None
 	}
@@ -44,7 +46,7 @@ func (r *Result) SoldText() string {
 }
 
 // trouble lists what went wrong in all trials without being a finding.
-func (r *Result) trouble() []string {
+func trouble(r *record.Result) []string {
 	var trouble []string
 	if n := r.Summary.Deadlocks; n > 0 {
 		trouble = append(trouble, words.Plural(n, "deadlock"))
@@ -65,7 +67,7 @@ var improper = []struct {
 }
 
 // ErrorsText is "97% timed out, 1.2% got no answer", over all trials, or nothing if every request had a proper answer.
-func (r *Result) ErrorsText() string {
+func ErrorsText(r *record.Result) string {
 	var texts []string
 	for _, o := range improper {
 		if n := r.Summary.Outcomes.Of(o.outcome); n > 0 {
@@ -77,7 +79,7 @@ func (r *Result) ErrorsText() string {
 
 // Notes says what else happened over all of a result's trials: deadlocks, pool
 // timeouts, requests without a proper answer, failed statements and added latency.
-func (r *Result) Notes() []string {
+func Notes(r *record.Result) []string {
 	s := &r.Summary
 	var notes []string
 	note := func(opening string, items []string) {
@@ -86,7 +88,7 @@ func (r *Result) Notes() []string {
 		}
 	}
 	over := "In " + words.Plural(len(r.Trials), "trial") + ": "
-	happened := r.trouble()
+	happened := trouble(r)
 	for _, o := range improper {
 		if n := s.Outcomes.Of(o.outcome); n > 0 {
 			happened = append(happened, words.Plural(n, "request")+" that "+o.did)
@@ -108,11 +110,11 @@ func (r *Result) Notes() []string {
 		notes = append(notes, fmt.Sprintf("Buyers were answered at %s sales/s; the last order was durable after %s, which makes %s sales/s.",
 			words.Number(s.SalesPerS.Median), words.MS(s.DurableMS.Median), words.Number(s.DurableSalesPerS.Median)))
 	}
-	note("Latency really added to a round trip: ", s.delays())
+	note("Latency really added to a round trip: ", delays(s))
 	return notes
 }
 
-func (s *Summary) delays() []string {
+func delays(s *record.Summary) []string {
 	var delays []string
 	if s.PostgresDelayMS > 0 {
 		delays = append(delays, words.MS(s.PostgresDelayMS)+" to Postgres")
@@ -123,8 +125,8 @@ func (s *Summary) delays() []string {
 	return delays
 }
 
-// Note is "fired 12 times", "not exercised" or "not affected".
-func (f FaultCount) Note() string {
+// faultNote is "fired 12 times", "not exercised" or "not affected".
+func faultNote(f judge.FaultCount) string {
 	switch {
 	case !f.Affects:
 		return "not affected"
@@ -137,28 +139,10 @@ func (f FaultCount) Note() string {
 	}
 }
 
-// Text is "lost reply: not exercised".
-func (f FaultCount) Text() string { return FaultWords(f.Kind) + ": " + f.Note() }
+// FaultText is "lost reply: not exercised".
+func FaultText(f judge.FaultCount) string { return record.FaultWords(f.Kind) + ": " + faultNote(f) }
 
-// Tested reports whether the fault met the strategy in every trial.
-func (f FaultCount) Tested() bool { return f.Affects && f.Missed == 0 }
-
-// Faults belong beside a result's verdict, which says nothing of a fault that never reached it.
-func (r *Run) Faults(i int) []FaultCount {
-	return r.Results[i].faultCounts(r.Listing(r.Results[i].Strategy), r.SettingsOf(i))
-}
-
-// idleFault finds a fault that the result's verdict says nothing of: one that missed it, else the only one if that cannot affect it.
-func (r *Run) idleFault(i int) (FaultCount, bool) {
-	faults := r.Faults(i)
-	at := slices.IndexFunc(faults, func(f FaultCount) bool { return f.Missed > 0 || !f.Affects && len(faults) == 1 })
-	if at < 0 {
-		return FaultCount{}, false
-	}
-	return faults[at], true
-}
-
-// Table is a table as text.
+// ResultsTable is a table as text.
 type Table struct {
 	Columns []string
 	Rows    [][]string
@@ -167,8 +151,8 @@ type Table struct {
 // TextColumns is how many of a results table's columns hold words; figures follow.
 const TextColumns = 2
 
-// Table summarises some of a run's results, a row each.
-func (r *Run) Table(results []int) Table {
+// ResultsTable summarises some of a run's results, a row each.
+func ResultsTable(r *record.Run, results []int) Table {
 	limits := slices.ContainsFunc(results, func(i int) bool { return r.Results[i].Limit != nil })
 	t := Table{Columns: []string{"Strategy", "Verdict", "Sold", "Time", "Sales/s", "Service p50", "Service p99", "Response p99", "Retries"}}
 	if slices.ContainsFunc(results, func(i int) bool { return r.Results[i].Summary.DurableSalesPerS.HasInterval() }) {
@@ -180,22 +164,22 @@ func (r *Run) Table(results []int) Table {
 	for _, i := range results {
 		result := &r.Results[i]
 		s := &result.Summary
-		verdict := []string{result.VerdictText()}
-		if errors := result.ErrorsText(); errors != "" {
+		verdict := []string{VerdictText(result)}
+		if errors := ErrorsText(result); errors != "" {
 			verdict = append(verdict, errors)
 		}
-		for _, fault := range r.Faults(i) {
+		for _, fault := range judge.Faults(r, i) {
 			if !fault.Tested() {
-				verdict = append(verdict, fault.Text())
+				verdict = append(verdict, FaultText(fault))
 			}
 		}
 		row := []string{
-			result.Strategy, strings.Join(verdict, "; "), result.SoldText(), MetricElapsed.Median(s.ElapsedMS),
-			MetricSales.Text(s.DurableSalesPerS), MetricServiceP50.Median(s.ServiceP50MS), MetricServiceP99.Median(s.ServiceP99MS),
-			MetricResponseP99.Median(s.ResponseP99MS), CountText(s.Retries),
+			result.Strategy, strings.Join(verdict, "; "), SoldText(result), record.MetricElapsed.Median(s.ElapsedMS),
+			record.MetricSales.Text(s.DurableSalesPerS), record.MetricServiceP50.Median(s.ServiceP50MS), record.MetricServiceP99.Median(s.ServiceP99MS),
+			record.MetricResponseP99.Median(s.ResponseP99MS), CountText(s.Retries),
 		}
 		if limits {
-			row = append(row, result.Limit.Text())
+			row = append(row, LimitText(result.Limit))
 		}
 		t.Rows = append(t.Rows, row)
 	}
@@ -208,4 +192,22 @@ func CountText(e stats.Estimate) string {
 		return words.None
 	}
 	return words.Count(int64(e.Median + 0.5))
+}
+
+// LimitText is "1,200 requests/s", or says why there is no such figure.
+func LimitText(l *record.Limit) string {
+	switch {
+	case l == nil:
+		return words.None
+	case l.Violation() != nil:
+		return "violated at " + words.Number(l.Violation().Offered) + " requests/s"
+	case !l.Found:
+		return "not found yet"
+	case l.Rate == 0:
+		return "no rate passed"
+	case l.Capped:
+		return "at least " + words.Number(l.Rate) + " requests/s"
+	default:
+		return words.Number(l.Rate) + " requests/s"
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/words"
 )
 
@@ -11,14 +12,14 @@ import (
 type Fact struct{ Name, Value string }
 
 // Facts describes where a run was measured. It is empty for a run that never started.
-func (e Environment) Facts() []Fact {
+func Facts(e record.Environment) []Fact {
 	facts := []Fact{
-		{"Machine", e.machine()},
-		{"Postgres", e.Postgres.describe()},
+		{"Machine", machine(e)},
+		{"Postgres", describePostgres(e.Postgres)},
 		{"Postgres round trip", measured(e.Postgres.RoundTripMS)},
 		{"Postgres commit", measured(e.Postgres.CommitMS)},
-		{"Postgres limits", e.Postgres.limits()},
-		{"Redis", phrases(e.Redis.describe(), e.Redis.storage())},
+		{"Postgres limits", postgresLimits(e.Postgres)},
+		{"Redis", phrases(describeRedis(e.Redis), redisStorage(e.Redis))},
 		{"Redis round trip", measured(e.Redis.RoundTripMS)},
 		{"locklab", phrases(e.Locklab, e.Go)},
 	}
@@ -39,24 +40,24 @@ func phrases(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), ", ")
 }
 
-func (e Environment) machine() string {
+func machine(e record.Environment) string {
 	return phrases(e.CPU, when(e.Cores > 0, words.Plural(e.Cores, "core")), e.Platform)
 }
 
-func (p Postgres) describe() string {
+func describePostgres(p record.Postgres) string {
 	return when(p.Version != "", phrases(p.Version, p.Transport, when(p.Pooler, "through a pooler"),
 		"fsync "+p.Fsync, "synchronous_commit "+p.SynchronousCommit))
 }
 
-func (p Postgres) limits() string {
+func postgresLimits(p record.Postgres) string {
 	return when(p.Version != "", phrases("max_connections "+words.Count(p.MaxConnections), "deadlock_timeout "+p.DeadlockTimeout))
 }
 
-func (r Redis) describe() string {
+func describeRedis(r record.Redis) string {
 	return phrases(r.Version, r.Transport, when(r.Cluster, "cluster"))
 }
 
-func (r Redis) storage() string {
+func redisStorage(r record.Redis) string {
 	if r.Persistence == "" {
 		return when(r.AppendOnly, "append-only file")
 	}
@@ -64,6 +65,6 @@ func (r Redis) storage() string {
 }
 
 // comparableStorage is empty where too little is known to say that two servers differ.
-func (r Redis) comparableStorage() string {
-	return when(r.Persistence != "" && !strings.Contains(r.storage(), Unknown), r.storage())
+func comparableStorage(r record.Redis) string {
+	return when(r.Persistence != "" && !strings.Contains(redisStorage(r), record.Unknown), redisStorage(r))
 }

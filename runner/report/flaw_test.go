@@ -11,8 +11,11 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
+	"locklab/runner/judge"
+	"locklab/runner/measure"
+	"locklab/runner/record"
+	rt "locklab/runner/record/recordtest"
 	"locklab/runner/report"
-	rt "locklab/runner/report/reporttest"
 	"locklab/runner/spec"
 )
 
@@ -59,7 +62,7 @@ func TestAFewQuickErrorsPushTheP99Up(t *testing.T) {
 		return h
 	})
 	equal(t, "misses", report.Check(run), []string{"“a” had a response p99 of 100 ms, over the required 99.5 ms."})
-	equal(t, "beside the verdict", run.Table([]int{0}).Rows[0][1], "held in 6 trials; 1% timed out")
+	equal(t, "beside the verdict", report.ResultsTable(run, []int{0}).Rows[0][1], "held in 6 trials; 1% timed out")
 }
 
 func TestAResultThatAFaultMissedIsNotRanked(t *testing.T) {
@@ -71,7 +74,7 @@ func TestAResultThatAFaultMissedIsNotRanked(t *testing.T) {
 	})
 	got := report.Recommend(run)[0]
 	equal(t, "winners", got.Winners, []string{"hit"})
-	equal(t, "place", got.Standings[1].Place, report.PlaceUntested)
+	equal(t, "place", got.Standings[1].Place, judge.PlaceUntested)
 	equal(t, "misses", report.Check(run), []string{"“missed” was not tested against the lost reply, which never fired in 1 of 6 trials."})
 }
 
@@ -99,9 +102,9 @@ func TestEqualStrategiesAreSeldomCalledDifferent(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 9))
 	normal := func() float64 { return math.Exp(random.NormFloat64() / 8) }
 	slowSpells := func() float64 { return normal() / float64(1+random.IntN(10)/9*3) }
-	slower := func(run *report.Run) (n int) {
+	slower := func(run *record.Run) (n int) {
 		for _, s := range report.Recommend(run)[0].Standings {
-			if s.Place == report.PlaceSlower {
+			if s.Place == judge.PlaceSlower {
 				n++
 			}
 		}
@@ -119,7 +122,7 @@ func TestEqualStrategiesAreSeldomCalledDifferent(t *testing.T) {
 					run.Results[i].Trials[n].DurableSalesPerS = 1000 * noise() * []float64{lead, 1}[min(i, 1)]
 				}
 			}
-			run.Recount()
+			measure.Recount(run)
 		}
 		runs := 4000 / strategies
 		for n, noise := range []func() float64{normal, slowSpells} {
@@ -146,25 +149,25 @@ func TestEqualStrategiesAreSeldomCalledDifferent(t *testing.T) {
 
 func TestVerdictsFollowFromTheCounts(t *testing.T) {
 	for name, c := range map[string]struct {
-		edit func(*report.Trial)
+		edit func(*record.Trial)
 		want audit.Finding
 	}{
-		"more sold than there was": {func(t *report.Trial) { t.UnitsSold = 20 }, audit.Oversold},
-		"a counter that is off":    {func(t *report.Trial) { t.StockLeft = 3 }, audit.Drift},
-		"more yeses than orders":   {func(t *report.Trial) { t.Outcomes.Sold += 2 }, audit.BrokenPromises},
-		"more orders than yeses":   {func(t *report.Trial) { t.Outcomes.Sold -= 2 }, audit.SilentOrders},
-		"a finding":                {func(t *report.Trial) { t.Findings.Duplicates = 1 }, audit.Duplicates},
+		"more sold than there was": {func(t *record.Trial) { t.UnitsSold = 20 }, audit.Oversold},
+		"a counter that is off":    {func(t *record.Trial) { t.StockLeft = 3 }, audit.Drift},
+		"more yeses than orders":   {func(t *record.Trial) { t.Outcomes.Sold += 2 }, audit.BrokenPromises},
+		"more orders than yeses":   {func(t *record.Trial) { t.Outcomes.Sold -= 2 }, audit.SilentOrders},
+		"a finding":                {func(t *record.Trial) { t.Findings.Duplicates = 1 }, audit.Duplicates},
 	} {
 		run := runOf(t, "fast")
 		c.edit(&run.Results[0].Trials[4])
-		run.Recount()
-		equal(t, name, run.Results[0].VerdictText(), "violated in 1 of 6 trials")
+		measure.Recount(run)
+		equal(t, name, report.VerdictText(&run.Results[0]), "violated in 1 of 6 trials")
 		equal(t, name, run.Results[0].Summary.Findings.Found()[0], c.want)
 		equal(t, name, len(report.Check(run)), 1)
 	}
 	run := runOf(t, "fast racy shy hasty")
 	before := fmt.Sprint(run.Results)
-	run.Recount()
+	measure.Recount(run)
 	equal(t, "an honest run", fmt.Sprint(run.Results), before)
 }
 
@@ -192,12 +195,10 @@ func queue(seed uint64, rate float64, seconds, workers int, each time.Duration, 
 	return h
 }
 
-func probe(h *history.Trial, rate float64) report.LimitStep {
-	var result report.Result
+func probe(h *history.Trial, rate float64) record.LimitStep {
 	s := spec.Defaults()
 	s.FindLimit, s.RequireP99 = true, time.Hour
-	result.AddLimitStep(rate, report.Measure(h, s), s)
-	return result.Limit.Steps[0]
+	return measure.Probe(rate, measure.Of(h, s), s)
 }
 
 func TestAProbeFailsOnlyIfItsBacklogGrows(t *testing.T) {
@@ -216,24 +217,25 @@ func TestAProbeFailsOnlyIfItsBacklogGrows(t *testing.T) {
 }
 
 // searched gives each result of a limit search the probes and repeats of a server with a capacity. At 0 its second probe oversells.
-func searched(t *testing.T, experiment string, capacities ...float64) *report.Run {
+func searched(t *testing.T, experiment string, capacities ...float64) *record.Run {
 	t.Helper()
 	run, _ := rt.Run(t, "find_limit = true\nrequire_p99 = '200ms'\n"+experiment, func(spec.Case, int) *history.Trial { return nil })
 	for i, capacity := range capacities {
 		result, limit := &run.Results[i], 0.0
-		offer := func(rate float64) report.Trial {
+		offer := func(rate float64) measure.Trial {
 			if capacity == 0 && rate > 1000 {
-				return report.Measure(rt.Oversold(), run.Settings)
+				return measure.Of(rt.Oversold(), run.Settings)
 			}
-			return report.Measure(queue(1, rate, 1, 1, time.Duration(float64(time.Second)/cmp.Or(capacity, 1e6)), 0), run.Settings)
+			return measure.Of(queue(1, rate, 1, 1, time.Duration(float64(time.Second)/cmp.Or(capacity, 1e6)), 0), run.Settings)
 		}
 		for _, rate := range []float64{1000, 4000, 16000} {
-			if result.AddLimitStep(rate, offer(rate), run.Settings) {
+			step := measure.Probe(rate, offer(rate), run.Settings)
+			if result.AddLimitStep(step); step.Passed {
 				limit = rate
 			}
 		}
-		if result.SetLimit(report.Limit{Rate: limit}); limit > 0 {
-			result.Add(offer(limit))
+		if result.SetLimit(record.Limit{Rate: limit}); limit > 0 {
+			measure.Fill(result, offer(limit))
 		}
 	}
 	return run
@@ -244,15 +246,15 @@ func TestLimits(t *testing.T) {
 	equal(t, "conclusion", report.Conclusion(run),
 		"Take “b”: a limit of 4,000 requests/s, 4 times as fast as “a”. “racy” violated the audit in a probe; “c” passed at no rate.")
 	equal(t, "misses", len(report.Check(run)), 2)
-	equal(t, "the verdict of a violated probe", run.Results[3].VerdictText(), "violated in a probe")
+	equal(t, "the verdict of a violated probe", report.VerdictText(&run.Results[3]), "violated in a probe")
 	stock, _ := spec.FindField("stock")
-	equal(t, "a setting that was not used", run.SettingText(stock), "set by the search")
+	equal(t, "a setting that was not used", report.SettingText(run, stock), "set by the search")
 
 	before, after := searched(t, "strategies = ['a']", 2000), searched(t, "strategies = ['a']", 8000)
 	after.CreatedAt = before.CreatedAt.Add(time.Hour)
 	const rose = "“a” went from 1,000 to 4,000 requests/s (4×)."
 	equal(t, "comparison", compare(t, 0, before, after).Sentence, "Against run A: "+rose)
-	equal(t, "trend", report.NewTrend([]*report.Run{before, after}, after.LeadMetric()).Sentence, "The latest of 2 runs, against the one before: "+rose)
+	equal(t, "trend", report.NewTrend([]*record.Run{before, after}, after.LeadMetric()).Sentence, "The latest of 2 runs, against the one before: "+rose)
 	swept := searched(t, "strategies = ['a']\nsweep = {workers = [1, 4]}", 2000, 8000)
 	equal(t, "sweep", report.NewCurves(swept, swept.LeadMetric()).Lines[0].Points[1].Estimate.Median, 4000.0)
 }

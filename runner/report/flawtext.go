@@ -8,72 +8,74 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
 // Check lists what keeps a run from passing as a gate: each result that does not qualify, or was never measured.
-func Check(run *Run) []string {
+func Check(run *record.Run) []string {
 	var misses []string
-	j := judge(run)
+	j := judgement{judge.New(run)}
 	for i := range run.Results {
-		if !j.result(i).judged(j.settings[i]) {
-			misses = append(misses, run.resultName(i)+" was not measured.")
+		if !j.Result(i).Settled(j.Settings[i]) {
+			misses = append(misses, resultName(run, i)+" was not measured.")
 		}
-		for _, f := range j.flaws[i] {
-			misses = append(misses, run.resultName(i)+" "+j.full(i, f)+when(f.kind == flawRisk, " (see must_survive)")+".")
+		for _, f := range j.Flaws[i] {
+			misses = append(misses, resultName(run, i)+" "+j.full(i, f)+when(f.Kind == judge.FlawRisk, " (see must_survive)")+".")
 		}
 	}
-	if len(misses) == 0 && run.Status != Done {
-		return []string{"The run " + run.progressText() + "."}
+	if len(misses) == 0 && run.Status != record.Done {
+		return []string{"The run " + progressText(run) + "."}
 	}
 	return misses
 }
 
 // brief words a result's gravest flaw to follow the names of so many strategies: "oversold", "loses coupons when an instance dies".
-func (j *judgement) brief(i, subjects int) string {
-	switch f := j.flaws[i][0]; f.kind {
-	case flawVerdict:
-		return j.result(i).briefFailure()
-	case flawNoRate:
+func (j judgement) brief(i, subjects int) string {
+	switch f := j.Flaws[i][0]; f.Kind {
+	case judge.FlawVerdict:
+		return briefFailure(j.Result(i))
+	case judge.FlawNoRate:
 		return "passed at no rate"
-	case flawErrors:
+	case judge.FlawErrors:
 		return "left too many requests without a proper answer"
-	case flawP99:
+	case judge.FlawP99:
 		return "missed the required p99"
-	case flawSales:
+	case judge.FlawSales:
 		return "missed the required sales/s"
-	case flawRisk:
-		return f.risks[0].harm(subjects) + " " + f.risks[0].Hazard.When()
+	case judge.FlawRisk:
+		return harm(f.Risks[0], subjects) + " " + f.Risks[0].Hazard.When()
 	default:
-		return words.Agree(subjects, "was", "were") + " not tested against the " + FaultWords(f.fault.Kind)
+		return words.Agree(subjects, "was", "were") + " not tested against the " + record.FaultWords(f.Fault.Kind)
 	}
 }
 
 // full words a flaw with its figures: "oversold by 900 coupons in trial 1 (violated in 6 of 6 trials)".
-func (j *judgement) full(i int, f flaw) string {
-	r, s := j.result(i), j.settings[i]
-	switch f.kind {
-	case flawVerdict:
-		return r.failure()
-	case flawNoRate:
+func (j judgement) full(i int, f judge.Flaw) string {
+	r, s := j.Result(i), j.Settings[i]
+	switch f.Kind {
+	case judge.FlawVerdict:
+		return failure(r)
+	case judge.FlawNoRate:
 		if len(r.Limit.Steps) == 0 {
 			return "passed at no rate"
 		}
 		lowest := r.Limit.Steps[0]
 		return fmt.Sprintf("passed at no rate, not even at %s requests/s (%s)", words.Number(lowest.Offered), lowest.Reason)
-	case flawErrors:
+	case judge.FlawErrors:
 		share, allowed := apart(words.Percent, r.ErrorShare(), s.MaxErrorShare, 100, "%")
 		return fmt.Sprintf("left %s of its requests without a proper answer, over the allowed %s", share, allowed)
-	case flawP99:
-		return "had " + missedP99(r.properP99MS(), stats.MS(s.RequireP99))
-	case flawSales:
+	case judge.FlawP99:
+		return "had " + missedP99(r.MarkedP99MS(), stats.MS(s.RequireP99))
+	case judge.FlawSales:
 		made, required := apart(words.Number, r.Summary.DurableSalesPerS.Median, s.RequireSalesPerS, 1, "")
 		return fmt.Sprintf("made %s sales/s, under the required %s", made, required)
-	case flawRisk:
-		return risksText(f.risks, 1)
+	case judge.FlawRisk:
+		return risksText(f.Risks, 1)
 	default:
-		return fmt.Sprintf("was not tested against the %s, which never fired%s", FaultWords(f.fault.Kind), r.missedIn(f.fault))
+		return fmt.Sprintf("was not tested against the %s, which never fired%s", record.FaultWords(f.Fault.Kind), missedIn(r, f.Fault))
 	}
 }
 
@@ -94,7 +96,7 @@ func missedP99(p99, required float64) string {
 }
 
 // missedIn is " in 2 of 6 trials", or nothing for a fault that missed them all.
-func (r *Result) missedIn(f FaultCount) string {
+func missedIn(r *record.Result, f judge.FaultCount) string {
 	return when(f.Missed < len(r.Trials), fmt.Sprintf(" in %d of %d trials", f.Missed, len(r.Trials)))
 }
 
@@ -109,7 +111,7 @@ var findingWords = map[audit.Finding]struct{ did, counted, noun, verb, object st
 }
 
 // harm is "loses coupons", "lose coupons" or "can lose coupons".
-func (r Risk) harm(subjects int) string {
+func harm(r judge.Risk, subjects int) string {
 	w := findingWords[r.Harm]
 	verb := cmp.Or(w.verb, "break")
 	if r.ByLuck {
@@ -119,9 +121,9 @@ func (r Risk) harm(subjects int) string {
 }
 
 // risksText is "loses coupons when an instance dies or when a reply is lost, and oversells when Redis loses writes".
-func risksText(risks []Risk, subjects int) string {
+func risksText(risks []judge.Risk, subjects int) string {
 	var parts []string
-	for _, g := range groupBy(risks, func(r Risk) string { return r.harm(subjects) }) {
+	for _, g := range groupBy(risks, func(r judge.Risk) string { return harm(r, subjects) }) {
 		var whens []string
 		for _, r := range g.members {
 			whens = append(whens, r.Hazard.When())
@@ -131,9 +133,9 @@ func risksText(risks []Risk, subjects int) string {
 	return strings.Join(parts, ", and ")
 }
 
-func (r *Result) briefFailure() string {
+func briefFailure(r *record.Result) string {
 	switch found := r.Summary.Findings.Found(); {
-	case r.Verdict != audit.Violated && r.Limit.violation() != nil:
+	case r.Verdict != audit.Violated && r.Limit.Violation() != nil:
 		return "violated the audit in a probe"
 	case r.Verdict != audit.Stalled && len(found) > 0:
 		return findingWords[found[0]].did
@@ -145,12 +147,12 @@ func (r *Result) briefFailure() string {
 }
 
 // failure says what went wrong in the first of a result's worst trials, and how often it did not hold.
-func (r *Result) failure() string {
-	probe := r.Limit.violation()
+func failure(r *record.Result) string {
+	probe := r.Limit.Violation()
 	if probe != nil && r.Verdict != audit.Violated {
-		return r.briefFailure() + " at " + words.Number(probe.Offered) + " requests/s"
+		return briefFailure(r) + " at " + words.Number(probe.Offered) + " requests/s"
 	}
-	worst := slices.IndexFunc(r.Trials, func(t Trial) bool { return t.Verdict == r.Verdict })
+	worst := slices.IndexFunc(r.Trials, func(t record.Trial) bool { return t.Verdict == r.Verdict })
 	trial := r.Trials[worst]
 	var did []string
 	if unanswered := trial.Outcomes.Unknown + trial.Outcomes.NotSent; r.Verdict == audit.Stalled {
@@ -165,19 +167,16 @@ func (r *Result) failure() string {
 	case len(r.Trials) == 1:
 		return words.List(did)
 	default:
-		return fmt.Sprintf("%s in trial %d (%s)", words.List(did), worst+1, r.VerdictText())
+		return fmt.Sprintf("%s in trial %d (%s)", words.List(did), worst+1, VerdictText(r))
 	}
 }
 
 // RiskText is "loses coupons when an instance dies" for a result that held and is ruled out for that, or nothing.
-func (r *Run) RiskText(i int) string {
-	result, s := &r.Results[i], r.SettingsOf(i)
-	if result.Verdict != audit.Held || r.IsGauntlet() {
-		return ""
-	}
-	for _, risk := range r.Listing(result.Strategy).Risks(s) {
-		if risk.among(s.MustSurvive) {
-			return risksText([]Risk{risk}, 1)
+func RiskText(run *record.Run, i int) string {
+	j := judge.New(run)
+	for _, f := range j.Flaws[i] {
+		if f.Kind == judge.FlawRisk && j.Held(i) && !IsGauntlet(run) {
+			return risksText(f.Risks[:1], 1)
 		}
 	}
 	return ""

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/words"
 )
@@ -24,7 +26,7 @@ func cutPrefixFold(text, prefix string) (rest string, found bool) {
 }
 
 // IsIncident reports whether the run sets broken points against fixed ones, and has no others.
-func (r *Run) IsIncident() bool {
+func IsIncident(r *record.Run) bool {
 	broken, fixed := 0, 0
 	for _, point := range r.Points {
 		if _, found := cutPrefixFold(point.Name, brokenPrefix); found {
@@ -37,13 +39,13 @@ func (r *Run) IsIncident() bool {
 }
 
 // incidentSide says what the broken, or the fixed, results showed.
-func (r *Run) incidentSide(side string) string {
+func incidentSide(r *record.Run, side string) string {
 	results := slices.DeleteFunc(r.AllResults(), func(i int) bool {
 		_, found := cutPrefixFold(r.Results[i].PointName, side)
 		return !found || !r.Results[i].Measured()
 	})
 	var parts []string
-	for _, g := range groupBy(results, func(i int) string { return r.Results[i].showed() }) {
+	for _, g := range groupBy(results, func(i int) string { return showed(&r.Results[i]) }) {
 		var who []string
 		for _, i := range g.members {
 			label := name(r.Results[i].Strategy)
@@ -58,33 +60,33 @@ func (r *Run) incidentSide(side string) string {
 }
 
 // showed is what a result did, with the trouble that is no finding.
-func (r *Result) showed() string {
-	trouble := words.List(r.trouble())
+func showed(r *record.Result) string {
+	trouble := words.List(trouble(r))
 	if trouble == "" && r.Verdict == audit.Held && r.ErrorShare() > 0 {
 		trouble = words.Percent(r.ErrorShare()) + " of its requests end without a proper answer"
 	}
 	switch {
 	case r.Verdict == audit.Held && trouble == "":
-		return r.VerdictText()
+		return VerdictText(r)
 	case r.Verdict == audit.Held:
 		return "kept the count right but had " + trouble
 	case trouble == "":
-		return r.failure()
+		return failure(r)
 	default:
-		return r.failure() + ", with " + trouble
+		return failure(r) + ", with " + trouble
 	}
 }
 
 // IsGauntlet reports whether the run has several points, each named after a hazard.
-func (r *Run) IsGauntlet() bool {
+func IsGauntlet(r *record.Run) bool {
 	return len(r.Points) > 1 &&
 		!slices.ContainsFunc(r.Points, func(p spec.Point) bool { return !slices.Contains(spec.Hazards, spec.Hazard(p.Name)) })
 }
 
 // asksWhatBreaks reports whether the run is about correctness alone, so that nobody misses a ranking.
-func (r *Run) asksWhatBreaks() bool { return r.IsIncident() || r.IsGauntlet() }
+func asksWhatBreaks(r *record.Run) bool { return IsIncident(r) || IsGauntlet(r) }
 
-func (r *Run) gauntletConclusion() string {
+func gauntletConclusion(r *record.Run) string {
 	m := NewMatrix(r)
 	var survivors, lucky, untested []string
 	broke := make([]int, len(m.Points))
@@ -95,7 +97,7 @@ func (r *Run) gauntletConclusion() string {
 			if cell.Verdict == "" {
 				continue
 			}
-			fault, idle := r.idleFault(cell.Result)
+			fault, idle := judge.IdleFault(r, cell.Result)
 			if cell.Verdict.WorseThan(audit.Held) && !idle {
 				broke[column]++
 			}
@@ -108,12 +110,12 @@ func (r *Run) gauntletConclusion() string {
 			untested = append(untested, row.Strategy)
 		} else if worst == audit.Held {
 			survivors = append(survivors, row.Strategy)
-			if slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Result >= 0 && r.wonARace(c.Result) }) {
+			if slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Result >= 0 && wonARace(r, c.Result) }) {
 				lucky = append(lucky, row.Strategy)
 			}
 		}
 	}
-	everywhere := "held under every hazard" + when(r.Status != Done, " that was tried")
+	everywhere := "held under every hazard" + when(r.Status != record.Done, " that was tried")
 	lead := "No strategy " + everywhere + "."
 	if len(survivors) > 0 {
 		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(m.Rows),
@@ -139,19 +141,19 @@ func (r *Run) gauntletConclusion() string {
 }
 
 // verdicts is the conclusion at one hazard of the gauntlet, which asks what breaks and not what to take.
-func (r *race) verdicts() string {
-	measured := slices.DeleteFunc(slices.Clone(r.point.Results), func(i int) bool { return !r.result(i).Measured() })
+func (r race) verdicts() string {
+	measured := slices.DeleteFunc(slices.Clone(r.Point.Results), func(i int) bool { return !r.Result(i).Measured() })
 	slices.SortStableFunc(measured, func(a, b int) int {
-		return slices.Index(audit.Verdicts, r.result(b).Verdict) - slices.Index(audit.Verdicts, r.result(a).Verdict)
+		return slices.Index(audit.Verdicts, r.Result(b).Verdict) - slices.Index(audit.Verdicts, r.Result(a).Verdict)
 	})
 	var parts []string
 	for _, g := range groupBy(measured, func(i int) string {
-		if fault, _ := r.run.idleFault(i); r.held(i) && fault.Missed > 0 {
+		if fault, _ := judge.IdleFault(r.Run, i); r.Held(i) && fault.Missed > 0 {
 			return "did not meet the fault"
 		}
-		return r.result(i).briefFailure()
+		return briefFailure(r.Result(i))
 	}) {
-		parts = append(parts, names(r.strategies(g.members))+" "+g.key)
+		parts = append(parts, names(r.Run.StrategiesOf(g.members))+" "+g.key)
 	}
 	return clauses(parts)
 }

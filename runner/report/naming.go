@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/words"
 )
 
@@ -21,7 +22,7 @@ func names(strategies []string) string {
 	return words.Some(quoted, mostNamed)
 }
 
-func (r *Run) resultName(i int) string {
+func resultName(r *record.Run, i int) string {
 	if point := r.PointLabel(i); point != "" {
 		return name(r.Results[i].Strategy) + " at " + point
 	}
@@ -39,7 +40,7 @@ func faster(ratio float64) (margin, than string) {
 	case ratio < 1.95:
 		return words.Percent(ratio-1) + " faster", "than"
 	default:
-		return strings.TrimSuffix(words.Times(ratio), "×") + " times as fast", "as"
+		return words.Factor(ratio) + " times as fast", "as"
 	}
 }
 

@@ -7,56 +7,58 @@ import (
 	"strings"
 
 	"locklab/runner/history"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
 // pace is a result's score in words.
-func (r *race) pace(i int) string {
-	if r.byLimit() {
-		return "a limit of " + r.result(i).Limit.Text()
+func (r race) pace(i int) string {
+	if r.ByLimit() {
+		return "a limit of " + LimitText(r.Result(i).Limit)
 	}
-	return words.Number(r.score(i)) + " sales/s" + when(r.listing(i).WriteBehind, " until durable")
+	return words.Number(r.Score(i)) + " sales/s" + when(r.Listing(i).WriteBehind, " until durable")
 }
 
 // at leads to a pace.
-func (r *race) at(i int) string {
-	if r.byLimit() {
+func (r race) at(i int) string {
+	if r.ByLimit() {
 		return "with " + r.pace(i)
 	}
 	return "at " + r.pace(i)
 }
 
-func (r *race) heldAt(i int) string {
-	return words.Capital(r.result(i).VerdictText()) + when(r.score(i) > 0, ", "+r.at(i))
+func (r race) heldAt(i int) string {
+	return VerdictText(r.Result(i)) + when(r.Score(i) > 0, ", "+r.at(i))
 }
 
-func (r *race) whyTied(tier []int, i int) string {
+func (r race) whyTied(tier []int, i int) string {
 	other := tier[0]
 	if other == i {
 		other = tier[1]
 	}
-	return r.heldAt(i) + ". No clear difference from " + name(r.result(other).Strategy) + "."
+	return words.Capital(r.heldAt(i)) + ". No clear difference from " + name(r.Result(other).Strategy) + "."
 }
 
-func (r *race) whySlower(winner, i int) string {
-	margin, _ := faster(stats.Ratio(r.score(winner), r.score(i)))
-	slower := fmt.Sprintf("Held, but %s, where %s was %s.", r.at(i), name(r.result(winner).Strategy), margin)
-	return words.Sentences(slower, r.result(i).bottleneck())
+func (r race) whySlower(winner, i int) string {
+	margin, _ := faster(stats.Ratio(r.Score(winner), r.Score(i)))
+	slower := fmt.Sprintf("Held, but %s, where %s was %s.", r.at(i), name(r.Result(winner).Strategy), margin)
+	return words.Sentences(slower, bottleneck(r.Result(i)))
 }
 
 // whyRuledOut gives all that was measured against a result. What is known of it matters only if there is nothing else.
-func (r *race) whyRuledOut(i int) string {
+func (r race) whyRuledOut(i int) string {
 	var reasons []string
-	for _, f := range r.flaws[i] {
-		if f.kind != flawRisk || r.held(i) {
-			reasons = append(reasons, r.full(i, f))
+	for _, f := range r.Flaws[i] {
+		if f.Kind != judge.FlawRisk || r.Held(i) {
+			reasons = append(reasons, r.words().full(i, f))
 		}
 	}
-	if r.held(i) {
-		return r.heldAt(i) + ", but " + strings.Join(reasons, "; ") + "."
+	if r.Held(i) {
+		return r.heldAt(i) + ", but " + strings.Join(reasons, "; ")
 	}
-	return words.Capital(strings.Join(reasons, "; ")) + "."
+	return strings.Join(reasons, "; ")
 }
 
 var phaseWords = map[string]string{
@@ -70,9 +72,9 @@ var phaseWords = map[string]string{
 
 // bottleneck names the largest part of the service time, and the retries if they matter.
 // The phases include their round trips, so added latency is named instead where it is most of the time.
-func (r *Result) bottleneck() string {
+func bottleneck(r *record.Result) string {
 	s := &r.Summary
-	service := slices.DeleteFunc(slices.Clone(s.TimeSpentMS), func(p Part) bool { return phaseWords[p.Name] == "" })
+	service := slices.DeleteFunc(slices.Clone(s.TimeSpentMS), func(p record.Part) bool { return phaseWords[p.Name] == "" })
 	var total float64
 	for _, part := range service {
 		total += part.Value
@@ -86,7 +88,7 @@ func (r *Result) bottleneck() string {
 	case latency > total/2:
 		did = append(did, fmt.Sprintf("spent %s of its service time on the added latency of its round trips", words.Percent(min(1, latency/total))))
 	default:
-		largest := slices.MaxFunc(service, func(a, b Part) int { return cmp.Compare(a.Value, b.Value) })
+		largest := slices.MaxFunc(service, func(a, b record.Part) int { return cmp.Compare(a.Value, b.Value) })
 		did = append(did, fmt.Sprintf("spent %s of its service time %s", words.Percent(largest.Value/total), phaseWords[largest.Name]))
 	}
 	if retries := s.RetriesPerSale.Median; retries > 1 {
@@ -96,11 +98,11 @@ func (r *Result) bottleneck() string {
 }
 
 // warnings say what the strategies of some results are known to break under, which must_survive has let pass.
-func (j *judgement) warnings(results []int) []string {
-	risks := func(i int) []Risk { return j.listing(i).Risks(j.settings[i]) }
+func (j judgement) warnings(results []int) []string {
+	risks := func(i int) []judge.Risk { return judge.Risks(j.Listing(i), j.Settings[i]) }
 	var warnings []string
 	for _, g := range groupBy(results, func(i int) string { return risksText(risks(i), 1) }) {
-		who := distinct(j.strategies(g.members))
+		who := distinct(j.Run.StrategiesOf(g.members))
 		known := words.Agree(len(who), "is", "are") + " not known to break under any hazard."
 		if g.key != "" {
 			known = risksText(risks(g.members[0]), len(who)) + ". must_survive allows that here."
@@ -111,24 +113,16 @@ func (j *judgement) warnings(results []int) []string {
 }
 
 // Warnings say what the strategies that a run recommends, at any point, are known to break under.
-func Warnings(run *Run) []string {
-	j := judge(run)
+func Warnings(run *record.Run) []string {
+	j := judgement{judge.New(run)}
 	var recommended []int
-	for _, r := range j.races() {
-		recommended = append(recommended, r.recommended(r.decide())...)
+	for _, r := range racesOf(j.Judgement) {
+		recommended = append(recommended, r.Recommended()...)
 	}
-	if run.asksWhatBreaks() {
+	if asksWhatBreaks(run) {
 		return nil
 	}
 	return j.warnings(recommended)
-}
-
-// recommended is the winners or, where none can be named, all that qualify.
-func (r *race) recommended(_ Decision, tiers [][]int) []int {
-	if tiers == nil {
-		return r.qualified
-	}
-	return tiers[0]
 }
 
 func distinct(texts []string) []string {

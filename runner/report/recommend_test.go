@@ -1,14 +1,19 @@
 package report_test
 
 import (
+	"math"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
+	"locklab/runner/judge"
+	"locklab/runner/record"
+	rt "locklab/runner/record/recordtest"
 	"locklab/runner/report"
-	rt "locklab/runner/report/reporttest"
 	"locklab/runner/spec"
 )
 
@@ -43,7 +48,7 @@ func play(c spec.Case, repeat int) *history.Trial {
 	return rt.Steady(map[string]float64{"fast": 2000, "twin": 1990, "slow": 500, "leaky": 7400, "leased": 100}[c.Strategy], repeat)
 }
 
-func runOf(t *testing.T, strategies string, lines ...string) *report.Run {
+func runOf(t *testing.T, strategies string, lines ...string) *record.Run {
 	t.Helper()
 	list := "strategies = ['" + strings.ReplaceAll(strategies, " ", "', '") + "']\n"
 	run, _ := rt.Run(t, list+strings.Join(lines, "\n"), play)
@@ -65,57 +70,57 @@ func TestConclusion(t *testing.T) {
 	const incident = "repeats = 1\npoints = [{name = 'broken', strategies = ['racy']}, {name = 'fixed: one instance', strategies = ['fast']}]"
 	for _, c := range []struct {
 		strategies, settings string
-		decision             report.Decision
+		decision             judge.Decision
 		want                 string
 	}{
-		{"racy slow fast", "", report.DecisionWinner, "Take “fast”: 2,050 sales/s, 4 times as fast as “slow”. “racy” oversold."},
-		{"twin slow fast", "", report.DecisionTie,
+		{"racy slow fast", "", judge.DecisionWinner, "Take “fast”: 2,050 sales/s, 4 times as fast as “slow”. “racy” oversold."},
+		{"twin slow fast", "", judge.DecisionTie,
 			"Take “fast” or “twin”: there is no clear difference between them, and the best figure is 2,050 sales/s."},
-		{"slow fast", "repeats = 3", report.DecisionTooFew,
+		{"slow fast", "repeats = 3", judge.DecisionTooFew,
 			"“fast” and “slow” qualify. There are too few repeats to say which is fastest: that takes at least 4."},
-		{"racy slow shy", "", report.DecisionOnly, "Take “slow”: 513 sales/s. “racy” oversold; “shy” left stock unsold."},
-		{"fast", "", report.DecisionOnly, "“fast” qualifies. It held in 6 trials, at 2,050 sales/s."},
-		{"racy shy", "", report.DecisionNone,
+		{"racy slow shy", "", judge.DecisionOnly, "Take “slow”: 513 sales/s. “racy” oversold; “shy” left stock unsold."},
+		{"fast", "", judge.DecisionOnly, "“fast” qualifies. It held in 6 trials, at 2,050 sales/s."},
+		{"racy shy", "", judge.DecisionNone,
 			"No strategy qualifies. The fastest is “racy”, with 5,000 sales/s, but it oversold. “shy” left stock unsold." + try},
-		{"fast slow", "stock = 0", report.DecisionNoSales, "“fast” and “slow” qualify, but there is no speed to rank: no buyer was told yes."},
-		{"fast slow", "require_p99 = '20ms'", report.DecisionOnly, "Take “fast”: 2,050 sales/s. “slow” missed the required p99."},
-		{"fast slow", "require_sales_per_s = 5000", report.DecisionNone, "No strategy qualifies. The fastest that held is “fast”, " +
+		{"fast slow", "stock = 0", judge.DecisionNoSales, "“fast” and “slow” qualify, but there is no speed to rank: no buyer was told yes."},
+		{"fast slow", "require_p99 = '20ms'", judge.DecisionOnly, "Take “fast”: 2,050 sales/s. “slow” missed the required p99."},
+		{"fast slow", "require_sales_per_s = 5000", judge.DecisionNone, "No strategy qualifies. The fastest that held is “fast”, " +
 			"with 2,050 sales/s, but it missed the required sales/s. “slow” missed the required sales/s." + try},
 
-		{"leaky fast slow leased", "", report.DecisionWinner, "Take “fast”: 2,050 sales/s. “leaky” is 3.7 times as fast, " +
+		{"leaky fast slow leased", "", judge.DecisionWinner, "Take “fast”: 2,050 sales/s. “leaky” is 3.7 times as fast, " +
 			"but loses coupons when an instance dies. “leased” oversells when a holder outlives its lease."},
-		{"leaky fast", "must_survive = ['redis-loss']", report.DecisionOnly,
+		{"leaky fast", "must_survive = ['redis-loss']", judge.DecisionOnly,
 			"Take “fast”: 2,050 sales/s. “leaky” is 3.7 times as fast, but oversells when Redis loses writes."},
-		{"leaky fast", "must_survive = ['stall', 'freeze']", report.DecisionWinner, "Take “leaky”: 7,585 sales/s, 3.7 times as fast as “fast”."},
-		{"leaky fast", "must_survive = []", report.DecisionWinner, "Take “leaky”: 7,585 sales/s, 3.7 times as fast as “fast”."},
-		{"leaky fast", "repeats = 1", report.DecisionOnly, "Take “fast”: 2,000 sales/s. “leaky” loses coupons when an instance dies."},
-		{"leaky", "", report.DecisionNone, "“leaky” does not qualify. It held in 6 trials, at 7,585 sales/s, but loses coupons when " +
+		{"leaky fast", "must_survive = ['stall', 'freeze']", judge.DecisionWinner, "Take “leaky”: 7,585 sales/s, 3.7 times as fast as “fast”."},
+		{"leaky fast", "must_survive = []", judge.DecisionWinner, "Take “leaky”: 7,585 sales/s, 3.7 times as fast as “fast”."},
+		{"leaky fast", "repeats = 1", judge.DecisionOnly, "Take “fast”: 2,000 sales/s. “leaky” loses coupons when an instance dies."},
+		{"leaky", "", judge.DecisionNone, "“leaky” does not qualify. It held in 6 trials, at 7,585 sales/s, but loses coupons when " +
 			"an instance dies or when a reply is lost, and oversells when Redis loses writes." + try},
-		{"leased", "watchdog = true", report.DecisionOnly, "“leased” qualifies. It held in 6 trials, at 103 sales/s."},
-		{"fast", "resends = 1\nrequest_key = false", report.DecisionNone, "“fast” does not qualify. It held in 6 trials, at 2,050 sales/s, but makes " +
+		{"leased", "watchdog = true", judge.DecisionOnly, "“leased” qualifies. It held in 6 trials, at 103 sales/s."},
+		{"fast", "resends = 1\nrequest_key = false", judge.DecisionNone, "“fast” does not qualify. It held in 6 trials, at 2,050 sales/s, but makes " +
 			"duplicate orders when a reply is lost. With resends and no request_key, every strategy makes duplicate orders when a reply is lost."},
-		{"hasty fast", "", report.DecisionOnly,
+		{"hasty fast", "", judge.DecisionOnly,
 			"Take “fast”: 2,050 sales/s. “hasty” is 2 times as fast, but left too many requests without a proper answer."},
-		{"hasty fast", "max_error_share = '50%'", report.DecisionWinner, "Take “hasty”: 4,100 sales/s, 2 times as fast as “fast”."},
+		{"hasty fast", "max_error_share = '50%'", judge.DecisionWinner, "Take “hasty”: 4,100 sales/s, 2 times as fast as “fast”."},
 
-		{"racy fast", incident, report.DecisionNone,
+		{"racy fast", incident, judge.DecisionNone,
 			"Broken: “racy” oversold by 10 coupons and miscounted the stock by 17 coupons. Fixed: “fast” (one instance) held in 1 trial."},
-		{"fast scaling racy", "sweep = {workers = [5, 10, 200]}", report.DecisionWinner,
+		{"fast scaling racy", "sweep = {workers = [5, 10, 200]}", judge.DecisionWinner,
 			"The winner changes: “fast” wins at workers = 5 and 10; “scaling” wins at workers = 200. “racy” oversold at every point."},
-		{"fast slow", "sweep = {workers = [5, 50]}", report.DecisionWinner, "Take “fast”: it wins at both points."},
-		{"fast scaling", "sweep = {workers = [5, 10, 50]}", report.DecisionWinner, "Take “fast”: it wins or ties for first at all 3 points."},
-		{"leaky scaling", "sweep = {workers = [5, 50]}", report.DecisionOnly,
+		{"fast slow", "sweep = {workers = [5, 50]}", judge.DecisionWinner, "Take “fast”: it wins at both points."},
+		{"fast scaling", "sweep = {workers = [5, 10, 50]}", judge.DecisionWinner, "Take “fast”: it wins or ties for first at all 3 points."},
+		{"leaky scaling", "sweep = {workers = [5, 50]}", judge.DecisionOnly,
 			"Take “scaling”: it wins at both points. At workers = 5, “leaky” is 37 times as fast, but loses coupons when an instance dies."},
-		{"leaky leased", "sweep = {workers = [5, 50]}", report.DecisionNone, "No strategy qualifies at any point. The fastest that held, " +
+		{"leaky leased", "sweep = {workers = [5, 50]}", judge.DecisionNone, "No strategy qualifies at any point. The fastest that held, " +
 			"though not clearly, is “leaky” at workers = 5, with 7,585 sales/s, but it loses coupons when an instance dies. " +
 			"“leased” oversells when a holder outlives its lease." + try},
-		{"scaling slow", "require_sales_per_s = 1000\nsweep = {workers = [5, 50]}", report.DecisionNone, "“scaling” wins at workers = 50. " +
+		{"scaling slow", "require_sales_per_s = 1000\nsweep = {workers = [5, 50]}", judge.DecisionNone, "“scaling” wins at workers = 50. " +
 			"No strategy qualifies at workers = 5. “slow” missed the required sales/s at every point; “scaling” missed the required sales/s at workers = 5."},
-		{"local fast", "repeats = 1\nsweep = {instances = [1, 2]}", report.DecisionTooFew, "“fast” wins at instances = 2. At instances = 1 there are " +
+		{"local fast", "repeats = 1\nsweep = {instances = [1, 2]}", judge.DecisionTooFew, "“fast” wins at instances = 2. At instances = 1 there are " +
 			"too few repeats to say which is fastest: that takes at least 4. “local” oversold at instances = 2."},
-		{"scaling", "sweep = {workers = [5, 50]}", report.DecisionOnly,
+		{"scaling", "sweep = {workers = [5, 50]}", judge.DecisionOnly,
 			"“scaling” at workers = 50 is fastest, with 2,050 sales/s; workers = 5 is clearly slower, with 205 sales/s."},
-		{"fast", "sweep = {workers = [5, 50]}", report.DecisionOnly,
+		{"fast", "sweep = {workers = [5, 50]}", judge.DecisionOnly,
 			"There is no clear difference between the 2 points that qualify; the best figure is 2,050 sales/s."},
 	} {
 		run := runOf(t, c.strategies, c.settings)
@@ -141,10 +146,10 @@ func TestConclusionTellsOfBystandersAndRetries(t *testing.T) {
 
 func TestAnUnfinishedRunSaysSo(t *testing.T) {
 	run := runOf(t, "fast absent")
-	run.Status = report.Running
+	run.Status = record.Running
 	equal(t, "while running", report.Conclusion(run), "The run is under way, with 6 of 12 trials done.")
-	equal(t, "its decision", report.Recommend(run)[0].Decision, report.DecisionPending)
-	run.Status = report.Cancelled
+	equal(t, "its decision", report.Recommend(run)[0].Decision, judge.DecisionPending)
+	run.Status = record.Cancelled
 	equal(t, "once cancelled", report.Conclusion(run),
 		"The run was cancelled after 6 of 12 trials. Take “fast”: 2,050 sales/s. “absent” was not measured.")
 	equal(t, "as a gate", report.Check(run), []string{"“absent” was not measured."})
@@ -153,10 +158,10 @@ func TestAnUnfinishedRunSaysSo(t *testing.T) {
 }
 
 func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
-	stoppedAfter := func(results int, run *report.Run) string {
-		run.Status = report.Cancelled
+	stoppedAfter := func(results int, run *record.Run) string {
+		run.Status = record.Cancelled
 		for i, c := range run.Cases()[results:] {
-			run.Results[results+i] = report.NewResult(c)
+			run.Results[results+i] = record.NewResult(c)
 		}
 		return report.Conclusion(run)
 	}
@@ -171,7 +176,7 @@ func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
 }
 
 func TestTheDefaultTitleLeavesOutWhatVaries(t *testing.T) {
-	equal(t, "title", report.DefaultTitle(runOf(t, "fast", "requests = 20", "sweep = {stock = [5, 10]}").Experiment), "fast, 20 requests, by stock")
+	equal(t, "title", record.DefaultTitle(runOf(t, "fast", "requests = 20", "sweep = {stock = [5, 10]}").Experiment), "fast, 20 requests, by stock")
 }
 
 func TestStandingsSayWhy(t *testing.T) {
@@ -179,11 +184,11 @@ func TestStandingsSayWhy(t *testing.T) {
 	run.Listings[3].BreaksUnder = []spec.Hazard{spec.Kill, spec.RedisLoss}
 	got := report.Recommend(run)[0]
 	equal(t, "standings", got.Standings, []report.Standing{
-		{Result: 3, Strategy: "fast", Place: report.PlaceTied, Rank: 1, Reason: "Held in 6 trials, at 2,050 sales/s. No clear difference from “twin”."},
-		{Result: 2, Strategy: "twin", Place: report.PlaceTied, Rank: 1, Reason: "Held in 6 trials, at 2,040 sales/s. No clear difference from “fast”."},
-		{Result: 1, Strategy: "slow", Place: report.PlaceSlower, Rank: 3,
+		{Standing: judge.Standing{Result: 3, Place: judge.PlaceTied, Rank: 1}, Strategy: "fast", Reason: "Held in 6 trials, at 2,050 sales/s. No clear difference from “twin”."},
+		{Standing: judge.Standing{Result: 2, Place: judge.PlaceTied, Rank: 1}, Strategy: "twin", Reason: "Held in 6 trials, at 2,040 sales/s. No clear difference from “fast”."},
+		{Standing: judge.Standing{Result: 1, Place: judge.PlaceSlower, Rank: 3}, Strategy: "slow",
 			Reason: "Held, but at 513 sales/s, where “fast” was 4 times as fast. It spent 75% of its service time in the steps that take a lock."},
-		{Result: 0, Strategy: "racy", Place: report.PlaceRuledOut,
+		{Standing: judge.Standing{Result: 0, Place: judge.PlaceRuledOut}, Strategy: "racy",
 			Reason: "Oversold by 10 coupons and miscounted the stock by 17 coupons in trial 1 (violated in 6 of 6 trials)."},
 	})
 	equal(t, "warnings", got.Warnings, []string{
@@ -215,15 +220,15 @@ func TestCheck(t *testing.T) {
 }
 
 func TestCaveats(t *testing.T) {
-	for want, spoil := range map[string]func(*report.Run){
-		"":                            func(*report.Run) {},
-		"Durability was switched off": func(r *report.Run) { r.Environment.Postgres.Fsync = "off" },
-		"Too few repeats":             func(r *report.Run) { *r = *runOf(t, "fast", "repeats = 5") },
-		"Noisy repeats: “noisy” ranged from 600 to 3,600 sales/s": func(r *report.Run) { *r = *runOf(t, "fast noisy") },
-		"The load generator ran late":                             func(r *report.Run) { r.Results[0].Summary.LatenessMS = 3 },
-		"The load generator was short of CPU":                     func(r *report.Run) { r.Results[0].Summary.CPUCores = 7.5 },
-		"The added latency overshot": func(r *report.Run) {
-			r.Settings.RedisLatency, r.Results[0].Summary.RedisDelayMS = ms, 2
+	for want, spoil := range map[string]func(*record.Run){
+		"":                            func(*record.Run) {},
+		"Durability was switched off": func(r *record.Run) { r.Environment.Postgres.Fsync = "off" },
+		"Too few repeats":             func(r *record.Run) { *r = *runOf(t, "fast", "repeats = 5") },
+		"Noisy repeats: “noisy” ranged from 600 to 3,600 sales/s": func(r *record.Run) { *r = *runOf(t, "fast noisy") },
+		"The load generator ran late":                             func(r *record.Run) { r.Results[0].Summary.LatenessMS = 3 },
+		"The load generator was short of CPU":                     func(r *record.Run) { r.Results[0].Summary.CPUCores = 7.5 },
+		"The added latency overshot": func(r *record.Run) {
+			r.Settings.RedisLatency, r.Results[0].Summary.RedisDelayMS = time.Millisecond, 2
 		},
 	} {
 		run := runOf(t, "fast")
@@ -241,7 +246,7 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	run.Listings[1].UsesRedis = true
 	run.Results[0].Trials[0].Faults = map[history.FaultKind]int{history.FaultStall: 1}
 	run.Results[2].Trials[0].Faults = run.Results[0].Trials[0].Faults
-	equal(t, "note", run.Faults(0)[0].Text(), "stall: fired once")
+	equal(t, "note", report.FaultText(judge.Faults(run, 0)[0]), "stall: fired once")
 	var cells []string
 	for _, row := range report.NewMatrix(run).Rows {
 		cells = append(cells, row.Cells[0].Text+", "+row.Cells[1].Text)
@@ -254,7 +259,7 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 }
 
 func TestSweepsAsData(t *testing.T) {
-	curves := report.NewCurves(runOf(t, "fast scaling", "sweep = {workers = [5, 200]}"), report.MetricSales)
+	curves := report.NewCurves(runOf(t, "fast scaling", "sweep = {workers = [5, 200]}"), record.MetricSales)
 	near(t, "the second line's second point", curves.Lines[1].Points[1].Estimate.Median, 8200)
 
 	var cells []string
@@ -262,4 +267,18 @@ func TestSweepsAsData(t *testing.T) {
 		cells = append(cells, strconv.Itoa(cell.X)+strconv.Itoa(cell.Y)+" "+cell.Label)
 	}
 	equal(t, "map", cells, []string{"00 fast", "01 fast", "10 tie: fast and scaling", "11 tie: fast and scaling", "20 scaling", "21 scaling"})
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
+func near(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if math.Abs(got-want) > want/500 {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
 }

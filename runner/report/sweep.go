@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
@@ -11,7 +13,7 @@ import (
 
 // Curves is one metric along the setting of a one-setting sweep.
 type Curves struct {
-	Metric Metric
+	Metric record.Metric
 	Key    string   // the swept setting
 	Values []string // its values, one per point
 	Lines  []Curve
@@ -30,7 +32,7 @@ type CurvePoint struct {
 }
 
 // NewCurves follows a metric along a run's sweep. It has no lines unless exactly one setting is swept.
-func NewCurves(run *Run, m Metric) Curves {
+func NewCurves(run *record.Run, m record.Metric) Curves {
 	if len(run.Sweep) != 1 {
 		return Curves{Metric: m}
 	}
@@ -62,14 +64,14 @@ type WinnerCell struct {
 }
 
 // NewWinnerMap lays a run's recommendations out on its sweep. It has no cells unless two settings are swept.
-func NewWinnerMap(run *Run) WinnerMap {
+func NewWinnerMap(run *record.Run) WinnerMap {
 	if len(run.Sweep) != 2 {
 		return WinnerMap{}
 	}
 	x, y := run.Sweep[0], run.Sweep[1]
 	m := WinnerMap{XKey: x.Key, YKey: y.Key, XValues: x.Values, YValues: y.Values}
-	for i, r := range judge(run).races() {
-		point, rec := r.point, r.recommend()
+	for i, r := range racesOf(judge.New(run)) {
+		point, rec := r.Point, r.recommend()
 		m.Cells = append(m.Cells, WinnerCell{
 			X: slices.Index(x.Values, point.Overrides[x.Key]), Y: slices.Index(y.Values, point.Overrides[y.Key]),
 			Point: i, Label: rec.Label(), Recommendation: rec,
@@ -81,15 +83,15 @@ func NewWinnerMap(run *Run) WinnerMap {
 // Label is the decision in a few words: "atomic", "tie: atomic and batch", "none qualifies".
 func (r Recommendation) Label() string {
 	switch r.Decision {
-	case DecisionWinner, DecisionOnly:
+	case judge.DecisionWinner, judge.DecisionOnly:
 		return words.List(r.Winners)
-	case DecisionTie:
+	case judge.DecisionTie:
 		return "tie: " + words.Some(r.Winners, 2)
-	case DecisionTooFew:
+	case judge.DecisionTooFew:
 		return "too few repeats"
-	case DecisionNoSales:
+	case judge.DecisionNoSales:
 		return "no speed to rank"
-	case DecisionNone:
+	case judge.DecisionNone:
 		return "none qualifies"
 	default:
 		return "not measured"
@@ -117,7 +119,7 @@ type MatrixCell struct {
 }
 
 // NewMatrix sets a run's strategies against its points.
-func NewMatrix(run *Run) Matrix {
+func NewMatrix(run *record.Run) Matrix {
 	var m Matrix
 	points := run.ByPoint()
 	rows := map[string]int{}
@@ -136,28 +138,28 @@ func NewMatrix(run *Run) Matrix {
 	return m
 }
 
-func matrixCell(run *Run, i int) MatrixCell {
+func matrixCell(run *record.Run, i int) MatrixCell {
 	result := &run.Results[i]
 	cell := MatrixCell{Result: i, Verdict: result.Verdict, Text: string(result.Verdict)}
-	fault, idle := run.idleFault(i)
+	fault, idle := judge.IdleFault(run, i)
 	switch found := result.Summary.Findings.Found(); {
 	case !result.Measured():
-		cell.Text = result.VerdictText()
+		cell.Text = VerdictText(result)
 	case result.Verdict != audit.Stalled && len(found) > 0:
 		cell.Text = found[0].Words() + " " + words.Count(result.Summary.Findings.Of(found[0]))
 	case result.Verdict == audit.Held && idle:
-		cell.Text, cell.Idle = fault.Note(), true
-	case result.Verdict == audit.Held && run.wonARace(i):
+		cell.Text, cell.Idle = faultNote(fault), true
+	case result.Verdict == audit.Held && wonARace(run, i):
 		cell.Text = "held this time"
 	}
 	if result.Verdict == audit.Held && result.ErrorShare() > run.SettingsOf(i).MaxErrorShare {
-		cell.Text += ", " + result.ErrorsText()
+		cell.Text += ", " + ErrorsText(result)
 	}
 	return cell
 }
 
 // wonARace reports whether a result's point is a hazard that its strategy survives only by luck.
-func (r *Run) wonARace(i int) bool {
+func wonARace(r *record.Run, i int) bool {
 	result := &r.Results[i]
-	return r.IsGauntlet() && slices.Contains(r.Listing(result.Strategy).MayBreakUnder, spec.Hazard(result.PointName))
+	return IsGauntlet(r) && slices.Contains(r.Listing(result.Strategy).MayBreakUnder, spec.Hazard(result.PointName))
 }

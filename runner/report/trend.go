@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"locklab/runner/audit"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
@@ -13,10 +14,10 @@ import (
 
 // Trend is one metric over time, for runs of the same experiment.
 type Trend struct {
-	Metric   Metric      `json:"metric"`
-	Sentence string      `json:"sentence"` // the latest run against the one before, over all their points
-	Notices  []string    `json:"notices"`  // what differs between the runs: machines, servers, source
-	Lines    []TrendLine `json:"lines"`
+	Metric   record.Metric `json:"metric"`
+	Sentence string        `json:"sentence"` // the latest run against the one before, over all their points
+	Notices  []string      `json:"notices"`  // what differs between the runs: machines, servers, source
+	Lines    []TrendLine   `json:"lines"`
 }
 
 // TrendLine is one strategy at one point.
@@ -38,9 +39,9 @@ type TrendPoint struct {
 }
 
 // NewTrend follows a metric through runs of one experiment, given in any order.
-func NewTrend(runs []*Run, m Metric) Trend {
-	runs = slices.DeleteFunc(slices.Clone(runs), func(r *Run) bool { return len(candidates(r)) == 0 })
-	slices.SortStableFunc(runs, func(a, b *Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
+func NewTrend(runs []*record.Run, m record.Metric) Trend {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r *record.Run) bool { return len(TrendLines([]*record.Run{r}, m)) == 0 })
+	slices.SortStableFunc(runs, func(a, b *record.Run) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	trend := Trend{
 		Metric: m, Lines: TrendLines(runs, m), Sentence: "A trend needs at least two runs of this experiment.",
 		Notices: notices(runs, func(some []int) string {
@@ -59,7 +60,7 @@ func NewTrend(runs []*Run, m Metric) Trend {
 		groups := matchResults(last, 0)
 		metrics := headlineMetrics(last)
 		if m.ID != metrics[0].ID {
-			metrics = []Metric{m}
+			metrics = []record.Metric{m}
 		}
 		told := changes{last, metrics, comparisonsIn(last, groups, metrics)}
 		trend.Sentence = fmt.Sprintf("The latest of %d runs, against the one before: %s", n, told.sentence(groups))
@@ -68,14 +69,14 @@ func NewTrend(runs []*Run, m Metric) Trend {
 }
 
 // TrendLines follows each result through runs of one experiment, given the oldest first.
-func TrendLines(runs []*Run, m Metric) []TrendLine {
+func TrendLines(runs []*record.Run, m record.Metric) []TrendLine {
 	lines := []TrendLine{}
 	for _, run := range runs {
 		for _, point := range run.ByPoint() {
 			s := run.SettingsOf(point.Results[0])
 			for _, i := range point.Results {
 				result := &run.Results[i]
-				if !result.Measured() && !result.judged(s) {
+				if !result.Measured() && !result.Settled(s) {
 					continue
 				}
 				at := slices.IndexFunc(lines, func(l TrendLine) bool { return l.Strategy == result.Strategy && l.settings == s })
@@ -90,7 +91,7 @@ func TrendLines(runs []*Run, m Metric) []TrendLine {
 }
 
 // At reports whether the line belongs to a point of one of the runs.
-func (l TrendLine) At(run *Run, point Point) bool {
+func (l TrendLine) At(run *record.Run, point record.Point) bool {
 	return l.settings == run.SettingsOf(point.Results[0]) &&
 		slices.ContainsFunc(point.Results, func(i int) bool { return run.Results[i].Strategy == l.Strategy })
 }

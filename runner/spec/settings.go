@@ -26,7 +26,7 @@ type Settings struct {
 	RedisLatency    time.Duration `key:"redis_latency" group:"application" default:"0" min:"0" max:"1s" label:"Redis latency" help:"Added to every round trip to Redis."`
 	BystanderRate   float64       `key:"bystander_rate" group:"application" default:"0" min:"0" max:"10000" label:"Bystander rate" help:"Unrelated queries a second that share the buyers' pool."`
 
-	LockWait  time.Duration `key:"lock_wait" group:"locks" default:"5s" min:"1ms" max:"1h" label:"Lock wait" help:"The longest wait for a lock or a pool connection."`
+	LockWait  time.Duration `key:"lock_wait" group:"locks" default:"5s" min:"1ms" max:"1h" label:"Lock wait" help:"The longest that a request waits in all, for locks and pool connections."`
 	Lease     time.Duration `key:"lease" group:"locks" default:"3s" min:"10ms" max:"1h" label:"Lease" help:"How long a Redis lock lives unless it is renewed."`
 	Watchdog  bool          `key:"watchdog" group:"locks" default:"false" label:"Watchdog" help:"Renew a held Redis lock every third of its lease."`
 	Poll      time.Duration `key:"poll" group:"locks" default:"10ms" min:"10us" max:"1m" label:"Poll" help:"The sleep between tries at a spin lock."`
@@ -53,7 +53,7 @@ type Settings struct {
 	Freeze         time.Duration `key:"freeze" group:"faults" default:"0" min:"0" max:"10m" label:"Freeze" help:"Stop one instance for this long, between a read and a write. Needs two instances."`
 	KillInstance   bool          `key:"kill_instance" group:"faults" default:"false" label:"Kill an instance" help:"Kill one instance between a read and a write. Needs two instances."`
 	RedisLoss      bool          `key:"redis_loss" group:"faults" default:"false" label:"Redis loss" help:"The trial's Redis keys fall back to the start of the sale, as after failover to a lagging replica."`
-	FaultAt        float64       `key:"fault_at" group:"faults" default:"0.5" min:"0" max:"1" label:"Fault at" help:"The share of the stock, or of the demand if that is less, that is sold before a freeze, kill or Redis loss."`
+	FaultAt        float64       `key:"fault_at" group:"faults" default:"0.5" min:"0" max:"1" label:"Fault at" help:"The share of what the requests can buy that is sold before a freeze, kill or Redis loss."`
 
 	Repeats int           `key:"repeats" group:"method" default:"6" min:"1" max:"100" label:"Repeats" help:"Trials per strategy; a 95% interval needs 6."`
 	Warmup  bool          `key:"warmup" group:"method" default:"true" label:"Warm-up" help:"Run each strategy briefly first, uncounted."`

@@ -17,7 +17,7 @@ import (
 	"locklab/runner/app"
 	"locklab/runner/arena"
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -136,7 +136,7 @@ func (s *Strategy) Design() app.Design {
 }
 
 // Listing is the part of the declaration that is stored with a run.
-func (s *Strategy) Listing() report.Listing {
+func (s *Strategy) Listing() record.Listing {
 	var source strings.Builder
 	for i, file := range append([]string{s.file}, s.BuildsOn...) {
 		text, _ := sources.ReadFile(file) // a test holds that they exist
@@ -149,7 +149,7 @@ func (s *Strategy) Listing() report.Listing {
 	for _, h := range slices.Concat(s.BreaksUnder, s.MayBreakUnder) {
 		harms[h] = cmp.Or(s.Harms[h], audit.Oversold)
 	}
-	return report.Listing{
+	return record.Listing{
 		ID: s.ID, Name: s.Name, Family: s.Family.String(), Colour: s.Colour,
 		Summary: s.Summary, How: s.How, Promise: s.Promise, When: s.When, Breaks: s.Breaks,
 		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder, Harms: harms,
@@ -159,8 +159,8 @@ func (s *Strategy) Listing() report.Listing {
 }
 
 // Listings describes every strategy, in the order of All.
-func Listings() []report.Listing {
-	var listings []report.Listing
+func Listings() []record.Listing {
+	var listings []record.Listing
 	for _, s := range All() {
 		listings = append(listings, s.Listing())
 	}

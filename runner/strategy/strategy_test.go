@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"locklab/runner/report"
+	"locklab/runner/judge"
 	"locklab/runner/spec"
 )
 
@@ -42,8 +42,8 @@ func TestTheDefaultExperiment(t *testing.T) {
 }
 
 func TestTheStandbysSurviveEveryHazard(t *testing.T) {
-	for _, id := range report.Standbys {
-		if risks := Find(id).Listing().Risks(spec.Defaults()); len(risks) > 0 {
+	for _, id := range judge.Standbys {
+		if risks := judge.Risks(Find(id).Listing(), spec.Defaults()); len(risks) > 0 {
 			t.Errorf("%s breaks under %v", id, risks)
 		}
 	}

@@ -76,11 +76,14 @@ func Percent(share float64) string {
 }
 
 // Times spells a ratio: "2.4×", "53×".
-func Times(ratio float64) string {
+func Times(ratio float64) string { return Factor(ratio) + "×" }
+
+// Factor is the number in a ratio: "2.4", "53".
+func Factor(ratio float64) string {
 	if ratio >= 10 {
-		return Number(math.Round(ratio)) + "×"
+		return Number(math.Round(ratio))
 	}
-	return Number(math.Round(ratio*10)/10) + "×"
+	return Number(math.Round(ratio*10) / 10)
 }
 
 // Delta spells a ratio as a change: "+12%", "−40%", and from a doubling on "2.4×".
@@ -119,17 +122,12 @@ func Some(items []string, most int) string {
 }
 
 // Capital starts text with a capital letter.
-func Capital(text string) string { return startWith(unicode.ToUpper, text) }
-
-// Lower starts text with a small letter, so that a sentence can go on with it.
-func Lower(text string) string { return startWith(unicode.ToLower, text) }
-
-func startWith(change func(rune) rune, text string) string {
+func Capital(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	if size == 0 {
 		return ""
 	}
-	return string(change(first)) + text[size:]
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
 // Sentences joins those that are not empty.

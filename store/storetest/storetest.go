@@ -5,6 +5,7 @@ package storetest
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"locklab/runner/history"
-	"locklab/runner/report"
+	"locklab/runner/measure"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/store"
@@ -36,24 +38,25 @@ func Experiment(strategies ...string) spec.Experiment {
 
 // Run returns a finished run and the records of its shown trials.
 // The strategy "none" oversells; the others hold, each faster than the one before.
-func Run(experiment spec.Experiment) (*report.Run, map[int][]byte) {
-	run := report.NewRun(experiment)
-	run.Status, run.StartedAt, run.FinishedAt = report.Done, run.CreatedAt, run.CreatedAt.Add(10*time.Second)
+func Run(experiment spec.Experiment) (*record.Run, map[int][]byte) {
+	run := record.NewRun(experiment)
+	run.Status, run.StartedAt, run.FinishedAt = record.Done, run.CreatedAt, run.CreatedAt.Add(10*time.Second)
 	for _, id := range experiment.Raced() {
-		run.Listings = append(run.Listings, report.Listing{ID: id, Name: id, Colour: "#0072b2", Source: strings.Repeat("// listing\n", 300)})
+		run.Listings = append(run.Listings, record.Listing{ID: id, Name: id, Colour: "#0072b2", Source: strings.Repeat("// listing\n", 300)})
 	}
 	records := map[int][]byte{}
 	for i, c := range experiment.Cases() {
-		result := report.NewResult(c)
+		result := record.NewResult(c)
 		var sales []*history.Trial
+		var measured []measure.Trial
 		for range c.Settings.Repeats {
 			sale := Sale(c, 2*time.Millisecond/time.Duration(i+1), uint64(len(sales)))
 			sales = append(sales, sale)
-			result.Add(report.Measure(sale, c.Settings))
+			measured = append(measured, measure.Of(sale, c.Settings))
+			measure.Fill(&result, measured...)
 		}
-		result.Prune()
 		run.Results = append(run.Results, result)
-		records[i] = report.EncodeRecords(sales[result.Shown])
+		records[i] = record.EncodeRecords(sales[result.Shown])
 	}
 	return run, records
 }
@@ -120,13 +123,13 @@ func Fill(tb testing.TB, url string, n int) []string {
 }
 
 // variant is the model under another name, without its results.
-func variant(model *report.Run, i int) *report.Run {
+func variant(model *record.Run, i int) *record.Run {
 	experiment := model.Experiment
 	experiment.Title = fmt.Sprintf("Sale %d of the spring campaign", i)
 	experiment.Notes = "A rehearsal on staging with the pool that production has, to choose between the row lock and the script."
 	experiment.Tags = []string{fmt.Sprintf("team-%d", i%20)}
 	experiment.Settings.Workers = 1 + i%100
-	run := report.NewRun(experiment)
+	run := record.NewRun(experiment)
 	earlier := -time.Duration(i) * time.Hour
 	run.Status, run.Environment = model.Status, model.Environment
 	run.CreatedAt, run.StartedAt, run.FinishedAt = model.CreatedAt.Add(earlier), model.StartedAt.Add(earlier), model.FinishedAt.Add(earlier)
@@ -147,4 +150,13 @@ func copyResults(tb testing.TB, url, from string, to []string) {
 		INSERT INTO locklab.results SELECT id, result, shown, body
 		FROM unnest($2::text[]) id, locklab.results WHERE run_id = $1 ORDER BY id, result`, from, to)
 	Exec(tb, url, "VACUUM ANALYZE locklab.runs, locklab.documents, locklab.results")
+}
+
+// AddTrial gives a result one more sale. All of its trials share that one's charts.
+func AddTrial(r *record.Result, c spec.Case, pace time.Duration) {
+	trials := slices.Repeat([]measure.Trial{measure.Of(Sale(c, pace, 1), c.Settings)}, len(r.Trials)+1)
+	for i, earlier := range r.Trials {
+		trials[i].Trial = earlier
+	}
+	measure.Fill(r, trials...)
 }

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 )
 
 const csvHeader = "strategy,point,trial,request,buyer,instance,items,outcome,orders,attempts,due_ms,start_ms,end_ms,service_ms,response_ms\n"
 
 // WriteCSV streams a row for each request of each result's shown trial.
-func WriteCSV(w io.Writer, run *report.Run, records Records) error {
+func WriteCSV(w io.Writer, run *record.Run, records Records) error {
 	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for the next write
 	_, _ = out.WriteString(csvHeader)
 	for i := range run.Results {
@@ -27,7 +27,7 @@ func WriteCSV(w io.Writer, run *report.Run, records Records) error {
 			continue
 		}
 		prefix := rowPrefix(run, i)
-		err = run.DecodeRecords(i, packed, func(r *report.Record) error {
+		err = run.DecodeRecords(i, packed, func(r *record.Record) error {
 			_, err := out.Write(appendRecord(append(out.AvailableBuffer(), prefix...), r))
 			return err
 		})
@@ -39,7 +39,7 @@ func WriteCSV(w io.Writer, run *report.Run, records Records) error {
 }
 
 // rowPrefix holds the cells that a result's rows share. They are the only ones that can need quoting.
-func rowPrefix(run *report.Run, i int) []byte {
+func rowPrefix(run *record.Run, i int) []byte {
 	var row bytes.Buffer
 	cells := []string{inert(run.Results[i].Strategy), inert(run.PointLabel(i)), strconv.Itoa(run.Results[i].Shown + 1)}
 	_ = csv.NewWriter(&row).WriteAll([][]string{cells}) // a buffer does not fail
@@ -54,7 +54,7 @@ func inert(cell string) string {
 	return cell
 }
 
-func appendRecord(row []byte, r *report.Record) []byte {
+func appendRecord(row []byte, r *record.Record) []byte {
 	number := func(n int) { row = strconv.AppendInt(append(row, ','), int64(n), 10) }
 	number(r.ID)
 	number(int(r.Buyer))

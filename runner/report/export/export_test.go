@@ -12,8 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"locklab/runner/history"
+	"locklab/runner/record"
+	rt "locklab/runner/record/recordtest"
 	"locklab/runner/report"
-	rt "locklab/runner/report/reporttest"
 	"locklab/runner/spec"
 )
 
@@ -28,7 +29,7 @@ points = [{name = "=1+1, \"quoted\"", workers = 5}, {name = "plain"}]`
 	swept = "strategies = ['racy', 'steady']\nrepeats = 1\nsweep = {workers = [5, 50]}"
 )
 
-func example(t testing.TB, experiment string) (*report.Run, map[int][]byte) {
+func example(t testing.TB, experiment string) (*record.Run, map[int][]byte) {
 	t.Helper()
 	return rt.Run(t, experiment, func(c spec.Case, repeat int) *history.Trial {
 		if c.Strategy == "racy" {
@@ -51,7 +52,7 @@ func written(t testing.TB, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func asJSON(t testing.TB, run *report.Run, records map[int][]byte) string {
+func asJSON(t testing.TB, run *record.Run, records map[int][]byte) string {
 	t.Helper()
 	return written(t, func(w io.Writer) error { return WriteJSON(w, run, from(records)) })
 }
@@ -90,9 +91,9 @@ func TestRecordsOfManyPartsComeBack(t *testing.T) {
 
 func TestRunsWithoutRecordsOrResultsAreImported(t *testing.T) {
 	run, _ := example(t, swept)
-	unstarted := report.NewRun(run.Experiment)
-	unstarted.Status = report.Cancelled
-	for _, run := range []*report.Run{run, unstarted} {
+	unstarted := record.NewRun(run.Experiment)
+	unstarted.Status = record.Cancelled
+	for _, run := range []*record.Run{run, unstarted} {
 		file := written(t, func(w io.Writer) error { return WriteJSON(w, run, nil) })
 		if got, records, err := ReadJSON(strings.NewReader(file)); err != nil || got.ID != run.ID || len(records) > 0 {
 			t.Errorf("%s: %d records, error %v", run.Status, len(records), err)
@@ -221,10 +222,10 @@ func renderIfAccepted(t *testing.T, file string) (accepted bool) {
 		return false
 	}
 	report.Check(run)
-	report.NewCurves(run, report.MetricSales)
+	report.NewCurves(run, record.MetricSales)
 	report.NewWinnerMap(run)
-	report.NewTrend([]*report.Run{run, run}, report.MetricSales)
-	if _, err := report.Compare([]*report.Run{run, run}, 0); err != nil {
+	report.NewTrend([]*record.Run{run, run}, record.MetricSales)
+	if _, err := report.Compare([]*record.Run{run, run}, 0); err != nil {
 		t.Fatal(err)
 	}
 	written(t, func(w io.Writer) error { return errors.Join(WriteMarkdown(w, run), WriteCSV(w, run, from(records))) })

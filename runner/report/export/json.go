@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 )
 
@@ -19,7 +20,7 @@ type Records func(result int) ([]byte, error)
 // document is a run with what is concluded from it. The conclusions are for
 // readers of the file: an import draws them afresh.
 type document struct {
-	*report.Run
+	*record.Run
 	Conclusion      string                  `json:"conclusion"`
 	Caveats         []string                `json:"caveats"`
 	Recommendations []report.Recommendation `json:"recommendations"`
@@ -35,7 +36,7 @@ type part struct {
 const partBytes = 512 << 10
 
 // WriteJSON writes a run, and its per-request records unless records is nil.
-func WriteJSON(w io.Writer, run *report.Run, records Records) error {
+func WriteJSON(w io.Writer, run *record.Run, records Records) error {
 	body, err := json.MarshalIndent(document{
 		Run: run, Conclusion: report.Conclusion(run), Recommendations: report.Recommend(run),
 		Caveats: append([]string{}, report.Caveats(run, run.AllResults())...),
@@ -54,7 +55,7 @@ func WriteJSON(w io.Writer, run *report.Run, records Records) error {
 	return out.Flush()
 }
 
-func writeRecords(out *bufio.Writer, run *report.Run, records Records) error {
+func writeRecords(out *bufio.Writer, run *record.Run, records Records) error {
 	_, _ = out.WriteString(",\n \"records\": [\n")
 	encoder, separator := json.NewEncoder(out), "  "
 	for result := range run.Results {

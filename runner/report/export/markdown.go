@@ -6,15 +6,16 @@ import (
 	"regexp"
 	"strings"
 
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/report"
-	"locklab/runner/report/witness"
 	"locklab/runner/spec"
 	"locklab/runner/words"
 )
 
 // WriteMarkdown writes a run as a decision record: the answer, the evidence,
 // and what it takes to run it again.
-func WriteMarkdown(w io.Writer, run *report.Run) error {
+func WriteMarkdown(w io.Writer, run *record.Run) error {
 	m := &markdown{run: run}
 	m.heading(1, run.Title)
 	m.paragraph(fmt.Sprintf("A locklab run of %s, id %s.", run.CreatedAt.UTC().Format("2 January 2006, 15:04 UTC"), run.ID))
@@ -27,7 +28,7 @@ func WriteMarkdown(w io.Writer, run *report.Run) error {
 	m.paragraph(report.Conclusion(run))
 	m.quote(run.Error)
 	m.list(report.Caveats(run, run.AllResults()))
-	if run.IsGauntlet() {
+	if report.IsGauntlet(run) {
 		m.table(matrixTable(run), len(run.Points)+1)
 	}
 	points := run.ByPoint()
@@ -41,7 +42,7 @@ func WriteMarkdown(w io.Writer, run *report.Run) error {
 }
 
 // matrixTable is a run's matrix of strategies and points, as text.
-func matrixTable(run *report.Run) report.Table {
+func matrixTable(run *record.Run) report.Table {
 	matrix := report.NewMatrix(run)
 	table := report.Table{Columns: append([]string{"Strategy"}, matrix.Points...)}
 	for _, row := range matrix.Rows {
@@ -57,23 +58,23 @@ func matrixTable(run *report.Run) report.Table {
 // markdown builds a document. Every method escapes what it is given.
 type markdown struct {
 	strings.Builder
-	run *report.Run
+	run *record.Run
 }
 
-func (m *markdown) point(point report.Point, recommendation report.Recommendation) {
+func (m *markdown) point(point record.Point, recommendation report.Recommendation) {
 	if point.Label == "" {
 		m.heading(2, "Results")
 	} else {
 		m.heading(2, "Results: "+point.Label)
 		m.paragraph(recommendation.Sentence)
 	}
-	m.table(m.run.Table(point.Results), report.TextColumns)
+	m.table(report.ResultsTable(m.run, point.Results), report.TextColumns)
 
 	var reasons []string
 	for _, standing := range recommendation.Standings {
-		sentences := append([]string{standing.Strategy + ":", standing.Reason}, m.run.Results[standing.Result].Notes()...)
-		for _, note := range m.run.Faults(standing.Result) {
-			sentences = append(sentences, words.Capital(note.Text())+".")
+		sentences := append([]string{standing.Strategy + ":", standing.Reason}, report.Notes(&m.run.Results[standing.Result])...)
+		for _, note := range judge.Faults(m.run, standing.Result) {
+			sentences = append(sentences, words.Capital(report.FaultText(note))+".")
 		}
 		reasons = append(reasons, words.Sentences(sentences...))
 	}
@@ -91,7 +92,7 @@ func (m *markdown) point(point report.Point, recommendation report.Recommendatio
 	}
 }
 
-func (m *markdown) witness(w witness.Witness) {
+func (m *markdown) witness(w record.Witness) {
 	fmt.Fprintf(m, "**%s.** %s\n\n", escape(w.Subject.Title()), escape(w.Text()))
 	var lines []string
 	for _, wait := range w.Waits {
@@ -122,14 +123,14 @@ func (m *markdown) setup() {
 	settings := report.Table{Columns: []string{"Setting", "Value"}}
 	basics := spec.Groups()[0].ID
 	for _, f := range spec.Fields() {
-		if value := m.run.SettingText(f); f.Group == basics || value != f.Default {
+		if value := report.SettingText(m.run, f); f.Group == basics || value != f.Default {
 			settings.Rows = append(settings.Rows, []string{f.Key, value})
 		}
 	}
 	m.table(settings, len(settings.Columns))
 
 	var facts []string
-	for _, fact := range m.run.Environment.Facts() {
+	for _, fact := range report.Facts(m.run.Environment) {
 		facts = append(facts, fact.Name+": "+fact.Value)
 	}
 	if len(facts) > 0 {

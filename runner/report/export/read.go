@@ -11,7 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"locklab/runner/report"
+	"locklab/runner/measure"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
@@ -36,7 +37,7 @@ func (r refusal) Unwrap() error { return r.error }
 
 // ReadJSON reads an exported run and its per-request records, by result. The
 // file is not trusted. Errors are for a user to read.
-func ReadJSON(file io.Reader) (*report.Run, map[int][]byte, error) {
+func ReadJSON(file io.Reader) (*record.Run, map[int][]byte, error) {
 	whole := &budget{file, MaxImportBytes}
 	r := reader{
 		value: &budget{from: transform.NewReader(whole, unicode.BOMOverride(encoding.UTF8Validator))},
@@ -83,11 +84,11 @@ type reader struct {
 
 	head      map[string]json.RawMessage
 	headBytes int
-	results   []report.Result
+	results   []record.Result
 	records   map[int][]byte
 }
 
-func (r *reader) read() (*report.Run, error) {
+func (r *reader) read() (*record.Run, error) {
 	r.value.left = maxHeadBytes
 	if token, err := r.decoder.Token(); errors.As(err, &refusal{}) {
 		return nil, err
@@ -118,7 +119,7 @@ func (r *reader) read() (*report.Run, error) {
 func (r *reader) member(key string) error {
 	switch key {
 	case "results":
-		r.results = []report.Result{}
+		r.results = []record.Result{}
 		return r.list(key, r.result)
 	case "records":
 		return r.list(key, r.part)
@@ -133,8 +134,8 @@ func (r *reader) member(key string) error {
 	}
 	// The format comes early, so a newer file is named as such before its results can fail to parse.
 	var format int
-	if key == "format" && json.Unmarshal(value, &format) == nil && format > report.Format {
-		return refusal{fmt.Errorf("the file has format %d, from a newer locklab; this one reads up to format %d, so upgrade it", format, report.Format)}
+	if key == "format" && json.Unmarshal(value, &format) == nil && format > record.Format {
+		return refusal{fmt.Errorf("the file has format %d, from a newer locklab; this one reads up to format %d, so upgrade it", format, record.Format)}
 	}
 	return nil
 }
@@ -159,7 +160,7 @@ func (r *reader) result() error {
 	if len(r.results) == spec.MaxCases {
 		return refusal{fmt.Errorf("%w: it has more than %d results", ErrTooLarge, spec.MaxCases)}
 	}
-	var result report.Result
+	var result record.Result
 	if err := r.decoder.Decode(&result); err != nil {
 		return err
 	}
@@ -176,13 +177,13 @@ func (r *reader) part() error {
 		return err
 	}
 	if p.Result < 0 || p.Result >= spec.MaxCases || len(p.Data) == 0 {
-		return report.ErrDamagedRecords
+		return record.ErrDamagedRecords
 	}
 	r.records[p.Result] = append(r.records[p.Result], p.Data...)
 	return nil
 }
 
-func (r *reader) assemble() (*report.Run, error) {
+func (r *reader) assemble() (*record.Run, error) {
 	if r.head["format"] == nil {
 		return nil, refusal{errNotARun}
 	}
@@ -190,12 +191,12 @@ func (r *reader) assemble() (*report.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := new(report.Run)
+	run := new(record.Run)
 	if err := json.Unmarshal(head, run); err != nil {
 		return nil, err
 	}
 	run.Results = r.results
-	if run.Format != report.Format {
+	if run.Format != record.Format {
 		return nil, fmt.Errorf("there is no format %d", run.Format)
 	}
 	if !run.Status.Ended() {
@@ -205,17 +206,17 @@ func (r *reader) assemble() (*report.Run, error) {
 		return nil, err
 	}
 	// A file that was edited by hand gets the verdicts that its counts give, and the labels that the form would have.
-	run.Recount()
+	measure.Recount(run)
 	labels, err := spec.Labels{Title: run.Title, Notes: run.Notes, Tags: run.Tags}.Clean()
 	if err != nil {
 		return nil, err
 	}
-	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, report.DefaultTitle(run.Experiment)), labels.Notes, labels.Tags
+	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, record.DefaultTitle(run.Experiment)), labels.Notes, labels.Tags
 	return run, r.checkRecords(run)
 }
 
 // checkRecords decodes them all, so that a CSV export cannot fail later.
-func (r *reader) checkRecords(run *report.Run) error {
+func (r *reader) checkRecords(run *record.Run) error {
 	requests := 0
 	for result := range r.records {
 		if result >= len(run.Results) || !run.Results[result].Measured() {
@@ -227,7 +228,7 @@ func (r *reader) checkRecords(run *report.Run) error {
 		return refusal{ErrTooLarge}
 	}
 	for result, packed := range r.records {
-		if err := run.DecodeRecords(result, packed, func(*report.Record) error { return nil }); err != nil {
+		if err := run.DecodeRecords(result, packed, func(*record.Record) error { return nil }); err != nil {
 			return err
 		}
 	}

@@ -4,12 +4,12 @@ import (
 	"time"
 
 	"locklab/runner/audit"
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
 // Listings prints a line for each strategy, under its family.
-func (p *Printer) Listings(listings []report.Listing) {
+func (p *Printer) Listings(listings []record.Listing) {
 	var family [][2]string
 	for i, l := range listings {
 		family = append(family, [2]string{l.ID, l.Summary})
@@ -22,7 +22,7 @@ func (p *Printer) Listings(listings []report.Listing) {
 }
 
 // Explanations prints all that is said of each strategy.
-func (p *Printer) Explanations(listings []report.Listing) {
+func (p *Printer) Explanations(listings []record.Listing) {
 	for _, l := range listings {
 		p.heading(l.ID + ": " + l.Name)
 		p.definitions([][2]string{{"Works", l.How}, {"Promises", l.Promise}, {"Use it", l.When}, {"Breaks", l.Breaks}})
@@ -50,7 +50,7 @@ func (p *Printer) Presets(presets []spec.Preset) {
 type Entry struct {
 	ID        string
 	CreatedAt time.Time
-	Status    report.Status
+	Status    record.Status
 	Verdict   audit.Verdict // the worst
 	Title     string
 	Tags      []string

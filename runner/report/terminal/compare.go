@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"locklab/runner/record"
 	"locklab/runner/report"
 )
 
@@ -37,7 +38,7 @@ func (p *Printer) Comparison(c report.Comparison, allSettings bool) {
 }
 
 // matchup has a column for each run, since there are fewer runs than metrics as a rule.
-func (p *Printer) matchup(group report.Matchup, metrics []report.Metric) {
+func (p *Printer) matchup(group report.Matchup, metrics []record.Metric) {
 	headings := []string{""}
 	rows := [][]cell{cells(plain, "Verdict")}
 	for _, m := range metrics {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"locklab/runner/report"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/words"
 )
@@ -33,12 +33,12 @@ func NewProgress(w io.Writer, e spec.Experiment) *Progress {
 }
 
 // Show takes the run's latest state; position is the number of runs ahead of it.
-func (p *Progress) Show(status report.Status, position int, at report.Progress) {
-	if status == report.Queued && position > 0 && position != p.position {
+func (p *Progress) Show(status record.Status, position int, at record.Progress) {
+	if status == record.Queued && position > 0 && position != p.position {
 		p.position = position
 		_, _ = fmt.Fprintf(p.out, "Waiting in the queue, behind %s.\n", words.Plural(position, "run"))
 	}
-	if status != report.Running || p.columns == 0 || at.Trials == 0 {
+	if status != record.Running || p.columns == 0 || at.Trials == 0 {
 		return
 	}
 	if p.bar == nil {
@@ -52,7 +52,7 @@ func (p *Progress) Show(status report.Status, position int, at report.Progress) 
 	_ = p.bar.Set(min(barSteps-1, int(barSteps*done/float64(at.Trials)))) // a full bar would draw no more
 }
 
-func (p *Progress) describe(at report.Progress) string {
+func (p *Progress) describe(at record.Progress) string {
 	text := fmt.Sprintf("trial %d of %d", min(at.TrialsDone+1, at.Trials), at.Trials)
 	if at.LeftMS > 0 {
 		left := time.Duration(at.LeftMS * float64(time.Millisecond))

@@ -4,23 +4,24 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/judge"
+	"locklab/runner/record"
 	"locklab/runner/report"
-	"locklab/runner/report/witness"
 	"locklab/runner/spec"
 	"locklab/runner/words"
 )
 
 // Run prints a run from the top down: the conclusion, the figures and evidence
 // at each point, what not to trust, and where it was measured.
-func (p *Printer) Run(run *report.Run) {
+func (p *Printer) Run(run *record.Run) {
 	p.Labels(run)
 	p.block()
 	p.wrap(bold, "", "", words.Sentences(report.Conclusion(run), run.Error))
-	if !slices.ContainsFunc(run.Results, func(r report.Result) bool { return r.Measured() || r.Limit != nil }) {
+	if !slices.ContainsFunc(run.Results, func(r record.Result) bool { return r.Measured() || r.Limit != nil }) {
 		return
 	}
 	switch {
-	case run.IsGauntlet():
+	case report.IsGauntlet(run):
 		p.matrix(run)
 	case len(run.Sweep) == 2 && len(run.Strategies) > 1:
 		p.winnerMap(report.NewWinnerMap(run))
@@ -33,12 +34,12 @@ func (p *Printer) Run(run *report.Run) {
 
 	var settings []string
 	for _, f := range spec.Fields() {
-		if value := run.SettingText(f); value != f.Default {
+		if value := report.SettingText(run, f); value != f.Default {
 			settings = append(settings, f.Key+" = "+value)
 		}
 	}
 	facts := [][2]string{{"Settings", strings.Join(settings, ", ")}}
-	for _, fact := range run.Environment.Facts() {
+	for _, fact := range report.Facts(run.Environment) {
 		facts = append(facts, [2]string{fact.Name, fact.Value})
 	}
 	p.heading("Measured on")
@@ -46,7 +47,7 @@ func (p *Printer) Run(run *report.Run) {
 }
 
 // Labels prints a run's title, tags and notes.
-func (p *Printer) Labels(run *report.Run) {
+func (p *Printer) Labels(run *record.Run) {
 	p.heading(withTags(run.Title, run.Tags))
 	if run.Notes != "" {
 		p.wrap(faint, "", "", run.Notes)
@@ -62,9 +63,9 @@ func withTags(title string, tags []string) string {
 
 // points gives each point its own table, unless no strategies compete at any:
 // then it is the points that are to be compared, in one table.
-func (p *Printer) points(run *report.Run) {
+func (p *Printer) points(run *record.Run) {
 	points := run.ByPoint()
-	if len(points) > 1 && (len(points) == len(run.Results) || run.IsIncident()) {
+	if len(points) > 1 && (len(points) == len(run.Results) || report.IsIncident(run)) {
 		p.block()
 		p.results(run, run.AllResults(), run.ResultLabel)
 		p.section("Before you choose", report.Warnings(run))
@@ -86,8 +87,8 @@ func (p *Printer) points(run *report.Run) {
 }
 
 // results prints their table, then what else there is to say of each.
-func (p *Printer) results(run *report.Run, results []int, label func(result int) string) {
-	table := run.Table(results)
+func (p *Printer) results(run *record.Run, results []int, label func(result int) string) {
+	table := report.ResultsTable(run, results)
 	rows := make([][]cell, len(results))
 	for row, i := range results {
 		rows[row] = cells(plain, table.Rows[row]...)
@@ -98,10 +99,10 @@ func (p *Printer) results(run *report.Run, results []int, label func(result int)
 
 	for _, i := range results {
 		result := &run.Results[i]
-		notes := result.Notes()
-		for _, fault := range run.Faults(i) {
+		notes := report.Notes(result)
+		for _, fault := range judge.Faults(run, i) {
 			if fault.Tested() { // the table has the others
-				notes = append(notes, words.Capital(fault.Text())+".")
+				notes = append(notes, words.Capital(report.FaultText(fault))+".")
 			}
 		}
 		if len(notes)+len(result.Detail.Witnesses) > 0 {
@@ -116,7 +117,7 @@ func (p *Printer) results(run *report.Run, results []int, label func(result int)
 	}
 }
 
-func (p *Printer) witness(w witness.Witness) {
+func (p *Printer) witness(w record.Witness) {
 	const lead, indent = "      ", "        "
 	p.item(w.Subject.Title() + ": " + w.Text())
 	for _, lane := range w.Lanes {
@@ -129,9 +130,9 @@ func (p *Printer) witness(w witness.Witness) {
 
 func (p *Printer) standings(r report.Recommendation) {
 	ruledOut := func(s report.Standing) bool {
-		return s.Place == report.PlaceRuledOut || s.Place == report.PlaceUntested
+		return s.Place == judge.PlaceRuledOut || s.Place == judge.PlaceUntested
 	}
-	if r.Decision == report.DecisionTooFew && !slices.ContainsFunc(r.Standings, ruledOut) || r.Decision == report.DecisionPending {
+	if r.Decision == judge.DecisionTooFew && !slices.ContainsFunc(r.Standings, ruledOut) || r.Decision == judge.DecisionPending {
 		return
 	}
 	var reasons [][2]string
@@ -142,7 +143,7 @@ func (p *Printer) standings(r report.Recommendation) {
 	p.definitions(reasons)
 }
 
-func (p *Printer) matrix(run *report.Run) {
+func (p *Printer) matrix(run *record.Run) {
 	m := report.NewMatrix(run)
 	var rows [][]cell
 	var evidence []string
@@ -182,7 +183,7 @@ func (p *Printer) winnerMap(m report.WinnerMap) {
 	p.table(headings, rows)
 }
 
-func published(run *report.Run) []string {
+func published(run *record.Run) []string {
 	var figures []string
 	for _, f := range run.Published {
 		who := f.Strategy

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
@@ -23,7 +24,7 @@ func printed(t *testing.T, columns int, show func(*Printer)) string {
 	return out.String()
 }
 
-func madeUpRun(t *testing.T, file string) *report.Run {
+func madeUpRun(t *testing.T, file string) *record.Run {
 	t.Helper()
 	draft, err := spec.ParseTOML([]byte("stock = 10\nrequests = 30\nstrategies = ['none', 'pessimistic', 'atomic']\n" + file))
 	if err != nil {
@@ -63,7 +64,7 @@ func TestARunShowsWhatTheReportSays(t *testing.T) {
 	run := madeUpRun(t, "repeats = 4\n[[published]]\nstrategy = 'atomic'\nfigure = '615 ms'\nsource = 'a blog'")
 	got := printed(t, 0, func(p *Printer) { p.Run(run) })
 	wantAll(t, got, report.Conclusion(run), run.Results[0].Detail.Witnesses[0].Text(), "atomic: 615 ms", report.Caveats(run, run.AllResults())[0])
-	for _, row := range run.Table(run.AllResults()).Rows {
+	for _, row := range report.ResultsTable(run, run.AllResults()).Rows {
 		wantAll(t, got, strings.Join(row, " "))
 	}
 }
@@ -92,7 +93,7 @@ func TestStoredTextCannotDriveTheTerminal(t *testing.T) {
 	run := madeUpRun(t, "[[points]]\nname = 'x'\n[[points]]\nname = 'y'")
 	run.Title, run.Notes, run.Error, run.Tags, run.Environment.CPU = hostile, hostile, hostile, []string{hostile}, hostile
 	run.Results[0].Strategy, run.Results[1].PointName, run.Results[0].Detail.Witnesses[0].Proof = hostile, hostile, hostile
-	runs := []*report.Run{run, madeUpRun(t, "")}
+	runs := []*record.Run{run, madeUpRun(t, "")}
 	comparison, err := report.Compare(runs, 0)
 	if err != nil {
 		t.Fatal(err)
@@ -100,7 +101,7 @@ func TestStoredTextCannotDriveTheTerminal(t *testing.T) {
 	got := printed(t, 80, func(p *Printer) {
 		p.Run(run)
 		p.Comparison(comparison, true)
-		p.Trend(report.NewTrend(runs, report.MetricSales))
+		p.Trend(report.NewTrend(runs, record.MetricSales))
 		p.Entries([]Entry{{ID: run.ID, Title: hostile, Tags: run.Tags}})
 	})
 	if strings.ContainsAny(got, "\x1b\x07\u009b\r\u202e") || !strings.Contains(got, "]0;title") {
@@ -115,9 +116,9 @@ func TestOnlyATerminalGetsTheBar(t *testing.T) {
 		p := NewProgress(&out, experiment)
 		p.columns = columns
 		for _, position := range []int{2, 2, 1} {
-			p.Show(report.Queued, position, report.Progress{})
+			p.Show(record.Queued, position, record.Progress{})
 		}
-		p.Show(report.Running, 0, report.Progress{Trials: 4, TrialsDone: 1, Requests: 10, Answered: 10, LeftMS: 2500})
+		p.Show(record.Running, 0, record.Progress{Trials: 4, TrialsDone: 1, Requests: 10, Answered: 10, LeftMS: 2500})
 		p.Clear()
 		rest, waited := strings.CutPrefix(out.String(), "Waiting in the queue, behind 2 runs.\nWaiting in the queue, behind 1 run.\n")
 		if !waited || (rest != "") != bar {

@@ -1,0 +1,100 @@
+package witness
+
+import (
+	"fmt"
+
+	"locklab/runner/audit"
+	"locklab/runner/history"
+	"locklab/runner/record"
+	"locklab/runner/words"
+)
+
+func coupons(n int64) string { return words.Plural(n, "coupon") }
+
+// damage puts a finding in plain words.
+func (c *inquiry) damage(f audit.Finding) string {
+	n := c.audit.Findings.Of(f)
+	switch f {
+	case audit.Oversold:
+		return c.oversoldDamage(n)
+	case audit.Drift:
+		return c.driftDamage(n)
+	case audit.BrokenPromises:
+		return c.promiseDamage()
+	case audit.SilentOrders:
+		return fmt.Sprintf("%s not told sold, yet %s an order.", buyersWere(n), words.Agree(n, "has", "have"))
+	case audit.Duplicates:
+		if c.h.Sale.OnePerBuyer {
+			return words.Plural(n, "order") + " went to buyers who already had one."
+		}
+		return words.Plural(n, "order") + words.Agree(n, " repeats", " repeat") + " a purchase that had already gone through."
+	default:
+		return coupons(n) + " went unsold although buyers who wanted " + words.Agree(n, "it", "them") + " were turned away."
+	}
+}
+
+func buyersWere(n int64) string { return words.Plural(n, "buyer") + words.Agree(n, " was", " were") }
+
+func (c *inquiry) promiseDamage() string {
+	var misled [history.Outcomes]int64
+	for id, r := range c.h.Requests {
+		if c.audit.Counts(id, audit.BrokenPromises) {
+			misled[r.Outcome]++
+		}
+	}
+	var sentences []string
+	for outcome, n := range misled {
+		if n > 0 {
+			sentences = append(sentences, fmt.Sprintf("%s %s and %s no order.",
+				buyersWere(n), record.Told(history.Outcome(outcome)), words.Agree(n, "has", "have")))
+		}
+	}
+	return words.Sentences(sentences...)
+}
+
+func (c *inquiry) oversoldDamage(n int64) string {
+	item := c.worstItem(c.oversoldBy)
+	left := c.h.Snapshot.Stock[item]
+	reads := "reads"
+	if left > 0 {
+		reads = "still reads"
+	}
+	issued := fmt.Sprintf("%s issued from a stock of %s; the counter %s %s.",
+		coupons(c.audit.Ledger.Units[item]), words.Count(c.h.Sale.Stock), reads, words.Count(left))
+	if c.h.Sale.Items == 1 {
+		return issued
+	}
+	return fmt.Sprintf("%s too many issued in all. Item %d was the worst: %s", coupons(n), item, issued)
+}
+
+func (c *inquiry) driftDamage(n int64) string {
+	item := c.worstItem(c.driftedBy)
+	left, drift := c.h.Snapshot.Stock[item], c.audit.Drifts[item]
+	meaning := words.Count(-drift) + " too high"
+	if drift > 0 {
+		meaning = words.Count(drift) + " too low"
+	}
+	counted := fmt.Sprintf("counter went from %s to %s while %s %s issued, so it is %s.",
+		words.Count(c.h.Sale.Stock), words.Count(left), coupons(c.audit.Ledger.Units[item]),
+		words.Agree(c.audit.Ledger.Units[item], "was", "were"), meaning)
+	if c.h.Sale.Items == 1 {
+		return "The " + counted
+	}
+	return fmt.Sprintf("The counters are off by %s in all. Item %d was the worst: its %s", coupons(n), item, counted)
+}
+
+func (c *inquiry) oversoldBy(item int) int64 {
+	return c.audit.Ledger.Units[item] - int64(c.h.Sale.Stock)
+}
+
+func (c *inquiry) driftedBy(item int) int64 { return max(c.audit.Drifts[item], -c.audit.Drifts[item]) }
+
+func (c *inquiry) worstItem(by func(item int) int64) int {
+	worst := 0
+	for item := range c.h.Sale.Items {
+		if by(item) > by(worst) {
+			worst = item
+		}
+	}
+	return worst
+}

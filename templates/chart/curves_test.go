@@ -1,0 +1,91 @@
+package chart
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"locklab/runner/record"
+	"locklab/runner/spec"
+)
+
+func sweeping(repeats int, axes ...spec.Axis) func(*spec.Experiment) {
+	return func(e *spec.Experiment) { e.Sweep, e.Settings.Repeats = axes, repeats }
+}
+
+var workers = spec.Axis{Key: "workers", Values: []string{"5", "20", "50"}}
+
+func TestASweepLinksItsPointsAndCrossesOutWhatBroke(t *testing.T) {
+	d := drawn(t, Sweep(race(sweeping(6, workers), "none", "atomic"), record.MetricSales, pointLink))
+	if !slices.Equal(d.XAxis[0].Data, workers.Values) {
+		t.Errorf("the axis has %q", d.XAxis[0].Data)
+	}
+	for _, line := range d.ofType("line") {
+		for i, point := range line.Data {
+			if point.Link != pointLink(i) || (point.Symbol == crossSymbol) != (line.Name == "none") {
+				t.Errorf("%s has %+v", line.Name, point)
+			}
+		}
+	}
+	if bands := d.ofShape(bandShape); len(bands) != 2 || len(bands[0].Data) != 2 {
+		t.Errorf("want two bands over three points, got %+v", bands)
+	}
+}
+
+func TestTooFewRepeatsDrawNoBand(t *testing.T) {
+	f := Sweep(race(sweeping(3, workers), "atomic"), record.MetricSales, pointLink)
+	if bands := drawn(t, f).ofType("custom"); len(bands) > 0 || !strings.Contains(f.Note, "too few") {
+		t.Errorf("got %+v under the note %q", bands, f.Note)
+	}
+}
+
+func TestAnUnfinishedSweepLeavesGaps(t *testing.T) {
+	run := race(sweeping(6, workers), "atomic")
+	run.Results[1] = record.NewResult(run.Cases()[1])
+	d := drawn(t, Sweep(run, record.MetricSales, pointLink))
+	if gap := d.ofType("line")[0].Data[1]; gap.Link != "" || gap.Name != "" {
+		t.Errorf("the unmeasured point is %+v", gap)
+	}
+	if len(d.ofShape(bandShape)) > 0 || len(d.ofShape(whiskerShape)[0].Data) != 2 {
+		t.Errorf("want two error bars and no band across the gap, got %+v", d.ofType("custom"))
+	}
+}
+
+func TestATieSharesItsCell(t *testing.T) {
+	run := race(sweeping(6, spec.Axis{Key: "workers", Values: []string{"5", "50"}}, spec.Axis{Key: "seed", Values: []string{"1", "2"}}), "a", "b")
+	run.Results[2].Trials, run.Results[2].Summary = run.Results[3].Trials, run.Results[3].Summary
+	strips := map[string][]string{}
+	for _, strip := range drawn(t, Winners(run, pointLink)).Series[0].Data {
+		strips[strip.Link] = append(strips[strip.Link], strip.Name)
+	}
+	if won := strips[pointLink(0)]; !slices.Equal(won, []string{"b"}) {
+		t.Errorf("a clear win is drawn as %q", won)
+	}
+	if tied := strips[pointLink(1)]; len(tied) != 2 || !strings.HasPrefix(tied[0], "tie") {
+		t.Errorf("a tie is drawn as %q", tied)
+	}
+}
+
+func TestATrendLeadsToItsRunsInTheirOrder(t *testing.T) {
+	later, earlier := race(nil, "atomic"), race(nil, "atomic")
+	earlier.CreatedAt = later.CreatedAt.Add(-time.Hour)
+	runs := []*record.Run{earlier, later}
+	line := drawn(t, Trend(runs, record.MetricSales, later, later.ByPoint()[0])).ofType("line")[0].Data
+	if line[0].Link != "/runs/"+earlier.ID || line[1].Link != "/runs/"+later.ID {
+		t.Errorf("got %+v", line)
+	}
+}
+
+func TestASearchIsChartedEvenIfNoRatePassed(t *testing.T) {
+	run := race(nil, "atomic")
+	run.Results[0] = record.NewResult(run.Cases()[0])
+	run.Results[0].Limit = &record.Limit{Found: true, Steps: []record.LimitStep{{Offered: 100, Achieved: 40, ResponseP99MS: 900, Reason: "too slow"}}}
+	searchers := Searchers(run, run.AllResults())
+	if probe := drawn(t, Achieved(searchers)).Series[0].Data[0]; probe.Symbol != crossSymbol || !slices.Equal(probe.Value, []float64{100, 40}) {
+		t.Errorf("got %+v", probe)
+	}
+	if y := drawn(t, LoadedP99(searchers, 50*time.Millisecond)).YAxis[0]; y.Min > 50 || y.Max < 900 {
+		t.Errorf("the axis %+v leaves out the pass mark or the probe", y)
+	}
+}
