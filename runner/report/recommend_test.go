@@ -172,7 +172,7 @@ func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
 			"The point instances = 2 was not finished, and is not ranked. 1 point was not measured.")
 	equal(t, "a gauntlet", stoppedAfter(2, runOf(t, "fast racy", "repeats = 1", "points = [{name = 'contention'}, {name = 'instances'}]")),
 		"The run was cancelled after 2 of 4 trials. 1 of 2 strategies held under every hazard that was tried: “fast”. "+
-			"The hardest was plain contention, under which 1 broke.")
+			"The hardest was plain contention, under which 1 broke. 1 point was not measured.")
 }
 
 func TestTheDefaultTitleLeavesOutWhatVaries(t *testing.T) {
