@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+)
+
+var (
+	fencedBlock  = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+	exampleLine  = regexp.MustCompile(`(?m)^(\w+=\S*[ (])*(locklab|curl) `)
+	savedAs      = regexp.MustCompile(`^# ([\w-]+\.toml)\n`)
+	locklabCall  = regexp.MustCompile(`(?m)(?:^|\s|\./)locklab ([a-z-](?:\\\n|[^\n|>#&)])*)`)
+	serveLine    = regexp.MustCompile(`(?m)^(\w+=\S* )*locklab serve(\\\n|.)*`)
+	usualAddress = regexp.MustCompile(`(http://)?(127\.0\.0\.1|localhost):8080`)
+)
+
+// strictCurl keeps curl from taking a refusal for a success.
+const strictCurl = `curl() { case "$*" in *--fail*) command curl "$@" ;; *) command curl --fail "$@" ;; esac; }` + "\n"
+
+// TestManual does what the manual says, page by page. It runs the sh blocks
+// that call locklab or curl, against a dashboard whose two runs are $ID and
+// $OTHER_ID. Commands that are slow or need other servers stand in shell
+// blocks, and are only parsed. A toml block is checked, and saved if its first
+// line is a comment with a file's name.
+func TestManual(t *testing.T) {
+	front, _ := filepath.Glob("../../*.md") // the patterns are well formed
+	docs, _ := filepath.Glob("../../docs/*.md")
+	for _, page := range append(front, docs...) {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			text, err := os.ReadFile(page)
+			if err != nil {
+				t.Fatal(err)
+			}
+			followPage(t, string(text))
+		})
+	}
+}
+
+func followPage(t *testing.T, page string) {
+	u := newEmbeddedUser(t)
+	var address string
+	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
+		switch language, code := block[1], block[2]; {
+		case language == "toml":
+			checkExperiment(t, code)
+			if name := savedAs.FindStringSubmatch(code); name != nil {
+				u.write(name[1], code)
+			}
+		case language == "sh" && exampleLine.MatchString(code):
+			checkFlags(t, u, code)
+			if code = serveLine.ReplaceAllString(code, ":"); !exampleLine.MatchString(code) {
+				continue
+			}
+			if address == "" {
+				address = setScene(u)
+			}
+			script := strictCurl + usualAddress.ReplaceAllString(code, address)
+			if o := u.shell(script); o.status != exitDone {
+				t.Errorf("%s%v", code, o)
+			}
+		case language == "sh" || language == "shell":
+			checkFlags(t, u, code)
+		}
+	}
+}
+
+func setScene(u *user) (address string) {
+	u.env = newUser(u.tb).env
+	_, address = u.serve()
+	u.setenv("LOCKLAB_TOKEN", u.token())
+	for _, name := range []string{"OTHER_ID", "ID"} {
+		u.setenv(name, u.run(quick("--strategies", "pessimistic,atomic")...).ID)
+	}
+	return address
+}
+
+func checkExperiment(t *testing.T, file string) {
+	t.Helper()
+	draft, err := spec.ParseTOML([]byte(file))
+	if err == nil {
+		_, err = draft.Resolve(strategy.Catalog)
+	}
+	if err != nil {
+		t.Errorf("%s%v", file, err)
+	}
+}
+
+// checkFlags parses each locklab command of a script, without carrying it out.
+func checkFlags(t *testing.T, u *user, script string) {
+	t.Helper()
+	for _, call := range locklabCall.FindAllStringSubmatch(script, -1) {
+		split := u.shell(`ID=last OTHER_ID=last; printf '%s\0' ` + strings.ReplaceAll(call[1], "$(", `\$\(`))
+		args := strings.Split(strings.TrimSuffix(split.stdout, "\x00"), "\x00")
+		if strings.HasSuffix(call[1], "--help") || strings.HasSuffix(call[1], "--version") {
+			continue // the parser would print and exit
+		}
+		var cli commands
+		command, err := newParser(&cli).Parse(args)
+		if err == nil && command.Command() == "run" {
+			_, err = cli.Run.experiment()
+		}
+		if err != nil {
+			t.Errorf("locklab %s: %v", call[1], err)
+		}
+	}
+}

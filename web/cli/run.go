@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"locklab/runner/queue"
+	"locklab/runner/record"
+	"locklab/runner/report/terminal"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+	"locklab/store"
+)
+
+type runCommand struct {
+	File       string     `arg:"" optional:"" help:"An experiment in TOML (or in JSON, if its name ends so); - reads standard input."`
+	Preset     typedValue `placeholder:"NAME" help:"Start from a ready-made experiment; see locklab presets."`
+	Strategies []string   `sep:"none" placeholder:"a,b" help:"The strategies to race, or all; see locklab strategies."`
+	Sweep      []string   `sep:"none" placeholder:"KEY=V1,V2" help:"Try each value of a setting. Give it twice for a map of two."`
+	Title      typedValue `placeholder:"TEXT" help:"What to call the run."`
+	Notes      typedValue `placeholder:"TEXT" help:"Why it was made."`
+	Tags       []string   `sep:"none" aliases:"tag" placeholder:"a,b" help:"Words to find it by."`
+	output
+
+	kong.Plugins // a flag for each setting
+}
+
+func (*runCommand) Help() string {
+	return "Flags win over the file, and the file over the preset. Each setting is shown with its default.\n\n" + examples(
+		"locklab run --preset coupon-rush",
+		"locklab run --strategies pessimistic,atomic --stock 500 --work 2ms",
+		"locklab run --strategies optimistic,pessimistic --sweep workers=5,50",
+		"locklab run sale.toml --require-p99 200ms --check",
+	)
+}
+
+func (c *runCommand) Run(at *places) error {
+	experiment, err := c.experiment()
+	if err != nil {
+		return err
+	}
+	needRedis := slices.ContainsFunc(strategy.Listings(), func(l record.Listing) bool {
+		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
+	})
+	ctx := interruptible()
+	return at.withQueue(ctx, needRedis, func(_ *store.Store, line *queue.Queue) error {
+		progress := terminal.NewProgress(os.Stderr, experiment)
+		run, err := line.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
+		progress.Clear()
+		if errors.Is(err, store.ErrNotFound) {
+			return exitError{err, exitFailed} // deleted under way, which is no fault of the input
+		}
+		if err != nil {
+			return err
+		}
+		if err := c.print(at, run); err != nil {
+			return err
+		}
+		switch run.Status {
+		case record.Done:
+			return c.check(run)
+		case record.Cancelled:
+			return errors.New("the run was cancelled; its finished trials are kept")
+		default:
+			return fmt.Errorf("the run did not finish (%s): %s", run.Status, run.Error)
+		}
+	})
+}
+
+// experiment lays the flags over the file, and the file over the preset.
+func (c *runCommand) experiment() (spec.Experiment, error) {
+	var preset spec.Preset
+	var file spec.Draft
+	var presetErr, fileErr, sweepErr error
+	if c.Preset.given {
+		preset, presetErr = spec.FindPreset(c.Preset.text)
+	}
+	if c.File != "" {
+		file, fileErr = readDraft(c.File)
+	}
+	flags := spec.Draft{
+		Title: c.Title.text, Notes: c.Notes.text, Tags: c.Tags, Strategies: c.Strategies, Values: settingValues(c.Plugins),
+	}
+	for _, text := range c.Sweep {
+		axis, err := spec.ParseSweep(text)
+		if sweepErr = errors.Join(sweepErr, err); err == nil {
+			flags.Sweep = append(flags.Sweep, axis)
+		}
+	}
+	if err := errors.Join(presetErr, fileErr); err != nil {
+		return spec.Experiment{}, errors.Join(err, sweepErr) // the rest would be judged against the wrong base
+	}
+	experiment, err := flags.Over(file.Over(preset.Draft)).Resolve(strategy.Catalog)
+	return experiment, errors.Join(sweepErr, err)
+}
+
+func readDraft(name string) (spec.Draft, error) {
+	file, err := openInput(name)
+	if err != nil {
+		if _, notPreset := spec.FindPreset(name); notPreset == nil {
+			err = badInput(fmt.Errorf("%w; did you mean --preset %s?", err, name))
+		}
+		return spec.Draft{}, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, spec.MaxFileBytes+1))
+	if err != nil {
+		return spec.Draft{}, badInput(err)
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		// What a failed export leaves must not pass a CI job as the default experiment.
+		return spec.Draft{}, badInput(fmt.Errorf("%s is empty", file.Name()))
+	}
+	if strings.EqualFold(filepath.Ext(name), ".json") {
+		return spec.ParseJSON(data)
+	}
+	return spec.ParseTOML(data)
+}
+
+// openInput opens a file that the user named, or standard input for "-".
+func openInput(name string) (*os.File, error) {
+	if name == "-" {
+		return os.Stdin, nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return file, nil
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"strings"
+
+	"locklab/runner/record"
+	"locklab/runner/report"
+	"locklab/runner/report/export"
+	"locklab/runner/report/terminal"
+	"locklab/store"
+)
+
+type showCommand struct {
+	ID runName `arg:"" help:"${run_help}"`
+	output
+}
+
+func (*showCommand) Help() string { return examples("locklab show last", "locklab show last --check") }
+
+func (c *showCommand) Run(ctx context.Context, at *places) error {
+	return at.withRun(ctx, c.ID, func(_ *store.Store, run *record.Run) error {
+		if err := c.print(at, run); err != nil {
+			return err
+		}
+		return c.check(run)
+	})
+}
+
+// output is the flags of the commands that print a run.
+type output struct {
+	JSON  bool `help:"Print the run as JSON, and nothing else, on standard output."`
+	Check bool `help:"Exit with 3 unless every result held, met its pass marks and is not known to break under --must-survive."`
+}
+
+func (o output) print(at *places, run *record.Run) error {
+	if o.JSON {
+		return export.WriteJSON(os.Stdout, run, nil)
+	}
+	out := terminal.New(os.Stdout)
+	out.Run(run)
+	out.Lines("Run "+run.ID, at.pageLine("/runs/"+run.ID))
+	return out.Flush()
+}
+
+func (o output) check(run *record.Run) error {
+	if misses := report.Check(run); o.Check && len(misses) > 0 {
+		return exitError{errors.New("--check missed:\n" + strings.Join(misses, "\n")), exitCheckMissed}
+	}
+	return nil
+}
+
+func printJSON[T any](value T) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
