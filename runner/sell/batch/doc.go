@@ -1,0 +1,36 @@
+// Package batch sells limited stock from Postgres, with one statement and one
+// commit for all the orders in flight. It needs only pgx, and is meant to be
+// copied into your own service.
+//
+// Whoever arrives while one batch commits forms the next; nobody waits for a
+// timer. Stock goes out in order of arrival, an order gets all its items or
+// none, and nobody is told yes before the commit. Any number of Sellers may
+// share the tables, and anyone may restock with a plain UPDATE during a sale.
+//
+// # Tables
+//
+// The schema's name is yours, and further columns with defaults do no harm.
+//
+//	CREATE SCHEMA shop;
+//	CREATE TABLE shop.items (id int PRIMARY KEY, stock int NOT NULL CHECK (stock >= 0));
+//	CREATE TABLE shop.orders (
+//		key      bigint NOT NULL,
+//		request  int NOT NULL,
+//		buyer    int NOT NULL,
+//		item     int NOT NULL,
+//		quantity int NOT NULL,
+//		PRIMARY KEY (key, item)
+//	);
+//
+//	-- The primary key misses one misuse: a key that two Sellers are given at the
+//	-- same moment, for orders with no item in common. This refuses the second.
+//	CREATE TABLE shop.keys (key bigint PRIMARY KEY);
+//	CREATE FUNCTION shop.claim_keys() RETURNS trigger LANGUAGE plpgsql AS
+//		'BEGIN INSERT INTO shop.keys SELECT DISTINCT key FROM added ORDER BY key; RETURN NULL; END';
+//	CREATE TRIGGER claim_keys AFTER INSERT ON shop.orders
+//		REFERENCING NEW TABLE AS added EXECUTE FUNCTION shop.claim_keys();
+//
+// [Options.OnePerBuyer] also needs UNIQUE (buyer, item) on orders. Check rules
+// of your own before [Seller.Buy] or in [Options.Work]: a row that breaks any
+// other constraint on these tables fails its whole batch.
+package batch

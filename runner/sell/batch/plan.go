@@ -1,0 +1,150 @@
+package batch
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// A plan decides who in a batch gets what. It keeps its buffers from batch to batch.
+type plan struct {
+	onePerBuyer bool
+	open        []*Call // whose answers hold only if the plan commits
+	mayBeSold   bool    // a commit was sent, and not refused
+
+	stock  map[int32]int64 // as last seen; empty while hoping
+	byKey  map[int64]*Order
+	holds  map[holding]bool
+	demand map[int32]demand
+
+	// The statement's arguments: by item, by open call, and by line that is granted.
+	items                                   []int32
+	wanted, ceilings                        []int64
+	openKeys, keys                          []int64
+	requests, buyers, lineItems, quantities []int32
+}
+
+type holding struct{ buyer, item int32 }
+
+// demand is the least stock that serves those granted, and the most that justifies each "sold out".
+type demand struct{ wanted, ceiling int64 }
+
+func newPlan(onePerBuyer bool) plan {
+	return plan{
+		onePerBuyer: onePerBuyer,
+		stock:       map[int32]int64{}, byKey: map[int64]*Order{}, holds: map[holding]bool{}, demand: map[int32]demand{},
+	}
+}
+
+func (p *plan) start(batch []*Call) {
+	p.open, p.mayBeSold = append(p.open[:0], batch...), false
+	clear(p.stock)
+}
+
+// grant answers the open calls in order of arrival, and gathers the statement's arguments.
+func (p *plan) grant() {
+	clear(p.byKey)
+	clear(p.holds)
+	clear(p.demand)
+	p.items, p.wanted, p.ceilings, p.openKeys = p.items[:0], p.wanted[:0], p.ceilings[:0], p.openKeys[:0]
+	p.keys, p.requests, p.buyers, p.lineItems, p.quantities = p.keys[:0], p.requests[:0], p.buyers[:0], p.lineItems[:0], p.quantities[:0]
+
+	for _, call := range p.open {
+		o := &call.Order
+		p.openKeys = append(p.openKeys, o.Key)
+		for _, line := range o.Lines {
+			if _, listed := p.demand[line.Item]; !listed {
+				p.demand[line.Item] = demand{ceiling: math.MaxInt64}
+				p.items = append(p.items, line.Item)
+			}
+		}
+		if !p.answerFromOthers(call) && !p.refuseIfShort(call) {
+			call.Receipt, call.Err = Receipt{Request: o.Request}, nil
+			p.add(o)
+		}
+	}
+	slices.Sort(p.items)
+	for _, item := range p.items {
+		p.wanted, p.ceilings = append(p.wanted, p.demand[item].wanted), append(p.ceilings, p.demand[item].ceiling)
+	}
+}
+
+// answerFromOthers answers a call if another order has its key, or has given its buyer one of its items.
+func (p *plan) answerFromOthers(call *Call) bool {
+	if sold := p.byKey[call.Order.Key]; sold != nil {
+		call.answerFrom(sold)
+		return true
+	}
+	for _, line := range call.Order.Lines {
+		if p.holds[holding{call.Order.Buyer, line.Item}] {
+			call.Err = ErrAlreadyBought
+			return true
+		}
+	}
+	return false
+}
+
+func (p *plan) refuseIfShort(call *Call) bool {
+	for _, line := range call.Order.Lines {
+		stock, seen := p.stock[line.Item]
+		if d := p.demand[line.Item]; seen && stock < d.wanted+int64(line.Quantity) {
+			d.ceiling = min(d.ceiling, d.wanted+int64(line.Quantity)-1)
+			p.demand[line.Item], call.Err = d, ErrSoldOut
+			return true
+		}
+	}
+	return false
+}
+
+func (p *plan) add(o *Order) {
+	p.byKey[o.Key] = o
+	for _, line := range o.Lines {
+		d := p.demand[line.Item]
+		d.wanted += int64(line.Quantity)
+		p.demand[line.Item] = d
+		if p.onePerBuyer {
+			p.holds[holding{o.Buyer, line.Item}] = true
+		}
+		p.keys, p.requests, p.buyers = append(p.keys, o.Key), append(p.requests, o.Request), append(p.buyers, o.Buyer)
+		p.lineItems, p.quantities = append(p.lineItems, line.Item), append(p.quantities, line.Quantity)
+	}
+}
+
+// learn takes in what a statement saw, and closes the calls whose answers do not depend on the rest of the batch.
+func (p *plan) learn(stock []*int64, earlier [][]int64) {
+	clear(p.stock)
+	for i, units := range stock {
+		if units != nil {
+			p.stock[p.items[i]] = *units
+		}
+	}
+	clear(p.byKey)
+	clear(p.holds)
+	for _, row := range earlier {
+		key, request, buyer, line := row[0], int32(row[1]), int32(row[2]), Line{int32(row[3]), int32(row[4])}
+		if p.byKey[key] == nil {
+			p.byKey[key] = &Order{Key: key, Request: request, Buyer: buyer}
+		}
+		if o := p.byKey[key]; !slices.Contains(o.Lines, line) {
+			o.Lines = append(o.Lines, line)
+		}
+		if p.onePerBuyer {
+			p.holds[holding{buyer, line.Item}] = true
+		}
+	}
+	p.open = slices.DeleteFunc(p.open, func(call *Call) bool {
+		if p.answerFromOthers(call) {
+			return true
+		}
+		call.Err = nil
+		for _, line := range call.Order.Lines {
+			if units, exists := p.stock[line.Item]; !exists {
+				call.Err = fmt.Errorf("%w: %d", ErrNoSuchItem, line.Item)
+				break
+			} else if units < int64(line.Quantity) {
+				call.Err = ErrSoldOut
+			}
+		}
+		return call.Err != nil
+	})
+}
