@@ -18,6 +18,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	config.ConnConfig.RuntimeParams["lock_timeout"] = "1s"
+	config.ConnConfig.RuntimeParams["enable_seqscan"] = "off"
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		log.Fatal(err)

@@ -17,10 +17,10 @@ type plan struct {
 	holds  map[holding]bool
 	demand map[int32]demand
 
-	// The statement's arguments: by item, by open call, and by line that is granted.
+	// The statement's arguments: by item, by call that is not granted, and by line that is granted.
 	items                                   []int32
 	wanted, ceilings                        []int64
-	openKeys, keys                          []int64
+	otherKeys, keys                         []int64
 	requests, buyers, lineItems, quantities []int32
 }
 
@@ -46,19 +46,20 @@ func (p *plan) grant() {
 	clear(p.byKey)
 	clear(p.holds)
 	clear(p.demand)
-	p.items, p.wanted, p.ceilings, p.openKeys = p.items[:0], p.wanted[:0], p.ceilings[:0], p.openKeys[:0]
+	p.items, p.wanted, p.ceilings, p.otherKeys = p.items[:0], p.wanted[:0], p.ceilings[:0], p.otherKeys[:0]
 	p.keys, p.requests, p.buyers, p.lineItems, p.quantities = p.keys[:0], p.requests[:0], p.buyers[:0], p.lineItems[:0], p.quantities[:0]
 
 	for _, call := range p.open {
 		o := &call.Order
-		p.openKeys = append(p.openKeys, o.Key)
 		for _, line := range o.Lines {
 			if _, listed := p.demand[line.Item]; !listed {
 				p.demand[line.Item] = demand{ceiling: math.MaxInt64}
 				p.items = append(p.items, line.Item)
 			}
 		}
-		if !p.answerFromOthers(call) && !p.refuseIfShort(call) {
+		if p.answerFromOthers(call) || p.refuseIfShort(call) {
+			p.otherKeys = append(p.otherKeys, o.Key)
+		} else {
 			call.Receipt, call.Err = Receipt{Request: o.Request}, nil
 			p.add(o)
 		}

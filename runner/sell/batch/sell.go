@@ -22,8 +22,8 @@ const take = `
 		SELECT item, wanted, ceiling, (SELECT stock FROM {schema}.items WHERE id = item) AS seen
 		FROM unnest((SELECT $1::int[]), (SELECT $2::bigint[]), (SELECT $3::bigint[])) d (item, wanted, ceiling)
 	), earlier AS (
-		SELECT o.* FROM unnest((SELECT $4::bigint[])) k,
-		LATERAL (SELECT ARRAY[key, request, buyer, item, quantity] AS line FROM {schema}.orders WHERE key = k OFFSET 0) o{buyers}
+		SELECT ARRAY[key, request, buyer, item, quantity] AS line FROM {schema}.orders
+		WHERE key = ANY ((SELECT $4::bigint[] || $5::bigint[])::bigint[]){buyers}
 	), locked AS (
 		SELECT stock BETWEEN wanted AND ceiling AS fits
 		FROM demand, LATERAL (SELECT stock FROM {schema}.items WHERE id = item FOR NO KEY UPDATE) i
@@ -112,7 +112,7 @@ func (s *Seller) take(ctx context.Context, c Conn) (sold bool, err error) {
 	p := &s.plan
 	var stock []*int64
 	var earlier [][]int64
-	err = c.QueryRow(ctx, s.sql, p.items, p.wanted, p.ceilings, p.openKeys,
+	err = c.QueryRow(ctx, s.sql, p.items, p.wanted, p.ceilings, p.otherKeys,
 		p.keys, p.requests, p.buyers, p.lineItems, p.quantities).Scan(&sold, &stock, &earlier)
 	p.mayBeSold = s.options.Work == nil && (sold || err != nil) && sqlState(err) == ""
 	if err == nil && !sold {

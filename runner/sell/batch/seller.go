@@ -60,8 +60,9 @@ type Conn interface {
 // Postgres has refused a statement. If it has no connection for now, it may return [ErrBusy].
 type DB func(ctx context.Context, use func(Conn) error) error
 
-// Pool makes a DB of a pool. Give its connections a lock_timeout, so that a row
-// that stays locked ends in [ErrBusy] and not, after Timeout, in [ErrUnknown].
+// Pool makes a DB of a pool. Give its connections two settings, as the example does. With a
+// lock_timeout, a row that stays locked ends in [ErrBusy] and not, after Timeout, in [ErrUnknown].
+// With enable_seqscan off, a plan made while the ledger was empty stays fast as it fills.
 func Pool(pool *pgxpool.Pool) DB {
 	return func(ctx context.Context, use func(Conn) error) error {
 		return pool.AcquireFunc(ctx, func(c *pgxpool.Conn) error { return use(c) })
