@@ -78,3 +78,7 @@ func assertSame(t *testing.T, got, want *record.Run) {
 		t.Errorf("got  %.2000s\nwant %.2000s", a, b)
 	}
 }
+
+func relabel(title, notes string, tags ...string) func(*record.Run) {
+	return func(run *record.Run) { run.Title, run.Notes, run.Tags = title, notes, tags }
+}

@@ -45,7 +45,7 @@ var orders = map[Sort]string{
 	Fastest: "sales_per_s DESC, created_at DESC, id",
 }
 
-// Query selects a page of runs. A zero field selects nothing out.
+// Query selects a page of runs. A zero field matches every run.
 type Query struct {
 	// Search holds words that must all occur, in any case, in the title, notes,
 	// tags or strategies, or begin the id.
@@ -57,7 +57,7 @@ type Query struct {
 	From, To time.Time // created at or after From, and before To
 
 	Sort    Sort
-	Page    int // from 1; past the end, the last page
+	Page    int // from 1; past the last, a page is empty
 	PerPage int
 }
 
@@ -100,8 +100,8 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 	}
 	page := Page{Runs: []Entry{}, Total: int(total), PerPage: min(cmp.Or(max(q.PerPage, 0), DefaultPerPage), MaxPerPage)}
 	page.Pages = max(1, (page.Total+page.PerPage-1)/page.PerPage)
-	page.Page = min(max(q.Page, 1), page.Pages)
-	if total == 0 {
+	page.Page = max(q.Page, 1)
+	if total == 0 || page.Page > page.Pages {
 		return page, nil
 	}
 

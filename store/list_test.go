@@ -97,7 +97,7 @@ func TestPagesCoverEveryRunOnce(t *testing.T) {
 			t.Errorf("by %s: got %v, want %v", sort, got, want)
 		}
 	}
-	if page, ids := f.list(store.Query{Page: 1 << 62, PerPage: 3}); page.Page != 3 || page.Pages != 3 || len(ids) != 1 {
+	if page, ids := f.list(store.Query{Page: 1 << 62, PerPage: 3}); page.Page != 1<<62 || page.Pages != 3 || len(ids) != 0 {
 		t.Errorf("past the end: page %d of %d with %d runs", page.Page, page.Pages, len(ids))
 	}
 }
@@ -124,7 +124,7 @@ func TestAnyTextSurvivesAndIsFound(t *testing.T) {
 	awkward := rapid.StringOfN(rapid.OneOf(rapid.RuneFrom([]rune("\x00'\"\\?%_{},$ u0NUL\n")), rapid.Rune()), 1, 12, -1)
 	for seed := range 150 {
 		text := awkward.Example(seed)
-		check(t, f.Edit(t.Context(), run.ID, text, text, []string{text}))
+		check(t, f.Edit(t.Context(), run.ID, relabel(text, text, text)))
 		run.Title, run.Notes, run.Tags = text, text, []string{text}
 		assertSame(t, f.get(run.ID), run)
 		f.assertFinds(store.Query{Search: text, Tag: text}, run)

@@ -68,7 +68,7 @@ func TestAnOpenStoreStopsWritingOnceANewerReleaseHasMigratedIt(t *testing.T) {
 		"enqueue": f.Enqueue(t.Context(), record.NewRun(small("atomic")), queue.Executor{Name: "old"}),
 		"begin":   f.Begin(t.Context(), running),
 		"end":     f.End(t.Context(), running.ID, record.Done, ""),
-		"edit":    f.Edit(t.Context(), stored.ID, "Changed", "", nil),
+		"edit":    f.Edit(t.Context(), stored.ID, relabel("Changed", "")),
 		"delete":  f.Delete(t.Context(), stored.ID),
 	} {
 		if !errors.Is(err, queue.ErrNewerStore) {

@@ -119,7 +119,7 @@ func (s *Store) Cancel(ctx context.Context, id string) error {
 		var status record.Status
 		err := tx.NewSelect().Model(&runRow{ID: asText(id)}).Column("status").WherePK().Scan(ctx, &status)
 		if errors.Is(err, sql.ErrNoRows) {
-			return ErrNotFound
+			return NotFound(id)
 		}
 		if err != nil {
 			return err

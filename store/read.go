@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"runtime"
 	"slices"
 
@@ -16,18 +15,20 @@ import (
 
 // Get returns a run as it stands, or ErrNotFound.
 func (s *Store) Get(ctx context.Context, id string) (*record.Run, error) {
-	runs, err := s.load(ctx, []string{id})
+	runs, err := s.GetMany(ctx, []string{id})
 	if err != nil {
 		return nil, err
 	}
-	if runs[id] == nil {
-		return nil, ErrNotFound
-	}
-	return runs[id], nil
+	return runs[0], nil
 }
 
-// GetMany returns runs in the order of their ids. If one is missing, the error
-// names it and wraps ErrNotFound.
+// IDsStartingWith lists the ids that have the prefix.
+func (s *Store) IDsStartingWith(ctx context.Context, prefix string) (ids []string, err error) {
+	err = s.db.NewSelect().Model((*runRow)(nil)).Column("id").Where("starts_with(id, ?)", asText(prefix)).Scan(ctx, &ids)
+	return ids, err
+}
+
+// GetMany returns runs in the order of their ids, or ErrNotFound if one is missing.
 func (s *Store) GetMany(ctx context.Context, ids []string) ([]*record.Run, error) {
 	loaded, err := s.load(ctx, ids)
 	if err != nil {
@@ -36,7 +37,7 @@ func (s *Store) GetMany(ctx context.Context, ids []string) ([]*record.Run, error
 	runs := make([]*record.Run, len(ids))
 	for i, id := range ids {
 		if runs[i] = loaded[id]; runs[i] == nil {
-			return nil, fmt.Errorf("%w: %q", ErrNotFound, id)
+			return nil, NotFound(id)
 		}
 	}
 	return runs, nil
@@ -131,7 +132,7 @@ func (s *Store) Records(ctx context.Context, id string, result int) ([]byte, err
 		return nil, err
 	}
 	if !found {
-		return nil, ErrNotFound
+		return nil, NotFound(id)
 	}
 	return records, nil
 }

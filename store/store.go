@@ -26,6 +26,11 @@ const (
 // ErrNotFound means that no run has the id.
 var ErrNotFound = errors.New("no such run")
 
+// NotFound is ErrNotFound for one id.
+func NotFound(id string) error {
+	return fmt.Errorf("there is %w as %.40q; it may have been deleted, or its id cut short", ErrNotFound, id)
+}
+
 // Store is safe for use by many goroutines, and many processes may share one.
 type Store struct {
 	db      *bun.DB

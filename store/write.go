@@ -44,13 +44,10 @@ func (s *Store) Import(ctx context.Context, run *record.Run, records map[int][]b
 	return created && err == nil, err
 }
 
-// Edit replaces a run's title, notes and tags, whatever its status.
-func (s *Store) Edit(ctx context.Context, id, title, notes string, tags []string) error {
-	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-		return amend(ctx, tx, id, func(run *record.Run) {
-			run.Title, run.Notes, run.Tags = title, notes, append([]string{}, tags...)
-		})
-	})
+// Edit changes a run's title, notes or tags, whatever its status. change gets the
+// run without its results, while no other writer can touch it.
+func (s *Store) Edit(ctx context.Context, id string, change func(*record.Run)) error {
+	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error { return amend(ctx, tx, id, change) })
 }
 
 // Delete removes a run at once. A running one is also stopped, as by Cancel.
@@ -61,7 +58,7 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 			return err
 		}
 		if !found {
-			return ErrNotFound
+			return NotFound(id)
 		}
 		return withdraw(ctx, tx, id)
 	})
@@ -140,7 +137,7 @@ func lockHead(ctx context.Context, tx bun.Tx, id string) (*record.Run, error) {
 	row := documentsRow{RunID: asText(id)}
 	err := tx.NewSelect().Model(&row).Column("head").WherePK().Scan(ctx)
 	if errors.Is(err, sql.ErrNoRows) {
-		return nil, ErrNotFound
+		return nil, NotFound(id)
 	}
 	if err != nil {
 		return nil, err

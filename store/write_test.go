@@ -9,9 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"locklab/runner/queue"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/testbed"
 	"locklab/store"
 	"locklab/store/storetest"
 )
@@ -103,7 +106,7 @@ func TestEndedRunTakesNoMoreTrialsButItsExecutorsReason(t *testing.T) {
 func TestEditOutlivesTheRunningRunsSaves(t *testing.T) {
 	f := newFixture(t)
 	run := f.start(small("atomic"))
-	check(t, f.Edit(t.Context(), run.ID, "Renamed", "Why", []string{"kept"}))
+	check(t, f.Edit(t.Context(), run.ID, relabel("Renamed", "Why", "kept")))
 	check(t, f.Begin(t.Context(), run))
 	check(t, f.trial(run, time.Millisecond))
 	check(t, f.End(t.Context(), run.ID, record.Done, ""))
@@ -179,7 +182,7 @@ func TestUnknownIDsAreNotFound(t *testing.T) {
 	f := newFixture(t)
 	known := f.add(nil, "atomic")
 	for _, id := range []string{"", "missing", "a\x00b", "\xff", "' OR true --", "?0", `{"a",b}`, "NULL"} {
-		errs := []error{f.Edit(t.Context(), id, "", "", nil), f.Delete(t.Context(), id), f.Cancel(t.Context(), id), nil, nil, nil}
+		errs := []error{f.Edit(t.Context(), id, relabel("", "")), f.Delete(t.Context(), id), f.Cancel(t.Context(), id), nil, nil, nil}
 		_, errs[3] = f.Get(t.Context(), id)
 		_, errs[4] = f.GetMany(t.Context(), []string{known.ID, id})
 		_, errs[5] = f.Records(t.Context(), id, 0)
@@ -188,5 +191,23 @@ func TestUnknownIDsAreNotFound(t *testing.T) {
 				t.Errorf("%q, call %d: %v", id, call, err)
 			}
 		}
+	}
+}
+
+func TestEditsThatOverlapBothHold(t *testing.T) {
+	url := testbed.Database(t)
+	runs := storetest.Open(t, url)
+	id := storetest.Fill(t, url, 1)[0]
+	release := storetest.Hold(t, url, "SELECT FROM locklab.runs FOR UPDATE")
+	var edits errgroup.Group
+	edits.Go(func() error { return runs.Edit(t.Context(), id, func(run *record.Run) { run.Title = "New title" }) })
+	edits.Go(func() error { return runs.Edit(t.Context(), id, func(run *record.Run) { run.Notes = "New notes" }) })
+	storetest.AwaitBlocked(t, url, 2)
+	release()
+	check(t, edits.Wait())
+	run, err := runs.Get(t.Context(), id)
+	check(t, err)
+	if run.Title != "New title" || run.Notes != "New notes" {
+		t.Errorf("stored %q and %q", run.Title, run.Notes)
 	}
 }

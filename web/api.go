@@ -13,6 +13,7 @@ import (
 	"locklab/runner/report/export"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/web/service"
 )
 
 func (s *server) apiRoutes(e *echo.Echo) {
@@ -44,7 +45,11 @@ func acknowledge(c echo.Context, status int, r receipt) error {
 }
 
 func (s *server) apiStart(c echo.Context) error {
-	draft, err := draftIn(c)
+	body, err := io.ReadAll(c.Request().Body)
+	if err != nil {
+		return err
+	}
+	draft, err := spec.ParseJSON(body)
 	if err != nil {
 		return err
 	}
@@ -60,27 +65,19 @@ func (s *server) apiStart(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	run, err := s.submit(c, experiment)
+	run, err := s.runs(c).Start(c.Request().Context(), experiment)
 	if err != nil {
 		return err
 	}
 	return acknowledge(c, http.StatusAccepted, receipt{ID: run.ID, Status: run.Status})
 }
 
-func draftIn(c echo.Context) (spec.Draft, error) {
-	body, err := io.ReadAll(c.Request().Body)
-	if err != nil {
-		return spec.Draft{}, err
-	}
-	return spec.ParseJSON(body)
-}
-
 func (s *server) apiList(c echo.Context) error {
-	query, problems := ParseQuery(c.QueryParams())
+	query, problems := service.ParseQuery(c.QueryParams())
 	if problems != nil {
 		return problems
 	}
-	page, err := s.Store.List(c.Request().Context(), query)
+	page, err := s.runs(c).List(c.Request().Context(), query)
 	if err != nil {
 		return err
 	}
@@ -101,7 +98,7 @@ func sendRun(c echo.Context, run *record.Run) error {
 }
 
 func (s *server) apiProgress(c echo.Context) error {
-	state, err := s.stateOf(c.Request().Context(), c.Param("id"))
+	state, err := s.stateOf(c, c.Param("id"))
 	if err != nil {
 		return err
 	}
@@ -116,37 +113,34 @@ func (s *server) apiCancel(c echo.Context) error {
 	return c.JSON(http.StatusOK, state)
 }
 
-// apiEdit changes the labels that the body names, and leaves the others.
 func (s *server) apiEdit(c echo.Context) error {
-	run, err := s.runIn(c)
-	if err != nil {
-		return err
-	}
-	labels := spec.Labels{Title: run.Title, Notes: run.Notes, Tags: run.Tags}
-	var changes map[string]json.RawMessage
-	if err := json.NewDecoder(c.Request().Body).Decode(&changes); err != nil {
-		return spec.Problems{{Key: "body", Reason: `must be a JSON object, such as {"title": "Friday's sale"}`}}
-	}
-	if problems := applyChanges(&labels, changes); problems != nil {
+	edit, problems := readEdit(c.Request().Body)
+	if problems != nil {
 		return problems
 	}
-	if err := s.relabel(c.Request().Context(), run, labels); err != nil {
+	run, err := s.runs(c).Edit(c.Request().Context(), c.Param("id"), edit)
+	if err != nil {
 		return err
 	}
 	return sendRun(c, run)
 }
 
-func applyChanges(labels *spec.Labels, changes map[string]json.RawMessage) (problems spec.Problems) {
+func readEdit(body io.Reader) (edit service.Edit, problems spec.Problems) {
+	var changes map[string]json.RawMessage
+	if json.NewDecoder(body).Decode(&changes) != nil {
+		return edit, spec.Problems{{Key: "body", Reason: `must be a JSON object, such as {"title": "Friday's sale"}`}}
+	}
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		var refused bool
 		reason := "must be text"
 		switch key {
 		case "title":
-			refused = json.Unmarshal(changes[key], &labels.Title) != nil
+			refused = json.Unmarshal(changes[key], &edit.Title) != nil
 		case "notes":
-			refused = json.Unmarshal(changes[key], &labels.Notes) != nil
+			refused = json.Unmarshal(changes[key], &edit.Notes) != nil
 		case "tags":
-			refused, reason = json.Unmarshal(changes[key], &labels.Tags) != nil, `must be a list, such as ["staging"]`
+			edit.Tags = new([]string) // so that null removes them
+			refused, reason = json.Unmarshal(changes[key], edit.Tags) != nil, `must be a list, such as ["staging"]`
 		default:
 			refused, reason = true, "cannot be changed; title, notes and tags can"
 		}
@@ -154,11 +148,11 @@ func applyChanges(labels *spec.Labels, changes map[string]json.RawMessage) (prob
 			problems = append(problems, spec.Problem{Key: key, Reason: reason})
 		}
 	}
-	return problems
+	return edit, problems
 }
 
 func (s *server) apiDelete(c echo.Context) error {
-	if err := s.Store.Delete(c.Request().Context(), c.Param("id")); err != nil {
+	if err := s.runs(c).Delete(c.Request().Context(), c.Param("id")); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
@@ -176,17 +170,9 @@ func (s *server) apiImport(c echo.Context) error {
 }
 
 func apiPresets(c echo.Context) error {
-	type entry struct {
-		ID string `json:"id"`
-		spec.Experiment
+	resolved, err := service.ResolvePresets(presets()...)
+	if err != nil {
+		return err
 	}
-	var entries []entry
-	for _, preset := range presets() {
-		experiment, err := preset.Draft.Resolve(strategy.Catalog)
-		if err != nil {
-			return err
-		}
-		entries = append(entries, entry{preset.ID, experiment})
-	}
-	return c.JSON(http.StatusOK, entries)
+	return c.JSON(http.StatusOK, resolved)
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,58 +9,28 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/record"
-	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/store"
 	"locklab/templates"
+	"locklab/web/service"
 )
 
-// idsIn lists each run that the address names, as runs=a,b or runs=a&runs=b.
-func idsIn(c echo.Context) []string {
-	var ids []string
-	for _, id := range spec.SplitList(strings.Join(c.QueryParams()["runs"], ",")) {
-		if len(ids) <= report.MaxCompared && !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
+// selectionIn reads the runs that the address names, as runs=a,b or runs=a&runs=b.
+func selectionIn(c echo.Context) (service.Selection, error) {
+	return service.Select(spec.SplitList(strings.Join(c.QueryParams()["runs"], ",")), c.QueryParam("baseline"))
 }
 
-// comparisonIn compares the runs that the address names, against its baseline or else the first.
 func (s *server) comparisonIn(c echo.Context) (view templates.CompareView, err error) {
-	ids := idsIn(c)
-	if len(ids) < 2 || len(ids) > report.MaxCompared {
-		return view, refuse(http.StatusBadRequest, "A comparison takes from 2 to %d different runs, as runs=ID,ID.", report.MaxCompared)
+	selection, err := selectionIn(c)
+	if err == nil {
+		view.Comparison, view.Full, err = s.runs(c).Compare(c.Request().Context(), selection)
 	}
-	baseline := 0
-	if id := c.QueryParam("baseline"); id != "" {
-		if baseline = slices.Index(ids, id); baseline < 0 {
-			return view, refuse(http.StatusBadRequest, "The baseline must be the id of one of the compared runs.")
-		}
-	}
-	view.Full, err = s.Store.GetMany(c.Request().Context(), ids)
-	if errors.Is(err, store.ErrNotFound) {
-		return view, s.missingAmong(c, ids)
-	} else if err != nil {
-		return view, err
-	}
-	view.Comparison, err = report.Compare(view.Full, baseline)
 	return view, err
 }
 
-// missingAmong tells which id to take out of the address.
-func (s *server) missingAmong(c echo.Context, ids []string) error {
-	found, err := s.Store.Statuses(c.Request().Context(), slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !record.ValidID(id) }))
-	if err != nil {
-		return err
-	}
-	missing := max(0, slices.IndexFunc(ids, func(id string) bool { return found[id] == "" }))
-	return refuse(http.StatusNotFound, "There is no run %.40q to compare. It may have been deleted, or the link cut short.", ids[missing])
-}
-
 func (s *server) comparePage(c echo.Context) error {
-	if ids := idsIn(c); len(ids) < 2 {
-		return s.chooseRuns(c, ids)
+	if selection, _ := selectionIn(c); len(selection.Names) < 2 {
+		return s.chooseRuns(c, selection.Names)
 	}
 	view, err := s.comparisonIn(c)
 	if err != nil {
@@ -70,25 +39,26 @@ func (s *server) comparePage(c echo.Context) error {
 	charted, _ := strconv.Atoi(c.QueryParam("charts")) // anything but a matchup's number picks none
 	view.Charted = charted - 1
 	view.Downloads = []templates.Download{
-		{Name: "HTML", About: "This page in one file, with charts that work offline", Address: "/compare/export/html" + view.Query()},
+		{Name: "HTML", About: service.HTML.About, Address: "/compare/export/html" + view.Query()},
 		{Name: "JSON", About: "Its figures and changes", Address: "/compare/export/json" + view.Query()},
 	}
 	return s.render(c, http.StatusOK, view.Page(), templates.Comparison(view))
 }
 
-// chooseRuns helps from one run, or none, to a comparison.
+// chooseRuns offers runs to compare, when the address names one or none.
 func (s *server) chooseRuns(c echo.Context, ids []string) error {
 	ctx, member := c.Request().Context(), s.viewer(c).Member()
 	var chosen *record.Run
 	var candidates []templates.Candidate
 	if len(ids) == 1 {
 		var err error
-		if chosen, err = s.Store.Get(ctx, ids[0]); err != nil {
+		if chosen, err = s.runs(c).Get(ctx, ids[0]); err != nil {
 			return err
 		}
+		ids[0] = chosen.ID
 	}
 	if member {
-		recent, err := s.Store.List(ctx, store.Query{Status: record.Done, PerPage: 12})
+		recent, err := s.runs(c).List(ctx, store.Query{Status: record.Done, PerPage: 12})
 		if err != nil {
 			return err
 		}
@@ -112,7 +82,7 @@ func (s *server) apiCompare(c echo.Context) error {
 }
 
 func (s *server) exportComparisonJSON(c echo.Context) error {
-	attach(c, "comparison", "json", echo.MIMEApplicationJSON)
+	attach(c, "comparison", service.JSON)
 	return s.apiCompare(c)
 }
 
@@ -122,6 +92,6 @@ func (s *server) exportComparison(c echo.Context) error {
 		return err
 	}
 	view.Offline = true
-	attach(c, "comparison", "html", echo.MIMETextHTMLCharsetUTF8)
+	attach(c, "comparison", service.HTML)
 	return templates.Layout(view.Page(), templates.Comparison(view)).Render(c.Request().Context(), c.Response())
 }

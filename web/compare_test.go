@@ -45,11 +45,11 @@ func TestAComparisonThatCannotBeMadeSaysWhatToDo(t *testing.T) {
 	site.asGuest().get("/compare").want(http.StatusOK).lacks(a.ID, b.ID)
 
 	for _, unknown := range []string{strings.Repeat("a", len(a.ID)), "cut-short", "%00%ff"} {
-		site.get("/compare?runs="+a.ID+","+unknown).want(http.StatusNotFound, "There is no run").lacks("no run &#34;" + a.ID)
+		site.get("/compare?runs="+a.ID+","+unknown).want(http.StatusNotFound, "There is no such run").lacks("run as &#34;" + a.ID)
 	}
 	site.get("/compare?runs=a,b,c,d,e,f,g,h,i").want(http.StatusBadRequest, "from 2 to 8")
 	site.get("/api/compare?runs="+a.ID).want(http.StatusBadRequest, "from 2 to 8")
-	site.get("/compare?runs="+a.ID+","+b.ID+"&baseline=x").want(http.StatusBadRequest, "baseline")
+	site.get("/compare?runs="+a.ID+","+b.ID+"&baseline=x").want(http.StatusNotFound, "no such run")
 }
 
 func TestAVeryLargeComparisonChartsOnRequest(t *testing.T) {

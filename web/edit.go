@@ -1,63 +1,53 @@
 package web
 
 import (
-	"cmp"
-	"context"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/templates"
+	"locklab/web/service"
 )
-
-// runIn loads the run that the address names.
-func (s *server) runIn(c echo.Context) (*record.Run, error) {
-	return s.Store.Get(c.Request().Context(), c.Param("id"))
-}
 
 func (s *server) editPage(c echo.Context) error {
 	run, err := s.runIn(c)
 	if err != nil {
 		return err
 	}
-	return s.showEdit(c, http.StatusOK, spec.Labels{Title: run.Title, Notes: run.Notes, Tags: run.Tags}, nil)
+	return s.showEdit(c, http.StatusOK, run.ID, url.Values{"title": {run.Title}, "notes": {run.Notes}, "tags": run.Tags}, nil)
 }
 
-func (s *server) showEdit(c echo.Context, status int, labels spec.Labels, problems spec.Problems) error {
-	form := aboutForm(labels.Title, labels.Notes, strings.Join(labels.Tags, ", "), problems)
-	return s.render(c, status, templates.Page{Title: "Edit a run", Section: "/runs"}, templates.EditRun(c.Param("id"), form))
+func (s *server) showEdit(c echo.Context, status int, id string, values url.Values, problems spec.Problems) error {
+	form := aboutForm(values.Get("title"), values.Get("notes"), strings.Join(values["tags"], ", "), problems)
+	return s.render(c, status, templates.Page{Title: "Edit a run", Section: "/runs"}, templates.EditRun(id, form))
 }
 
 func (s *server) submitEdit(c echo.Context) error {
-	run, err := s.runIn(c)
-	if err != nil {
-		return err
-	}
 	values, err := formValues(c)
 	if err != nil {
 		return err
 	}
-	typed := spec.Labels{Title: values.Get("title"), Notes: values.Get("notes"), Tags: values["tags"]}
-	if err := s.relabel(c.Request().Context(), run, typed); err != nil {
-		if r := explain(err); r.Problems != nil {
-			return s.showEdit(c, r.status, typed, r.Problems)
-		}
-		return err
+	var edit service.Edit
+	if values.Has("title") {
+		edit.Title = new(values.Get("title"))
 	}
-	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
-}
-
-// relabel checks and stores a run's title, notes and tags, and sets them on run.
-func (s *server) relabel(ctx context.Context, run *record.Run, typed spec.Labels) error {
-	labels, err := typed.Clean()
+	if values.Has("notes") {
+		edit.Notes = new(values.Get("notes"))
+	}
+	if values.Has("tags") {
+		edit.Tags = new(values["tags"])
+	}
+	run, err := s.runs(c).Edit(c.Request().Context(), c.Param("id"), edit)
+	if r := explain(err); r.Problems != nil {
+		return s.showEdit(c, r.status, c.Param("id"), values, r.Problems)
+	}
 	if err != nil {
 		return err
 	}
-	run.Title, run.Notes, run.Tags = cmp.Or(labels.Title, record.DefaultTitle(run.Experiment)), labels.Notes, labels.Tags
-	return s.Store.Edit(ctx, run.ID, run.Title, run.Notes, run.Tags)
+	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
 }
 
 func (s *server) deletePage(c echo.Context) error {
@@ -69,7 +59,7 @@ func (s *server) deletePage(c echo.Context) error {
 }
 
 func (s *server) submitDelete(c echo.Context) error {
-	if err := s.Store.Delete(c.Request().Context(), c.Param("id")); err != nil {
+	if err := s.runs(c).Delete(c.Request().Context(), c.Param("id")); err != nil {
 		return err
 	}
 	return c.Redirect(http.StatusSeeOther, "/runs")

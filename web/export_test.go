@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"mime"
 	"net/http"
 	"regexp"
@@ -9,20 +8,15 @@ import (
 	"testing"
 
 	"locklab/runner/record"
-	"locklab/store"
 )
 
-func TestTheCommandLineAndTheServerExportTheSame(t *testing.T) {
+func TestAnExportIsADownloadNamedAfterItsRun(t *testing.T) {
 	site := newSite(t)
 	run := site.seed(smallRace, func(run *record.Run) { run.Title = "봄 \"sale\"; ../x\r\nSet-Cookie: a" })
 	for format, holds := range map[string]string{
 		"html": "Service time by outcome", "markdown": "| atomic", "json": `"format"`, "csv": "sold_out", "toml": "requests = 200",
 	} {
 		download := site.asGuest().get("/runs/"+run.ID+"/export/"+format).want(http.StatusOK, holds)
-		var written strings.Builder
-		if err := Export(t.Context(), &written, site.Store, run.ID, format); err != nil || written.String() != download.Body {
-			t.Errorf("%s: Export wrote %d bytes (%v), the server sent %d", format, written.Len(), err, len(download.Body))
-		}
 		kind, params, err := mime.ParseMediaType(download.Header.Get("Content-Disposition"))
 		if name := params["filename"]; err != nil || kind != "attachment" || !strings.HasPrefix(name, "locklab-봄-sale-x-set-cookie-a-20") {
 			t.Errorf("%s is sent as %s %q, %v", format, kind, name, err)
@@ -35,14 +29,11 @@ func TestAnExportThatCannotBeMadeIsNoDownload(t *testing.T) {
 	id := site.seed(smallRace).ID
 	unknown := strings.Repeat("a", len(id))
 	for address, reason := range map[string]string{
-		"/runs/" + id + "/export/pdf": "html, markdown, json, csv and toml", "/runs/" + unknown + "/export/csv": "", "/compare/export/json?runs=" + id + "," + unknown: "",
+		"/runs/" + id + "/export/pdf": "html, markdown, json, csv, toml and command", "/runs/" + unknown + "/export/csv": "", "/compare/export/json?runs=" + id + "," + unknown: "",
 	} {
 		if sent := site.get(address).want(http.StatusNotFound, reason).Header.Get("Content-Disposition"); sent != "" {
 			t.Errorf("%s is sent as %s", address, sent)
 		}
-	}
-	if err := Export(t.Context(), new(strings.Builder), site.Store, unknown, "json"); !errors.Is(err, store.ErrNotFound) {
-		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,19 +14,18 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/report"
-	"locklab/runner/report/export"
-	"locklab/runner/spec"
 	"locklab/runner/words"
 	"locklab/store"
 	"locklab/templates"
+	"locklab/web/service"
 )
 
 func (s *server) historyPage(c echo.Context) error { return s.showHistory(c, http.StatusOK, "") }
 
 func (s *server) showHistory(c echo.Context, status int, importProblem string) error {
 	ctx, params := c.Request().Context(), c.QueryParams()
-	query, problems := ParseQuery(params)
-	found, err := s.Store.List(ctx, query)
+	query, problems := service.ParseQuery(params)
+	found, err := s.runs(c).List(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -40,7 +38,7 @@ func (s *server) showHistory(c echo.Context, status int, importProblem string) e
 	}
 	view := templates.HistoryView{
 		Filters:       historyFilters(query, params, tags),
-		Filtered:      query != store.Query{Sort: query.Sort, Page: query.Page, PerPage: query.PerPage},
+		Filtered:      found.Total > 0 || query != store.Query{Sort: query.Sort, Page: query.Page, PerPage: query.PerPage},
 		Problems:      problems,
 		ImportProblem: importProblem,
 		Pager:         pager(found, params),
@@ -74,7 +72,7 @@ func historyFilters(query store.Query, params url.Values, tags []string) templat
 		Menus: []templates.Control{
 			strategies,
 			filterMenu("verdict", query.Verdict, audit.Verdicts),
-			filterMenu("status", query.Status, statuses),
+			filterMenu("status", query.Status, service.Statuses),
 			filterMenu("tag", query.Tag, tags),
 		},
 		Sort: sort,
@@ -93,7 +91,7 @@ func filterMenu[T ~string](name string, value T, choices []T) templates.Control 
 func historyRow(entry store.Entry) templates.HistoryRow {
 	row := templates.HistoryRow{
 		ID: entry.ID, Title: entry.Title, Tags: entry.Tags, Status: entry.Status, Error: entry.Error, Created: entry.CreatedAt,
-		Listings: listingsOf(entry.Strategies), Names: words.Some(entry.Strategies, 3), Settings: settingsGist(entry),
+		Listings: listingsOf(entry.Strategies), Names: words.Some(entry.Strategies, 3), Settings: changedSettings(entry),
 	}
 	for _, verdict := range audit.Verdicts {
 		if n := entry.Verdicts[verdict]; n > 0 {
@@ -107,8 +105,8 @@ func historyRow(entry store.Entry) templates.HistoryRow {
 	return row
 }
 
-// settingsGist tells runs with the same title apart.
-func settingsGist(entry store.Entry) string {
+// changedSettings tells runs with the same title apart.
+func changedSettings(entry store.Entry) string {
 	var parts []string
 	changed := entry.Settings.Changed()
 	for _, axis := range entry.Sweep {
@@ -131,8 +129,8 @@ func pager(found store.Page, params url.Values) templates.Pager {
 		moved.Set("page", strconv.Itoa(page))
 		return "/runs?" + moved.Encode()
 	}
-	pager := templates.Pager{Position: words.Plural(found.Total, "run"), Previous: link(found.Page - 1), Next: link(found.Page + 1)}
-	if found.Pages > 1 {
+	pager := templates.Pager{Position: words.Plural(found.Total, "run"), Previous: link(min(found.Page-1, found.Pages)), Next: link(found.Page + 1)}
+	if found.Pages > 1 || found.Page > 1 {
 		pager.Position += fmt.Sprintf(", page %s of %s", words.Count(found.Page), words.Count(found.Pages))
 	}
 	return pager
@@ -158,15 +156,11 @@ func (s *server) importUpload(c echo.Context) error {
 	return err
 }
 
-// importRun stores an exported run, unless it is here already.
-func (s *server) importRun(c echo.Context, file io.Reader) (id string, created bool, err error) {
-	run, records, err := export.ReadJSON(file)
-	if errors.Is(err, export.ErrTooLarge) {
-		return "", false, refuse(http.StatusRequestEntityTooLarge, "%s", sentence(err))
-	}
+func (s *server) importRun(c echo.Context, body io.Reader) (id string, created bool, err error) {
+	file, err := service.ReadExport("file", body)
 	if err != nil {
-		return "", false, spec.Problems{{Key: "file", Reason: err.Error()}}
+		return "", false, err
 	}
-	created, err = s.Store.Import(c.Request().Context(), run, records)
-	return run.ID, created, err
+	created, err = s.runs(c).Import(c.Request().Context(), file)
+	return file.Run.ID, created, err
 }

@@ -13,7 +13,6 @@ import (
 	"locklab/runner/queue"
 	"locklab/runner/record"
 	"locklab/runner/words"
-	"locklab/store"
 	"locklab/templates"
 )
 
@@ -27,7 +26,7 @@ const (
 
 // livePage is what a run's address shows until the run ends.
 func (s *server) livePage(c echo.Context, run *record.Run) error {
-	state, err := s.stateOf(c.Request().Context(), run.ID)
+	state, err := s.stateOf(c, run.ID)
 	if err != nil {
 		return err
 	}
@@ -38,42 +37,26 @@ func (s *server) livePage(c echo.Context, run *record.Run) error {
 	return s.render(c, http.StatusOK, page, templates.Live(run, liveStatus(run, state), pointsSoFar(run), s.viewer(c)))
 }
 
-// stateOf tells where a run stands now.
-func (s *server) stateOf(ctx context.Context, id string) (queue.State, error) {
-	ctx, cancel := context.WithTimeout(ctx, stateTimeout)
-	defer cancel()
-	if !record.ValidID(id) {
-		return queue.State{}, store.ErrNotFound
-	}
-	state, found := <-s.Queue.Watch(ctx, id)
-	switch {
-	case found:
-		return state, nil
-	case ctx.Err() != nil:
-		return state, errStoreAway
-	}
-	return state, store.ErrNotFound
+func (s *server) stateOf(c echo.Context, name string) (queue.State, error) {
+	ctx, stop := context.WithTimeout(c.Request().Context(), stateTimeout)
+	defer stop()
+	return s.runs(c).State(ctx, name)
 }
 
 // cancelRun waits for the run to stop, so that the page it leads to says so.
 func (s *server) cancelRun(c echo.Context) error {
-	if _, err := s.cancel(c); err != nil {
+	state, err := s.cancel(c)
+	if err != nil {
 		return err
 	}
-	return c.Redirect(http.StatusSeeOther, runAddress(c.Param("id")))
+	return c.Redirect(http.StatusSeeOther, runAddress(state.ID))
 }
 
 // cancel returns the run's state once it has ended, or as it is if that takes too long.
-func (s *server) cancel(c echo.Context) (state queue.State, err error) {
+func (s *server) cancel(c echo.Context) (queue.State, error) {
 	ctx, stop := context.WithTimeout(c.Request().Context(), stateTimeout)
 	defer stop()
-	if err := s.Queue.Cancel(ctx, c.Param("id")); err != nil {
-		return state, err
-	}
-	for latest := range s.Queue.Watch(ctx, c.Param("id")) {
-		state = latest
-	}
-	return state, nil
+	return s.runs(c).Cancel(ctx, c.Param("id"))
 }
 
 func liveStatus(run *record.Run, state queue.State) templates.LiveStatus {

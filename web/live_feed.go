@@ -167,7 +167,7 @@ func event(ctx context.Context, name string, content templ.Component) []byte {
 func (s *server) events(c echo.Context) error {
 	id, ctx := c.Param("id"), c.Request().Context()
 	if !record.ValidID(id) {
-		return store.ErrNotFound
+		return store.NotFound(id)
 	}
 	f, leave := s.feeds.join(id, func(ctx context.Context, f *feed) { s.produce(ctx, id, f) })
 	defer leave()

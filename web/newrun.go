@@ -2,19 +2,16 @@ package web
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
-	"path"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/queue"
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/templates"
+	"locklab/web/service"
 )
 
 // newRunPage shows the form: with the defaults, or filled in from ?preset=ID, ?from=RUN or ?strategies=a,b.
@@ -32,7 +29,7 @@ func (s *server) newRunPage(c echo.Context) error {
 		draft = preset.Draft
 		origin = templates.NewRunOrigin{Lead: "Filled in from the preset", Name: draft.Title, Notes: paragraphs(draft.Notes)[0]}
 	case query.Has("from"):
-		run, err := s.Store.Get(c.Request().Context(), query.Get("from"))
+		run, err := s.runs(c).Get(c.Request().Context(), query.Get("from"))
 		if err != nil {
 			return err
 		}
@@ -75,7 +72,7 @@ func (s *server) submitForm(c echo.Context) error {
 	if values.Get("action") == "count" {
 		return s.showForm(c, http.StatusOK, typed.form(nil))
 	}
-	run, err := s.submit(c, experiment)
+	run, err := s.runs(c).Start(c.Request().Context(), experiment)
 	if err != nil {
 		r := explain(err)
 		return s.showForm(c, r.status, typed.form(r.asProblems()))
@@ -93,22 +90,12 @@ func (s *server) runPreset(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	run, err := s.submit(c, experiment)
+	run, err := s.runs(c).Start(c.Request().Context(), experiment)
 	if err != nil {
 		r := explain(err)
 		return s.showForm(c, r.status, entryOf(experiment.Draft()).form(r.asProblems()))
 	}
 	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
-}
-
-// submit queues an experiment. Why a server cannot be reached is told to the
-// member who asked: the runner keeps passwords out of its errors.
-func (s *server) submit(c echo.Context, experiment spec.Experiment) (*record.Run, error) {
-	run, err := s.Queue.Submit(c.Request().Context(), experiment)
-	if err == nil || errors.As(err, new(spec.Problems)) || errors.Is(err, queue.ErrFull) {
-		return run, err
-	}
-	return nil, refuse(http.StatusServiceUnavailable, "The run could not be queued: %v", err)
 }
 
 func runAddress(id string) string { return "/runs/" + id }
@@ -142,15 +129,7 @@ func uploadedDraft(c echo.Context) (draft spec.Draft, name string, err error) {
 		return draft, "", spec.Problems{{Key: "experiment", Reason: "choose a file first"}}
 	}
 	defer file.Close()
-	data, err := io.ReadAll(file)
-	if err != nil {
-		return draft, "", err
-	}
-	parse := spec.ParseTOML
-	if strings.EqualFold(path.Ext(header.Filename), ".json") {
-		parse = spec.ParseJSON
-	}
-	draft, err = parse(data)
+	draft, err = service.ReadDraft(header.Filename, file)
 	return draft, header.Filename, err
 }
 

@@ -12,11 +12,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/queue"
 	"locklab/runner/spec"
 	"locklab/runner/words"
-	"locklab/store"
 	"locklab/templates"
+	"locklab/web/service"
 )
 
 // render answers with a page. It is built in full first, so that a failure
@@ -46,7 +45,14 @@ func (r refusal) asProblems() spec.Problems {
 	return spec.Problems{{Reason: r.Message}}
 }
 
-var errStoreAway = refuse(http.StatusServiceUnavailable, "The Postgres that keeps the runs does not answer. Try again in a moment.")
+var statusOf = map[service.Kind]int{
+	service.BadRequest:  http.StatusBadRequest,
+	service.Invalid:     http.StatusUnprocessableEntity,
+	service.NotFound:    http.StatusNotFound,
+	service.TooLarge:    http.StatusRequestEntityTooLarge,
+	service.QueueFull:   http.StatusTooManyRequests,
+	service.Unavailable: http.StatusServiceUnavailable,
+}
 
 // refuse is an error whose message is meant for the user.
 func refuse(status int, format string, args ...any) error {
@@ -61,15 +67,11 @@ func explain(err error) refusal {
 		known    *echo.HTTPError
 		problems spec.Problems
 	)
-	switch {
+	switch kind := service.KindOf(err); {
 	case errors.As(err, &problems):
-		return refusal{http.StatusUnprocessableEntity, problems.Error(), problems}
-	case errors.Is(err, store.ErrNotFound):
-		return refusal{status: http.StatusNotFound, Message: "There is no such run. It may have been deleted, or the link may have been cut short."}
-	case errors.Is(err, queue.ErrFull):
-		return refusal{status: http.StatusTooManyRequests, Message: sentence(queue.ErrFull)}
-	case errors.Is(err, queue.ErrNewerStore):
-		return refusal{status: http.StatusServiceUnavailable, Message: sentence(err)}
+		return refusal{statusOf[kind], problems.Error(), problems}
+	case kind != service.Failed:
+		return refusal{status: statusOf[kind], Message: words.Capital(err.Error()) + "."}
 	case errors.As(err, &tooLarge):
 		return refusal{status: http.StatusRequestEntityTooLarge, Message: "That is more than the limit of " + humanize.IBytes(uint64(max(tooLarge.Limit, 0))) + "."}
 	case errors.Is(err, echo.ErrNotFound):
@@ -79,8 +81,6 @@ func explain(err error) refusal {
 	}
 	return refusal{status: http.StatusInternalServerError, Message: "locklab could not do that. Its log says why."}
 }
-
-func sentence(err error) string { return words.Capital(err.Error()) + "." }
 
 // fail is the one place where an error becomes a page or JSON.
 func (s *server) fail(err error, c echo.Context) {
@@ -92,7 +92,7 @@ func (s *server) fail(err error, c echo.Context) {
 		// The route and not the address, as a run's id is the key to it.
 		s.Log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 		if !s.storeAnswers(c) {
-			r = explain(errStoreAway)
+			r = explain(service.ErrStoreAway)
 		}
 	}
 	if c.Response().Committed {
@@ -100,14 +100,14 @@ func (s *server) fail(err error, c echo.Context) {
 	}
 	c.Response().Header().Del(echo.HeaderContentDisposition)
 	c.Response().Header().Del(echo.HeaderContentType)
-	if err := s.tell(c, r); err != nil {
+	if err := s.sendRefusal(c, r); err != nil {
 		s.Log.Debug("could not send an error", "error", err)
 	}
 }
 
 func forAPI(c echo.Context) bool { return strings.HasPrefix(c.Request().URL.Path, "/api/") }
 
-func (s *server) tell(c echo.Context, r refusal) error {
+func (s *server) sendRefusal(c echo.Context, r refusal) error {
 	switch {
 	case forAPI(c):
 		return c.JSON(r.status, r)

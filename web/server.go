@@ -15,8 +15,10 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"locklab/runner/queue"
+	"locklab/runner/record"
 	"locklab/static"
 	"locklab/store"
+	"locklab/web/service"
 )
 
 // Config is what the dashboard needs.
@@ -33,6 +35,16 @@ type server struct {
 	Config
 	feeds    feeds
 	stopping <-chan struct{} // ends the event streams, for which Shutdown would wait for ever
+}
+
+// runs gives the stored runs as the request's sender may use them.
+func (s *server) runs(c echo.Context) service.Runs {
+	return service.Runs{Store: s.Store, Queue: s.Queue, Member: s.viewer(c).Member()}
+}
+
+// runIn loads the run that the address names.
+func (s *server) runIn(c echo.Context) (*record.Run, error) {
+	return s.runs(c).Get(c.Request().Context(), c.Param("id"))
 }
 
 const shutdownGrace = 2 * time.Second

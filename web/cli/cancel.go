@@ -8,7 +8,7 @@ import (
 	"locklab/runner"
 	"locklab/runner/embedded"
 	"locklab/runner/queue"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type cancelCommand struct {
@@ -20,11 +20,7 @@ func (*cancelCommand) Help() string {
 }
 
 func (c *cancelCommand) Run(ctx context.Context, at *places) error {
-	return at.open(ctx, embedded.Need{}, func(runs *store.Store, own *embedded.Servers) error {
-		run, err := c.ID.load(ctx, runs)
-		if err != nil {
-			return err
-		}
+	return at.open(ctx, embedded.Need{}, func(runs service.Runs, own *embedded.Servers) (err error) {
 		// The lab only cuts off the load of a suspended run, which is not worth starting a server for.
 		var lab queue.Lab
 		if url := cmp.Or(at.PostgresURL, own.PostgresURL); url != "" {
@@ -32,14 +28,12 @@ func (c *cancelCommand) Run(ctx context.Context, at *places) error {
 				return badInput(err)
 			}
 		}
-		line := queue.New(runs, lab)
-		if err := line.Cancel(ctx, run.ID); err != nil {
+		runs.Queue = queue.New(runs.Store, lab)
+		state, err := runs.Cancel(ctx, string(c.ID))
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		for state := range line.Watch(ctx, run.ID) {
-			run.Status = state.Status
-		}
-		fmt.Printf("Run %s: %s\n", run.ID, run.Status)
-		return ctx.Err()
+		fmt.Printf("Run %s: %s\n", state.ID, cmp.Or(state.Status, "deleted"))
+		return nil
 	})
 }

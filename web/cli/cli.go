@@ -15,8 +15,7 @@ import (
 
 	"locklab/runner"
 	"locklab/runner/report/terminal"
-	"locklab/runner/spec"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type commands struct {
@@ -112,10 +111,11 @@ func exitStatus(err error) int {
 	if exit, chosen := errors.AsType[exitError](err); chosen {
 		return exit.status
 	}
-	switch _, refused := errors.AsType[spec.Problems](err); {
-	case err == nil:
+	if err == nil {
 		return exitDone
-	case refused, errors.Is(err, store.ErrNotFound):
+	}
+	switch service.KindOf(err) {
+	case service.BadRequest, service.Invalid, service.NotFound, service.TooLarge:
 		return exitBadInput
 	default:
 		return exitFailed

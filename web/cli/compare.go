@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"locklab/runner/record"
-	"locklab/runner/report"
 	"locklab/runner/report/terminal"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type compareCommand struct {
@@ -25,30 +22,25 @@ func (*compareCommand) Help() string {
 }
 
 func (c *compareCommand) Run(ctx context.Context, at *places) error {
-	names := c.IDs
-	if c.Baseline != "" {
-		names = append(names, c.Baseline)
+	names := make([]string, len(c.IDs))
+	for i, name := range c.IDs {
+		names[i] = string(name)
 	}
-	if len(names) < 2 || len(c.IDs) > report.MaxCompared {
-		return badInput(fmt.Errorf("a comparison takes from 2 to %d runs, not %d", report.MaxCompared, len(c.IDs)))
+	selection, err := service.Select(names, string(c.Baseline))
+	if err != nil {
+		return err
 	}
-	return at.withRuns(ctx, names, func(_ *store.Store, runs []*record.Run) error {
-		baseline := 0
-		if c.Baseline != "" {
-			// It is last, and may be among the others as well.
-			baseline = slices.IndexFunc(runs, func(r *record.Run) bool { return r.ID == runs[len(c.IDs)].ID })
-			runs = runs[:max(len(c.IDs), baseline+1)]
-		}
-		comparison, err := report.Compare(runs, baseline)
+	return at.withRuns(ctx, func(runs service.Runs) error {
+		comparison, compared, err := runs.Compare(ctx, selection)
 		if err != nil {
-			return badInput(err)
+			return err
 		}
 		if c.JSON {
 			return printJSON(comparison)
 		}
 		out := terminal.New(os.Stdout)
 		out.Comparison(comparison, c.All)
-		out.Lines(at.pageLine(comparePath(runs, baseline)))
+		out.Lines(at.pageLine(comparePath(compared, comparison.Baseline)))
 		return out.Flush()
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"locklab/store"
 	"locklab/store/storetest"
 	"locklab/web"
+	"locklab/web/service"
 )
 
 const single = `{"strategies": ["atomic"], "stock": 1, "requests": 2, "workers": 1, "pool_size": 1, "warmup": false, "repeats": 1}`
@@ -84,10 +85,10 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 	var serving errgroup.Group
 	serving.Go(func() error {
 		at := places{StoreURL: url, PostgresURL: url}
-		return at.withQueue(ctx, false, func(runs *store.Store, line *queue.Queue) error {
+		return at.withQueue(ctx, false, func(runs service.Runs) error {
 			var working errgroup.Group
-			working.Go(func() error { return line.Work(ctx) })
-			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs, Queue: line, Token: rigToken, Log: slog.Default()}), working.Wait())
+			working.Go(func() error { return runs.Queue.Work(ctx) })
+			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs.Store, Queue: runs.Queue, Token: rigToken, Log: slog.Default()}), working.Wait())
 		})
 	})
 	defer func() {

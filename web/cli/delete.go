@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/record"
 	"locklab/runner/report/terminal"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type deleteCommand struct {
@@ -22,9 +21,13 @@ type deleteCommand struct {
 func (*deleteCommand) Help() string { return examples("locklab delete last") }
 
 func (c *deleteCommand) Run(ctx context.Context, at *places) error {
-	return at.withRuns(ctx, c.IDs, func(runs *store.Store, found []*record.Run) error {
+	return at.withRuns(ctx, func(runs service.Runs) error {
 		var ids []string
-		for _, run := range found {
+		for _, name := range c.IDs {
+			run, err := runs.Get(ctx, string(name))
+			if err != nil {
+				return err
+			}
 			if !slices.Contains(ids, run.ID) {
 				ids = append(ids, run.ID)
 				fmt.Fprintf(os.Stderr, "%s  %s\n", run.ID, terminal.Safe(run.Title))

@@ -5,15 +5,13 @@ import (
 	"errors"
 	"os"
 
-	"locklab/runner/record"
 	"locklab/runner/report/terminal"
-	"locklab/runner/spec"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type editCommand struct {
 	ID    runName    `arg:"" help:"${run_help}"`
-	Title typedValue `placeholder:"TEXT" help:"The new title."`
+	Title typedValue `placeholder:"TEXT" help:"The new title; '' gives the default one."`
 	Notes typedValue `placeholder:"TEXT" help:"The new notes; '' removes them."`
 	Tags  typedValue `placeholder:"a,b" help:"The new tags; '' removes them."`
 }
@@ -23,27 +21,19 @@ func (*editCommand) Help() string {
 }
 
 func (c *editCommand) Run(ctx context.Context, at *places) error {
-	if !c.Title.given && !c.Notes.given && !c.Tags.given {
+	edit := service.Edit{Title: c.Title.ifGiven(), Notes: c.Notes.ifGiven()}
+	if c.Tags.given {
+		edit.Tags = &[]string{c.Tags.text}
+	}
+	if edit == (service.Edit{}) {
 		return badInput(errors.New("nothing to change; give --title, --notes or --tags"))
 	}
-	labels, err := spec.Labels{Title: c.Title.text, Notes: c.Notes.text, Tags: []string{c.Tags.text}}.Clean()
-	if err != nil {
+	if _, err := edit.Check(); err != nil {
 		return err
 	}
-	if c.Title.given && labels.Title == "" {
-		return badInput(errors.New("title: a run needs one"))
-	}
-	return at.withRun(ctx, c.ID, func(runs *store.Store, run *record.Run) error {
-		if c.Title.given {
-			run.Title = labels.Title
-		}
-		if c.Notes.given {
-			run.Notes = labels.Notes
-		}
-		if c.Tags.given {
-			run.Tags = labels.Tags
-		}
-		if err := runs.Edit(ctx, run.ID, run.Title, run.Notes, run.Tags); err != nil {
+	return at.withRuns(ctx, func(runs service.Runs) error {
+		run, err := runs.Edit(ctx, string(c.ID), edit)
+		if err != nil {
 			return err
 		}
 		out := terminal.New(os.Stdout)

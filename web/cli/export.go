@@ -3,33 +3,14 @@ package cli
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 
-	"locklab/runner/record"
-	"locklab/runner/words"
-	"locklab/store"
-	"locklab/web"
+	"locklab/web/service"
 )
 
 type exportCommand struct {
-	ID     runName    `arg:"" help:"${run_help}"`
-	Format formatName `default:"json" help:"json (for import), csv (a row per request), html (works offline), markdown (a decision record), toml or command (to run it again)."`
-}
-
-// formatName is an export format, in any case or by its extension.
-type formatName string
-
-func (f *formatName) UnmarshalText(text []byte) error {
-	formats := []string{"json", "csv", "html", "markdown", "toml", "command"}
-	name := strings.ToLower(strings.TrimSpace(string(text)))
-	if name != "md" && !slices.Contains(formats, name) {
-		return fmt.Errorf("there is no format %q; there are %s", text, words.List(formats))
-	}
-	*f = formatName(name)
-	return nil
+	ID     runName `arg:"" help:"${run_help}"`
+	Format string  `default:"json" help:"json (for import), csv (a row per request), html (works offline), markdown (a decision record), toml or command (to run it again)."`
 }
 
 func (*exportCommand) Help() string {
@@ -37,19 +18,17 @@ func (*exportCommand) Help() string {
 }
 
 func (c *exportCommand) Run(ctx context.Context, at *places) error {
-	if c.Format == "command" {
-		return at.withRun(ctx, c.ID, func(_ *store.Store, run *record.Run) error {
-			_, err := fmt.Println(run.CommandLine())
-			return err
-		})
+	format, err := service.FindFormat(c.Format)
+	if err != nil {
+		return err
 	}
-	return at.withStore(ctx, func(runs *store.Store) error {
-		id, err := c.ID.id(ctx, runs)
+	return at.withRuns(ctx, func(runs service.Runs) error {
+		run, err := runs.Get(ctx, string(c.ID))
 		if err != nil {
 			return err
 		}
 		out := bufio.NewWriterSize(os.Stdout, 64<<10)
-		if err := web.Export(ctx, out, runs, id, string(c.Format)); err != nil {
+		if err := runs.Export(ctx, out, run, format); err != nil {
 			return err
 		}
 		return out.Flush()

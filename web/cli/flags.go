@@ -9,12 +9,32 @@ import (
 	"github.com/alecthomas/kong"
 
 	"locklab/runner/spec"
+	"locklab/web/service"
 )
+
+const runHelp = "A run: its id or the start of it, its link, or last (last~1 is the one before)."
+
+// runName is how a user names a stored run.
+type runName string
+
+// UnmarshalText refuses what cannot name a run before any server is started.
+func (n *runName) UnmarshalText(text []byte) error {
+	name, err := service.ParseName(string(text))
+	*n = runName(name)
+	return err
+}
 
 // typedValue is a flag's value as it was typed, for spec to judge.
 type typedValue struct {
 	text  string
 	given bool
+}
+
+func (v typedValue) ifGiven() *string {
+	if !v.given {
+		return nil
+	}
+	return &v.text
 }
 
 // Decode refuses a second value, where kong would let the last one win unseen.

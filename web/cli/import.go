@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"locklab/runner/report/export"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type importCommand struct {
@@ -22,22 +21,22 @@ func (c *importCommand) Run(at *places) error {
 		return err
 	}
 	defer file.Close()
-	run, records, err := export.ReadJSON(file)
+	exported, err := service.ReadExport(file.Name(), file)
 	if err != nil {
-		return badInput(fmt.Errorf("%s: %w", file.Name(), err))
+		return err
 	}
 	ctx := interruptible()
-	return at.withStore(ctx, func(runs *store.Store) error {
-		created, err := runs.Import(ctx, run, records)
+	return at.withRuns(ctx, func(runs service.Runs) error {
+		created, err := runs.Import(ctx, exported)
 		switch {
 		case err != nil:
 			return err
 		case created:
-			fmt.Fprintln(os.Stderr, "Imported.", at.pageLine("/runs/"+run.ID))
+			fmt.Fprintln(os.Stderr, "Imported.", at.pageLine("/runs/"+exported.Run.ID))
 		default:
 			fmt.Fprintln(os.Stderr, "This run is already stored; nothing was changed.")
 		}
-		_, err = fmt.Println(run.ID)
+		_, err = fmt.Println(exported.Run.ID)
 		return err
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"locklab/runner/report/terminal"
 	"locklab/runner/words"
 	"locklab/store"
-	"locklab/web"
+	"locklab/web/service"
 )
 
 type listCommand struct {
@@ -33,7 +33,7 @@ func (*listCommand) Help() string {
 }
 
 func (c *listCommand) Run(ctx context.Context, at *places) error {
-	query, problems := web.ParseQuery(url.Values{
+	query, problems := service.ParseQuery(url.Values{
 		"q":        {strings.Join(append(c.Words, c.Search), " ")},
 		"strategy": {c.Strategy}, "verdict": {c.Verdict}, "status": {c.Status}, "tag": {c.Tag},
 		"from": {c.From}, "to": {c.To}, "sort": {c.Sort}, "page": {c.Page}, "per_page": {c.PerPage},
@@ -42,23 +42,20 @@ func (c *listCommand) Run(ctx context.Context, at *places) error {
 	if len(problems) > 0 {
 		return problems
 	}
-	return at.withStore(ctx, func(runs *store.Store) error {
+	return at.withRuns(ctx, func(runs service.Runs) error {
 		page, err := runs.List(ctx, query)
 		if err != nil {
 			return err
 		}
-		if query.Page > page.Pages {
-			page.Runs = nil // the store repeats its last page, on which a script's loop would never end
-		}
 		if c.JSON {
-			err = printJSON(append([]store.Entry{}, page.Runs...))
+			err = printJSON(page.Runs)
 		} else {
 			err = printEntries(page.Runs)
 		}
 		switch {
-		case page.Pages > 1 || query.Page > 1:
+		case page.Pages > 1 || page.Page > 1:
 			fmt.Fprintf(os.Stderr, "Page %s of %s (%s); --page shows another.\n",
-				words.Count(max(1, query.Page)), words.Count(page.Pages), words.Plural(page.Total, "run"))
+				words.Count(page.Page), words.Count(page.Pages), words.Plural(page.Total, "run"))
 		case page.Total == 0 && !c.JSON:
 			fmt.Fprintln(os.Stderr, "No runs found. locklab run makes one.")
 		}

@@ -12,6 +12,7 @@ import (
 	"locklab/runner/embedded"
 	"locklab/runner/queue"
 	"locklab/store"
+	"locklab/web/service"
 )
 
 // places says where runs are kept and which servers are tested.
@@ -38,28 +39,29 @@ func (p *places) dataDir() (string, error) {
 	return embedded.DefaultDataDir()
 }
 
-// withStore lends the store to a command that runs no trials.
-func (p *places) withStore(ctx context.Context, use func(*store.Store) error) error {
-	return p.open(ctx, embedded.Need{}, func(runs *store.Store, _ *embedded.Servers) error { return use(runs) })
+// withRuns opens the store for a command that runs no trials.
+func (p *places) withRuns(ctx context.Context, use func(service.Runs) error) error {
+	return p.open(ctx, embedded.Need{}, func(runs service.Runs, _ *embedded.Servers) error { return use(runs) })
 }
 
-// withQueue lends the store and its queue, in front of the servers under test.
-func (p *places) withQueue(ctx context.Context, needRedis bool, use func(*store.Store, *queue.Queue) error) error {
+// withQueue opens the store and its queue for a command that runs trials.
+func (p *places) withQueue(ctx context.Context, needRedis bool, use func(service.Runs) error) error {
 	// A URL that cannot be read is refused before any server starts.
 	if _, err := runner.New(p.PostgresURL, p.RedisURL); err != nil {
 		return badInput(err)
 	}
 	need := embedded.Need{Postgres: p.PostgresURL == "", Redis: needRedis && p.RedisURL == ""}
-	return p.open(ctx, need, func(runs *store.Store, own *embedded.Servers) error {
+	return p.open(ctx, need, func(runs service.Runs, own *embedded.Servers) error {
 		lab, err := runner.New(cmp.Or(p.PostgresURL, own.PostgresURL), cmp.Or(p.RedisURL, own.RedisURL))
 		if err != nil {
 			return err
 		}
-		return use(runs, queue.New(runs, lab.InQueue(runs.ID())))
+		runs.Queue = queue.New(runs.Store, lab.InQueue(runs.Store.ID()))
+		return use(runs)
 	})
 }
 
-func (p *places) open(ctx context.Context, need embedded.Need, use func(*store.Store, *embedded.Servers) error) (err error) {
+func (p *places) open(ctx context.Context, need embedded.Need, use func(service.Runs, *embedded.Servers) error) (err error) {
 	if err := store.CheckURL(p.StoreURL); p.StoreURL != "" && err != nil {
 		return badInput(err)
 	}
@@ -78,5 +80,5 @@ func (p *places) open(ctx context.Context, need embedded.Need, use func(*store.S
 		return err
 	}
 	defer func() { err = errors.Join(err, runs.Close()) }()
-	return use(runs, own)
+	return use(service.Runs{Store: runs, Member: true}, own)
 }

@@ -5,7 +5,7 @@ import (
 
 	"locklab/runner/report/terminal"
 	"locklab/runner/spec"
-	"locklab/runner/strategy"
+	"locklab/web/service"
 )
 
 type presetsCommand struct {
@@ -15,12 +15,6 @@ type presetsCommand struct {
 
 func (*presetsCommand) Help() string {
 	return examples("locklab presets", "locklab presets coupon-rush > sale.toml")
-}
-
-// resolvedPreset is a preset with its defaults filled in.
-type resolvedPreset struct {
-	ID string `json:"id"`
-	spec.Experiment
 }
 
 func (c *presetsCommand) Run() error {
@@ -36,17 +30,13 @@ func (c *presetsCommand) Run() error {
 		out.Presets(presets)
 		return out.Flush()
 	}
-	resolved := make([]resolvedPreset, len(presets))
-	for i, p := range presets {
-		experiment, err := p.Draft.Resolve(strategy.Catalog)
-		if err != nil {
-			return err
-		}
-		resolved[i] = resolvedPreset{p.ID, experiment}
+	resolved, err := service.ResolvePresets(presets...)
+	if err != nil {
+		return err
 	}
 	if c.JSON {
 		return printJSON(resolved)
 	}
-	_, err := os.Stdout.Write(resolved[0].TOML())
+	_, err = os.Stdout.Write(resolved[0].TOML())
 	return err
 }

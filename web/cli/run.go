@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -17,7 +13,7 @@ import (
 	"locklab/runner/report/terminal"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type runCommand struct {
@@ -51,13 +47,10 @@ func (c *runCommand) Run(at *places) error {
 		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
 	})
 	ctx := interruptible()
-	return at.withQueue(ctx, needRedis, func(_ *store.Store, line *queue.Queue) error {
+	return at.withQueue(ctx, needRedis, func(runs service.Runs) error {
 		progress := terminal.NewProgress(os.Stderr, experiment)
-		run, err := line.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
+		run, err := runs.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
 		progress.Clear()
-		if errors.Is(err, store.ErrNotFound) {
-			return exitError{err, exitFailed} // deleted under way, which is no fault of the input
-		}
 		if err != nil {
 			return err
 		}
@@ -111,18 +104,7 @@ func readDraft(name string) (spec.Draft, error) {
 		return spec.Draft{}, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, spec.MaxFileBytes+1))
-	if err != nil {
-		return spec.Draft{}, badInput(err)
-	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		// What a failed export leaves must not pass a CI job as the default experiment.
-		return spec.Draft{}, badInput(fmt.Errorf("%s is empty", file.Name()))
-	}
-	if strings.EqualFold(filepath.Ext(name), ".json") {
-		return spec.ParseJSON(data)
-	}
-	return spec.ParseTOML(data)
+	return service.ReadDraft(file.Name(), file)
 }
 
 // openInput opens a file that the user named, or standard input for "-".

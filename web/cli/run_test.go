@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"net/http"
 	"os"
 	"reflect"
@@ -174,21 +173,7 @@ func TestARunThatIsDeletedUnderWayCouldNotBeCarriedOut(t *testing.T) {
 
 func visit(t testing.TB, address, token string) (status int, body string) {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return response.StatusCode, string(text)
+	return call(t, address, token, "GET ")
 }
 
 func TestRunWhileServeIsUpLinksToItsPage(t *testing.T) {

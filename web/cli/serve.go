@@ -14,9 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"locklab/runner/queue"
-	"locklab/store"
 	"locklab/web"
+	"locklab/web/service"
 )
 
 const defaultListen = "127.0.0.1:8080"
@@ -43,21 +42,21 @@ func (c *serveCommand) Run(ctx context.Context, at *places) error {
 		address = "http://127.0.0.1:" + strconv.Itoa(bound.Port)
 	}
 
-	err = at.withQueue(ctx, true, func(runs *store.Store, line *queue.Queue) error {
+	err = at.withQueue(ctx, true, func(runs service.Runs) error {
 		token, err := at.token()
 		if err != nil {
 			return err
 		}
-		entrance := address
+		signIn := address
 		if at.Token == "" { // a given token is known already, and a service's output ends up in a log
-			entrance += "/?token=" + url.QueryEscape(token)
+			signIn += "/?token=" + url.QueryEscape(token)
 		}
-		config := web.Config{Store: runs, Queue: line, Token: token, Log: slog.Default()}
+		config := web.Config{Store: runs.Store, Queue: runs.Queue, Token: token, Log: slog.Default()}
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { at.advertise(ctx, address); return nil })
-		group.Go(func() error { return line.Work(ctx) })
+		group.Go(func() error { return runs.Queue.Work(ctx) })
 		group.Go(func() error { return web.Serve(ctx, listener, config) })
-		fmt.Printf("locklab is at %s\nCtrl-C stops it.\n", entrance)
+		fmt.Printf("locklab is at %s\nCtrl-C stops it.\n", signIn)
 		return group.Wait()
 	})
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {

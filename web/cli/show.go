@@ -11,7 +11,7 @@ import (
 	"locklab/runner/report"
 	"locklab/runner/report/export"
 	"locklab/runner/report/terminal"
-	"locklab/store"
+	"locklab/web/service"
 )
 
 type showCommand struct {
@@ -22,7 +22,11 @@ type showCommand struct {
 func (*showCommand) Help() string { return examples("locklab show last", "locklab show last --check") }
 
 func (c *showCommand) Run(ctx context.Context, at *places) error {
-	return at.withRun(ctx, c.ID, func(_ *store.Store, run *record.Run) error {
+	return at.withRuns(ctx, func(runs service.Runs) error {
+		run, err := runs.Get(ctx, string(c.ID))
+		if err != nil {
+			return err
+		}
 		if err := c.print(at, run); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
-package web
+package service
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
@@ -15,10 +16,15 @@ import (
 	"locklab/store"
 )
 
-var statuses = []record.Status{record.Queued, record.Running, record.Done, record.Cancelled, record.Failed, record.Interrupted}
+// Statuses are those that a list can select.
+var Statuses = []record.Status{record.Queued, record.Running, record.Done, record.Cancelled, record.Failed, record.Interrupted}
 
-// ParseQuery reads the address of the history page, which is also that of the
-// API's list. A parameter with a problem selects nothing out.
+// List returns a page of the runs that match. A page past the last is empty.
+func (r Runs) List(ctx context.Context, query store.Query) (store.Page, error) {
+	return r.Store.List(ctx, query)
+}
+
+// ParseQuery reads which runs to list. A parameter with a problem is left out of the query.
 func ParseQuery(params url.Values) (store.Query, spec.Problems) {
 	r := paramReader{params: params}
 	zone := r.zone()
@@ -27,7 +33,7 @@ func ParseQuery(params url.Values) (store.Query, spec.Problems) {
 		Strategy: strings.ToLower(r.text("strategy")),
 		Tag:      r.text("tag"),
 		Verdict:  oneOf(&r, "verdict", audit.Verdicts),
-		Status:   oneOf(&r, "status", statuses),
+		Status:   oneOf(&r, "status", Statuses),
 		Sort:     oneOf(&r, "sort", store.Sorts),
 		From:     r.day("from", zone),
 		Page:     r.count("page"),
