@@ -57,10 +57,22 @@ func TestFilesSavedAnywhereReadTheSame(t *testing.T) {
 	}
 }
 
-func TestAFileCopiedFromAWikiKeepsItsText(t *testing.T) {
-	e := mustTOML(t, "\u00a0notes\u00a0=\u3000'a\u00a0b'\rstock = 7")
-	if e.Notes != "a\u00a0b" || e.Settings.Stock != 7 {
-		t.Errorf("got %q and a stock of %d", e.Notes, e.Settings.Stock)
+func TestEveryTOMLFormOfASweepKeepsItsOrder(t *testing.T) {
+	want := mustTOML(t, "[sweep]\nworkers = [5, 50]\nlease = ['1s', '2s']")
+	for _, text := range []string{
+		"sweep.workers = [5, 50]\nstock = 100\nsweep.lease = ['1s', '2s']",
+		"sweep = {workers = [5, 50], lease = ['1s', '2s']}",
+		"['sweep'] # axes\r\"workers\" = [\r  5, # few\r  50,\r]\rlease = '1s, 2s'",
+	} {
+		if got := mustTOML(t, text); !reflect.DeepEqual(got, want) || got.Sweep[0].Key != "workers" {
+			t.Errorf("%q gave %v", text, got.Sweep)
+		}
+	}
+}
+
+func TestOnlyAValuesOwnSpellingIsAmbiguous(t *testing.T) {
+	if e := mustTOML(t, "rate = 200.5 # not 200.500\nstock = 1_000"); e.Settings.Rate != 200.5 || e.Settings.Stock != 1000 {
+		t.Errorf("got %v", e.Settings.Changed())
 	}
 }
 
@@ -74,13 +86,17 @@ func TestBadFilesSayWhereAndWhy(t *testing.T) {
 		{fromTOML, "requests = 1.000", "requests", "write 1000 or 1"},
 		{fromTOML, "rate = nan", "rate", "not a number"},
 		{fromTOML, "title = “sale”", "experiment", "curly quotes"},
-		{fromTOML, "stock = 1\nstock = 2", "experiment", "line 2"},
+		{fromTOML, "stock = 1\nstock = 2", "stock", "twice"},
+		{fromTOML, "[sweep]\nstock = [1]\n[sweep]\nitems = [1]", "sweep", "twice"},
+		{fromTOML, "rate = 2.500", "rate", "write 2500 or 2.5"},
+		{fromTOML, "stock\u00a0= 7", "experiment", "no-break space"},
+		{fromTOML, "stock = 1\ntags = ['a',\n", "experiment", "not valid TOML"},
 		{fromTOML, "pool_size = 1\nPool-Size = 2", "pool_size", "twice"},
 		{fromTOML, "title = '\xc4\xed'", "experiment", "save it as UTF-8"},
 		{fromTOML, "[points]\nname = 'x'", "points", "[[points]]"},
 		{fromTOML, "[sweep]\nworkers = [5, 50]\nstock = 7\ntitle = 'x'", "sweep", "above [sweep]"},
 		{fromTOML, "title = ['x']", "title", "one piece of text"},
-		{fromTOML, "a" + strings.Repeat(".a", 100_000) + " = 1", "experiment", "nested"},
+		{fromTOML, "a" + strings.Repeat(".a", 100_000) + " = 1", "a", "not a setting"},
 		{fromTOML, "a = " + strings.Repeat("{a=", 50_000), "experiment", "nested"},
 		{fromJSON, `{"stock": 1, "stock": 2}`, "stock", "twice"},
 		{fromJSON, `{"requests": 1.000}`, "requests", "write 1000 or 1"},

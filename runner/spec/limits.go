@@ -41,10 +41,9 @@ const (
 )
 
 const (
-	maxValueBytes  = 100
-	maxProblems    = 100
-	maxDepth       = 8 // an experiment nests four deep
-	maxTOMLNesting = 1000
+	maxValueBytes = 100
+	maxProblems   = 100
+	maxDepth      = 8 // an experiment nests four deep
 	// smallestNumber keeps the canonical spelling, which has no exponent, within maxValueBytes.
 	smallestNumber = 1e-30
 )

@@ -1,38 +1,43 @@
 package spec
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/BurntSushi/toml"
 	"github.com/dustin/go-humanize"
+	toml "github.com/pelletier/go-toml/v2/unstable"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // ParseTOML reads an experiment file. The error is Problems.
+//
+// It walks the library's syntax tree, which has what decoding would lose: the
+// order of a sweep's axes, and numbers as they were typed (1.000 is ambiguous).
 func ParseTOML(data []byte) (Draft, error) {
 	text, err := decodeFile(data)
 	if err != nil {
 		return Draft{}, err
 	}
-	text = plainSpaces(lineEnds.Replace(text))
-	if tooDeep(text) {
-		return Draft{}, refusal(keyExperiment, "is nested too deeply")
+	var parser toml.Parser
+	parser.Reset([]byte(lineEnds.Replace(text)))
+	root := &node{shape: table}
+	for section := root; parser.NextExpression(); {
+		switch e := parser.Expression(); e.Kind {
+		case toml.Table:
+			section = root.addTOML(e, node{shape: table})
+		case toml.ArrayTable:
+			section = root.addTOML(e, node{shape: list}).add(node{shape: table})
+		default:
+			section.addTOML(e, tomlValue(e.Value()))
+		}
 	}
-	var root map[string]any
-	meta, err := toml.Decode(text, &root)
-	if err != nil {
-		return Draft{}, tomlProblem(text, err)
+	if syntax, failed := errors.AsType[*toml.ParserError](parser.Error()); failed {
+		return Draft{}, tomlProblem(&parser, syntax)
 	}
-	return readDraft(newTOMLDocument(text, meta).node("", root))
+	return readDraft(*root)
 }
 
 func decodeFile(data []byte) (string, error) {
@@ -46,107 +51,63 @@ func decodeFile(data []byte) (string, error) {
 	return string(text), nil
 }
 
-var (
-	// A value such as 2ms or 1,000, which TOML takes only in quotes.
-	bareAssignment  = regexp.MustCompile(`^\s*([\w-]+)\s*=\s*([^\s"'\[{#][^#]*?)\s*(#.*)?$`)
-	stringOrComment = regexp.MustCompile(`"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*`)
-	stringOrSpace   = regexp.MustCompile(stringOrComment.String() + `|\p{Zs}`)
-	threeDecimals   = regexp.MustCompile(`\b[1-9]\d{0,2}\.\d{3}\b`)
-)
-
-// plainSpaces mends the no-break spaces of a file that was copied from a wiki
-// or a chat, where TOML has no use for them.
-func plainSpaces(text string) string {
-	return stringOrSpace.ReplaceAllStringFunc(text, func(match string) string {
-		if strings.TrimSpace(match) == "" {
-			return " "
+func tomlValue(value *toml.Node) node {
+	var n node
+	switch children := value.Children(); value.Kind {
+	case toml.Array:
+		for n.shape = list; children.Next(); {
+			n.add(tomlValue(children.Node()))
 		}
-		return match
-	})
-}
-
-// tooDeep spares the TOML library what costs it time and memory by the square
-// of the depth: endless dotted keys and inline tables.
-func tooDeep(text string) bool {
-	structure := stringOrComment.ReplaceAllString(text, "")
-	for line := range strings.Lines(structure) {
-		if strings.Count(line, ".") > maxTOMLNesting {
-			return true
+	case toml.InlineTable:
+		for n.shape = table; children.Next(); {
+			n.addTOML(children.Node(), tomlValue(children.Node().Value()))
 		}
-	}
-	return strings.Count(structure, "{") > maxTOMLNesting
-}
-
-func tomlProblem(text string, err error) Problems {
-	syntax, isSyntax := errors.AsType[toml.ParseError](err)
-	lines := strings.Split(text, "\n")
-	if !isSyntax || syntax.Position.Line < 1 || syntax.Position.Line > len(lines) {
-		return refusal(keyExperiment, "is not valid TOML: %s", quote(err.Error()))
-	}
-	number := syntax.Position.Line
-	line := strings.TrimSpace(lines[number-1])
-	where := fmt.Sprintf("line %d (%s)", number, clip(line))
-	bare := bareAssignment.FindStringSubmatch(line)
-	switch _, alone := toml.Decode(line, new(map[string]any)); {
-	case strings.ContainsAny(line, "“”‘’"):
-		return refusal(keyExperiment, `%s has curly quotes; write plain ones: "`, where)
-	case bare != nil && alone != nil:
-		return refusal(clip(canonicalKey(bare[1])), "line %d: TOML needs quotes around this value; write %s = %s", number, clip(bare[1]), quote(bare[2]))
 	default:
-		return refusal(keyExperiment, "%s is not valid TOML: %s", where, clipTo(syntax.Message, 200))
-	}
-}
-
-// tomlDocument restores what decoding into a map loses.
-type tomlDocument struct {
-	order map[string]int // of the sweep's axes
-	// spelling has the floats written like 1.000, which may have been meant as thousands.
-	spelling map[float64]string
-}
-
-func newTOMLDocument(text string, meta toml.MetaData) tomlDocument {
-	doc := tomlDocument{order: map[string]int{}, spelling: map[float64]string{}}
-	for i, key := range meta.Keys() {
-		if len(key) == 2 && fold(key[0]) == keySweep {
-			doc.order[key[1]] = i
-		}
-	}
-	for _, literal := range threeDecimals.FindAllString(text, -1) {
-		n, _ := strconv.ParseFloat(literal, 64)
-		doc.spelling[n] = literal
-	}
-	return doc
-}
-
-func (doc tomlDocument) node(key string, value any) node {
-	n := node{key: key}
-	switch v := value.(type) {
-	case map[string]any:
-		n.shape = table
-		for key, member := range v {
-			n.children = append(n.children, doc.node(key, member))
-		}
-		slices.SortFunc(n.children, func(a, b node) int {
-			return cmp.Or(cmp.Compare(doc.order[a.key], doc.order[b.key]), cmp.Compare(a.key, b.key))
-		})
-	case []map[string]any:
-		n.shape, n.children = list, tomlItems(doc, v)
-	case []any:
-		n.shape, n.children = list, tomlItems(doc, v)
-	case float64:
-		n.text = cmp.Or(doc.spelling[v], fmt.Sprint(v))
-	case time.Time:
-		n.text = strings.TrimSuffix(v.Format(time.DateTime), " 00:00:00")
-	default:
-		n.text = fmt.Sprint(v)
+		n.text = string(value.Data)
 	}
 	return n
 }
 
-func tomlItems[T any](doc tomlDocument, items []T) []node {
-	nodes := make([]node, len(items))
-	for i, item := range items {
-		nodes[i] = doc.node("", item)
+// addTOML puts a value under the key of an expression, which may be dotted, and
+// returns it there. A key that is given twice is added twice, for readDraft to refuse.
+func (n *node) addTOML(e *toml.Node, value node) *node {
+	for keys := e.Key(); keys.Next(); {
+		child := node{shape: table}
+		if keys.IsLast() {
+			child = value
+		}
+		child.key = string(keys.Node().Data)
+		at := -1
+		if !keys.IsLast() || e.Kind == toml.ArrayTable {
+			at = slices.IndexFunc(n.children, func(c node) bool { return c.key == child.key && c.shape == child.shape })
+		}
+		if at < 0 {
+			n = n.add(child)
+		} else {
+			n = &n.children[at]
+		}
 	}
-	return nodes
+	return n
+}
+
+func (n *node) add(child node) *node {
+	n.children = append(n.children, child)
+	return &n.children[len(n.children)-1]
+}
+
+func tomlProblem(parser *toml.Parser, syntax *toml.ParserError) Problems {
+	number := parser.Shape(parser.Range(syntax.Highlight)).Start.Line
+	line := strings.Trim(strings.Split(string(parser.Data()), "\n")[number-1], " \t")
+	assignment, _, _ := strings.Cut(line, "#")
+	key, value, _ := strings.Cut(assignment, "=")
+	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+	switch {
+	case strings.ContainsAny(line, "“”‘’"):
+		return refusal(keyExperiment, `line %d (%s) has curly quotes; write plain ones: "`, number, clip(line))
+	case strings.ContainsRune(line, '\u00a0'):
+		return refusal(keyExperiment, "line %d (%s) has a no-break space; write a plain one", number, clip(line))
+	case key != "" && value != "" && !strings.ContainsAny(key, " \t") && !strings.ContainsAny(assignment, `"'[]{}`):
+		return refusal(clip(canonicalKey(key)), "line %d: TOML needs quotes around this value; write %s = %s", number, clip(key), quote(value))
+	}
+	return refusal(keyExperiment, "line %d (%s) is not valid TOML: %s", number, clip(line), clipTo(syntax.Message, 200))
 }
