@@ -12,7 +12,7 @@ import (
 
 func main() {
 	// locklab starts copies of itself, to look after the embedded servers and to send load.
-	embedded.KeepIfChild()
+	embedded.ManageIfChild()
 	runner.ServeIfChild()
 
 	os.Exit(cli.Run(os.Args[1:]))

@@ -19,7 +19,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	s.version = len(scripts)
 	return s.transact(ctx, func(ctx context.Context, tx bun.Tx) error {
-		if err := exclude(ctx, tx, "migration"); err != nil {
+		if err := lockNamed(ctx, tx, "migration"); err != nil {
 			return err
 		}
 		version, err := s.storedVersion(ctx, tx)

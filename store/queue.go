@@ -15,10 +15,10 @@ import (
 
 var _ queue.Store = (*Store)(nil)
 
-// rearrange runs a transaction that changes the line, and announces it.
-func (s *Store) rearrange(ctx context.Context, change func(ctx context.Context, tx bun.Tx) error) error {
+// changeQueue runs a transaction that changes the queue, and announces it.
+func (s *Store) changeQueue(ctx context.Context, change func(ctx context.Context, tx bun.Tx) error) error {
 	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-		if err := exclude(ctx, tx, "queue"); err != nil {
+		if err := lockNamed(ctx, tx, "queue"); err != nil {
 			return err
 		}
 		if err := change(ctx, tx); err != nil {
@@ -29,9 +29,9 @@ func (s *Store) rearrange(ctx context.Context, change func(ctx context.Context, 
 	})
 }
 
-// Enqueue stores a run at the end of the line, or returns queue.ErrFull.
+// Enqueue stores a run at the end of the queue, or returns queue.ErrFull.
 func (s *Store) Enqueue(ctx context.Context, run *record.Run, executor queue.Executor) error {
-	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+	return s.changeQueue(ctx, func(ctx context.Context, tx bun.Tx) error {
 		added, err := changed(tx.ExecContext(ctx,
 			"INSERT INTO locklab.queue (run_id, executor, bound) SELECT ?, ?, ? WHERE (SELECT count(*) FROM locklab.queue) < ?",
 			run.ID, executor.Name, executor.Bound, queue.Limit))
@@ -46,10 +46,10 @@ func (s *Store) Enqueue(ctx context.Context, run *record.Run, executor queue.Exe
 	})
 }
 
-// Line lists the running run, then the queued ones in order.
-func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
+// Entries lists the running run, then the queued ones in order.
+func (s *Store) Entries(ctx context.Context) ([]queue.Entry, error) {
 	var rows []struct {
-		queue.Place `bun:"embed:"`
+		queue.Entry `bun:"embed:"`
 		Body        []byte
 	}
 	err := s.db.NewRaw(`
@@ -60,23 +60,23 @@ func (s *Store) Line(ctx context.Context) ([]queue.Place, error) {
 		SELECT q.run_id AS id, executor, bound, running, p.body,
 			stop_by IS NOT NULL AS stopping, (stop_by < now()) IS TRUE AS overdue, sessions.*
 		FROM locklab.queue q LEFT JOIN locklab.progress p USING (run_id), LATERAL (
-			SELECT count(*) > 0 AS present, string_agg(name, ',' ORDER BY name) FILTER (WHERE name LIKE '%#%') AS pulse
+			SELECT count(*) > 0 AS present, string_agg(name, ',' ORDER BY name) FILTER (WHERE name LIKE '%#%') AS heartbeat
 			FROM names WHERE executor = ANY (string_to_array(name, ' '))
 		) sessions
 		ORDER BY running DESC, ticket`, sessionPrefix).Scan(ctx, &rows)
 	if err != nil {
 		return nil, err
 	}
-	line := make([]queue.Place, len(rows))
+	entries := make([]queue.Entry, len(rows))
 	for i, row := range rows {
-		line[i] = row.Place
+		entries[i] = row.Entry
 		if row.Body != nil {
-			if err := json.Unmarshal(row.Body, &line[i].Progress); err != nil {
+			if err := json.Unmarshal(row.Body, &entries[i].Progress); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return line, nil
+	return entries, nil
 }
 
 // SaveProgress replaces the running run's progress, and ignores any other's.
@@ -92,16 +92,16 @@ func (s *Store) SaveProgress(ctx context.Context, id string, progress record.Pro
 }
 
 // Claim starts a queued run and binds it to the executor. It returns nil if the
-// run has left the line or another is running.
+// run has left the queue or another is running.
 func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *record.Run, err error) {
-	err = s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+	err = s.changeQueue(ctx, func(ctx context.Context, tx bun.Tx) error {
 		claimed = nil // an earlier try may have been dropped
 		won, err := changed(tx.ExecContext(ctx, `UPDATE locklab.queue SET running = true, bound = true, executor = ?
 			WHERE run_id = ? AND NOT EXISTS (SELECT FROM locklab.queue WHERE running)`, executor, id))
 		if err != nil || !won {
 			return err
 		}
-		return amend(ctx, tx, id, func(run *record.Run) {
+		return updateHead(ctx, tx, id, func(run *record.Run) {
 			run.Status, run.StartedAt = record.Running, now()
 			claimed = run
 		})
@@ -114,7 +114,7 @@ func (s *Store) Claim(ctx context.Context, id, executor string) (claimed *record
 
 // Cancel ends a queued run, and asks the executor of a running one to stop.
 func (s *Store) Cancel(ctx context.Context, id string) error {
-	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+	return s.changeQueue(ctx, func(ctx context.Context, tx bun.Tx) error {
 		// Read without the run's lock, which the saving of a large trial holds for long.
 		var status record.Status
 		err := tx.NewSelect().Model(&runRow{ID: asText(id)}).Column("status").WherePK().Scan(ctx, &status)
@@ -127,35 +127,35 @@ func (s *Store) Cancel(ctx context.Context, id string) error {
 		if status == record.Queued {
 			return end(ctx, tx, id, record.Cancelled, "")
 		}
-		return withdraw(ctx, tx, id)
+		return dequeue(ctx, tx, id)
 	})
 }
 
-// withdraw takes a run out of the line. A running one keeps its turn until its
+// dequeue takes a run out of the queue. A running one keeps its turn until its
 // executor has stopped it, or the next run would start on top of it.
-func withdraw(ctx context.Context, tx bun.Tx, id string) error {
+func dequeue(ctx context.Context, tx bun.Tx, id string) error {
 	_, err := tx.ExecContext(ctx, `DELETE FROM locklab.queue WHERE run_id = ?0 AND NOT running;
 		UPDATE locklab.queue SET stop_by = now() + interval '30s' WHERE run_id = ?0 AND stop_by IS NULL`, id)
 	return err
 }
 
-// End records how a run ended and takes it out of the line. It may be repeated.
+// End records how a run ended and takes it out of the queue. It may be repeated.
 func (s *Store) End(ctx context.Context, id string, status record.Status, reason string) error {
-	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error { return end(ctx, tx, id, status, reason) })
+	return s.changeQueue(ctx, func(ctx context.Context, tx bun.Tx) error { return end(ctx, tx, id, status, reason) })
 }
 
 // Recover ends the abandoned runs.
 func (s *Store) Recover(ctx context.Context) error {
-	line, err := s.Line(ctx)
+	entries, err := s.Entries(ctx)
 	if err != nil {
 		return err
 	}
-	for _, place := range line {
-		if !place.Abandoned() {
+	for _, entry := range entries {
+		if !entry.Abandoned() {
 			continue
 		}
-		status, reason := place.Fate()
-		if err := s.End(ctx, place.ID, status, reason); err != nil {
+		status, reason := entry.Outcome()
+		if err := s.End(ctx, entry.ID, status, reason); err != nil {
 			return err
 		}
 	}
@@ -166,9 +166,9 @@ func end(ctx context.Context, tx bun.Tx, id string, status record.Status, reason
 	if _, err := tx.ExecContext(ctx, "DELETE FROM locklab.queue WHERE run_id = ?", id); err != nil {
 		return err
 	}
-	err := amend(ctx, tx, id, func(run *record.Run) {
-		// Interrupted, with no reason, is what others conclude of an executor that lost
-		// its connection. If that comes back, it knows better why the run failed.
+	err := updateHead(ctx, tx, id, func(run *record.Run) {
+		// If an executor loses its connection, others mark its run as interrupted, with
+		// no reason. If it comes back, its own account of the ending wins.
 		knowsBetter := status == record.Done || status == record.Failed && run.Error == ""
 		if !run.Status.Ended() || run.Status == record.Interrupted && knowsBetter {
 			run.Status, run.Error, run.FinishedAt = status, reason, now()

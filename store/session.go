@@ -17,10 +17,10 @@ const (
 	channel       = "locklab_queue"
 	sessionPrefix = "locklab queue "
 
-	// beatsKept keeps the count short, as an application_name holds 63 bytes.
-	beatsKept = 1_000_000
-	// beatPatience is how many seconds the store may take to answer a beat.
-	beatPatience = 15
+	// maxBeats keeps the count short, as an application_name holds 63 bytes.
+	maxBeats = 1_000_000
+	// beatTimeoutSeconds is how many seconds the store may take to answer a beat.
+	beatTimeoutSeconds = 15
 
 	// sessionSettings make Postgres keep an idle session, and drop one whose
 	// machine has vanished within half a minute instead of the usual two hours.
@@ -79,7 +79,7 @@ func (s *session) beat(ctx context.Context) error {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	go func() {
-		for range beatPatience {
+		for range beatTimeoutSeconds {
 			select {
 			case <-ctx.Done():
 				return
@@ -88,7 +88,7 @@ func (s *session) beat(ctx context.Context) error {
 		}
 		giveUp(errors.New("it does not answer"))
 	}()
-	s.beats, s.nextBeat = (s.beats+1)%beatsKept, time.Now().Add(queue.BeatEvery)
+	s.beats, s.nextBeat = (s.beats+1)%maxBeats, time.Now().Add(queue.BeatEvery)
 	_, err := s.conn.Exec(ctx, "SELECT set_config('application_name', $1, false)", fmt.Sprintf("%s%s #%d", sessionPrefix, s.names, s.beats))
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)

@@ -14,16 +14,16 @@ import (
 const (
 	// dropIfIdle has Postgres roll back the transaction of a suspended process,
 	// whose locks would hold up every other.
-	dropIfIdle   = "SET LOCAL idle_in_transaction_session_timeout = '3s'"
-	droppedIdle  = "25P03"
-	transactions = 5 // tries, so that a process that was only paused loses nothing
+	dropIfIdle  = "SET LOCAL idle_in_transaction_session_timeout = '3s'"
+	droppedIdle = "25P03"
+	maxTries    = 5 // so that a process that was only paused loses nothing
 )
 
 // transact runs a transaction, and runs it again if it was dropped. Each of them
 // takes a lock and then has to see what the last holder wrote, whatever isolation
 // level the database defaults to.
 func (s *Store) transact(ctx context.Context, body func(ctx context.Context, tx bun.Tx) error) (err error) {
-	for range transactions {
+	for range maxTries {
 		err = s.db.RunInTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted}, func(ctx context.Context, tx bun.Tx) error {
 			if _, err := tx.ExecContext(ctx, dropIfIdle); err != nil {
 				return err
@@ -57,8 +57,8 @@ func (s *Store) write(ctx context.Context, body func(ctx context.Context, tx bun
 	})
 }
 
-// exclude keeps a transaction from overlapping with any other that gives the same name.
-func exclude(ctx context.Context, tx bun.Tx, name string) error {
+// lockNamed keeps a transaction from overlapping with any other that gives the same name.
+func lockNamed(ctx context.Context, tx bun.Tx, name string) error {
 	_, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(hashtextextended(?, 0))", "locklab store "+name)
 	return err
 }

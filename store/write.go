@@ -47,12 +47,12 @@ func (s *Store) Import(ctx context.Context, run *record.Run, records map[int][]b
 // Edit changes a run's title, notes or tags, whatever its status. change gets the
 // run without its results, while no other writer can touch it.
 func (s *Store) Edit(ctx context.Context, id string, change func(*record.Run)) error {
-	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error { return amend(ctx, tx, id, change) })
+	return s.write(ctx, func(ctx context.Context, tx bun.Tx) error { return updateHead(ctx, tx, id, change) })
 }
 
 // Delete removes a run at once. A running one is also stopped, as by Cancel.
 func (s *Store) Delete(ctx context.Context, id string) error {
-	return s.rearrange(ctx, func(ctx context.Context, tx bun.Tx) error {
+	return s.changeQueue(ctx, func(ctx context.Context, tx bun.Tx) error {
 		found, err := changed(tx.NewDelete().Model(&runRow{ID: asText(id)}).WherePK().Exec(ctx))
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 		if !found {
 			return NotFound(id)
 		}
-		return withdraw(ctx, tx, id)
+		return dequeue(ctx, tx, id)
 	})
 }
 
@@ -70,9 +70,9 @@ func (s *Store) Begin(ctx context.Context, run *record.Run) error {
 	if err != nil {
 		return err
 	}
-	return s.grow(ctx, run, func(ctx context.Context, tx bun.Tx) error {
+	return s.updateResults(ctx, run, func(ctx context.Context, tx bun.Tx) error {
 		// The rest of the stored head is the newer: it may have been edited.
-		if err := amend(ctx, tx, run.ID, func(stored *record.Run) { stored.Environment = run.Environment }); err != nil {
+		if err := updateHead(ctx, tx, run.ID, func(stored *record.Run) { stored.Environment = run.Environment }); err != nil {
 			return err
 		}
 		if err := update(ctx, tx, &documentsRow{RunID: run.ID, Listings: listings}, "listings"); err != nil {
@@ -92,7 +92,7 @@ func (s *Store) SaveResult(ctx context.Context, run *record.Run, result int, rec
 	if complete && last != saved.Shown {
 		records = nil
 	}
-	return s.grow(ctx, run, func(ctx context.Context, tx bun.Tx) error {
+	return s.updateResults(ctx, run, func(ctx context.Context, tx bun.Tx) error {
 		if err := putResults(ctx, tx, run, result, result+1); err != nil {
 			return err
 		}
@@ -104,9 +104,9 @@ func (s *Store) SaveResult(ctx context.Context, run *record.Run, result int, rec
 	})
 }
 
-// grow changes a run's results and their digest. It refuses a run that is no
-// longer running, so an executor that was given up for dead cannot write.
-func (s *Store) grow(ctx context.Context, run *record.Run, change func(ctx context.Context, tx bun.Tx) error) error {
+// updateResults changes a run's results and their digest. It refuses a run that is no
+// longer running, so an executor that was taken for dead cannot write.
+func (s *Store) updateResults(ctx context.Context, run *record.Run, change func(ctx context.Context, tx bun.Tx) error) error {
 	digest := digestOf(run)
 	packed, err := pack(digest)
 	if err != nil {
@@ -146,8 +146,8 @@ func lockHead(ctx context.Context, tx bun.Tx, id string) (*record.Run, error) {
 	return run, row.Head.unpack(run)
 }
 
-// amend changes a run's head, and the columns that follow from it.
-func amend(ctx context.Context, tx bun.Tx, id string, change func(*record.Run)) error {
+// updateHead changes a run's head, and the columns that follow from it.
+func updateHead(ctx context.Context, tx bun.Tx, id string, change func(*record.Run)) error {
 	run, err := lockHead(ctx, tx, id)
 	if err != nil {
 		return err
@@ -215,7 +215,7 @@ func insertRecords(ctx context.Context, tx bun.Tx, id string, result, trial int,
 	return nil
 }
 
-// pruneRecords deletes a run's records but for those of the shown trials.
+// pruneRecords deletes a run's records except those of the shown trials.
 func pruneRecords(tx bun.Tx, id string) *bun.DeleteQuery {
 	return tx.NewDelete().Model((*recordsRow)(nil)).Where("record.run_id = ?", id).
 		Where("record.trial <> (SELECT shown FROM locklab.results WHERE run_id = record.run_id AND result = record.result)")

@@ -77,7 +77,7 @@ func (s *server) apiList(c echo.Context) error {
 	if problems != nil {
 		return problems
 	}
-	page, err := s.runs(c).List(c.Request().Context(), query)
+	page, err := s.Store.List(c.Request().Context(), query)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 	"locklab/runner/testbed"
 )
 
-// patience bounds every wait in these tests. It is long because the machine may be busy.
-const patience = 60 * time.Second
+// waitLimit bounds every wait in these tests. It is long because the machine may be busy.
+const waitLimit = 60 * time.Second
 
 // browser is one tab of a real Chromium. Its test fails on any console error,
 // uncaught exception or CSP violation.
@@ -104,7 +104,7 @@ func isComplaint(m chromedp.ConsoleMessage) bool {
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitLimit)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.t.Fatal(err)
@@ -114,7 +114,7 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // evaluate gives the value of a JavaScript expression, awaited if it is a promise.
 func evaluate[T any](b *browser, expression string) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitLimit)
 	defer cancel()
 	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 	if err != nil {
@@ -131,7 +131,7 @@ func (b *browser) open(address string) {
 // until waits, across page loads, for a JavaScript expression to be true.
 func (b *browser) until(condition string) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitLimit)
 	defer cancel()
 	check := chromedp.Evaluate[bool](`document.readyState === "complete" && Boolean(` + condition + `)`)
 	for {

@@ -58,7 +58,7 @@ func (s *server) chooseRuns(c echo.Context, ids []string) error {
 		ids[0] = chosen.ID
 	}
 	if member {
-		recent, err := s.runs(c).List(ctx, store.Query{Status: record.Done, PerPage: 12})
+		recent, err := s.Store.List(ctx, store.Query{Status: record.Done, PerPage: 12})
 		if err != nil {
 			return err
 		}

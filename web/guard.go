@@ -17,7 +17,7 @@ func securityHeaders(next echo.HandlerFunc) echo.HandlerFunc {
 		header := c.Response().Header()
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
 		// Addresses are secrets. "no-referrer" would also blank the Origin of
-		// our own forms, by which they are told from a stranger's.
+		// our own forms, by which they are told from another site's.
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")

@@ -25,7 +25,7 @@ func (s *server) historyPage(c echo.Context) error { return s.showHistory(c, htt
 func (s *server) showHistory(c echo.Context, status int, importProblem string) error {
 	ctx, params := c.Request().Context(), c.QueryParams()
 	query, problems := service.ParseQuery(params)
-	found, err := s.runs(c).List(ctx, query)
+	found, err := s.Store.List(ctx, query)
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func TestManyViewersShareOneFeedAndLeaveNothingBehind(t *testing.T) {
 		_ = v.response.Body.Close()
 	}
 	storetest.Eventually(t, "no goroutine serves a viewer", func() bool {
-		return goroutinesIn("(*server).")+goroutinesIn("(*board).poll") == 0
+		return goroutinesIn("(*server).")+goroutinesIn("(*poller).poll") == 0
 	})
 }
 

@@ -118,7 +118,7 @@ func (s *server) signInByAddress(next echo.HandlerFunc) echo.HandlerFunc {
 		if !s.isToken(token) {
 			return c.Redirect(http.StatusSeeOther, "/sign-in?refused&next="+url.QueryEscape(page))
 		}
-		return s.admit(c, page)
+		return s.startSession(c, page)
 	}
 }
 
@@ -127,10 +127,10 @@ func (s *server) signIn(c echo.Context) error {
 	if !s.isToken(c.Request().PostFormValue("token")) {
 		return s.askForToken(c, http.StatusUnauthorized, next, "That is not this locklab's token.")
 	}
-	return s.admit(c, next)
+	return s.startSession(c, next)
 }
 
-func (s *server) admit(c echo.Context, next string) error {
+func (s *server) startSession(c echo.Context, next string) error {
 	setSession(c, s.session(time.Now().Add(sessionLife).Unix()), sessionLife)
 	return c.Redirect(http.StatusSeeOther, next)
 }

@@ -106,7 +106,7 @@ type reply struct {
 	request string
 }
 
-var client = &http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var client = &http.Client{Timeout: waitLimit, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 func (s *site) request(method, path, body string) *http.Response {
 	s.tb.Helper()

@@ -46,7 +46,7 @@ type bench struct {
 }
 
 func main() {
-	embedded.KeepIfChild()
+	embedded.ManageIfChild()
 	runner.ServeIfChild()
 
 	only := flag.String("only", "", "a pattern for the sections to run: batch, batch-deployed, stream, fair, harness, shapes, method")

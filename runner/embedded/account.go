@@ -39,12 +39,12 @@ func accountFor(cluster string) (account, error) {
 		"run locklab as an ordinary user")
 }
 
-// admit makes cmd run under the account and returns the paths by which it
+// runAs makes cmd run under the account and returns the paths by which it
 // reaches dirs. Call release once cmd has started.
 //
 // The directories may lie below one that only root can enter, such as /root.
 // Handed over as open files, they are reached without passing through it.
-func (a account) admit(cmd *exec.Cmd, dirs ...string) (paths []string, release func(), err error) {
+func (a account) runAs(cmd *exec.Cmd, dirs ...string) (paths []string, release func(), err error) {
 	var opened []*os.File
 	release = func() {
 		for _, dir := range opened {

@@ -1,9 +1,9 @@
 // Package embedded runs a private Postgres and Redis from the installed programs.
 //
-// The servers of a data directory belong to one keeper process, not to the
+// The servers of a data directory belong to one manager process, not to the
 // locklab that asked first, so that several can come and go in any order. Each
-// holds a connection to the keeper, which the kernel closes however the process
-// ends. When the last one closes, the keeper stops the servers and exits.
+// holds a connection to the manager, which the kernel closes however the process
+// ends. When the last one closes, the manager stops the servers and exits.
 package embedded
 
 import (
@@ -52,31 +52,31 @@ func Start(ctx context.Context, dataDir string, need Need) (*Servers, error) {
 	if need == (Need{}) {
 		return &Servers{}, nil
 	}
-	if !canKeep.Load() {
-		return nil, errors.New("embedded.KeepIfChild must be called first in main or TestMain")
+	if !canManage.Load() {
+		return nil, errors.New("embedded.ManageIfChild must be called first in main or TestMain")
 	}
 	if err := checkPrograms(ctx, dataDir, need); err != nil {
 		return nil, err
 	}
-	at, err := locate(dataDir)
+	files, err := locate(dataDir)
 	if err != nil {
 		return nil, err
 	}
-	keeper, err := attach(ctx, at, need)
+	manager, err := attach(ctx, files, need)
 	if err != nil {
 		return nil, err
 	}
 	held, release := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Servers{release: release, done: make(chan struct{})}
 	if need.Postgres {
-		s.StoreURL, s.PostgresURL = at.postgresURL(storeDatabase), at.postgresURL(trialDatabase)
+		s.StoreURL, s.PostgresURL = files.postgresURL(storeDatabase), files.postgresURL(trialDatabase)
 	}
 	if need.Redis {
-		s.RedisURL = "unix://" + at.redisSocket()
+		s.RedisURL = "unix://" + files.redisSocket()
 	}
 	go func() {
 		defer close(s.done)
-		s.err = hold(held, keeper, at, need)
+		s.err = hold(held, manager, files, need)
 	}()
 	return s, nil
 }
@@ -92,19 +92,19 @@ func (s *Servers) Close() error {
 	return s.err
 }
 
-// hold keeps the servers until ctx ends, under a new keeper if this one is killed.
-func hold(ctx context.Context, keeper *link, at layout, need Need) error {
+// hold keeps the servers until ctx ends, under a new manager if this one is killed.
+func hold(ctx context.Context, manager *client, files layout, need Need) error {
 	for {
 		select {
 		case <-ctx.Done():
-			return keeper.leave()
-		case <-keeper.gone:
+			return manager.leave()
+		case <-manager.gone:
 		}
 		retry(ctx, func() (err error) {
-			keeper, err = attach(ctx, at, need)
+			manager, err = attach(ctx, files, need)
 			return err
 		})
-		if keeper == nil {
+		if manager == nil {
 			return nil
 		}
 	}

@@ -33,8 +33,8 @@ func TestRunsSurviveARestartInAnAwkwardDirectory(t *testing.T) {
 	wantAnswer(t, first.PostgresURL, "SELECT (to_regclass('kept') IS NULL)::text", "true")
 	running := pidsOf(t, relative)
 	check(t, first.Close())
-	if !unlocked(relative) || !running.gone() || ps("stat", running.keeper) != "" {
-		t.Error("Close returned before the servers had gone and the keeper was reaped")
+	if !unlocked(relative) || !running.gone() || ps("stat", running.manager) != "" {
+		t.Error("Close returned before the servers had gone and the manager was reaped")
 	}
 	if _, err := os.Stat(must(locate(relative)).socketDir()); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the socket directory is left: %v", err)
@@ -96,9 +96,9 @@ func TestOnlyWhatIsNeededStarts(t *testing.T) {
 
 func TestProcessesComeAndGoInAnyOrder(t *testing.T) {
 	dir := t.TempDir()
-	var crowd errgroup.Group
+	var clients errgroup.Group
 	for range 6 {
-		crowd.Go(func() error {
+		clients.Go(func() error {
 			for range 3 {
 				s, err := Start(t.Context(), dir, both)
 				if err != nil {
@@ -112,7 +112,7 @@ func TestProcessesComeAndGoInAnyOrder(t *testing.T) {
 			return nil
 		})
 	}
-	check(t, crowd.Wait())
+	check(t, clients.Wait())
 
 	first := startHolder(t, dir)
 	before := pidsOf(t, dir)
@@ -132,11 +132,11 @@ func TestNothingOutlivesAKill(t *testing.T) {
 	wantAnswer(t, s.StoreURL, writeNote, note)
 	check(t, s.Close())
 	for name, victims := range map[string]func(locklab int, p pids) []int{
-		"locklab":                func(locklab int, _ pids) []int { return []int{locklab} },
-		"its process group":      func(locklab int, _ pids) []int { return []int{-locklab} },
-		"locklab and the keeper": func(locklab int, p pids) []int { return []int{locklab, p.keeper} },
+		"locklab":                 func(locklab int, _ pids) []int { return []int{locklab} },
+		"its process group":       func(locklab int, _ pids) []int { return []int{-locklab} },
+		"locklab and the manager": func(locklab int, p pids) []int { return []int{locklab, p.manager} },
 		"the servers as well": func(locklab int, p pids) []int {
-			return []int{locklab, p.keeper, -must(syscall.Getpgid(p.postgres))}
+			return []int{locklab, p.manager, -must(syscall.Getpgid(p.postgres))}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +158,7 @@ func TestALivingProcessGetsItsServersBack(t *testing.T) {
 	for name, victims := range map[string]func(pids) []int{
 		"postgres": func(p pids) []int { return []int{p.postgres} },
 		"redis":    func(p pids) []int { return []int{p.redis} },
-		"keeper":   func(p pids) []int { return []int{p.keeper, p.postgres, p.redis} },
+		"manager":  func(p pids) []int { return []int{p.manager, p.postgres, p.redis} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			doomed := victims(pidsOf(t, dir))
@@ -208,7 +208,7 @@ func TestCtrlCLeavesAnOrdinaryUserTimeToSave(t *testing.T) {
 	wantAnswer(t, start(t, dir, both).StoreURL, "SELECT note FROM saved", "on the way out")
 }
 
-func TestAnInterruptedFirstStartDoesNotWedge(t *testing.T) {
+func TestAnInterruptedFirstStartCanBeRepeated(t *testing.T) {
 	dir := t.TempDir()
 	begun := func() bool {
 		_, err := os.Stat(filepath.Join(dir, "postgres.unfinished", "PG_VERSION"))

@@ -24,9 +24,9 @@ const holdArg = "--hold"
 var both = Need{Postgres: true, Redis: true}
 
 func TestMain(m *testing.M) {
-	KeepIfChild()
+	ManageIfChild()
 	if len(os.Args) == 3 && os.Args[1] == holdArg {
-		if err := playLocklab(os.Args[2]); err != nil {
+		if err := actAsLocklab(os.Args[2]); err != nil {
 			fmt.Println(err)
 			os.Exit(1)
 		}
@@ -35,8 +35,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// playLocklab holds the servers until its input ends. Like locklab, it needs its store after Ctrl-C.
-func playLocklab(dir string) error {
+// actAsLocklab holds the servers until its input ends. Like locklab, it needs its store after Ctrl-C.
+func actAsLocklab(dir string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	s, err := Start(ctx, dir, both)
@@ -104,7 +104,7 @@ func start(t *testing.T, dir string, need Need) *Servers {
 }
 
 // pids are the processes of a data directory whose servers are up.
-type pids struct{ keeper, postgres, redis int }
+type pids struct{ manager, postgres, redis int }
 
 func pidsOf(t *testing.T, dir string) pids {
 	t.Helper()
@@ -115,7 +115,7 @@ func pidsOf(t *testing.T, dir string) pids {
 	return pids{must(strconv.Atoi(ps("ppid", postgres))), postgres, must(strconv.Atoi(strings.Fields(info)[0]))}
 }
 
-func (p pids) gone() bool { return !alive(p.keeper) && !alive(p.postgres) && !alive(p.redis) }
+func (p pids) gone() bool { return !alive(p.manager) && !alive(p.postgres) && !alive(p.redis) }
 
 func alive(pid int) bool {
 	state := ps("stat", pid)

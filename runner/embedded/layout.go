@@ -47,7 +47,8 @@ func (l layout) socketDir() string {
 	return fmt.Sprintf("/tmp/locklab-%d-%x", os.Geteuid(), sum[:8])
 }
 
-func (l layout) keeperSocket() string      { return filepath.Join(l.socketDir(), "keeper.sock") }
+// The name is the one that earlier releases, which may still be running, listen on.
+func (l layout) managerSocket() string     { return filepath.Join(l.socketDir(), "keeper.sock") }
 func (l layout) redisSocket() string       { return filepath.Join(l.socketDir(), "redis.sock") }
 func (l layout) postgresSocketDir() string { return filepath.Join(l.socketDir(), "postgres") }
 
@@ -69,7 +70,7 @@ func (l layout) checkSocketDir() error {
 	return nil
 }
 
-// resetSocketDir clears what a killed keeper left. It needs the data directory's lock.
+// resetSocketDir clears what a killed manager left. It needs the data directory's lock.
 func (l layout) resetSocketDir() error {
 	if err := os.RemoveAll(l.socketDir()); err != nil {
 		return err

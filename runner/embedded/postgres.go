@@ -33,22 +33,22 @@ var postgresSettings = []string{
 }
 
 type postgres struct {
-	at       layout
-	children *family
+	files    layout
+	children *processGroup
 }
 
 func (p postgres) launch(ctx context.Context) (*process, error) {
-	version, err := clusterVersion(p.at.cluster())
+	version, err := clusterVersion(p.files.cluster())
 	if err != nil {
 		return nil, err
 	}
-	account, err := accountFor(p.at.cluster())
+	account, err := accountFor(p.files.cluster())
 	if err != nil {
 		return nil, err
 	}
 	bin, err := findPostgres(ctx, version, account)
 	if err != nil {
-		return nil, fmt.Errorf("cannot start Postgres in %s: %w", p.at.dataDir, err)
+		return nil, fmt.Errorf("cannot start Postgres in %s: %w", p.files.dataDir, err)
 	}
 	if version == "" {
 		if err := p.create(ctx, bin, account); err != nil {
@@ -56,11 +56,11 @@ func (p postgres) launch(ctx context.Context) (*process, error) {
 		}
 	}
 	// A killed server leaves its socket and a lock on it.
-	if err := errors.Join(os.RemoveAll(p.at.postgresSocketDir()), os.Mkdir(p.at.postgresSocketDir(), 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(p.files.postgresSocketDir()), os.Mkdir(p.files.postgresSocketDir(), 0o700)); err != nil {
 		return nil, err
 	}
 	cmd := p.children.command(ctx, filepath.Join(bin, "postgres"))
-	paths, release, err := account.admit(cmd, p.at.cluster(), p.at.postgresSocketDir())
+	paths, release, err := account.runAs(cmd, p.files.cluster(), p.files.postgresSocketDir())
 	if err != nil {
 		return nil, err
 	}
@@ -74,23 +74,23 @@ func (p postgres) launch(ctx context.Context) (*process, error) {
 }
 
 func (p postgres) ping(ctx context.Context) error {
-	conn, err := pgconn.Connect(ctx, p.at.postgresURL(storeDatabase))
+	conn, err := pgconn.Connect(ctx, p.files.postgresURL(storeDatabase))
 	if err != nil {
 		return err
 	}
 	return conn.Close(ctx)
 }
 
-// removeStalePIDFile spares Postgres from mistaking a reused or unreaped process
+// removeStalePIDFile keeps Postgres from mistaking a reused or unreaped process
 // id for a live server. Holding the lock proves that none of ours is left; the
 // file of a server that someone started by hand names another socket, and stays.
 func (p postgres) removeStalePIDFile() {
 	const socketLine = 4
-	path := filepath.Join(p.at.cluster(), "postmaster.pid")
+	path := filepath.Join(p.files.cluster(), "postmaster.pid")
 	content, _ := os.ReadFile(path)
 	lines := strings.Split(string(content), "\n")
 	if len(lines) <= socketLine+1 || strings.HasPrefix(lines[socketLine], fdPath) ||
-		lines[socketLine] == p.at.postgresSocketDir() {
+		lines[socketLine] == p.files.postgresSocketDir() {
 		_ = os.Remove(path) // if it stays, Postgres says so
 	}
 }
@@ -116,7 +116,7 @@ func clusterVersion(dir string) (string, error) {
 // create builds the cluster beside its place and renames it there, so that an
 // interruption never leaves half a cluster where a whole one is expected.
 func (p postgres) create(ctx context.Context, bin string, account account) error {
-	draft := p.at.cluster() + ".unfinished"
+	draft := p.files.cluster() + ".unfinished"
 	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
 		return err
 	}
@@ -132,14 +132,14 @@ func (p postgres) create(ctx context.Context, bin string, account account) error
 		return err
 	}
 	// Unlike os.Rename, this may replace an empty directory, and only an empty one.
-	if err := syscall.Rename(draft, p.at.cluster()); err != nil {
+	if err := syscall.Rename(draft, p.files.cluster()); err != nil {
 		return err
 	}
 	return p.children.lock.Sync() // the lock is the data directory
 }
 
 func (p postgres) runIn(cluster string, cmd *exec.Cmd, account account, operands ...string) error {
-	paths, release, err := account.admit(cmd, cluster)
+	paths, release, err := account.runAs(cmd, cluster)
 	if err != nil {
 		return err
 	}

@@ -20,41 +20,41 @@ const (
 	quotedLines = 8
 )
 
-// family starts the keeper's children, and sees to it that none outlives a
-// keeper that is killed. They share a process group with a shell that signals
-// the group when its input, a pipe from the keeper, closes. Unlike a
+// processGroup starts the manager's children, and sees to it that none outlives a
+// manager that is killed. They share a process group with a shell that signals
+// the group when its input, a pipe from the manager, closes. Unlike a
 // parent-death signal, this works on macOS too, and reaches initdb's children.
-type family struct {
-	at       layout
-	lock     *os.File
-	sentinel *exec.Cmd
-	lifeline io.Closer
+type processGroup struct {
+	files      layout
+	lock       *os.File
+	shell      *exec.Cmd
+	shellInput io.Closer
 }
 
-func newFamily(at layout, lock *os.File) (*family, error) {
-	sentinel := exec.Command("/bin/sh", "-c", "read -r _; kill -INT 0")
-	sentinel.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := sentinel.StdinPipe()
+func newProcessGroup(files layout, lock *os.File) (*processGroup, error) {
+	shell := exec.Command("/bin/sh", "-c", "read -r _; kill -INT 0")
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	shellInput, err := shell.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	return &family{at, lock, sentinel, lifeline}, sentinel.Start()
+	return &processGroup{files, lock, shell, shellInput}, shell.Start()
 }
 
-func (f *family) disband() {
-	_ = f.lifeline.Close()
-	_ = f.sentinel.Wait() // it ends by its own signal
+func (g *processGroup) close() {
+	_ = g.shellInput.Close()
+	_ = g.shell.Wait() // it ends by its own signal
 }
 
 // command prepares a child that stops cleanly when ctx ends: SIGINT is a fast
 // shutdown to Postgres, Redis and initdb alike. The child inherits the data
-// directory's lock, so no new keeper starts while an old server is left.
-func (f *family) command(ctx context.Context, program string, args ...string) *exec.Cmd {
+// directory's lock, so no new manager starts while an old server is left.
+func (g *processGroup) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = stopWait
-	cmd.ExtraFiles = []*os.File{f.lock}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.sentinel.Process.Pid}
+	cmd.ExtraFiles = []*os.File{g.lock}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.shell.Process.Pid}
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "PG") || strings.HasPrefix(variable, "LOCKLAB_")
 	})
@@ -71,8 +71,8 @@ type process struct {
 	err      error // set before done closes
 }
 
-func (f *family) start(cmd *exec.Cmd, logName string) (*process, error) {
-	p := &process{program: cmd.Path, log: filepath.Join(f.at.dataDir, logName), done: make(chan struct{})}
+func (g *processGroup) start(cmd *exec.Cmd, logName string) (*process, error) {
+	p := &process{program: cmd.Path, log: filepath.Join(g.files.dataDir, logName), done: make(chan struct{})}
 	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	if info, err := os.Stat(p.log); err == nil && info.Size() < maxLogBytes {
 		p.logStart = info.Size()

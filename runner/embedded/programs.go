@@ -37,7 +37,7 @@ type installation struct {
 }
 
 // checkPrograms keeps a data directory from being made for servers that could not start in it.
-// In one that exists they may be running already, so there the keeper decides.
+// In one that exists they may be running already, so there the manager decides.
 func checkPrograms(ctx context.Context, dataDir string, need Need) error {
 	if _, err := os.Stat(dataDir); !errors.Is(err, os.ErrNotExist) {
 		return nil
@@ -88,7 +88,7 @@ func installations(ctx context.Context, dirs []string, as account) (found []inst
 		probe.SysProcAttr = &syscall.SysProcAttr{Credential: as.credential}
 		banner, err := probe.Output()
 		if err != nil {
-			unusable = errors.Join(unusable, fmt.Errorf("passed over %s, which an unprivileged user cannot run: %w", program, err))
+			unusable = errors.Join(unusable, fmt.Errorf("skipped %s, which an unprivileged user cannot run: %w", program, err))
 		} else if match := majorVersion.FindSubmatch(banner); match != nil {
 			major, _ := strconv.Atoi(string(match[1]))
 			found = append(found, installation{filepath.Dir(program), major})

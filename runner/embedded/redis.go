@@ -6,8 +6,8 @@ import (
 )
 
 type redis struct {
-	at       layout
-	children *family
+	files    layout
+	children *processGroup
 }
 
 func (r redis) launch(ctx context.Context) (*process, error) {
@@ -17,9 +17,9 @@ func (r redis) launch(ctx context.Context) (*process, error) {
 	}
 	cmd := r.children.command(ctx, program,
 		"--port", "0",
-		"--unixsocket", r.at.redisSocket(),
+		"--unixsocket", r.files.redisSocket(),
 		"--tcp-backlog", "4096", // a full queue refuses a unix socket's callers instead of delaying them
-		"--dir", r.at.socketDir(),
+		"--dir", r.files.socketDir(),
 		"--save", "",
 		"--appendonly", "no",
 		"--loglevel", "warning",
@@ -31,7 +31,7 @@ func (r redis) launch(ctx context.Context) (*process, error) {
 
 func (r redis) ping(ctx context.Context) error {
 	// Redis has nothing to load, so it serves as soon as it listens.
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", r.at.redisSocket())
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", r.files.redisSocket())
 	if err != nil {
 		return err
 	}

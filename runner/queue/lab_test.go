@@ -19,8 +19,8 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
-// world is a real store, and processes whose runs do what the test tells them.
-type world struct {
+// fixture is a real store, and processes whose runs do what the test tells them.
+type fixture struct {
 	t       *testing.T
 	url     string
 	store   *store.Store
@@ -28,50 +28,50 @@ type world struct {
 	busy    atomic.Int32
 }
 
-func newWorld(t *testing.T) *world {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	url := testbed.Database(t)
-	return &world{t: t, url: url, store: storetest.Open(t, url), started: make(chan *execution, queue.Limit)}
+	return &fixture{t: t, url: url, store: storetest.Open(t, url), started: make(chan *execution, queue.Limit)}
 }
 
 // process has connections of its own, as another locklab would.
 type process struct {
 	*queue.Queue
-	world   *world
+	fixture *fixture
 	target  string
 	refusal error
 	tidied  atomic.Int32
 	away    atomic.Bool // the servers under test
 }
 
-func (w *world) process(target string) *process {
-	return w.processOn(storetest.Open(w.t, w.url), target)
+func (f *fixture) process(target string) *process {
+	return f.processOn(storetest.Open(f.t, f.url), target)
 }
 
-func (w *world) processOn(s queue.Store, target string) *process {
-	p := &process{world: w, target: target}
+func (f *fixture) processOn(s queue.Store, target string) *process {
+	p := &process{fixture: f, target: target}
 	p.Queue = queue.New(s, p)
 	return p
 }
 
 // work makes the process a server. Calling stop is like Ctrl-C.
 func (p *process) work() (stop func()) {
-	ctx, cancel := context.WithCancel(p.world.t.Context())
+	ctx, cancel := context.WithCancel(p.fixture.t.Context())
 	var working sync.WaitGroup
 	working.Go(func() {
 		if err := p.Work(ctx); err != nil {
-			p.world.t.Error(err)
+			p.fixture.t.Error(err)
 		}
 	})
-	p.world.t.Cleanup(working.Wait)
+	p.fixture.t.Cleanup(working.Wait)
 	return func() {
 		cancel()
 		working.Wait()
 	}
 }
 
-func (w *world) server(target string) *process {
-	p := w.process(target)
+func (f *fixture) server(target string) *process {
+	p := f.process(target)
 	p.work()
 	return p
 }
@@ -83,9 +83,9 @@ func experiment() spec.Experiment {
 }
 
 func (p *process) submit() string {
-	p.world.t.Helper()
-	run, err := p.Submit(p.world.t.Context(), experiment())
-	check(p.world.t, err)
+	p.fixture.t.Helper()
+	run, err := p.Submit(p.fixture.t.Context(), experiment())
+	check(p.fixture.t, err)
 	return run.ID
 }
 
@@ -99,8 +99,8 @@ func (p *process) command(ctx context.Context) (id string, wait func() (*record.
 	running.Go(func() {
 		run, err = p.RunNow(ctx, experiment(), func(state queue.State) { once.Do(func() { ids <- state.ID }) })
 	})
-	p.world.t.Cleanup(running.Wait)
-	return receive(p.world.t, ids), func() (*record.Run, error) {
+	p.fixture.t.Cleanup(running.Wait)
+	return receive(p.fixture.t, ids), func() (*record.Run, error) {
 		running.Wait()
 		return run, err
 	}
@@ -119,7 +119,7 @@ func (p *process) Tidy(context.Context) error {
 	return nil
 }
 
-// execution is a run that has saved one trial and awaits the test's word.
+// execution is a run that has saved one trial and waits for the test.
 type execution struct {
 	by       *process
 	ctx      context.Context
@@ -130,16 +130,16 @@ type execution struct {
 }
 
 func (p *process) Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error {
-	if p.world.busy.Add(1) > 1 {
-		p.world.t.Error("two runs overlap")
+	if p.fixture.busy.Add(1) > 1 {
+		p.fixture.t.Error("two runs overlap")
 	}
-	defer p.world.busy.Add(-1)
+	defer p.fixture.busy.Add(-1)
 	e := &execution{by: p, ctx: ctx, run: run, recorder: recorder, finish: make(chan error)}
 	run.Results = []record.Result{record.NewResult(run.Cases()[0])}
 	if err := errors.Join(recorder.Begin(ctx, run), e.trial()); err != nil {
 		return err
 	}
-	p.world.started <- e
+	p.fixture.started <- e
 	select {
 	case err := <-e.finish:
 		return err
@@ -156,31 +156,31 @@ func (e *execution) trial() error {
 }
 
 // next returns the next run to start, which must be the one with the id.
-func (w *world) next(id string) *execution {
-	w.t.Helper()
-	e := receive(w.t, w.started)
+func (f *fixture) next(id string) *execution {
+	f.t.Helper()
+	e := receive(f.t, f.started)
 	if e.run.ID != id {
-		w.t.Fatalf("run %s started, want %s", e.run.ID, id)
+		f.t.Fatalf("run %s started, want %s", e.run.ID, id)
 	}
 	return e
 }
 
 // await returns the stored run once it has the status.
-func (w *world) await(id string, status record.Status) (run *record.Run) {
-	w.t.Helper()
-	storetest.Eventually(w.t, "the run is "+string(status), func() bool {
-		run, _ = w.store.Get(w.t.Context(), id)
+func (f *fixture) await(id string, status record.Status) (run *record.Run) {
+	f.t.Helper()
+	storetest.Eventually(f.t, "the run is "+string(status), func() bool {
+		run, _ = f.store.Get(f.t.Context(), id)
 		return run != nil && run.Status == status
 	})
 	return run
 }
 
 // complete lets the next run, which must be the one with the id, end well.
-func (w *world) complete(id string) *process {
-	w.t.Helper()
-	e := w.next(id)
+func (f *fixture) complete(id string) *process {
+	f.t.Helper()
+	e := f.next(id)
 	e.finish <- nil
-	w.await(id, record.Done)
+	f.await(id, record.Done)
 	return e.by
 }
 

@@ -17,11 +17,11 @@ import (
 // Limit is how many runs the queue holds, the running one included.
 const Limit = 100
 
-// ErrFull refuses a run while Limit others stand in line.
+// ErrFull refuses a run while Limit others are in the queue.
 var ErrFull = fmt.Errorf("the queue is full with %d runs: wait for one to end, or cancel one", Limit)
 
-// A check connects to the servers on which a trial may be running, so a burst
-// of submissions must not arrive there as a burst.
+// A check connects to the servers on which a trial may be running, so few
+// are made at once.
 const checksAtOnce = 2
 
 // Lab carries out experiments. It is what the queue needs of a *runner.Lab.
@@ -38,15 +38,15 @@ type Queue struct {
 	store  Store
 	lab    Lab
 	checks *semaphore.Weighted
-	line   *lineReader
-	board  *board
+	reader *entryReader
+	poller *poller
 }
 
 // New starts nothing: runs are executed by Work and RunNow. A queue that only
 // cancels and watches may do without a lab.
 func New(store Store, lab Lab) *Queue {
-	q := &Queue{store: store, lab: lab, checks: semaphore.NewWeighted(checksAtOnce), line: &lineReader{store: store}}
-	q.board = newBoard(q.states)
+	q := &Queue{store: store, lab: lab, checks: semaphore.NewWeighted(checksAtOnce), reader: &entryReader{store: store}}
+	q.poller = newPoller(q.states)
 	return q
 }
 
@@ -59,11 +59,11 @@ func (q *Queue) Submit(ctx context.Context, experiment spec.Experiment) (*record
 // Cancel stops a queued or running run of any process; its finished trials are
 // kept. A running run has ended when Watch says so. An ended run is left alone.
 func (q *Queue) Cancel(ctx context.Context, id string) error {
-	defer q.board.refresh()
+	defer q.poller.refresh()
 	return q.store.Cancel(ctx, id)
 }
 
-// servers is the name shared by all servers that can stand in for each other.
+// servers is the name shared by all servers that test the same Postgres and Redis.
 func (q *Queue) servers() string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(q.lab.Target())))[:nameLength]
 }

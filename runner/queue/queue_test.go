@@ -13,10 +13,10 @@ import (
 
 func TestRunsOfAllProcessesTakeTurnsInOrder(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	a, b, cli := w.server("shop"), w.server("shop"), w.process("shop")
+	f := newFixture(t)
+	a, b, cli := f.server("shop"), f.server("shop"), f.process("shop")
 	first := a.submit()
-	running := w.next(first)
+	running := f.next(first)
 	second := b.submit()
 	third, wait := cli.command(t.Context())
 	fourth := a.submit()
@@ -25,7 +25,7 @@ func TestRunsOfAllProcessesTakeTurnsInOrder(t *testing.T) {
 	until(t, states, queue.State{ID: fourth, Status: record.Queued, Position: 3})
 	running.finish <- nil
 	until(t, states, queue.State{ID: fourth, Status: record.Queued, Position: 2})
-	if w.complete(second) == cli || w.complete(third) != cli || w.complete(fourth) == cli {
+	if f.complete(second) == cli || f.complete(third) != cli || f.complete(fourth) == cli {
 		t.Error("a run was executed by the wrong process")
 	}
 	until(t, states, queue.State{ID: fourth, Status: record.Done})
@@ -40,22 +40,22 @@ func TestRunsOfAllProcessesTakeTurnsInOrder(t *testing.T) {
 
 func TestRunWaitsForItsOwnServersAndBlocksNoOther(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	staging := w.process("staging")
+	f := newFixture(t)
+	staging := f.process("staging")
 	waiting := staging.submit()
 	until(t, staging.Watch(t.Context(), waiting), queue.State{ID: waiting, Status: record.Queued, Unattended: true})
-	w.complete(w.server("laptop").submit())
-	if later := w.server("staging"); w.complete(waiting) != later {
+	f.complete(f.server("laptop").submit())
+	if later := f.server("staging"); f.complete(waiting) != later {
 		t.Error("a server of another target executed the run")
 	}
 }
 
 func TestTidiesAtTheStartAndBeforeEachRun(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	server := w.server("shop")
+	f := newFixture(t)
+	server := f.server("shop")
 	for want := int32(2); want <= 3; want++ {
-		running := w.next(server.submit())
+		running := f.next(server.submit())
 		if got := server.tidied.Load(); got != want {
 			t.Errorf("tidied %d times, want %d", got, want)
 		}
@@ -65,8 +65,8 @@ func TestTidiesAtTheStartAndBeforeEachRun(t *testing.T) {
 
 func TestRefusedSubmissionsStoreNothing(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	p := w.process("shop")
+	f := newFixture(t)
+	p := f.process("shop")
 	p.refusal = errors.New("the pool is too large")
 	if _, err := p.Submit(t.Context(), experiment()); !errors.Is(err, p.refusal) {
 		t.Errorf("got %v, want the check's error", err)
@@ -79,7 +79,7 @@ func TestRefusedSubmissionsStoreNothing(t *testing.T) {
 	if _, err := p.Submit(t.Context(), experiment()); !errors.Is(err, queue.ErrFull) {
 		t.Errorf("got %v, want a full queue", err)
 	}
-	if page, err := w.store.List(t.Context(), store.Query{}); err != nil || page.Total != queue.Limit {
+	if page, err := f.store.List(t.Context(), store.Query{}); err != nil || page.Total != queue.Limit {
 		t.Errorf("%d runs are stored, %v", page.Total, err)
 	}
 	check(t, p.Cancel(t.Context(), last))
@@ -88,8 +88,8 @@ func TestRefusedSubmissionsStoreNothing(t *testing.T) {
 
 func TestClosingTheTabStopsNothing(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	server := w.server("shop")
+	f := newFixture(t)
+	server := f.server("shop")
 	tab, closeTab := context.WithCancel(t.Context())
 	run, err := server.Submit(tab, experiment())
 	check(t, err)
@@ -98,16 +98,16 @@ func TestClosingTheTabStopsNothing(t *testing.T) {
 	for state := range states {
 		t.Log(state)
 	}
-	w.complete(run.ID)
+	f.complete(run.ID)
 }
 
 func TestCancelFromAnotherProcess(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	server, other := w.server("shop"), w.process("elsewhere")
-	running := w.next(server.submit())
+	f := newFixture(t)
+	server, other := f.server("shop"), f.process("elsewhere")
+	running := f.next(server.submit())
 	queued := server.submit()
-	commanded, wait := w.process("shop").command(t.Context())
+	commanded, wait := f.process("shop").command(t.Context())
 	last := server.submit()
 
 	check(t, other.Cancel(t.Context(), queued))
@@ -115,7 +115,7 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 	if run, err := wait(); err != nil || run.Status != record.Cancelled {
 		t.Errorf("the command got %+v, %v", run, err)
 	}
-	w.await(queued, record.Cancelled)
+	f.await(queued, record.Cancelled)
 
 	running.cleaning.Add(1)
 	check(t, other.Cancel(t.Context(), running.run.ID))
@@ -127,67 +127,67 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 		want = 1
 	}
 	running.cleaning.Done()
-	if got := len(w.await(running.run.ID, record.Cancelled).Results[0].Trials); got < want {
+	if got := len(f.await(running.run.ID, record.Cancelled).Results[0].Trials); got < want {
 		t.Errorf("%d trials were kept, want %d", got, want)
 	}
 
-	w.complete(last)
+	f.complete(last)
 	check(t, other.Cancel(t.Context(), last))
-	w.await(last, record.Done)
+	f.await(last, record.Done)
 }
 
 func TestDeletedRunIsStoppedBeforeTheNextStarts(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	server := w.server("shop")
-	running := w.next(server.submit())
-	other := w.server("elsewhere")
+	f := newFixture(t)
+	server := f.server("shop")
+	running := f.next(server.submit())
+	other := f.server("elsewhere")
 	deleted, next := other.submit(), other.submit()
 	states := other.Watch(t.Context(), running.run.ID)
 	receive(t, states)
 
 	running.cleaning.Add(1)
-	check(t, w.store.Delete(t.Context(), deleted))
-	check(t, w.store.Delete(t.Context(), running.run.ID))
+	check(t, f.store.Delete(t.Context(), deleted))
+	check(t, f.store.Delete(t.Context(), running.run.ID))
 	receive(t, running.ctx.Done())
 	if running.trial() == nil {
 		t.Error("a deleted run took a trial")
 	}
-	if claimed, err := w.store.Claim(t.Context(), next, "anyone"); claimed != nil || err != nil {
+	if claimed, err := f.store.Claim(t.Context(), next, "anyone"); claimed != nil || err != nil {
 		t.Errorf("the next run could start too early: %v", err)
 	}
 	running.cleaning.Done()
-	w.complete(next)
+	f.complete(next)
 	for state := range states {
 		t.Log(state)
 	}
-	if _, err := w.store.Get(t.Context(), running.run.ID); !errors.Is(err, store.ErrNotFound) {
+	if _, err := f.store.Get(t.Context(), running.run.ID); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("the deleted run came back: %v", err)
 	}
 }
 
 func TestCtrlCInterruptsAServersRunAndLeavesTheQueue(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	server := w.process("shop")
+	f := newFixture(t)
+	server := f.process("shop")
 	stop := server.work()
-	running := w.next(server.submit())
+	running := f.next(server.submit())
 	queued := server.submit()
 	stop()
-	if !w.await(running.run.ID, record.Interrupted).Results[0].Measured() {
+	if !f.await(running.run.ID, record.Interrupted).Results[0].Measured() {
 		t.Error("the finished trial was lost")
 	}
-	w.server("shop")
-	w.complete(queued)
+	f.server("shop")
+	f.complete(queued)
 }
 
 func TestCtrlCCancelsACommandsRun(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	f := newFixture(t)
 	ctx, ctrlC := context.WithCancel(t.Context())
-	running, waitRunning := w.process("shop").command(ctx)
-	w.next(running)
-	_, waitQueued := w.process("shop").command(ctx)
+	running, waitRunning := f.process("shop").command(ctx)
+	f.next(running)
+	_, waitQueued := f.process("shop").command(ctx)
 	ctrlC()
 	for _, wait := range []func() (*record.Run, error){waitRunning, waitQueued} {
 		if run, err := wait(); err != nil || run.Status != record.Cancelled {

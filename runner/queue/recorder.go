@@ -38,7 +38,7 @@ func (r *recorder) SaveResult(ctx context.Context, run *record.Run, result int, 
 func save(ctx context.Context, write func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
-	ctx, stop := lingering(ctx, saveGrace)
+	ctx, stop := withGrace(ctx, saveGrace)
 	defer stop()
 	if err := write(ctx); err != nil {
 		return fmt.Errorf("write to the store's Postgres: %w", err)
@@ -50,7 +50,7 @@ func (r *recorder) Progress(progress record.Progress) { r.progress.Store(&progre
 
 // publish writes the latest progress, when there is news, until ctx ends.
 func (r *recorder) publish(ctx context.Context, id string) {
-	writing, done := lingering(ctx, saveGrace)
+	writing, done := withGrace(ctx, saveGrace)
 	defer done()
 	var written record.Progress
 	for pause(ctx, progressEvery) {

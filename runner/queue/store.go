@@ -12,27 +12,26 @@ const nameLength = 20
 // ErrNewerStore is what every write returns once a later release has migrated the store.
 var ErrNewerStore = errors.New("a newer release of locklab has upgraded the store")
 
-// Store keeps the runs and the line that they stand in.
+// Store keeps the runs and their queue.
 //
-// Each run in line names its executor. An executor is present for as long as
-// a Session answers to its name, so a process that dies, however it dies,
-// needs no timeout to be missed. One that is suspended stays present, and is
-// told by its pulse.
+// Each run in the queue names its executor. An executor is present for as long as
+// a Session answers to its name, so a process that dies is noticed without a
+// timeout. A suspended one stays present, but its heartbeat stops.
 type Store interface {
 	// Join opens a session that answers to the names: one or two, each of
 	// at most nameLength letters and digits.
 	Join(ctx context.Context, names ...string) (Session, error)
 
-	// Enqueue stores a run at the end of the line, or returns ErrFull if Limit runs stand in it.
+	// Enqueue stores a run at the end of the queue, or returns ErrFull if Limit runs are in it.
 	Enqueue(ctx context.Context, run *record.Run, executor Executor) error
-	// Line lists the queued runs and the running one, in order.
-	Line(ctx context.Context) ([]Place, error)
+	// Entries lists the queued runs and the running one, in order.
+	Entries(ctx context.Context) ([]Entry, error)
 	// Claim starts a queued run and binds it to the executor. It returns nil
-	// if the run has left the line or another is running.
+	// if the run has left the queue or another is running.
 	Claim(ctx context.Context, id, executor string) (*record.Run, error)
 	// Cancel ends a queued run, and asks the executor of a running one to stop.
 	Cancel(ctx context.Context, id string) error
-	// End records how a run ended and takes it out of the line. It may be repeated.
+	// End records how a run ended and takes it out of the queue. It may be repeated.
 	End(ctx context.Context, id string, status record.Status, reason string) error
 	// Recover ends the abandoned runs.
 	Recover(ctx context.Context) error
@@ -48,7 +47,7 @@ type Store interface {
 
 // Session is a process's presence at the store.
 type Session interface {
-	// Wait returns once the line may have changed, and beats every BeatEvery
+	// Wait returns once the queue may have changed, and beats every BeatEvery
 	// until then. After an error the session is lost.
 	Wait(ctx context.Context) error
 	Close()
@@ -62,34 +61,34 @@ type Executor struct {
 	Bound bool
 }
 
-// Place is one run in line.
-type Place struct {
-	ID       string
-	Executor string
-	Bound    bool
-	Present  bool
-	Pulse    string // changes whenever a session of the executor beats
-	Running  bool
-	Stopping bool // it was cancelled or deleted while running
-	Overdue  bool // it should have stopped long ago: its process is stuck
-	Progress record.Progress
+// Entry is one run in the queue.
+type Entry struct {
+	ID        string
+	Executor  string
+	Bound     bool
+	Present   bool
+	Heartbeat string // changes whenever a session of the executor beats
+	Running   bool
+	Stopping  bool // it was cancelled or deleted while running
+	Overdue   bool // it should have stopped long ago: its process is stuck
+	Progress  record.Progress
 
-	Suspended bool // its pulse has stood still; no single reading of the line shows that
+	Suspended bool // its heartbeat has stopped, which takes several readings to see
 }
 
 // Abandoned reports whether the only process that could end the run never will.
-func (p Place) Abandoned() bool { return p.Bound && !p.Present || p.Overdue }
+func (e Entry) Abandoned() bool { return e.Bound && !e.Present || e.Overdue }
 
-// Fate is how the run ends if another process has to end it.
-func (p Place) Fate() (status record.Status, reason string) {
+// Outcome is how the run ends if another process has to end it.
+func (e Entry) Outcome() (status record.Status, reason string) {
 	switch {
-	case p.Stopping:
+	case e.Stopping:
 		return record.Cancelled, ""
-	case p.Suspended:
-		return record.Interrupted, lostTurn
+	case e.Suspended:
+		return record.Interrupted, suspendedReason
 	}
 	return record.Interrupted, ""
 }
 
 // attended reports whether a process is there and awake to execute the run.
-func (p Place) attended() bool { return p.Present && !p.Suspended }
+func (e Entry) attended() bool { return e.Present && !e.Suspended }

@@ -26,89 +26,88 @@ type State struct {
 
 // Watch follows a run of any process. The current state comes first, and a slow
 // reader skips to the latest. The channel is closed after the state in which
-// the run has ended, when ctx ends, or without more ado if there is no such run.
+// the run has ended, when ctx ends, or at once if there is no such run.
 func (q *Queue) Watch(ctx context.Context, id string) <-chan State {
-	return q.board.watch(ctx, id)
+	return q.poller.watch(ctx, id)
 }
 
-// board serves all the watchers of a process from one poll, which goes on only
+// poller serves all the watchers of a process from one poll, which goes on only
 // while there are any.
-type board struct {
+type poller struct {
 	read  func(ctx context.Context, ids []string) (map[string]State, error)
 	stale chan struct{}
 
-	mu       sync.Mutex
-	subjects map[string]*subject
-	stop     context.CancelFunc // ends the poll
+	mu      sync.Mutex
+	watched map[string]*watchedRun
+	stop    context.CancelFunc // ends the poll
 }
 
-// subject is a watched run.
-type subject struct {
+type watchedRun struct {
 	latest   State                      // zero until the first poll
-	watchers map[chan State]func() bool // each with the means to unhook it from its context
+	watchers map[chan State]func() bool // each with the function that stops its context.AfterFunc
 }
 
-func newBoard(read func(context.Context, []string) (map[string]State, error)) *board {
-	return &board{read: read, stale: make(chan struct{}, 1), subjects: map[string]*subject{}}
+func newPoller(read func(context.Context, []string) (map[string]State, error)) *poller {
+	return &poller{read: read, stale: make(chan struct{}, 1), watched: map[string]*watchedRun{}}
 }
 
 // refresh brings the next poll forward.
-func (b *board) refresh() { nudge(b.stale) }
+func (p *poller) refresh() { wake(p.stale) }
 
-func (b *board) watch(ctx context.Context, id string) <-chan State {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if len(b.subjects) == 0 {
+func (p *poller) watch(ctx context.Context, id string) <-chan State {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.watched) == 0 {
 		var polling context.Context
-		polling, b.stop = context.WithCancel(context.Background())
-		go b.poll(polling)
+		polling, p.stop = context.WithCancel(context.Background())
+		go p.poll(polling)
 	}
-	s := b.subjects[id]
-	if s == nil {
-		s = &subject{watchers: map[chan State]func() bool{}}
-		b.subjects[id] = s
-		b.refresh()
+	run := p.watched[id]
+	if run == nil {
+		run = &watchedRun{watchers: map[chan State]func() bool{}}
+		p.watched[id] = run
+		p.refresh()
 	}
 	states := make(chan State, 1)
-	if s.latest.ID != "" {
-		states <- s.latest
+	if run.latest.ID != "" {
+		states <- run.latest
 	}
-	s.watchers[states] = context.AfterFunc(ctx, func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.dismiss(id, states)
+	run.watchers[states] = context.AfterFunc(ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.unwatch(id, states)
 	})
 	return states
 }
 
-// dismiss closes a watcher's channel, if that is still open. The caller holds mu.
-func (b *board) dismiss(id string, states chan State) {
-	s := b.subjects[id]
-	if s == nil || s.watchers[states] == nil {
+// unwatch closes a watcher's channel, if that is still open. The caller holds mu.
+func (p *poller) unwatch(id string, states chan State) {
+	run := p.watched[id]
+	if run == nil || run.watchers[states] == nil {
 		return
 	}
-	s.watchers[states]()
-	delete(s.watchers, states)
+	run.watchers[states]()
+	delete(run.watchers, states)
 	close(states)
-	if len(s.watchers) == 0 {
-		delete(b.subjects, id)
+	if len(run.watchers) == 0 {
+		delete(p.watched, id)
 	}
-	if len(b.subjects) == 0 {
-		b.stop()
+	if len(p.watched) == 0 {
+		p.stop()
 	}
 }
 
-func (b *board) poll(ctx context.Context) {
+func (p *poller) poll(ctx context.Context) {
 	for ctx.Err() == nil {
-		b.mu.Lock()
-		ids := slices.Collect(maps.Keys(b.subjects))
-		b.mu.Unlock()
+		p.mu.Lock()
+		ids := slices.Collect(maps.Keys(p.watched))
+		p.mu.Unlock()
 		// While the store is away, watchers keep the state they have.
-		if states, err := b.read(ctx, ids); err == nil {
-			b.post(ctx, ids, states)
+		if states, err := p.read(ctx, ids); err == nil {
+			p.broadcast(ctx, ids, states)
 		}
 		select {
-		case <-b.stale:
+		case <-p.stale:
 		case <-time.After(progressEvery):
 		case <-ctx.Done():
 		}
@@ -120,13 +119,13 @@ func (b *board) poll(ctx context.Context) {
 func (q *Queue) states(ctx context.Context, ids []string) (map[string]State, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
-	line, err := q.line.read(ctx)
+	entries, err := q.reader.read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, _ = q.finishStopping(ctx, line) // the next poll shows the end, or tries again
-	states := statesOf(line)
-	gone := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return find(line, id) >= 0 })
+	_, _ = q.finishStopping(ctx, entries) // the next poll shows the end, or tries again
+	states := statesOf(entries)
+	gone := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return find(entries, id) >= 0 })
 	if len(gone) == 0 {
 		return states, nil
 	}
@@ -137,43 +136,43 @@ func (q *Queue) states(ctx context.Context, ids []string) (map[string]State, err
 	return states, err
 }
 
-func statesOf(line []Place) map[string]State {
-	states := make(map[string]State, len(line))
+func statesOf(entries []Entry) map[string]State {
+	states := make(map[string]State, len(entries))
 	ahead := 0
-	for _, place := range line {
-		if place.Running {
-			states[place.ID] = State{ID: place.ID, Status: record.Running, Progress: place.Progress}
+	for _, entry := range entries {
+		if entry.Running {
+			states[entry.ID] = State{ID: entry.ID, Status: record.Running, Progress: entry.Progress}
 		} else {
-			states[place.ID] = State{ID: place.ID, Status: record.Queued, Position: ahead, Unattended: !place.attended()}
+			states[entry.ID] = State{ID: entry.ID, Status: record.Queued, Position: ahead, Unattended: !entry.attended()}
 		}
-		if place.attended() || place.Present && place.Running {
+		if entry.attended() || entry.Present && entry.Running {
 			ahead++
 		}
 	}
 	return states
 }
 
-func (b *board) post(ctx context.Context, ids []string, states map[string]State) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (p *poller) broadcast(ctx context.Context, ids []string, states map[string]State) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if ctx.Err() != nil {
 		return // a later poll may have posted fresher states
 	}
 	for _, id := range ids {
-		s := b.subjects[id]
-		if s == nil {
+		run := p.watched[id]
+		if run == nil {
 			continue
 		}
 		state, exists := states[id]
-		for watcher := range s.watchers {
-			if exists && state != s.latest {
+		for watcher := range run.watchers {
+			if exists && state != run.latest {
 				replace(watcher, state)
 			}
 			if !exists || state.Status.Ended() {
-				b.dismiss(id, watcher)
+				p.unwatch(id, watcher)
 			}
 		}
-		s.latest = state
+		run.latest = state
 	}
 }
 

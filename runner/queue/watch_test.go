@@ -17,25 +17,25 @@ import (
 
 func TestAnyProcessFollowsProgress(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	id, _ := w.process("shop").command(t.Context())
-	running := w.next(id)
-	other := w.process("elsewhere")
+	f := newFixture(t)
+	id, _ := f.process("shop").command(t.Context())
+	running := f.next(id)
+	other := f.process("elsewhere")
 	for sold := range 2 {
 		progress := record.Progress{Trials: 6, Stock: 2, Sold: sold}
 		running.recorder.Progress(progress)
 		until(t, other.Watch(t.Context(), id), queue.State{ID: id, Status: record.Running, Progress: progress})
 	}
 	const lingering = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_xmin IS NOT NULL"
-	storetest.Eventually(t, "no snapshot is held", func() bool { return storetest.Count(t, w.url, lingering) == 0 })
+	storetest.Eventually(t, "no snapshot is held", func() bool { return storetest.Count(t, f.url, lingering) == 0 })
 }
 
 func TestWatchOfAnEndedOrUnknownRunEndsAtOnce(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	server := w.server("shop")
+	f := newFixture(t)
+	server := f.server("shop")
 	done := server.submit()
-	w.complete(done)
+	f.complete(done)
 	for id, want := range map[string]queue.State{done: {ID: done, Status: record.Done}, "missing": {}} {
 		states := server.Watch(t.Context(), id)
 		if first, second := receive(t, states), receive(t, states); first != want || second != (queue.State{}) {
@@ -44,25 +44,25 @@ func TestWatchOfAnEndedOrUnknownRunEndsAtOnce(t *testing.T) {
 	}
 }
 
-// gated lets the line be read only as often as the test allows.
+// gated lets the queue be read only as often as the test allows.
 type gated struct {
 	queue.Store
 	reads chan struct{}
 }
 
-func (g gated) Line(ctx context.Context) ([]queue.Place, error) {
+func (g gated) Entries(ctx context.Context) ([]queue.Entry, error) {
 	select {
 	case <-g.reads:
 	case <-ctx.Done():
 	}
-	return g.Store.Line(ctx)
+	return g.Store.Entries(ctx)
 }
 
 func TestOnePollServesAllWatchers(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
-	gate := gated{Store: w.store, reads: make(chan struct{})}
-	p := w.processOn(gate, "shop")
+	f := newFixture(t)
+	gate := gated{Store: f.store, reads: make(chan struct{})}
+	p := f.processOn(gate, "shop")
 	id := p.submit()
 	var watches []<-chan queue.State
 	for i := range 200 {
@@ -79,12 +79,12 @@ func TestOnePollServesAllWatchers(t *testing.T) {
 }
 
 // Not parallel, so that every goroutine is its own.
-func TestCrowdLosesNothingAndLeavesNoGoroutine(t *testing.T) {
+func TestManyClientsLoseNothingAndLeaveNoGoroutine(t *testing.T) {
 	testbed.Servers(t)
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	t.Run("50 submissions, 200 watchers", func(t *testing.T) {
-		w := newWorld(t)
-		servers := []*process{w.server("shop"), w.server("shop")}
+		f := newFixture(t)
+		servers := []*process{f.server("shop"), f.server("shop")}
 		var submitting errgroup.Group
 		var watching sync.WaitGroup
 		var sawDone atomic.Int32
@@ -108,13 +108,13 @@ func TestCrowdLosesNothingAndLeavesNoGoroutine(t *testing.T) {
 			})
 		}
 		check(t, submitting.Wait())
-		line, err := w.store.Line(t.Context())
+		entries, err := f.store.Entries(t.Context())
 		check(t, err)
-		for _, place := range line {
-			w.next(place.ID).finish <- nil
+		for _, entry := range entries {
+			f.next(entry.ID).finish <- nil
 		}
 		watching.Wait()
-		if done := storetest.Count(t, w.url, "locklab.runs WHERE status = 'done'"); done != 50 || sawDone.Load() != 200 {
+		if done := storetest.Count(t, f.url, "locklab.runs WHERE status = 'done'"); done != 50 || sawDone.Load() != 200 {
 			t.Errorf("%d runs are done, and %d watchers saw that", done, sawDone.Load())
 		}
 	})

@@ -18,17 +18,17 @@ import (
 const (
 	retryPause = 250 * time.Millisecond
 
-	// farewell is how long a process that is told to stop tries to record that.
+	// stopGrace is how long a process that is told to stop tries to record that.
 	// If it cannot, the next process to open the store finds the run abandoned.
-	farewell = 5 * time.Second
+	stopGrace = 5 * time.Second
 
-	// patience is how long a server that went away is given to come back.
-	patience = 15 * time.Second
+	// restartWait is how long a server that went away is given to come back.
+	restartWait = 15 * time.Second
 )
 
 // Work executes submitted runs until ctx ends, which leaves the running one
-// interrupted and the queued ones queued. It outlasts any trouble with the store
-// but ErrNewerStore, after which it would only keep its place from a newer server.
+// interrupted and the queued ones queued. It retries after any error of the store
+// except ErrNewerStore, as it would then only block a newer server.
 func (q *Queue) Work(ctx context.Context) error {
 	q.tidy(ctx)
 	warning := rate.Sometimes{Interval: time.Minute}
@@ -45,20 +45,20 @@ func (q *Queue) Work(ctx context.Context) error {
 	}
 }
 
-// serve works for one shift. Any error ends the shift, as it may leave in doubt
+// serve runs one worker. Any error ends the worker, as it may leave in doubt
 // whether a run was claimed; that run is then abandoned and blocks nothing.
 func (q *Queue) serve(ctx context.Context) error {
-	s, err := q.join(ctx, q.servers())
+	w, err := q.join(ctx, q.servers())
 	if err != nil {
 		return err
 	}
-	defer s.leave()
+	defer w.leave()
 	for {
-		run, err := s.await("")
+		run, err := w.await("")
 		if err != nil {
-			return cmp.Or(context.Cause(s.ctx), err)
+			return cmp.Or(context.Cause(w.ctx), err)
 		}
-		end := s.execute(run)
+		end := w.execute(run)
 		if ctx.Err() != nil && end.status == record.Failed {
 			end = ending{status: record.Interrupted}
 		}
@@ -66,7 +66,7 @@ func (q *Queue) serve(ctx context.Context) error {
 			return err
 		}
 		if end.status != record.Done {
-			q.tellOfLostTurn(ctx, run.ID)
+			q.logIfSuspended(ctx, run.ID)
 		}
 		if end.status == record.Failed {
 			q.awaitServers(ctx)
@@ -74,17 +74,17 @@ func (q *Queue) serve(ctx context.Context) error {
 	}
 }
 
-// tellOfLostTurn asks the store, as the executor itself sees only a run that broke off.
-func (q *Queue) tellOfLostTurn(ctx context.Context, id string) {
-	if run, err := q.store.Get(ctx, id); err == nil && run.Error == lostTurn {
-		slog.Warn("a run was interrupted, and keeps its finished trials", "reason", lostTurn)
+// logIfSuspended asks the store, as the executor itself sees only a run that broke off.
+func (q *Queue) logIfSuspended(ctx context.Context, id string) {
+	if run, err := q.store.Get(ctx, id); err == nil && run.Error == suspendedReason {
+		slog.Warn("a run was interrupted, and keeps its finished trials", "reason", suspendedReason)
 	}
 }
 
 // awaitServers gives a server that went away the time to restart, so that it
 // does not fail every queued run in turn, and clears what the failed run left on it.
 func (q *Queue) awaitServers(ctx context.Context) {
-	ctx, stop := context.WithTimeout(ctx, patience)
+	ctx, stop := context.WithTimeout(ctx, restartWait)
 	defer stop()
 	for q.lab.Tidy(ctx) != nil {
 		if !pause(ctx, retryPause) {
@@ -98,27 +98,27 @@ func (q *Queue) awaitServers(ctx context.Context) {
 // stored run however that ended: done, failed, cancelled if ctx ended, or
 // interrupted if it lost its turn.
 func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch func(State)) (*record.Run, error) {
-	s, err := q.join(ctx)
+	w, err := q.join(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer s.leave()
-	run, err := q.enqueue(ctx, experiment, Executor{Name: s.name, Bound: true})
+	defer w.leave()
+	run, err := q.enqueue(ctx, experiment, Executor{Name: w.name, Bound: true})
 	if err != nil {
 		return nil, err
 	}
 	defer q.follow(ctx, run.ID, watch)()
 
-	end := s.takeTurn(run.ID)
+	end := w.takeTurn(run.ID)
 	if ctx.Err() != nil && end.status == record.Failed {
 		end = ending{status: record.Cancelled}
 	}
-	limited, stop := context.WithTimeout(ctx, patience)
+	limited, stop := context.WithTimeout(ctx, restartWait)
 	defer stop()
 	if err := q.record(limited, run.ID, end); err != nil {
 		return nil, err
 	}
-	reading, stop := lingering(ctx, patience)
+	reading, stop := withGrace(ctx, restartWait)
 	defer stop()
 	stored, err := q.store.Get(reading, run.ID)
 	if err != nil {
@@ -127,16 +127,16 @@ func (q *Queue) RunNow(ctx context.Context, experiment spec.Experiment, watch fu
 	return stored, nil
 }
 
-// takeTurn executes the one run that is bound to the shift.
-func (s *shift) takeTurn(id string) ending {
-	run, err := s.await(id)
+// takeTurn executes the one run that is bound to the worker.
+func (w *worker) takeTurn(id string) ending {
+	run, err := w.await(id)
 	switch {
 	case errors.Is(err, errStopped):
 		return ending{status: record.Cancelled}
 	case err != nil:
-		return s.failure(err)
+		return w.failure(err)
 	}
-	return s.execute(run)
+	return w.execute(run)
 }
 
 // follow calls watch until the returned function is called, and not after.
@@ -160,8 +160,8 @@ func (q *Queue) follow(ctx context.Context, id string, watch func(State)) (stop 
 // record keeps trying until shortly after ctx ends: what failed the run, such as
 // a Postgres that went away or a full disk, has often taken the store with it.
 func (q *Queue) record(ctx context.Context, id string, end ending) error {
-	defer q.board.refresh()
-	ctx, stop := lingering(ctx, farewell)
+	defer q.poller.refresh()
+	ctx, stop := withGrace(ctx, stopGrace)
 	defer stop()
 	for {
 		err := q.store.End(ctx, id, end.status, end.reason)
@@ -194,8 +194,8 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// lingering returns a context that ends a grace after ctx does.
-func lingering(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends a little later than ctx.
+func withGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
 		pause(later, grace)

@@ -28,7 +28,7 @@ var (
 
 // Main is the body of a TestMain. It runs the tests, removes the servers and exits.
 func Main(m *testing.M) {
-	embedded.KeepIfChild()
+	embedded.ManageIfChild()
 	var err error
 	if sharedDir, err = os.MkdirTemp("", "locklab-test-"); err != nil {
 		fmt.Fprintln(os.Stderr, err)

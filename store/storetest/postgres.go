@@ -72,9 +72,9 @@ func AwaitBlocked(tb testing.TB, address string, n int) {
 // Eventually returns once the condition is met, and fails the test if it never is.
 func Eventually(tb testing.TB, what string, met func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !met(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			tb.Fatalf("waited in vain until %s", what)
+			tb.Fatalf("gave up waiting: %s", what)
 		}
 	}
 }

@@ -13,16 +13,16 @@ import (
 
 // addressFile is where serve leaves its address for the other commands, one
 // file per store. It counts only while it is locked, which a kill undoes.
-func (p *places) addressFile() (*flock.Flock, error) {
-	dir, err := p.dataDir()
-	store := sha256.Sum256([]byte(p.StoreURL))
+func (g *globals) addressFile() (*flock.Flock, error) {
+	dir, err := g.dataDir()
+	store := sha256.Sum256([]byte(g.StoreURL))
 	return flock.New(filepath.Join(dir, fmt.Sprintf("serve-%x.address", store[:2]))), err
 }
 
 // advertise keeps the address on file until ctx ends; a second serve takes
-// over when the first stops. It is a convenience, so a failure passes in silence.
-func (p *places) advertise(ctx context.Context, address string) {
-	file, err := p.addressFile()
+// over when the first stops. It is a convenience, so a failure is ignored.
+func (g *globals) advertise(ctx context.Context, address string) {
+	file, err := g.addressFile()
 	if err != nil || os.MkdirAll(filepath.Dir(file.Path()), 0o700) != nil {
 		return
 	}
@@ -33,8 +33,8 @@ func (p *places) advertise(ctx context.Context, address string) {
 }
 
 // pageLine says where a page of the dashboard can be opened.
-func (p *places) pageLine(path string) string {
-	if file, err := p.addressFile(); err == nil {
+func (g *globals) pageLine(path string) string {
+	if file, err := g.addressFile(); err == nil {
 		if address, _ := os.ReadFile(file.Path()); len(address) > 0 {
 			defer file.Close()
 			if free, err := file.TryRLock(); err == nil && !free {

@@ -72,7 +72,7 @@ func BenchmarkColdStart(b *testing.B) {
 	b.Run("serve-until-healthy", func(b *testing.B) {
 		for b.Loop() {
 			server, address := u.as(b).serve()
-			visit(b, address+"/healthz", "")
+			get(b, address+"/healthz", "")
 			b.StopTimer()
 			server.stop(syscall.SIGTERM)
 			b.StartTimer()

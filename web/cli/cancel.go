@@ -19,11 +19,11 @@ func (*cancelCommand) Help() string {
 	return "The run may belong to any locklab on the same store. Its finished trials are kept.\n\n" + examples("locklab cancel last")
 }
 
-func (c *cancelCommand) Run(ctx context.Context, at *places) error {
-	return at.open(ctx, embedded.Need{}, func(runs service.Runs, own *embedded.Servers) (err error) {
+func (c *cancelCommand) Run(ctx context.Context, g *globals) error {
+	return g.open(ctx, embedded.Need{}, func(runs service.Runs, own *embedded.Servers) (err error) {
 		// The lab only cuts off the load of a suspended run, which is not worth starting a server for.
 		var lab queue.Lab
-		if url := cmp.Or(at.PostgresURL, own.PostgresURL); url != "" {
+		if url := cmp.Or(g.PostgresURL, own.PostgresURL); url != "" {
 			if lab, err = runner.New(url, ""); err != nil {
 				return badInput(err)
 			}

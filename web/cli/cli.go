@@ -19,7 +19,7 @@ import (
 )
 
 type commands struct {
-	Places  places           `embed:"" group:"Servers and data:"`
+	Globals globals          `embed:"" group:"Servers and data:"`
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Serve serveCommand `cmd:"" group:"Experiment:" help:"Serve the dashboard and its API."`
@@ -54,7 +54,7 @@ func examples(lines ...string) string { return "Examples:\n\n  " + strings.Join(
 func Run(args []string) int {
 	err := execute(args)
 	if err != nil {
-		complain(err)
+		printError(err)
 	}
 	return exitStatus(err)
 }
@@ -77,7 +77,7 @@ func execute(args []string) error {
 	if err != nil {
 		return badInput(fmt.Errorf("%w\nSee locklab --help, or locklab COMMAND --help", err))
 	}
-	return command.Run(cli.Places.trimmed())
+	return command.Run(cli.Globals.trimmed())
 }
 
 func newParser(cli *commands) *kong.Kong {
@@ -125,7 +125,7 @@ func exitStatus(err error) int {
 // password finds one in a URL that was given in the wrong place, which an error then repeats.
 var password = regexp.MustCompile(`(://[^/:@\s]*:)\S*(@)|((?i:password)=)[^&\s]+`)
 
-func complain(err error) {
+func printError(err error) {
 	message := password.ReplaceAllStringFunc(err.Error(), func(found string) string {
 		if found == "://user:password@" { // how a message shows the form of a URL
 			return found

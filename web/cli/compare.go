@@ -3,10 +3,9 @@ package cli
 import (
 	"context"
 	"os"
-	"strings"
 
-	"locklab/runner/record"
 	"locklab/runner/report/terminal"
+	"locklab/templates"
 	"locklab/web/service"
 )
 
@@ -21,7 +20,7 @@ func (*compareCommand) Help() string {
 	return examples("locklab compare last~1 last", "locklab compare last~2 last~1 last --baseline last --all")
 }
 
-func (c *compareCommand) Run(ctx context.Context, at *places) error {
+func (c *compareCommand) Run(ctx context.Context, g *globals) error {
 	names := make([]string, len(c.IDs))
 	for i, name := range c.IDs {
 		names[i] = string(name)
@@ -30,7 +29,7 @@ func (c *compareCommand) Run(ctx context.Context, at *places) error {
 	if err != nil {
 		return err
 	}
-	return at.withRuns(ctx, func(runs service.Runs) error {
+	return g.withRuns(ctx, func(runs service.Runs) error {
 		comparison, compared, err := runs.Compare(ctx, selection)
 		if err != nil {
 			return err
@@ -38,21 +37,13 @@ func (c *compareCommand) Run(ctx context.Context, at *places) error {
 		if c.JSON {
 			return printJSON(comparison)
 		}
+		ids := make([]string, len(compared))
+		for i, run := range compared {
+			ids[i] = run.ID
+		}
 		out := terminal.New(os.Stdout)
 		out.Comparison(comparison, c.All)
-		out.Lines(at.pageLine(comparePath(compared, comparison.Baseline)))
+		out.Lines(g.pageLine("/compare" + templates.CompareQuery(ids, ids[comparison.Baseline])))
 		return out.Flush()
 	})
-}
-
-func comparePath(runs []*record.Run, baseline int) string {
-	ids := make([]string, len(runs))
-	for i, run := range runs {
-		ids[i] = run.ID
-	}
-	path := "/compare?runs=" + strings.Join(ids, ",")
-	if baseline > 0 {
-		path += "&baseline=" + ids[baseline]
-	}
-	return path
 }

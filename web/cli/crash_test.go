@@ -28,40 +28,40 @@ type moment struct {
 	atCommit bool
 
 	experiment string
-	reach      func(r *rig, id string)
+	reach      func(d *deployment, id string)
 
 	trials  int  // at least so many were saved
 	outlive bool // the run is done in spite of it
 }
 
 func running(after time.Duration) moment {
-	return moment{name: fmt.Sprint(after, " into the run"), experiment: endless("atomic", ""), reach: func(r *rig, id string) {
-		r.awaitState(id, func(state queue.State) bool { return state.Status == record.Running })
+	return moment{name: fmt.Sprint(after, " into the run"), experiment: endless("atomic", ""), reach: func(d *deployment, id string) {
+		d.awaitState(id, func(state queue.State) bool { return state.Status == record.Running })
 		time.Sleep(after) // any moment will do; this only varies them
 	}}
 }
 
 func selling(name, strategy, settings string) moment {
-	return moment{name: name, experiment: endless(strategy, settings), trials: 4, reach: func(r *rig, id string) {
-		r.awaitState(id, inEndlessTrial)
+	return moment{name: name, experiment: endless(strategy, settings), trials: 4, reach: func(d *deployment, id string) {
+		d.awaitState(id, inEndlessTrial)
 	}}
 }
 
 // stuck has holders that never let go, and others waiting for them.
 func stuck(name, strategy string) moment {
 	m := selling(name, strategy, `, "work": "1m", "lock_wait": "1h", "lease": "1h"`)
-	m.reach = func(r *rig, id string) {
-		r.awaitState(id, func(state queue.State) bool { return state.Progress.Result == 2 })
-		storetest.AwaitBlocked(r.t, r.servers.PostgresURL, 1)
+	m.reach = func(d *deployment, id string) {
+		d.awaitState(id, func(state queue.State) bool { return state.Progress.Result == 2 })
+		storetest.AwaitBlocked(d.t, d.servers.PostgresURL, 1)
 	}
 	return m
 }
 
 func frozen() moment {
 	m := selling("while an instance is frozen", "redis-pubsub", `, "instances": 2, "freeze": "10m", "fault_at": 0`)
-	m.reach = func(r *rig, _ string) {
-		eventually(r.t, "a frozen instance", func() bool {
-			return slices.ContainsFunc(descendants(r.tasks(), r.server.Pid), func(t task) bool { return t.state == 'T' })
+	m.reach = func(d *deployment, _ string) {
+		storetest.Eventually(d.t, "a frozen instance", func() bool {
+			return slices.ContainsFunc(descendants(d.tasks(), d.server.Pid), func(t task) bool { return t.state == 'T' })
 		})
 	}
 	return m
@@ -78,7 +78,7 @@ const (
 func TestKillNineOnLastingServers(t *testing.T) {
 	t.Parallel()
 	servers := holdServers(t, t.TempDir())
-	newRig(t, servers.StoreURL, servers).survive([]moment{
+	newDeployment(t, servers.StoreURL, servers).survive([]moment{
 		running(0), running(15 * time.Millisecond), running(60 * time.Millisecond), running(150 * time.Millisecond),
 		selling("selling from Redis on three instances", "redis-stream", `, "instances": 3, "workers": 3`),
 		stuck("holding a session's advisory lock", "advisory-session"),
@@ -96,7 +96,7 @@ func TestKillNineOnLastingServers(t *testing.T) {
 
 func TestKillNineWithEmbeddedServers(t *testing.T) {
 	t.Parallel()
-	newEmbeddedRig(t).survive([]moment{
+	newEmbeddedDeployment(t).survive([]moment{
 		running(30 * time.Millisecond),
 		selling("selling from Redis", "redis-lua", ""),
 		stuck("waiting for the row", "pessimistic"),
@@ -106,58 +106,58 @@ func TestKillNineWithEmbeddedServers(t *testing.T) {
 }
 
 // survive kills the server at each moment, with a run under way and one queued behind it.
-func (r *rig) survive(moments []moment) {
+func (d *deployment) survive(moments []moment) {
 	earlier := map[string]string{}
 	for _, m := range moments {
-		r.t.Log("killed", m.name)
-		victim, next := r.crashAt(m)
-		r.restart()
+		d.t.Log("killed", m.name)
+		killed, next := d.crashAt(m)
+		d.restart()
 
 		status := record.Interrupted
 		if m.outlive {
 			status = record.Done
 		}
-		if saved := trialsOf(r.expect(victim, status)); saved < m.trials {
-			r.t.Errorf("%d trials are left of the %d that were saved", saved, m.trials)
+		if saved := trialsOf(d.expect(killed, status)); saved < m.trials {
+			d.t.Errorf("%d trials are left of the %d that were saved", saved, m.trials)
 		}
-		r.expect(next, record.Done)
-		r.awaitClean()
-		earlier[victim], earlier[next] = r.exported(victim), r.exported(next)
+		d.expect(next, record.Done)
+		d.awaitClean()
+		earlier[killed], earlier[next] = d.exported(killed), d.exported(next)
 	}
 	for id, was := range earlier {
-		if r.exported(id) != was {
-			r.t.Errorf("run %s changed after it had ended", id)
+		if d.exported(id) != was {
+			d.t.Errorf("run %s changed after it had ended", id)
 		}
 	}
 	const surplus = "locklab.records JOIN locklab.results USING (run_id, result) WHERE trial <> shown"
-	if n := storetest.Count(r.t, r.servers.StoreURL, surplus); n != 0 {
-		r.t.Errorf("the records of %d trials were not pruned", n)
+	if n := storetest.Count(d.t, d.servers.StoreURL, surplus); n != 0 {
+		d.t.Errorf("the records of %d trials were not pruned", n)
 	}
 }
 
-func (r *rig) crashAt(m moment) (victim, next string) {
-	proceed := r.holdQueue()
+func (d *deployment) crashAt(m moment) (killed, next string) {
+	proceed := d.holdQueue()
 	if m.write == "" {
-		victim, next = r.submit(m.experiment), r.submit(brief)
+		killed, next = d.submit(m.experiment), d.submit(brief)
 		proceed()
-		m.reach(r, victim)
+		m.reach(d, killed)
 	} else {
-		victim, next = r.submit(brief), r.submit(brief)
-		defer r.holdWrite(m, victim)()
+		killed, next = d.submit(brief), d.submit(brief)
+		defer d.holdWrite(m, killed)()
 		proceed()
-		r.awaitHeldWrite()
+		d.awaitHeldWrite()
 	}
-	r.end(r.server, syscall.SIGKILL)
-	return victim, next
+	d.end(d.server, syscall.SIGKILL)
+	return killed, next
 }
 
-// holdQueue stands first in line, as a command would, until proceed is called.
-func (r *rig) holdQueue() (proceed func()) {
-	runs, err := store.Open(r.t.Context(), r.servers.StoreURL)
-	r.check(err)
-	session, err := runs.Join(r.t.Context(), "test")
-	r.check(err)
-	awake, stop := context.WithCancel(r.t.Context())
+// holdQueue takes the first place in the queue, as a command would, until proceed is called.
+func (d *deployment) holdQueue() (proceed func()) {
+	runs, err := store.Open(d.t.Context(), d.servers.StoreURL)
+	d.check(err)
+	session, err := runs.Join(d.t.Context(), "test")
+	d.check(err)
+	awake, stop := context.WithCancel(d.t.Context())
 	var beating sync.WaitGroup
 	beating.Go(func() {
 		for session.Wait(awake) == nil {
@@ -165,57 +165,57 @@ func (r *rig) holdQueue() (proceed func()) {
 		}
 	})
 	run := record.NewRun(storetest.Experiment("atomic"))
-	r.check(runs.Enqueue(r.t.Context(), run, queue.Executor{Name: "test", Bound: true}))
+	d.check(runs.Enqueue(d.t.Context(), run, queue.Executor{Name: "test", Bound: true}))
 	return func() {
-		r.check(runs.Delete(r.t.Context(), run.ID))
+		d.check(runs.Delete(d.t.Context(), run.ID))
 		stop()
 		beating.Wait()
 		session.Close()
-		r.check(runs.Close())
+		d.check(runs.Close())
 	}
 }
 
 // holdWrite makes a write to the store wait, half done, until release is called.
-func (r *rig) holdWrite(m moment, id string) (release func()) {
+func (d *deployment) holdWrite(m moment, id string) (release func()) {
 	event, condition, _ := strings.Cut(strings.ReplaceAll(m.write, "$id", "'"+id+"'"), " ? ")
 	timing := "IMMEDIATE"
 	if m.atCommit {
 		timing = "DEFERRED"
 	}
-	storetest.Exec(r.t, r.servers.StoreURL, fmt.Sprintf(`
+	storetest.Exec(d.t, d.servers.StoreURL, fmt.Sprintf(`
 		CREATE OR REPLACE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
 			$$BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END$$;
 		CREATE CONSTRAINT TRIGGER hold_%s AFTER %s DEFERRABLE INITIALLY %s
 			FOR EACH ROW WHEN (%s) EXECUTE FUNCTION hold()`, id, event, timing, condition))
-	return storetest.Hold(r.t, r.servers.StoreURL, "SELECT pg_advisory_xact_lock(1)")
+	return storetest.Hold(d.t, d.servers.StoreURL, "SELECT pg_advisory_xact_lock(1)")
 }
 
-func (r *rig) awaitHeldWrite() {
-	eventually(r.t, "the write to be held", func() bool {
-		return storetest.Count(r.t, r.servers.StoreURL, "pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted") > 0
+func (d *deployment) awaitHeldWrite() {
+	storetest.Eventually(d.t, "the write to be held", func() bool {
+		return storetest.Count(d.t, d.servers.StoreURL, "pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted") > 0
 	})
 }
 
-func TestCleanUpSparesALiveNeighbour(t *testing.T) {
+func TestCleanUpLeavesAnotherLocklabsTrialAlone(t *testing.T) {
 	t.Parallel()
 	servers := holdServers(t, t.TempDir())
-	neighbour, r := newRig(t, servers.StoreURL, servers), newRig(t, testbed.Database(t), servers)
+	neighbour, d := newDeployment(t, servers.StoreURL, servers), newDeployment(t, testbed.Database(t), servers)
 	live := neighbour.submit(endless("redis-lua", ""))
 	neighbour.awaitState(live, inEndlessTrial)
-	before := r.footprint()
+	before := d.leftovers()
 
-	r.awaitState(r.submit(endless("redis-lua", "")), inEndlessTrial)
-	r.end(r.server, syscall.SIGKILL)
-	if left := r.footprint(); left.schemas <= before.schemas || left.keys <= before.keys {
+	d.awaitState(d.submit(endless("redis-lua", "")), inEndlessTrial)
+	d.end(d.server, syscall.SIGKILL)
+	if left := d.leftovers(); left.schemas <= before.schemas || left.keys <= before.keys {
 		t.Fatalf("the killed server left %+v beside %+v: nothing to clean up", left, before)
 	}
-	r.restart()
-	r.expect(r.submit(brief), record.Done)
-	eventually(t, "only the neighbour's trial to be left", func() bool { return r.footprint() == before })
+	d.restart()
+	d.expect(d.submit(brief), record.Done)
+	storetest.Eventually(t, "only the neighbour's trial to be left", func() bool { return d.leftovers() == before })
 
 	sold := decode[queue.State](t, neighbour.ask(http.MethodGet, "/api/runs/"+live+"/progress", "")).Progress.Sold
 	neighbour.awaitState(live, func(state queue.State) bool { return state.Progress.Sold > sold })
 	neighbour.ask(http.MethodPost, "/api/runs/"+live+"/cancel", "")
 	neighbour.expect(live, record.Cancelled)
-	r.awaitClean()
+	d.awaitClean()
 }

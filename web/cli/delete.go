@@ -20,8 +20,8 @@ type deleteCommand struct {
 
 func (*deleteCommand) Help() string { return examples("locklab delete last") }
 
-func (c *deleteCommand) Run(ctx context.Context, at *places) error {
-	return at.withRuns(ctx, func(runs service.Runs) error {
+func (c *deleteCommand) Run(ctx context.Context, g *globals) error {
+	return g.withRuns(ctx, func(runs service.Runs) error {
 		var ids []string
 		for _, name := range c.IDs {
 			run, err := runs.Get(ctx, string(name))

@@ -20,7 +20,7 @@ func (*editCommand) Help() string {
 	return "What is not given stays as it is.\n\n" + examples(`locklab edit last --title "Spring sale" --tags spring,decided`)
 }
 
-func (c *editCommand) Run(ctx context.Context, at *places) error {
+func (c *editCommand) Run(ctx context.Context, g *globals) error {
 	edit := service.Edit{Title: c.Title.ifGiven(), Notes: c.Notes.ifGiven()}
 	if c.Tags.given {
 		edit.Tags = &[]string{c.Tags.text}
@@ -31,7 +31,7 @@ func (c *editCommand) Run(ctx context.Context, at *places) error {
 	if _, err := edit.Check(); err != nil {
 		return err
 	}
-	return at.withRuns(ctx, func(runs service.Runs) error {
+	return g.withRuns(ctx, func(runs service.Runs) error {
 		run, err := runs.Edit(ctx, string(c.ID), edit)
 		if err != nil {
 			return err

@@ -17,12 +17,12 @@ func (*exportCommand) Help() string {
 	return examples("locklab export last --format html > result.html", "locklab export last --format toml > sale.toml")
 }
 
-func (c *exportCommand) Run(ctx context.Context, at *places) error {
+func (c *exportCommand) Run(ctx context.Context, g *globals) error {
 	format, err := service.FindFormat(c.Format)
 	if err != nil {
 		return err
 	}
-	return at.withRuns(ctx, func(runs service.Runs) error {
+	return g.withRuns(ctx, func(runs service.Runs) error {
 		run, err := runs.Get(ctx, string(c.ID))
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ func (*importCommand) Help() string {
 	return "It prints the run's id. A run that is already stored is left as it is.\n\n" + examples("locklab import run.json")
 }
 
-func (c *importCommand) Run(at *places) error {
+func (c *importCommand) Run(g *globals) error {
 	file, err := openInput(c.File)
 	if err != nil {
 		return err
@@ -26,13 +26,13 @@ func (c *importCommand) Run(at *places) error {
 		return err
 	}
 	ctx := interruptible()
-	return at.withRuns(ctx, func(runs service.Runs) error {
+	return g.withRuns(ctx, func(runs service.Runs) error {
 		created, err := runs.Import(ctx, exported)
 		switch {
 		case err != nil:
 			return err
 		case created:
-			fmt.Fprintln(os.Stderr, "Imported.", at.pageLine("/runs/"+exported.Run.ID))
+			fmt.Fprintln(os.Stderr, "Imported.", g.pageLine("/runs/"+exported.Run.ID))
 		default:
 			fmt.Fprintln(os.Stderr, "This run is already stored; nothing was changed.")
 		}

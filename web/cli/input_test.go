@@ -92,7 +92,7 @@ func TestAnEmptyDataDirectoryMeansTheDefault(t *testing.T) {
 	if _, err := newParser(&cli).Parse([]string{"list"}); err != nil {
 		t.Fatal(err)
 	}
-	if dir, err := cli.Places.trimmed().dataDir(); dir != "/data/locklab" {
+	if dir, err := cli.Globals.trimmed().dataDir(); dir != "/data/locklab" {
 		t.Errorf("got %q, %v", dir, err)
 	}
 }

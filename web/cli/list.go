@@ -32,7 +32,7 @@ func (*listCommand) Help() string {
 	return examples("locklab list spring sale", "locklab list --verdict violated --from 2027-01-01 --sort oldest")
 }
 
-func (c *listCommand) Run(ctx context.Context, at *places) error {
+func (c *listCommand) Run(ctx context.Context, g *globals) error {
 	query, problems := service.ParseQuery(url.Values{
 		"q":        {strings.Join(append(c.Words, c.Search), " ")},
 		"strategy": {c.Strategy}, "verdict": {c.Verdict}, "status": {c.Status}, "tag": {c.Tag},
@@ -42,8 +42,8 @@ func (c *listCommand) Run(ctx context.Context, at *places) error {
 	if len(problems) > 0 {
 		return problems
 	}
-	return at.withRuns(ctx, func(runs service.Runs) error {
-		page, err := runs.List(ctx, query)
+	return g.withRuns(ctx, func(runs service.Runs) error {
+		page, err := runs.Store.List(ctx, query)
 		if err != nil {
 			return err
 		}

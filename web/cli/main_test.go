@@ -18,10 +18,11 @@ import (
 	"locklab/runner"
 	"locklab/runner/record"
 	"locklab/runner/testbed"
+	"locklab/store/storetest"
 )
 
-// patience bounds every wait. It is long because the machine may be busy.
-const patience = 2 * time.Minute
+// waitLimit bounds every wait. It is long because the machine may be busy.
+const waitLimit = 2 * time.Minute
 
 func TestMain(m *testing.M) {
 	runner.ServeIfChild()
@@ -183,7 +184,7 @@ func (p *process) wait() outcome {
 	p.tb.Helper()
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		_ = p.Kill()
 		p.tb.Fatalf("the process did not end:\n%s%s", &p.stdout, &p.stderr)
 	}
@@ -194,7 +195,7 @@ func (p *process) wait() outcome {
 func (p *process) await(pattern string) (match string) {
 	p.tb.Helper()
 	wanted := regexp.MustCompile(pattern)
-	eventually(p.tb, "output that matches "+pattern, func() bool {
+	storetest.Eventually(p.tb, "output that matches "+pattern, func() bool {
 		select {
 		case <-p.ended:
 			if o := p.wait(); !wanted.MatchString(o.stdout + o.stderr) {
@@ -224,15 +225,6 @@ func (t *transcript) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()
-}
-
-func eventually(tb testing.TB, what string, happened func() bool) {
-	tb.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			tb.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 func decode[T any](tb testing.TB, text string) (value T) {

@@ -58,7 +58,7 @@ func followPage(t *testing.T, page string) {
 				continue
 			}
 			if address == "" {
-				address = setScene(u)
+				address = serveTwoRuns(u)
 			}
 			script := strictCurl + usualAddress.ReplaceAllString(code, address)
 			if o := u.shell(script); o.status != exitDone {
@@ -70,7 +70,7 @@ func followPage(t *testing.T, page string) {
 	}
 }
 
-func setScene(u *user) (address string) {
+func serveTwoRuns(u *user) (address string) {
 	u.env = newUser(u.tb).env
 	_, address = u.serve()
 	u.setenv("LOCKLAB_TOKEN", u.token())

@@ -38,7 +38,7 @@ func (*runCommand) Help() string {
 	)
 }
 
-func (c *runCommand) Run(at *places) error {
+func (c *runCommand) Run(g *globals) error {
 	experiment, err := c.experiment()
 	if err != nil {
 		return err
@@ -47,14 +47,14 @@ func (c *runCommand) Run(at *places) error {
 		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
 	})
 	ctx := interruptible()
-	return at.withQueue(ctx, needRedis, func(runs service.Runs) error {
+	return g.withQueue(ctx, needRedis, func(runs service.Runs) error {
 		progress := terminal.NewProgress(os.Stderr, experiment)
 		run, err := runs.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
 		progress.Clear()
 		if err != nil {
 			return err
 		}
-		if err := c.print(at, run); err != nil {
+		if err := c.print(g, run); err != nil {
 			return err
 		}
 		switch run.Status {

@@ -12,6 +12,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/record"
 	"locklab/store"
+	"locklab/store/storetest"
 )
 
 // quick is the arguments of a sale that is over in a moment.
@@ -39,7 +40,7 @@ func (u *user) startEndless() *process {
 	u.tb.Helper()
 	u.write("endless.toml", endlessFile)
 	p := u.start("run", "endless.toml", "--json")
-	eventually(u.tb, "the first trial", func() bool {
+	storetest.Eventually(u.tb, "the first trial", func() bool {
 		entries := decode[[]store.Entry](u.tb, u.must("list", "--json", "--status", "running"))
 		return len(entries) == 1 && entries[0].Verdict != ""
 	})
@@ -171,7 +172,7 @@ func TestARunThatIsDeletedUnderWayCouldNotBeCarriedOut(t *testing.T) {
 	}
 }
 
-func visit(t testing.TB, address, token string) (status int, body string) {
+func get(t testing.TB, address, token string) (status int, body string) {
 	t.Helper()
 	return call(t, address, token, "GET ")
 }
@@ -184,12 +185,12 @@ func TestRunWhileServeIsUpLinksToItsPage(t *testing.T) {
 	if link == "" || strings.Contains(out, u.token()) {
 		t.Fatalf("want a link to %s, and no token, in:\n%s", address, out)
 	}
-	if status, page := visit(t, link, ""); status != http.StatusOK || !strings.Contains(page, "Shared servers") {
+	if status, page := get(t, link, ""); status != http.StatusOK || !strings.Contains(page, "Shared servers") {
 		t.Errorf("%s answers %d", link, status)
 	}
 	for _, command := range [][]string{{"trend", link}, {"compare", link, u.run(quick("--strategies", "redis-lua")...).ID, "--baseline", "last"}} {
 		page := regexp.MustCompile(`http://\S+`).FindString(u.must(command...))
-		if status, _ := visit(t, page, u.token()); status != http.StatusOK {
+		if status, _ := get(t, page, u.token()); status != http.StatusOK {
 			t.Errorf("%s links to %s, which answers %d", command[0], page, status)
 		}
 	}

@@ -29,7 +29,7 @@ func (*serveCommand) Help() string {
 		examples("locklab serve", "locklab serve --listen 0.0.0.0:8080")
 }
 
-func (c *serveCommand) Run(ctx context.Context, at *places) error {
+func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 	// Listening comes first, so that a taken port starts no server.
 	listener, err := listen(cmp.Or(c.Listen, defaultListen))
 	if err != nil {
@@ -42,18 +42,18 @@ func (c *serveCommand) Run(ctx context.Context, at *places) error {
 		address = "http://127.0.0.1:" + strconv.Itoa(bound.Port)
 	}
 
-	err = at.withQueue(ctx, true, func(runs service.Runs) error {
-		token, err := at.token()
+	err = g.withQueue(ctx, true, func(runs service.Runs) error {
+		token, err := g.token()
 		if err != nil {
 			return err
 		}
 		signIn := address
-		if at.Token == "" { // a given token is known already, and a service's output ends up in a log
+		if g.Token == "" { // a given token is known already, and a service's output ends up in a log
 			signIn += "/?token=" + url.QueryEscape(token)
 		}
 		config := web.Config{Store: runs.Store, Queue: runs.Queue, Token: token, Log: slog.Default()}
 		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { at.advertise(ctx, address); return nil })
+		group.Go(func() error { g.advertise(ctx, address); return nil })
 		group.Go(func() error { return runs.Queue.Work(ctx) })
 		group.Go(func() error { return web.Serve(ctx, listener, config) })
 		fmt.Printf("locklab is at %s\nCtrl-C stops it.\n", signIn)

@@ -21,13 +21,13 @@ type showCommand struct {
 
 func (*showCommand) Help() string { return examples("locklab show last", "locklab show last --check") }
 
-func (c *showCommand) Run(ctx context.Context, at *places) error {
-	return at.withRuns(ctx, func(runs service.Runs) error {
+func (c *showCommand) Run(ctx context.Context, g *globals) error {
+	return g.withRuns(ctx, func(runs service.Runs) error {
 		run, err := runs.Get(ctx, string(c.ID))
 		if err != nil {
 			return err
 		}
-		if err := c.print(at, run); err != nil {
+		if err := c.print(g, run); err != nil {
 			return err
 		}
 		return c.check(run)
@@ -40,13 +40,13 @@ type output struct {
 	Check bool `help:"Exit with 3 unless every result held, met its pass marks and is not known to break under --must-survive."`
 }
 
-func (o output) print(at *places, run *record.Run) error {
+func (o output) print(g *globals, run *record.Run) error {
 	if o.JSON {
 		return export.WriteJSON(os.Stdout, run, nil)
 	}
 	out := terminal.New(os.Stdout)
 	out.Run(run)
-	out.Lines("Run "+run.ID, at.pageLine("/runs/"+run.ID))
+	out.Lines("Run "+run.ID, g.pageLine("/runs/"+run.ID))
 	return out.Flush()
 }
 

@@ -19,8 +19,8 @@ func (*tokenCommand) Help() string {
 		examples("locklab token")
 }
 
-func (*tokenCommand) Run(at *places) error {
-	token, err := at.token()
+func (*tokenCommand) Run(g *globals) error {
+	token, err := g.token()
 	if err != nil {
 		return err
 	}
@@ -29,11 +29,11 @@ func (*tokenCommand) Run(at *places) error {
 }
 
 // token is the one that was given, or else the data directory's.
-func (p *places) token() (string, error) {
-	if p.Token != "" {
-		return p.Token, nil
+func (g *globals) token() (string, error) {
+	if g.Token != "" {
+		return g.Token, nil
 	}
-	dir, err := p.dataDir()
+	dir, err := g.dataDir()
 	if err != nil {
 		return "", fmt.Errorf("%w, or set LOCKLAB_TOKEN", err)
 	}

@@ -35,15 +35,15 @@ func TestThePrintedAddressSignsInAcrossRestarts(t *testing.T) {
 	for _, content := range []string{"", "my own & 100% #1\r\n"} {
 		u.writeToken(content)
 		server, address := u.serve()
-		entrance := strings.Fields(server.await(`(?m)^locklab is at \S+\n`))[3]
+		signIn := strings.Fields(server.await(`(?m)^locklab is at \S+\n`))[3]
 		jar, _ := cookiejar.New(nil) // never fails
-		page, err := (&http.Client{Jar: jar}).Get(entrance)
+		page, err := (&http.Client{Jar: jar}).Get(signIn)
 		if err != nil {
 			t.Fatal(err)
 		}
 		page.Body.Close()
 		if page.StatusCode != http.StatusOK || page.Request.URL.String() != address+"/" {
-			t.Errorf("%s leads to %s, which answers %d", entrance, page.Request.URL, page.StatusCode)
+			t.Errorf("%s leads to %s, which answers %d", signIn, page.Request.URL, page.StatusCode)
 		}
 		token := u.token()
 		if o := server.stop(syscall.SIGTERM); o.stderr != "" {
@@ -52,7 +52,7 @@ func TestThePrintedAddressSignsInAcrossRestarts(t *testing.T) {
 
 		_, address = u.serve()
 		for given, want := range map[string]int{token: http.StatusOK, "": http.StatusUnauthorized, "guess": http.StatusUnauthorized} {
-			if status, _ := visit(t, address+"/api/runs", given); status != want {
+			if status, _ := get(t, address+"/api/runs", given); status != want {
 				t.Errorf("the token %q gets %d, want %d", given, status, want)
 			}
 		}
@@ -94,7 +94,7 @@ func TestAGivenTokenWinsAndIsNeitherPrintedNorKept(t *testing.T) {
 	u := newUser(t)
 	u.setenv("LOCKLAB_TOKEN", "given-token")
 	server, address := u.serve()
-	if status, _ := visit(t, address+"/api/runs", "given-token"); status != http.StatusOK || u.token() != "given-token" {
+	if status, _ := get(t, address+"/api/runs", "given-token"); status != http.StatusOK || u.token() != "given-token" {
 		t.Errorf("it gets %d, and locklab token prints %q", status, u.token())
 	}
 	if o := server.stop(syscall.SIGTERM); strings.Contains(o.stdout+o.stderr, "given-token") {

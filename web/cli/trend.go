@@ -20,12 +20,12 @@ type trendCommand struct {
 
 func (*trendCommand) Help() string { return examples("locklab trend last --metric response_p99_ms") }
 
-func (c *trendCommand) Run(ctx context.Context, at *places) error {
+func (c *trendCommand) Run(ctx context.Context, g *globals) error {
 	query, err := service.ParseTrend(c.Metric, c.Last)
 	if err != nil {
 		return err
 	}
-	return at.withRuns(ctx, func(runs service.Runs) error {
+	return g.withRuns(ctx, func(runs service.Runs) error {
 		series, err := runs.Trend(ctx, string(c.ID), query)
 		if err != nil {
 			return err
@@ -36,7 +36,7 @@ func (c *trendCommand) Run(ctx context.Context, at *places) error {
 		}
 		out := terminal.New(os.Stdout)
 		out.Trend(trend)
-		out.Lines(at.pageLine("/runs/" + series.Run.ID + "/trend"))
+		out.Lines(g.pageLine("/runs/" + series.Run.ID + "/trend"))
 		return out.Flush()
 	})
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"fmt"
 	"net/url"
 	"slices"
@@ -18,11 +17,6 @@ import (
 
 // Statuses are those that a list can select.
 var Statuses = []record.Status{record.Queued, record.Running, record.Done, record.Cancelled, record.Failed, record.Interrupted}
-
-// List returns a page of the runs that match. A page past the last is empty.
-func (r Runs) List(ctx context.Context, query store.Query) (store.Page, error) {
-	return r.Store.List(ctx, query)
-}
 
 // ParseQuery reads which runs to list. A parameter with a problem is left out of the query.
 func ParseQuery(params url.Values) (store.Query, spec.Problems) {

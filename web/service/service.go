@@ -52,7 +52,7 @@ func (r Runs) findID(ctx context.Context, typed string) (string, error) {
 	}
 	if last := lastRun.FindStringSubmatch(name); last != nil {
 		back, _ := strconv.Atoi(last[1])
-		page, err := r.List(ctx, store.Query{Page: back + 1, PerPage: 1})
+		page, err := r.Store.List(ctx, store.Query{Page: back + 1, PerPage: 1})
 		if err != nil {
 			return "", err
 		}

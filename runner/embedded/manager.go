@@ -13,37 +13,37 @@ import (
 	"syscall"
 )
 
-const keeperArg = "--keep-embedded-servers"
+const managerArg = "--keep-embedded-servers"
 
-// The files that spawnKeeper hands over.
+// The files that spawnManager hands over.
 const (
 	lockFD = 3 + iota
 	socketFD
 )
 
-// canKeep is set once the program has shown that it can be re-executed as the
-// keeper. A test binary that cannot would run its tests again, without end.
-var canKeep atomic.Bool
+// canManage is set once the program has shown that it can be re-executed as the
+// manager. A test binary that cannot would run its tests again, without end.
+var canManage atomic.Bool
 
-// KeepIfChild must come first in main and in TestMain. In a process that was
-// started as the keeper it never returns; in any other it returns at once.
-func KeepIfChild() {
-	if len(os.Args) != 3 || os.Args[1] != keeperArg {
-		canKeep.Store(true)
+// ManageIfChild must come first in main and in TestMain. In a process that was
+// started as the manager it never returns; in any other it returns at once.
+func ManageIfChild() {
+	if len(os.Args) != 3 || os.Args[1] != managerArg {
+		canManage.Store(true)
 		return
 	}
-	if err := keep(layout{os.Args[2]}); err != nil {
-		fmt.Fprintln(os.Stderr, "locklab keeper:", err)
+	if err := manage(layout{os.Args[2]}); err != nil {
+		fmt.Fprintln(os.Stderr, "locklab manager:", err)
 		os.Exit(1)
 	}
 	syscall.Exit(0) // under the race detector, os.Exit makes the last client wait a second
 }
 
-type keeper struct {
+type manager struct {
 	postgres, redis *supervisor
 }
 
-func keep(at layout) error {
+func manage(files layout) error {
 	// A signal to every locklab process must leave the others their store while they save.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 
@@ -53,27 +53,27 @@ func keep(at layout) error {
 	if err := errors.Join(err, socket.Close()); err != nil {
 		return err
 	}
-	children, err := newFamily(at, os.NewFile(lockFD, "lock"))
+	children, err := newProcessGroup(files, os.NewFile(lockFD, "lock"))
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	k := keeper{
-		postgres: &supervisor{server: postgres{at, children}},
-		redis:    &supervisor{server: redis{at, children}},
+	m := manager{
+		postgres: &supervisor{server: postgres{files, children}},
+		redis:    &supervisor{server: redis{files, children}},
 	}
-	last := k.serve(ctx, listener)
+	last := m.serve(ctx, listener)
 	stop()
-	k.postgres.wait()
-	k.redis.wait()
-	children.disband()
-	err = errors.Join(os.RemoveAll(at.socketDir()), children.lock.Close())
+	m.postgres.wait()
+	m.redis.wait()
+	children.close()
+	err = errors.Join(os.RemoveAll(files.socketDir()), children.lock.Close())
 	_ = json.NewEncoder(last).Encode(reply{Exiting: true}) // it may have been killed
 	return err
 }
 
 // serve returns the connection of the last client to leave, still open.
-func (k keeper) serve(ctx context.Context, listener net.Listener) net.Conn {
+func (m manager) serve(ctx context.Context, listener net.Listener) net.Conn {
 	defer listener.Close()
 	arrived, left := make(chan net.Conn), make(chan net.Conn)
 	go func() {
@@ -90,7 +90,7 @@ func (k keeper) serve(ctx context.Context, listener net.Listener) net.Conn {
 		case conn := <-arrived:
 			clients++
 			go func() {
-				k.attend(ctx, conn)
+				m.serveClient(ctx, conn)
 				left <- conn
 			}()
 		case conn := <-left:
@@ -102,15 +102,15 @@ func (k keeper) serve(ctx context.Context, listener net.Listener) net.Conn {
 	}
 }
 
-// attend returns when the client leaves, even if its servers are still starting.
-func (k keeper) attend(ctx context.Context, conn net.Conn) {
+// serveClient returns when the client leaves, even if its servers are still starting.
+func (m manager) serveClient(ctx context.Context, conn net.Conn) {
 	var need Need
 	if json.NewDecoder(conn).Decode(&need) != nil {
 		return
 	}
 	go func() {
 		var r reply
-		if err := k.provide(ctx, need); err != nil {
+		if err := m.provide(ctx, need); err != nil {
 			r.Error = err.Error()
 		}
 		_ = json.NewEncoder(conn).Encode(r)
@@ -119,14 +119,14 @@ func (k keeper) attend(ctx context.Context, conn net.Conn) {
 }
 
 // provide starts Postgres first, so that a data directory it refuses stays untouched.
-func (k keeper) provide(ctx context.Context, need Need) error {
+func (m manager) provide(ctx context.Context, need Need) error {
 	if need.Postgres {
-		if err := k.postgres.ensure(ctx); err != nil {
+		if err := m.postgres.ensure(ctx); err != nil {
 			return err
 		}
 	}
 	if need.Redis {
-		return k.redis.ensure(ctx)
+		return m.redis.ensure(ctx)
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 	"locklab/web/service"
 )
 
-// places says where runs are kept and which servers are tested.
-type places struct {
+// globals is the flags of every command: where runs are kept and which servers are tested.
+type globals struct {
 	DataDir     string `env:"LOCKLAB_DATA_DIR" placeholder:"DIR" help:"Where the token and the embedded servers' data are kept. Default: your user's data directory."`
 	StoreURL    string `env:"LOCKLAB_STORE_URL" placeholder:"URL" help:"The Postgres database that keeps runs. Default: embedded."`
 	PostgresURL string `env:"LOCKLAB_POSTGRES_URL" placeholder:"URL" help:"The Postgres server under test. Default: embedded."`
@@ -25,34 +25,34 @@ type places struct {
 }
 
 // trimmed drops the spaces and line ends that come with pasted values.
-func (p *places) trimmed() *places {
-	for _, value := range []*string{&p.DataDir, &p.StoreURL, &p.PostgresURL, &p.RedisURL, &p.Token} {
+func (g *globals) trimmed() *globals {
+	for _, value := range []*string{&g.DataDir, &g.StoreURL, &g.PostgresURL, &g.RedisURL, &g.Token} {
 		*value = strings.TrimSpace(*value)
 	}
-	return p
+	return g
 }
 
-func (p *places) dataDir() (string, error) {
-	if p.DataDir != "" {
-		return kong.ExpandPath(p.DataDir), nil // kong's own type for paths takes an empty one for "."
+func (g *globals) dataDir() (string, error) {
+	if g.DataDir != "" {
+		return kong.ExpandPath(g.DataDir), nil // kong's own type for paths takes an empty one for "."
 	}
 	return embedded.DefaultDataDir()
 }
 
 // withRuns opens the store for a command that runs no trials.
-func (p *places) withRuns(ctx context.Context, use func(service.Runs) error) error {
-	return p.open(ctx, embedded.Need{}, func(runs service.Runs, _ *embedded.Servers) error { return use(runs) })
+func (g *globals) withRuns(ctx context.Context, use func(service.Runs) error) error {
+	return g.open(ctx, embedded.Need{}, func(runs service.Runs, _ *embedded.Servers) error { return use(runs) })
 }
 
 // withQueue opens the store and its queue for a command that runs trials.
-func (p *places) withQueue(ctx context.Context, needRedis bool, use func(service.Runs) error) error {
+func (g *globals) withQueue(ctx context.Context, needRedis bool, use func(service.Runs) error) error {
 	// A URL that cannot be read is refused before any server starts.
-	if _, err := runner.New(p.PostgresURL, p.RedisURL); err != nil {
+	if _, err := runner.New(g.PostgresURL, g.RedisURL); err != nil {
 		return badInput(err)
 	}
-	need := embedded.Need{Postgres: p.PostgresURL == "", Redis: needRedis && p.RedisURL == ""}
-	return p.open(ctx, need, func(runs service.Runs, own *embedded.Servers) error {
-		lab, err := runner.New(cmp.Or(p.PostgresURL, own.PostgresURL), cmp.Or(p.RedisURL, own.RedisURL))
+	need := embedded.Need{Postgres: g.PostgresURL == "", Redis: needRedis && g.RedisURL == ""}
+	return g.open(ctx, need, func(runs service.Runs, own *embedded.Servers) error {
+		lab, err := runner.New(cmp.Or(g.PostgresURL, own.PostgresURL), cmp.Or(g.RedisURL, own.RedisURL))
 		if err != nil {
 			return err
 		}
@@ -61,12 +61,12 @@ func (p *places) withQueue(ctx context.Context, needRedis bool, use func(service
 	})
 }
 
-func (p *places) open(ctx context.Context, need embedded.Need, use func(service.Runs, *embedded.Servers) error) (err error) {
-	if err := store.CheckURL(p.StoreURL); p.StoreURL != "" && err != nil {
+func (g *globals) open(ctx context.Context, need embedded.Need, use func(service.Runs, *embedded.Servers) error) (err error) {
+	if err := store.CheckURL(g.StoreURL); g.StoreURL != "" && err != nil {
 		return badInput(err)
 	}
-	need.Postgres = need.Postgres || p.StoreURL == ""
-	dir, err := p.dataDir()
+	need.Postgres = need.Postgres || g.StoreURL == ""
+	dir, err := g.dataDir()
 	if err != nil && need != (embedded.Need{}) {
 		return err
 	}
@@ -75,7 +75,7 @@ func (p *places) open(ctx context.Context, need embedded.Need, use func(service.
 		return err
 	}
 	defer func() { err = errors.Join(err, own.Close()) }()
-	runs, err := store.Open(ctx, cmp.Or(p.StoreURL, own.StoreURL))
+	runs, err := store.Open(ctx, cmp.Or(g.StoreURL, own.StoreURL))
 	if err != nil {
 		return err
 	}

@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-func TestOnlySilenceThatWasWatchedCounts(t *testing.T) {
+func TestAGapBetweenReadingsDoesNotCountAsSuspension(t *testing.T) {
 	for name, c := range map[string]struct {
-		pulses    string // a letter for each reading
-		gap       time.Duration
-		suspended bool
+		heartbeats string // a letter for each reading
+		gap        time.Duration
+		suspended  bool
 	}{
 		"silent for the limit":         {"aaaaaa", time.Second, true},
 		"silent for less":              {"aaaaa", time.Second, false},
@@ -18,15 +18,15 @@ func TestOnlySilenceThatWasWatchedCounts(t *testing.T) {
 		"read in a burst":              {"aaaaaaaaaaaaaaaa", time.Millisecond, false},
 		"the whole machine was asleep": {"aaa", time.Hour, false},
 	} {
-		var reader lineReader
-		var line []Place
+		var reader entryReader
+		var entries []Entry
 		now := time.Now()
-		for _, pulse := range c.pulses {
-			line, now = []Place{{Pulse: string(pulse)}, {Pulse: string(pulse)}, {}}, now.Add(c.gap)
-			reader.markSuspended(line, now)
+		for _, heartbeat := range c.heartbeats {
+			entries, now = []Entry{{Heartbeat: string(heartbeat)}, {Heartbeat: string(heartbeat)}, {}}, now.Add(c.gap)
+			reader.markSuspended(entries, now)
 		}
-		if line[0].Suspended != c.suspended || line[1].Suspended != c.suspended || line[2].Suspended {
-			t.Errorf("%s: %+v", name, line)
+		if entries[0].Suspended != c.suspended || entries[1].Suspended != c.suspended || entries[2].Suspended {
+			t.Errorf("%s: %+v", name, entries)
 		}
 	}
 }

@@ -46,7 +46,7 @@ func TestTwoServersAndACommandShareANewStore(t *testing.T) {
 	url := testbed.Database(t)
 	u := newUser(t)
 	u.setenv("LOCKLAB_STORE_URL", url)
-	u.setenv("LOCKLAB_TOKEN", rigToken)
+	u.setenv("LOCKLAB_TOKEN", testToken)
 	u.write("brief.json", brief)
 
 	// All three find the store empty before any can create it.
@@ -56,15 +56,15 @@ func TestTwoServersAndACommandShareANewStore(t *testing.T) {
 	storetest.AwaitBlocked(t, url, 3)
 	release()
 
-	r := &rig{user: u, t: t}
+	d := &deployment{user: u, t: t}
 	var ids []string
 	for i := range 4 {
-		r.address = servers[i%2].await(`http://\S+`)
-		ids = append(ids, r.submit(brief))
+		d.address = servers[i%2].await(`http://\S+`)
+		ids = append(ids, d.submit(brief))
 	}
 	u.must("run", "brief.json")
 	for _, id := range ids {
-		r.expect(id, record.Done)
+		d.expect(id, record.Done)
 	}
 	if ended := command.wait(); ended.status != 0 {
 		t.Error(ended)
@@ -77,37 +77,37 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 	url := testbed.Database(t)
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	listener, err := listen("127.0.0.1:0")
-	r := &rig{t: t}
-	r.check(err)
-	r.address = "http://" + listener.Addr().String()
+	d := &deployment{t: t}
+	d.check(err)
+	d.address = "http://" + listener.Addr().String()
 
 	ctx, stop := context.WithCancel(t.Context())
 	var serving errgroup.Group
 	serving.Go(func() error {
-		at := places{StoreURL: url, PostgresURL: url}
-		return at.withQueue(ctx, false, func(runs service.Runs) error {
+		g := globals{StoreURL: url, PostgresURL: url}
+		return g.withQueue(ctx, false, func(runs service.Runs) error {
 			var working errgroup.Group
 			working.Go(func() error { return runs.Queue.Work(ctx) })
-			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs.Store, Queue: runs.Queue, Token: rigToken, Log: slog.Default()}), working.Wait())
+			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs.Store, Queue: runs.Queue, Token: testToken, Log: slog.Default()}), working.Wait())
 		})
 	})
 	defer func() {
 		http.DefaultClient.CloseIdleConnections()
 		stop()
-		r.check(serving.Wait())
+		d.check(serving.Wait())
 	}()
 
-	var crowd errgroup.Group
+	var clients errgroup.Group
 	for range 50 {
-		crowd.Go(func() error {
-			answer, err := fetch(http.MethodPost, r.address+"/api/runs", single)
+		clients.Go(func() error {
+			answer, err := fetch(http.MethodPost, d.address+"/api/runs", single)
 			if err != nil {
 				return err
 			}
 			id := decode[struct{ ID string }](t, answer).ID
 			for range 4 {
-				crowd.Go(func() error {
-					events, err := fetch(http.MethodGet, r.address+"/runs/"+id+"/events", "")
+				clients.Go(func() error {
+					events, err := fetch(http.MethodGet, d.address+"/runs/"+id+"/events", "")
 					if err == nil && !strings.Contains(events, "event: ended") {
 						t.Errorf("a page was not told that its run had ended: %.300s", events[max(0, len(events)-300):])
 					}
@@ -117,34 +117,34 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 			return nil
 		})
 	}
-	r.check(crowd.Wait())
+	d.check(clients.Wait())
 	assertTookTurns(t, url, 50)
 }
 
-// BenchmarkTrialBesideACrowd compares a strategy's sales a second with and
+// BenchmarkTrialBesideManyPages compares a strategy's sales a second with and
 // without 200 pages that follow its run and 50 runs submitted meanwhile, over
-// six pairs of runs. The crowd's own client shares the machine too.
-func BenchmarkTrialBesideACrowd(b *testing.B) {
-	r := newEmbeddedRig(b)
+// six pairs of runs. Those clients share the machine too.
+func BenchmarkTrialBesideManyPages(b *testing.B) {
+	d := newEmbeddedDeployment(b)
 	salesPerS := func(pages, submissions int) float64 {
-		id := r.submit(`{"strategies": ["pessimistic"], "stock": 600, "requests": 600}`)
-		r.awaitState(id, func(state queue.State) bool { return state.Status == record.Running })
-		var crowd errgroup.Group
+		id := d.submit(`{"strategies": ["pessimistic"], "stock": 600, "requests": 600}`)
+		d.awaitState(id, func(state queue.State) bool { return state.Status == record.Running })
+		var clients errgroup.Group
 		for range 1 + pages {
-			crowd.Go(func() error {
-				_, err := fetch(http.MethodGet, r.address+"/runs/"+id+"/events", "")
+			clients.Go(func() error {
+				_, err := fetch(http.MethodGet, d.address+"/runs/"+id+"/events", "")
 				return err
 			})
 		}
 		for range submissions {
-			crowd.Go(func() error {
-				_, err := fetch(http.MethodPost, r.address+"/api/runs", single)
+			clients.Go(func() error {
+				_, err := fetch(http.MethodPost, d.address+"/api/runs", single)
 				return err
 			})
 		}
-		r.check(crowd.Wait())
-		r.expect(r.submit(single), record.Done) // the queue is empty again
-		return r.expect(id, record.Done).Results[0].Summary.SalesPerS.Median
+		d.check(clients.Wait())
+		d.expect(d.submit(single), record.Done) // the queue is empty again
+		return d.expect(id, record.Done).Results[0].Summary.SalesPerS.Median
 	}
 	var alone, crowded []float64
 	for b.Loop() {
