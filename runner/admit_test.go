@@ -114,12 +114,12 @@ func TestTheEnvironmentSaysHowRedisKeepsItsData(t *testing.T) {
 		if err := labOn(t, testbed.Servers(t).PostgresURL, redisUser(t, rules)).Execute(t.Context(), run, notebook{}); err != nil {
 			t.Fatal(err)
 		}
-		if facts := fmt.Sprint(report.Facts(run.Environment)); !strings.Contains(facts, want) {
+		if facts := fmt.Sprint(report.Environment(run.Environment)); !strings.Contains(facts, want) {
 			t.Errorf("with %q: %s, want %s", rules, facts, want)
 		}
 	}
 	earlier := record.Environment{Redis: record.Redis{Version: "Redis 7.0.15", Transport: "TCP"}}
-	if facts := report.Facts(earlier); !slices.Equal(facts, []report.Fact{{Name: "Redis", Value: "Redis 7.0.15, TCP"}}) {
+	if facts := report.Environment(earlier); !slices.Equal(facts, report.Facts{{Name: "Redis", Value: "Redis 7.0.15, TCP"}}) {
 		t.Errorf("a run that never asked says %v", facts)
 	}
 }

@@ -54,12 +54,15 @@ func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
 
 func writeMatrix(t *testing.T, run *record.Run) {
 	t.Helper()
-	matrix := report.NewMatrix(run)
+	matrix := report.New(run).Matrix()
 	var table strings.Builder
-	fmt.Fprintf(&table, "| Strategy | %s |\n|---%s|\n", strings.Join(matrix.Points, " | "), strings.Repeat("|---", len(matrix.Points)))
+	for _, column := range matrix.Columns {
+		fmt.Fprintf(&table, "| %s ", column.Name)
+	}
+	fmt.Fprintf(&table, "|\n%s|\n", strings.Repeat("|---", len(matrix.Columns)))
 	for _, row := range matrix.Rows {
-		fmt.Fprintf(&table, "| `%s` |", row.Strategy)
-		for _, cell := range row.Cells {
+		fmt.Fprintf(&table, "| `%s` |", row.Cells[0].Text)
+		for _, cell := range row.Cells[1:] {
 			text := cell.Text
 			if cell.Verdict != audit.Held {
 				text = "**" + text + "**"

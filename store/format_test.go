@@ -13,6 +13,7 @@ import (
 
 	"locklab/runner/record"
 	"locklab/runner/report/export"
+	"locklab/runner/spec"
 	"locklab/runner/testbed"
 	"locklab/store"
 	"locklab/store/storetest"
@@ -39,7 +40,7 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 func TestExportsOfEveryFormatImportWhole(t *testing.T) {
 	forEachFormat(t, func(t *testing.T, dir string) {
 		f := newFixture(t)
-		var violated, witnessed, faulted, swept bool
+		var violated, witnessed, faulted, swept, incident bool
 		for _, file := range exportsIn(t, dir) {
 			run, records, err := export.ReadJSON(bytes.NewReader(file))
 			check(t, err)
@@ -47,15 +48,15 @@ func TestExportsOfEveryFormatImportWhole(t *testing.T) {
 			check(t, err)
 			f.assertHolds(file)
 
-			swept = swept || len(run.Sweep) > 0
+			swept, incident = swept || len(run.Sweep) > 0, incident || f.get(run.ID).Kind == spec.Incident
 			for _, result := range run.Results {
 				violated = violated || result.Verdict == "violated"
 				witnessed = witnessed || len(result.Detail.Witnesses) > 0
 				faulted = faulted || len(result.Detail.Faults) > 0
 			}
 		}
-		if !violated || !witnessed || !faulted || !swept {
-			t.Errorf("the recordings prove too little: violation %v, witness %v, fault %v, sweep %v", violated, witnessed, faulted, swept)
+		if !violated || !witnessed || !faulted || !swept || !incident {
+			t.Errorf("the recordings prove too little: violation %v, witness %v, fault %v, sweep %v, incident %v", violated, witnessed, faulted, swept, incident)
 		}
 	})
 }

@@ -1,6 +1,9 @@
 package templates
 
-import "locklab/runner/record"
+import (
+	"locklab/runner/record"
+	"locklab/runner/spec"
+)
 
 // IncidentGallery is the incidents and the gauntlet.
 type IncidentGallery struct {
@@ -10,8 +13,8 @@ type IncidentGallery struct {
 
 // Incident is a preset that one click runs.
 type Incident struct {
-	ID, Title     string
-	Wrong, Fix    string
+	ID, Title string
+	spec.Story
 	Broken, Fixed []IncidentCase
 	Size          string
 }

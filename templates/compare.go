@@ -7,9 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/a-h/templ"
+
 	"locklab/runner/record"
 	"locklab/runner/report"
-	"locklab/runner/spec"
 	"locklab/runner/words"
 )
 
@@ -61,13 +62,8 @@ func (v CompareView) queryAgainst(baseline int) string {
 	return CompareQuery(v.ids(), v.Runs[baseline].ID)
 }
 
-// comparisonKey goes with the first table of figures.
-const comparisonKey = "Each median is followed by its 95% interval, where the repeats give one, and by its change against the baseline."
-
-// detailed leaves out a result with nothing to set against it, while any other has.
-func (v CompareView) detailed(group report.Matchup) bool {
-	contested := func(m report.Matchup) bool { return len(m.Entries) > 1 }
-	return contested(group) || !slices.ContainsFunc(v.Groups, contested)
+func (v CompareView) frame() frame {
+	return frame{runs: v.Full, charts: func(set report.Charts) templ.Component { return matchupCharts(v, set.Results[0]) }}
 }
 
 // mostCharted is the most matchups that all get charts. Two gauntlets would have 147.
@@ -77,44 +73,19 @@ func (v CompareView) charted(group int) bool {
 	return len(v.Groups) <= mostCharted || group == v.Charted
 }
 
-func matchupAnchor(group int) string { return "matchup-" + strconv.Itoa(group+1) }
-
 func (v CompareView) chartsLink(group int) string {
-	return "/compare" + v.Query() + "&charts=" + strconv.Itoa(group+1) + "#" + matchupAnchor(group)
-}
-
-// settingRows picks the settings that differ, or those that do not.
-func (v CompareView) settingRows(differ bool) []report.SettingRow {
-	return slices.DeleteFunc(slices.Clone(v.Settings), func(row report.SettingRow) bool { return row.Differs != differ })
+	return "/compare" + v.Query() + "&charts=" + strconv.Itoa(group+1) + "#" + report.MatchupAnchor(group)
 }
 
 // distinctions are the first few settings that tell a run from the others, whose titles may be the same.
-func (v CompareView) distinctions(run int) []setting {
+func (v CompareView) distinctions(run int) (settings report.Facts) {
 	const most = 3
-	var settings []setting
-	for _, row := range v.settingRows(true) {
-		if field, known := spec.FindField(row.Key); known && len(settings) < most {
-			settings = append(settings, setting{field, readable(row.Key, row.Values[run])})
+	for _, row := range v.Settings[1:] { // the strategies come first, and are in the tables
+		if row.Differs && len(settings) < most {
+			settings = append(settings, report.Fact{Name: row.Label, Value: row.Shown[run]})
 		}
 	}
 	return settings
-}
-
-func (v CompareView) result(e report.Entry) *record.Result { return &v.Full[e.Run].Results[e.Result] }
-
-// colour is that of the strategy which a matchup is about, not of one that only lends it a baseline.
-func (v CompareView) colour(group report.Matchup) string {
-	e := group.Entries[max(0, slices.IndexFunc(group.Entries, func(e report.Entry) bool { return !e.Baseline }))]
-	return v.Full[e.Run].Listing(e.Strategy).Colour
-}
-
-// byRun has a matchup's entry for each run, or nil.
-func (v CompareView) byRun(group report.Matchup) []*report.Entry {
-	entries := make([]*report.Entry, len(v.Runs))
-	for i, e := range group.Entries {
-		entries[e.Run] = &group.Entries[i]
-	}
-	return entries
 }
 
 // Candidate is a run that could join a comparison.

@@ -1,10 +1,15 @@
 package templates
 
-import "locklab/runner/record"
+import (
+	"locklab/runner/record"
+	"locklab/runner/spec"
+)
 
 // NewRunForm is the form for a new run, as it was typed.
 type NewRunForm struct {
-	Origin    NewRunOrigin // what filled it in, if anything did
+	Origin    NewRunOrigin        // what filled it in, if anything did
+	Kind      spec.ExperimentKind // carried along unseen, as is the story
+	Story     spec.Story
 	Problems  []FormProblem
 	Basics    []Control
 	Picker    Picker

@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"strings"
 	"sync"
 
 	"github.com/labstack/echo/v4"
@@ -19,8 +18,6 @@ var (
 	listings = sync.OnceValue(strategy.Listings)
 	presets  = sync.OnceValue(spec.Presets)
 )
-
-const gauntletPreset = "gauntlet"
 
 // families groups the strategies under their headings, and sets the pitfalls apart.
 func families() (groups []templates.Family, pitfalls []record.Listing) {
@@ -47,8 +44,6 @@ func listingsOf(ids []string) []record.Listing {
 	}
 	return found
 }
-
-func paragraphs(notes string) []string { return strings.Split(strings.TrimSpace(notes), "\n\n") }
 
 func (s *server) strategiesPage(c echo.Context) error {
 	groups, pitfalls := families()
@@ -77,25 +72,23 @@ var incidentGallery = sync.OnceValues(func() (gallery templates.IncidentGallery,
 		if err != nil {
 			return gallery, err
 		}
-		card := templates.Incident{ID: preset.ID, Title: e.Title, Size: words.Plural(e.Trials(), "trial")}
-		story := paragraphs(e.Notes)
-		card.Wrong, card.Fix = story[0], strings.Join(story[1:], " ")
-		switch {
-		case preset.ID == gauntletPreset:
+		card := templates.Incident{ID: preset.ID, Title: e.Title, Story: e.Story, Size: words.Plural(e.Trials(), "trial")}
+		switch e.Kind {
+		case spec.Gauntlet:
 			gallery.Gauntlet = card
-		case preset.Incident():
-			card.Broken, card.Fixed = racedAt(e, "broken"), racedAt(e, "fixed")
+		case spec.Incident:
+			card.Broken, card.Fixed = racedAt(e, spec.Broken), racedAt(e, spec.Fixed)
 			gallery.Incidents = append(gallery.Incidents, card)
 		}
 	}
 	return gallery, nil
 })
 
-// racedAt lists the cases of the points whose names start with side.
-func racedAt(e spec.Experiment, side string) []templates.IncidentCase {
+// racedAt lists the cases on one side of an incident.
+func racedAt(e spec.Experiment, side spec.Role) []templates.IncidentCase {
 	var cases []templates.IncidentCase
 	for _, c := range e.Cases() {
-		if strings.HasPrefix(c.PointName, side) {
+		if e.RoleOf(c.PointName) == side {
 			cases = append(cases, templates.IncidentCase{Listing: listingsOf([]string{c.Strategy})[0], Overrides: c.Point.String()})
 		}
 	}

@@ -72,7 +72,7 @@ func testARealRunWithFaultsAndBystanders(t *testing.T, b *browser) {
 	run := site.run(`{"strategies": ["none", "redis-stream"], "stock": 10, "requests": 40, "workers": 8, "work": "20ms",
 		"stall_share": 1, "stall": "5ms", "bystander_rate": 500, "repeats": 1, "warmup": false}`)
 	b.open(site.entrance("/runs/" + run.ID))
-	if shown := evaluate[string](b, query(".conclusion p")+`.textContent.replace(/ +/g, " ").trim()`); shown != report.Conclusion(run) {
+	if shown := strings.Join(strings.Fields(b.text(".conclusion")), " "); !strings.HasPrefix(shown, report.Conclusion(run)) {
 		t.Errorf("the page concludes %q, the report %q", shown, report.Conclusion(run))
 	}
 	b.wantCharts("none: the requests that prove it", "Bystanders' response time", "Service time by outcome", "Stock over time",
@@ -102,7 +102,7 @@ func testASweep(t *testing.T, b *browser) {
 	b.until(`echarts.getInstanceByDom(` + query(".chart-plot") + `).getOption().legend[0].selected.none === false`)
 	b.checkUsable()
 
-	b.follow(`.points a[href$="point=2"]`)
+	b.follow(`#points a[href$="point=2"]`)
 	b.wantCharts("Service time by outcome", "Retries per request", "Service time by percentile", "Stock over time")
 	b.click(`#latency label:has([value="response"])`)
 	b.wantCharts("Response time by outcome", "Response time by percentile")
@@ -147,7 +147,7 @@ func testAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T, b *browser) 
 	site := newSite(t)
 	quoted := strconv.Quote(hostile)
 	run := site.seed(`{"title": ` + quoted + `, "notes": ` + quoted + `, "requests": 200, "strategies": ["none", "atomic"],
-		"points": [{"name": "broken` + quoted[1:] + `}, {"name": "fixed"}]}`)
+		"kind": "incident", "points": [{"role": "broken", "name": ` + quoted + `}, {"role": "fixed", "name": "fixed"}]}`)
 	incident, sweep := saved(t, site.get("/runs/"+run.ID+"/export/html")), saved(t, site.get("/runs/"+site.seed(smallSweep).ID+"/export/html"))
 	site.stop()
 
@@ -168,7 +168,7 @@ func testAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T, b *browser) 
 	if titles := b.drawnCharts(); slices.Contains(titles, "Stock over time") {
 		t.Errorf("the points are open from the start: %q", titles)
 	}
-	b.click(`.points a[href="#point-2"]`)
+	b.click(`#points a[href="#point-2"]`)
 	b.wantCharts("Sales/s by workers", "Stock over time")
 	if n := evaluate[int](b, `performance.getEntriesByType("resource").length`); n > 0 {
 		t.Errorf("the file loaded %d others", n)

@@ -10,6 +10,7 @@ import (
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/words"
 	"locklab/templates"
 	"locklab/web/service"
 )
@@ -27,7 +28,7 @@ func (s *server) newRunPage(c echo.Context) error {
 			return refuse(http.StatusNotFound, "%v", err)
 		}
 		draft = preset.Draft
-		origin = templates.NewRunOrigin{Lead: "Filled in from the preset", Name: draft.Title, Notes: paragraphs(draft.Notes)[0]}
+		origin = templates.NewRunOrigin{Lead: "Filled in from the preset", Name: draft.Title, Notes: words.Sentences(draft.Story.Text, draft.Story.Question)}
 	case query.Has("from"):
 		run, err := s.runs(c).Get(c.Request().Context(), query.Get("from"))
 		if err != nil {

@@ -24,6 +24,7 @@ type typedAxis struct{ key, values string }
 func readForm(values url.Values) entry {
 	e := entry{tags: values.Get("tags"), draft: spec.Draft{
 		Title: values.Get("title"), Notes: values.Get("notes"), Strategies: values["strategies"], Values: map[string]string{},
+		Kind: spec.ExperimentKind(values.Get("kind")), Story: spec.Story{Question: values.Get("question"), Text: values.Get("story"), Fix: values.Get("fix")},
 	}}
 	for _, f := range spec.Fields() {
 		if values.Has(f.Key) {
@@ -39,6 +40,9 @@ func readForm(values url.Values) entry {
 		e.axes[i] = typedAxis{values.Get(key), values.Get(list)}
 	}
 	e.draft.Points = readKept[spec.Point](values, "points", &e.unreadable)
+	if e.draft.Kind.AsksWhatBreaks() && len(e.draft.Points) == 0 { // with every point dropped, it is a plain race
+		e.draft.Kind, e.draft.Story = "", spec.Story{}
+	}
 	e.draft.Published = readKept[spec.Published](values, "published", &e.unreadable)
 	return e
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/words"
@@ -58,6 +59,7 @@ func (e entry) form(problems spec.Problems) templates.NewRunForm {
 		About:    aboutForm(e.draft.Title, e.draft.Notes, e.tags, problems),
 		Plan:     planOf(e.resolve()),
 		Presets:  presetLinks(),
+		Kind:     e.draft.Kind, Story: e.draft.Story,
 	}
 	form.AboutOpen = e.draft.Title+e.draft.Notes+e.tags != ""
 	for _, group := range groups[1:] {
@@ -116,7 +118,7 @@ func settingControl(f spec.Field, typed, problem string) templates.Control {
 		choices = []string{"false", "true"}
 	}
 	for _, choice := range choices {
-		control.Options = append(control.Options, templates.Option{Value: choice, Label: words.Capital(templates.ChoiceWords(choice))})
+		control.Options = append(control.Options, templates.Option{Value: choice, Label: words.Capital(report.ChoiceWords(choice))})
 	}
 	value, err := f.Parse(control.Value)
 	if err == nil && control.Options != nil {
@@ -203,25 +205,13 @@ func planOf(e spec.Experiment, problems spec.Problems) templates.Plan {
 	return templates.Plan{Total: words.Plural(e.Trials(), "trial"), Detail: detail}
 }
 
-// presetLinks leaves the incidents to their gallery, but for those that reproduce a published experiment.
+// presetLinks lists the presets that ask a question. The other incidents are in their gallery.
 func presetLinks() []templates.PresetLink {
 	var links []templates.PresetLink
 	for _, p := range presets() {
-		if !p.Incident() || len(p.Draft.Published) > 0 {
-			links = append(links, templates.PresetLink{ID: p.ID, Title: p.Draft.Title, Question: question(p.Draft.Notes)})
+		if p.Draft.Story.Question != "" {
+			links = append(links, templates.PresetLink{ID: p.ID, Title: p.Draft.Title, Question: p.Draft.Story.Question})
 		}
 	}
 	return links
-}
-
-// question picks from a preset's notes the sentence that asks something, or else their first clause.
-func question(notes string) string {
-	asked, _, found := strings.Cut(notes, "?")
-	if !found {
-		return notes[:strings.IndexAny(notes+".", ":.")] + "."
-	}
-	if end := strings.LastIndex(asked, ". "); end >= 0 {
-		asked = asked[end+len(". "):]
-	}
-	return asked + "?"
 }

@@ -238,7 +238,7 @@ func TestTheCatalogPagesShowEverythingAndRunIt(t *testing.T) {
 	}
 	page = site.get("/incidents")
 	for _, preset := range spec.Presets() {
-		if action := "/presets/" + preset.ID + "/run"; preset.Incident() || preset.ID == gauntletPreset {
+		if action := "/presets/" + preset.ID + "/run"; preset.Draft.Kind.AsksWhatBreaks() {
 			page.want(http.StatusOK, action)
 			site.post(action, "").want(http.StatusSeeOther)
 		}

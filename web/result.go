@@ -36,7 +36,8 @@ func (s *server) resultPage(c echo.Context) error {
 	if view.Point, err = pointIn(c, view.Points()); err != nil {
 		return err
 	}
-	return s.render(c, http.StatusOK, view.Page(), templates.RunResult(view))
+	page, body := view.Result()
+	return s.render(c, http.StatusOK, page, body)
 }
 
 // pointIn gives the index of the point that the address names, counting from 1, or templates.WholeRun.

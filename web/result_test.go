@@ -9,6 +9,7 @@ import (
 
 	"locklab/runner/record"
 	"locklab/runner/report"
+	"locklab/runner/report/terminal"
 )
 
 const (
@@ -19,11 +20,15 @@ const (
 // inOrder fails unless the texts follow each other in the page's main part.
 func (r reply) inOrder(texts ...string) {
 	r.tb.Helper()
-	rest := html.UnescapeString(r.main())
+	wantInOrder(r.tb, r.request, html.UnescapeString(r.main()), texts)
+}
+
+func wantInOrder(tb testing.TB, what, rest string, texts []string) {
+	tb.Helper()
 	for _, text := range texts {
 		var found bool
 		if _, rest, found = strings.Cut(rest, text); !found {
-			r.tb.Fatalf("%s: %q is missing or out of order", r.request, text)
+			tb.Fatalf("%s: %q is missing or out of order", what, text)
 		}
 	}
 }
@@ -85,10 +90,11 @@ func TestEachPointHasItsOwnPage(t *testing.T) {
 
 func TestAnIncidentSetsBrokenBesideFixed(t *testing.T) {
 	site := newSite(t)
-	run := site.seed(`{"notes": "Both read 7.\n\nLock the row.", "repeats": 1, "requests": 200,
-		"points": [{"name": "broken", "strategies": ["none"]}, {"name": "fixed", "strategies": ["pessimistic"]}]}`)
+	run := site.seed(`{"story": "Both read 7.", "fix": "Lock the row.", "notes": "Mine.\n\nAlso mine.", "repeats": 1, "requests": 200,
+		"kind": "incident", "points": [{"name": "broken", "role": "broken", "strategies": ["none"]},
+			{"name": "fixed", "role": "fixed", "strategies": ["pessimistic"]}]}`)
 	page := site.get("/runs/" + run.ID).want(http.StatusOK)
-	page.inOrder(">Broken<", "Both read 7.", "violated", ">Fixed<", "Lock the row.", "held", "What went wrong")
+	page.inOrder("Also mine.", ">Broken<", "Both read 7.", "violated", ">Fixed<", "Lock the row.", "held", "What went wrong")
 	page.lacks("Recommendation")
 }
 
@@ -99,16 +105,38 @@ func TestPublishedFiguresAreLabelledAsSuch(t *testing.T) {
 }
 
 const smallGauntlet = `{"strategies": ["none", "atomic"], "requests": 200, "repeats": 1,
-	"points": [{"name": "contention"}, {"name": "instances", "instances": 3}, {"name": "redis-loss", "redis_loss": true}]}`
+	"kind": "gauntlet", "points": [{"role": "contention"}, {"role": "instances", "instances": 3}, {"role": "redis-loss", "redis_loss": true}]}`
 
 func TestEveryCellOfTheGauntletLeadsToItsEvidence(t *testing.T) {
 	site := newSite(t)
 	page := site.get("/runs/"+site.seed(smallGauntlet).ID).want(http.StatusOK, "oversold 100", "not affected")
 	links := regexp.MustCompile(`href="(/runs/[^"#]+)#([^"]+)"`).FindAllStringSubmatch(page.Body, -1)
-	if len(links) != 6 {
-		t.Fatalf("2 strategies at 3 points have %d links", len(links))
+	if len(links) != 6+3 {
+		t.Fatalf("6 cells and 3 violations have %d links", len(links))
 	}
 	for _, link := range links {
 		site.get(link[1]).want(http.StatusOK, `id="`+link[2]+`"`)
 	}
+}
+
+func TestPageTerminalAndMarkdownTellOneStory(t *testing.T) {
+	site := newSite(t)
+	run := site.seed(smallRace)
+	d := report.New(run).Whole()
+	texts := []string{d.Advice.Answer, "Sales/s (95% interval)", "Response p99"}
+	for _, block := range report.Within(report.Record, report.Blocks(d.Sections)) {
+		texts = append(texts, block.(report.Section).Heading)
+	}
+	if len(texts) < 7 {
+		t.Fatalf("the document has only %q", texts)
+	}
+	var printed strings.Builder
+	printer := terminal.New(&printed)
+	printer.Run(run, true)
+	if err := printer.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	site.get("/runs/" + run.ID).inOrder(texts...)
+	wantInOrder(t, "Markdown", site.get("/runs/"+run.ID+"/export/markdown").Body, texts)
+	wantInOrder(t, "the terminal", printed.String(), texts)
 }

@@ -245,6 +245,14 @@ func (r *Race) Standings() []Standing {
 	return standings
 }
 
+// Winners lists the strategies of the first tier, if there is one.
+func (r *Race) Winners() []string {
+	if r.Tiers == nil {
+		return nil
+	}
+	return r.Run.StrategiesOf(r.Tiers[0])
+}
+
 // Recommended is the winners or, where none can be named, all that qualify.
 func (r *Race) Recommended() []int {
 	if r.Tiers == nil {

@@ -2,7 +2,6 @@ package record
 
 import (
 	"fmt"
-	"slices"
 
 	"locklab/runner/spec"
 	"locklab/runner/stats"
@@ -60,9 +59,7 @@ func LeadMetric(s spec.Settings) Metric {
 }
 
 // LeadMetric is what the run's results are ranked by: the limit if it seeks any, else sales a second.
-func (r *Run) LeadMetric() Metric {
-	return LeadMetric(spec.Settings{FindLimit: slices.ContainsFunc(r.Cases(), func(c spec.Case) bool { return c.Settings.FindLimit })})
-}
+func (r *Run) LeadMetric() Metric { return LeadMetric(spec.Settings{FindLimit: r.Kind == spec.Limit}) }
 
 // FindMetric returns the metric with an id. The error is for a user to read.
 func FindMetric(id string) (Metric, error) {

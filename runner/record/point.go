@@ -98,3 +98,8 @@ func (r *Run) Verdict() audit.Verdict {
 	}
 	return worst
 }
+
+// SpanPoints reports whether some results come from more than one point.
+func (r *Run) SpanPoints(results []int) bool {
+	return slices.ContainsFunc(results, func(i int) bool { return !r.Results[i].SamePoint(&r.Results[results[0]]) })
+}

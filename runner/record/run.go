@@ -2,6 +2,7 @@
 package record
 
 import (
+	"encoding/json"
 	"time"
 
 	"locklab/runner/audit"
@@ -45,6 +46,14 @@ type Run struct {
 	// Results has an entry for each of the experiment's cases, in their order,
 	// from the moment the run starts.
 	Results []Result `json:"results"`
+}
+
+// UnmarshalJSON reads a run of any release.
+func (r *Run) UnmarshalJSON(data []byte) error {
+	type plain Run
+	err := json.Unmarshal(data, (*plain)(r))
+	r.DeclareKind()
+	return err
 }
 
 // Listing describes a strategy.

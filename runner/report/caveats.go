@@ -33,7 +33,7 @@ func Caveats(run *record.Run, results []int) []string {
 		return nil
 	}
 	caveats := durabilityCaveat(run.Environment.Postgres)
-	if asksWhatBreaks(run) {
+	if run.Kind.AsksWhatBreaks() {
 		return caveats
 	}
 	fewest := math.MaxInt

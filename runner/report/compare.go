@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +27,8 @@ type Comparison struct {
 	Settings []SettingRow    `json:"settings"` // all of them; see Differs
 	Metrics  []record.Metric `json:"metrics"`
 	Groups   []Matchup       `json:"groups"`
+
+	runs []*record.Run
 }
 
 // ComparedRun identifies one of the runs.
@@ -35,14 +36,6 @@ type ComparedRun struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 	Label string `json:"label"` // "A", "B", ...: how sentences and legends refer to it
-}
-
-// SettingRow is one setting in every run.
-type SettingRow struct {
-	Key     string   `json:"key"`
-	Label   string   `json:"label"`
-	Values  []string `json:"values"` // per run
-	Differs bool     `json:"differs"`
 }
 
 // Matchup is the results that answer the same question, as a rule one strategy at one point.
@@ -80,7 +73,7 @@ func Compare(runs []*record.Run, baseline int) (Comparison, error) {
 		return Comparison{}, errors.New("the baseline must be one of the compared runs")
 	}
 	c := Comparison{
-		Baseline: baseline, Settings: settingRows(runs), Groups: matchResults(runs, baseline), Metrics: comparedMetrics(runs),
+		runs: runs, Baseline: baseline, Settings: settingRows(runs), Groups: matchResults(runs, baseline), Metrics: comparedMetrics(runs),
 		Notices: notices(runs, func(some []int) string {
 			var labels []string
 			for _, run := range some {
@@ -209,73 +202,6 @@ func figure(m record.Metric, comparisons int, base, r *record.Result, isBase boo
 		f.Better, f.Worse = improved && r.Verdict == audit.Held && r.ErrorShare() <= max(base.ErrorShare(), spec.Defaults().MaxErrorShare), !improved
 	}
 	return f
-}
-
-func settingRows(runs []*record.Run) []SettingRow {
-	row := func(key, label string, value func(*record.Run) string) SettingRow {
-		r := SettingRow{Key: key, Label: label}
-		for _, run := range runs {
-			r.Values = append(r.Values, value(run))
-		}
-		r.Differs = slices.ContainsFunc(r.Values, func(v string) bool { return v != r.Values[0] })
-		return r
-	}
-	rows := []SettingRow{row("strategies", "Strategies", func(run *record.Run) string {
-		return strings.Join(slices.Sorted(slices.Values(run.Raced())), ", ")
-	})}
-	for _, f := range spec.Fields() {
-		rows = append(rows, row(f.Key, f.Label, func(run *record.Run) string { return SettingText(run, f) }))
-	}
-	return rows
-}
-
-// bySearch stands for a setting that the search for a limit sets anew for each probe.
-const bySearch = "set by the search"
-
-// SettingText spells a setting's value or, where the points differ in it, its values: "5 / 50".
-func SettingText(r *record.Run, f spec.Field) string {
-	values := valuesOf(r, f)
-	if !SetBySearch(f) {
-		return strings.Join(values, " / ")
-	}
-	findLimit, _ := spec.FindField("find_limit")
-	switch searches := valuesOf(r, findLimit); {
-	case len(searches) > 1:
-		values = append(values, bySearch)
-	case searches[0] == "true":
-		values = []string{bySearch}
-	}
-	return strings.Join(values, " / ")
-}
-
-// SettingTextAt spells a setting's value at one result's point.
-func SettingTextAt(r *record.Run, f spec.Field, result int) string {
-	s := r.SettingsOf(result)
-	if s.FindLimit && SetBySearch(f) {
-		return bySearch
-	}
-	return f.Get(s)
-}
-
-// SetBySearch reports whether the search for a limit replaces the setting.
-func SetBySearch(f spec.Field) bool {
-	return f.Key == "stock" || f.Key == "requests" || f.Key == "rate"
-}
-
-func valuesOf(r *record.Run, f spec.Field) []string {
-	var values []string
-	for _, axis := range r.Sweep {
-		if axis.Key == f.Key {
-			values = slices.Clone(axis.Values)
-		}
-	}
-	for _, point := range r.Points {
-		values = append(values, cmp.Or(point.Overrides[f.Key], f.Get(r.Settings)))
-	}
-	if values == nil {
-		return []string{f.Get(r.Settings)}
-	}
-	return distinct(values)
 }
 
 // notices says what differs between runs besides their settings. label names some of them, given by index.

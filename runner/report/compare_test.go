@@ -30,7 +30,7 @@ func TestCompareAgainstABaseline(t *testing.T) {
 		"and from 48.8 ms to 24.4 ms in response p99 (−50%); 1 other result"+asBefore)
 	equal(t, "notices", c.Notices, []string{})
 	equal(t, "settings that differ", slices.DeleteFunc(c.Settings, func(r report.SettingRow) bool { return !r.Differs }),
-		[]report.SettingRow{{Key: "workers", Label: "Workers", Values: []string{"20", "10"}, Differs: true}})
+		[]report.SettingRow{{Key: "workers", Label: "Workers", Values: []string{"20", "10"}, Shown: []string{"20", "10"}, Differs: true}})
 
 	same, doubled := c.Groups[1].Entries[0].Figures[0], c.Groups[0].Entries[0].Figures
 	equal(t, "the same speed", same.ChangeText, "no clear difference")
@@ -118,7 +118,7 @@ func BenchmarkLargestSweep(b *testing.B) {
 	run, _ := rt.Run(b, sweep, play)
 	for name, work := range map[string]func(){
 		"Conclusion": func() { report.Conclusion(run) },
-		"WinnerMap":  func() { report.NewWinnerMap(run) },
+		"Document":   func() { report.New(run).Whole() },
 		"Caveats":    func() { report.Caveats(run, run.AllResults()) },
 		"Compare8":   func() { _, _ = report.Compare(slices.Repeat([]*record.Run{run}, report.MaxCompared), 0) },
 	} {

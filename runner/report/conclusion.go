@@ -29,10 +29,10 @@ func advise(run *record.Run, races []race) Advice {
 	switch {
 	case len(races) == 0 || !run.Status.Ended():
 		return Advice{Answer: cmp.Or(opening, "The run measured nothing.")}
-	case IsIncident(run):
-		a.Answer = words.Sentences(incidentSide(run, brokenPrefix), incidentSide(run, fixedPrefix))
-	case IsGauntlet(run):
-		a.Answer = gauntletConclusion(run)
+	case run.Kind == spec.Incident:
+		a.Answer = words.Sentences(incidentSide(run, spec.Broken), incidentSide(run, spec.Fixed))
+	case run.Kind == spec.Gauntlet:
+		a = gauntletConclusion(run)
 	case len(races) == 1:
 		label := races[0].Point.Label
 		a = races[0].sentence()
@@ -78,7 +78,7 @@ func (r race) sentence() Advice {
 	switch {
 	case decision == judge.DecisionPending:
 		return Advice{Answer: "Not every strategy has been measured here."}
-	case IsGauntlet(r.Run):
+	case r.Run.Kind == spec.Gauntlet:
 		return Advice{Answer: r.verdicts()}
 	case decision == judge.DecisionNone && len(r.Point.Results) == 1:
 		only := r.RuledOut[0]

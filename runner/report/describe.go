@@ -10,7 +10,6 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/judge"
 	"locklab/runner/record"
-	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
@@ -141,58 +140,6 @@ func faultNote(f judge.FaultCount) string {
 
 // FaultText is "lost reply: not exercised".
 func FaultText(f judge.FaultCount) string { return record.FaultWords(f.Kind) + ": " + faultNote(f) }
-
-// ResultsTable is a table as text.
-type Table struct {
-	Columns []string
-	Rows    [][]string
-}
-
-// TextColumns is how many of a results table's columns hold words; figures follow.
-const TextColumns = 2
-
-// ResultsTable summarises some of a run's results, a row each.
-func ResultsTable(r *record.Run, results []int) Table {
-	limits := slices.ContainsFunc(results, func(i int) bool { return r.Results[i].Limit != nil })
-	t := Table{Columns: []string{"Strategy", "Verdict", "Sold", "Time", "Sales/s", "Service p50", "Service p99", "Response p99", "Retries"}}
-	if slices.ContainsFunc(results, func(i int) bool { return r.Results[i].Summary.DurableSalesPerS.HasInterval() }) {
-		t.Columns[4] = "Sales/s (95% interval)"
-	}
-	if limits {
-		t.Columns = append(t.Columns, "Limit")
-	}
-	for _, i := range results {
-		result := &r.Results[i]
-		s := &result.Summary
-		verdict := []string{VerdictText(result)}
-		if errors := ErrorsText(result); errors != "" {
-			verdict = append(verdict, errors)
-		}
-		for _, fault := range judge.Faults(r, i) {
-			if !fault.Tested() {
-				verdict = append(verdict, FaultText(fault))
-			}
-		}
-		row := []string{
-			result.Strategy, strings.Join(verdict, "; "), SoldText(result), record.MetricElapsed.Median(s.ElapsedMS),
-			record.MetricSales.Text(s.DurableSalesPerS), record.MetricServiceP50.Median(s.ServiceP50MS), record.MetricServiceP99.Median(s.ServiceP99MS),
-			record.MetricResponseP99.Median(s.ResponseP99MS), CountText(s.Retries),
-		}
-		if limits {
-			row = append(row, LimitText(result.Limit))
-		}
-		t.Rows = append(t.Rows, row)
-	}
-	return t
-}
-
-// CountText spells the median of a count, such as retries, as a whole number.
-func CountText(e stats.Estimate) string {
-	if e.N == 0 {
-		return words.None
-	}
-	return words.Count(int64(e.Median + 0.5))
-}
 
 // LimitText is "1,200 requests/s", or says why there is no such figure.
 func LimitText(l *record.Limit) string {

@@ -8,60 +8,45 @@ import (
 	"locklab/runner/words"
 )
 
-// Fact is one labelled line of a description.
-type Fact struct{ Name, Value string }
-
-// Facts describes where a run was measured. It is empty for a run that never started.
-func Facts(e record.Environment) []Fact {
-	facts := []Fact{
-		{"Machine", machine(e)},
-		{"Postgres", describePostgres(e.Postgres)},
-		{"Postgres round trip", measured(e.Postgres.RoundTripMS)},
-		{"Postgres commit", measured(e.Postgres.CommitMS)},
-		{"Postgres limits", postgresLimits(e.Postgres)},
-		{"Redis", phrases(describeRedis(e.Redis), redisStorage(e.Redis))},
-		{"Redis round trip", measured(e.Redis.RoundTripMS)},
-		{"locklab", phrases(e.Locklab, e.Go)},
+// Environment describes where a run was measured. It is empty for a run that never started.
+func Environment(e record.Environment) Facts {
+	facts := Facts{
+		{Name: "Machine", Value: machine(e)},
+		{Name: "Postgres", Value: describePostgres(e.Postgres)},
+		{Name: "Postgres round trip", Value: measured(e.Postgres.RoundTripMS)},
+		{Name: "Postgres commit", Value: measured(e.Postgres.CommitMS)},
+		{Name: "Postgres limits", Value: postgresLimits(e.Postgres)},
+		{Name: "Redis", Value: joined(", ", describeRedis(e.Redis), redisStorage(e.Redis))},
+		{Name: "Redis round trip", Value: measured(e.Redis.RoundTripMS)},
+		{Name: "locklab", Value: joined(", ", e.Locklab, e.Go)},
 	}
 	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
 }
 
 func measured(ms float64) string { return when(ms > 0, words.MS(ms)) }
 
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
-// phrases joins those that are not empty.
-func phrases(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), ", ")
-}
-
 func machine(e record.Environment) string {
-	return phrases(e.CPU, when(e.Cores > 0, words.Plural(e.Cores, "core")), e.Platform)
+	return joined(", ", e.CPU, when(e.Cores > 0, words.Plural(e.Cores, "core")), e.Platform)
 }
 
 func describePostgres(p record.Postgres) string {
-	return when(p.Version != "", phrases(p.Version, p.Transport, when(p.Pooler, "through a pooler"),
+	return when(p.Version != "", joined(", ", p.Version, p.Transport, when(p.Pooler, "through a pooler"),
 		"fsync "+p.Fsync, "synchronous_commit "+p.SynchronousCommit))
 }
 
 func postgresLimits(p record.Postgres) string {
-	return when(p.Version != "", phrases("max_connections "+words.Count(p.MaxConnections), "deadlock_timeout "+p.DeadlockTimeout))
+	return when(p.Version != "", joined(", ", "max_connections "+words.Count(p.MaxConnections), "deadlock_timeout "+p.DeadlockTimeout))
 }
 
 func describeRedis(r record.Redis) string {
-	return phrases(r.Version, r.Transport, when(r.Cluster, "cluster"))
+	return joined(", ", r.Version, r.Transport, when(r.Cluster, "cluster"))
 }
 
 func redisStorage(r record.Redis) string {
 	if r.Persistence == "" {
 		return when(r.AppendOnly, "append-only file")
 	}
-	return phrases("persistence "+r.Persistence, "eviction policy "+r.Eviction)
+	return joined(", ", "persistence "+r.Persistence, "eviction policy "+r.Eviction)
 }
 
 // comparableStorage is empty where too little is known to say that two servers differ.

@@ -62,7 +62,7 @@ func TestAFewQuickErrorsPushTheP99Up(t *testing.T) {
 		return h
 	})
 	equal(t, "misses", report.Check(run), []string{"“a” had a response p99 of 100 ms, over the required 99.5 ms."})
-	equal(t, "beside the verdict", report.ResultsTable(run, []int{0}).Rows[0][1], "held in 6 trials; 1% timed out")
+	equal(t, "beside the verdict", report.New(run).Results([]int{0}).Rows[0].Cells[1].String(), "held in 6 trials (1% timed out)")
 }
 
 func TestAResultThatAFaultMissedIsNotRanked(t *testing.T) {
@@ -247,8 +247,7 @@ func TestLimits(t *testing.T) {
 		"Take “b”: a limit of 4,000 requests/s, 4 times as fast as “a”. “racy” violated the audit in a probe; “c” passed at no rate.")
 	equal(t, "misses", len(report.Check(run)), 2)
 	equal(t, "the verdict of a violated probe", report.VerdictText(&run.Results[3]), "violated in a probe")
-	stock, _ := spec.FindField("stock")
-	equal(t, "a setting that was not used", report.SettingText(run, stock), "set by the search")
+	equal(t, "a setting that was not used", compare(t, 0, run, run).Settings[1].Values[0], "set by the search")
 
 	before, after := searched(t, "strategies = ['a']", 2000), searched(t, "strategies = ['a']", 8000)
 	after.CreatedAt = before.CreatedAt.Add(time.Hour)
@@ -256,5 +255,5 @@ func TestLimits(t *testing.T) {
 	equal(t, "comparison", compare(t, 0, before, after).Sentence, "Against run A: "+rose)
 	equal(t, "trend", report.NewTrend([]*record.Run{before, after}, after.LeadMetric()).Sentence, "The latest of 2 runs, against the one before: "+rose)
 	swept := searched(t, "strategies = ['a']\nsweep = {workers = [1, 4]}", 2000, 8000)
-	equal(t, "sweep", report.NewCurves(swept, swept.LeadMetric()).Lines[0].Points[1].Estimate.Median, 4000.0)
+	equal(t, "sweep", swept.LeadMetric().Estimate(&swept.Results[1]).Median, 4000.0)
 }

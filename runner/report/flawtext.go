@@ -10,6 +10,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/judge"
 	"locklab/runner/record"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -171,11 +172,10 @@ func failure(r *record.Result) string {
 	}
 }
 
-// RiskText is "loses coupons when an instance dies" for a result that held and is ruled out for that, or nothing.
-func RiskText(run *record.Run, i int) string {
-	j := judge.New(run)
+// risk is "loses coupons when an instance dies" for a result that held and is ruled out for that, or nothing.
+func (j judgement) risk(i int) string {
 	for _, f := range j.Flaws[i] {
-		if f.Kind == judge.FlawRisk && j.Held(i) && !IsGauntlet(run) {
+		if f.Kind == judge.FlawRisk && j.Held(i) && j.Run.Kind != spec.Gauntlet {
 			return risksText(f.Risks[:1], 1)
 		}
 	}

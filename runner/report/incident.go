@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,51 +13,33 @@ import (
 	"locklab/runner/words"
 )
 
-// The points of an incident have names that start with these words.
-const (
-	brokenPrefix = "broken"
-	fixedPrefix  = "fixed"
-)
-
-func cutPrefixFold(text, prefix string) (rest string, found bool) {
-	if len(text) < len(prefix) || !strings.EqualFold(text[:len(prefix)], prefix) {
-		return text, false
-	}
-	return strings.Trim(text[len(prefix):], " :,-–()"), true
+// sideOf lists the results on one side of an incident.
+func sideOf(run *record.Run, side spec.Role) []int {
+	return slices.DeleteFunc(run.AllResults(), func(i int) bool { return run.RoleOf(run.Results[i].PointName) != side })
 }
 
-// IsIncident reports whether the run sets broken points against fixed ones, and has no others.
-func IsIncident(r *record.Run) bool {
-	broken, fixed := 0, 0
-	for _, point := range r.Points {
-		if _, found := cutPrefixFold(point.Name, brokenPrefix); found {
-			broken++
-		} else if _, found := cutPrefixFold(point.Name, fixedPrefix); found {
-			fixed++
-		}
-	}
-	return broken > 0 && fixed > 0 && broken+fixed == len(r.Points)
+// pointDetail is what a point's name adds to its role: "one instance" of "fixed: one instance".
+func pointDetail(run *record.Run, i int) string {
+	point := run.Results[i].PointName
+	return strings.TrimLeft(strings.TrimPrefix(point, string(run.RoleOf(point))), ": ")
 }
 
 // incidentSide says what the broken, or the fixed, results showed.
-func incidentSide(r *record.Run, side string) string {
-	results := slices.DeleteFunc(r.AllResults(), func(i int) bool {
-		_, found := cutPrefixFold(r.Results[i].PointName, side)
-		return !found || !r.Results[i].Measured()
-	})
+func incidentSide(r *record.Run, side spec.Role) string {
+	results := slices.DeleteFunc(sideOf(r, side), func(i int) bool { return !r.Results[i].Measured() })
 	var parts []string
 	for _, g := range groupBy(results, func(i int) string { return showed(&r.Results[i]) }) {
 		var who []string
 		for _, i := range g.members {
 			label := name(r.Results[i].Strategy)
-			if detail, _ := cutPrefixFold(r.Results[i].PointName, side); detail != "" {
+			if detail := pointDetail(r, i); detail != "" {
 				label += " (" + detail + ")"
 			}
 			who = append(who, label)
 		}
 		parts = append(parts, words.Some(who, mostNamed)+" "+g.key)
 	}
-	return when(len(parts) > 0, words.Capital(side)+": "+clauses(parts))
+	return when(len(parts) > 0, words.Capital(string(side))+": "+clauses(parts))
 }
 
 // showed is what a result did, with the trouble that is no finding.
@@ -77,49 +60,33 @@ func showed(r *record.Result) string {
 	}
 }
 
-// IsGauntlet reports whether the run has several points, each named after a hazard.
-func IsGauntlet(r *record.Run) bool {
-	return len(r.Points) > 1 &&
-		!slices.ContainsFunc(r.Points, func(p spec.Point) bool { return !slices.Contains(spec.Hazards, spec.Hazard(p.Name)) })
-}
-
-// asksWhatBreaks reports whether the run is about correctness alone, so that nobody misses a ranking.
-func asksWhatBreaks(r *record.Run) bool { return IsIncident(r) || IsGauntlet(r) }
-
-func gauntletConclusion(r *record.Run) string {
-	m := NewMatrix(r)
+func gauntletConclusion(r *record.Run) Advice {
 	var survivors, lucky, untested []string
-	broke := make([]int, len(m.Points))
-	for _, row := range m.Rows {
-		var worst audit.Verdict
-		tested := true
-		for column, cell := range row.Cells {
-			if cell.Verdict == "" {
-				continue
+	broke := map[string]int{} // by point
+	measured := slices.DeleteFunc(r.AllResults(), func(i int) bool { return !r.Results[i].Measured() })
+	for _, g := range groupBy(measured, func(i int) string { return r.Results[i].Strategy }) {
+		held, tested := true, true
+		for _, i := range g.members {
+			fault, idle := judge.IdleFault(r, i)
+			if r.Results[i].Verdict != audit.Held && !idle {
+				broke[r.Results[i].PointName]++
 			}
-			fault, idle := judge.IdleFault(r, cell.Result)
-			if cell.Verdict.WorseThan(audit.Held) && !idle {
-				broke[column]++
-			}
-			tested = tested && fault.Missed == 0
-			if cell.Verdict.WorseThan(worst) {
-				worst = cell.Verdict
-			}
+			held, tested = held && r.Results[i].Verdict == audit.Held, tested && fault.Missed == 0
 		}
-		if worst == audit.Held && !tested {
-			untested = append(untested, row.Strategy)
-		} else if worst == audit.Held {
-			survivors = append(survivors, row.Strategy)
-			if slices.ContainsFunc(row.Cells, func(c MatrixCell) bool { return c.Result >= 0 && wonARace(r, c.Result) }) {
-				lucky = append(lucky, row.Strategy)
-			}
+		switch {
+		case held && !tested:
+			untested = append(untested, g.key)
+		case held && slices.ContainsFunc(g.members, func(i int) bool { return wonARace(r, i) }):
+			survivors, lucky = append(survivors, g.key), append(lucky, g.key)
+		case held:
+			survivors = append(survivors, g.key)
 		}
 	}
 	everywhere := "held under every hazard" + when(r.Status != record.Done, " that was tried")
 	lead := "No strategy " + everywhere + "."
 	if len(survivors) > 0 {
-		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(m.Rows),
-			words.Agree(len(m.Rows), "strategy", "strategies"), everywhere, names(survivors))
+		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(r.Raced()),
+			words.Agree(len(r.Raced()), "strategy", "strategies"), everywhere, names(survivors))
 	}
 	if len(lucky) > 0 {
 		lead += " " + names(lucky) + " won a race to do so, and may lose the next."
@@ -127,17 +94,17 @@ func gauntletConclusion(r *record.Run) string {
 	if len(untested) > 0 {
 		lead += " " + names(untested) + " held, but not every fault fired."
 	}
-	most := slices.Max(broke)
-	if most == 0 {
-		return lead
+	if len(broke) == 0 {
+		return Advice{Answer: lead}
 	}
+	most := slices.Max(slices.Collect(maps.Values(broke)))
 	var hardest []string
-	for column, n := range broke {
-		if n == most {
-			hardest = append(hardest, spec.Hazard(m.Points[column]).Words())
+	for _, point := range r.Points {
+		if broke[point.Name] == most {
+			hardest = append(hardest, spec.Hazard(point.Role).Words())
 		}
 	}
-	return fmt.Sprintf("%s The hardest %s %s, under which %d broke.", lead, words.Agree(len(hardest), "was", "were"), words.List(hardest), most)
+	return Advice{lead, fmt.Sprintf("The hardest %s %s, under which %d broke.", words.Agree(len(hardest), "was", "were"), words.List(hardest), most)}
 }
 
 // verdicts is the conclusion at one hazard of the gauntlet, which asks what breaks and not what to take.

@@ -9,6 +9,7 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/judge"
 	"locklab/runner/record"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -112,25 +113,14 @@ func (j judgement) warnings(results []int) []string {
 	return warnings
 }
 
-// Warnings say what the strategies that a run recommends, at any point, are known to break under.
-func Warnings(run *record.Run) []string {
-	j := judgement{judge.New(run)}
+// warningsOf says what the strategies that are recommended at some points are known to break under.
+func (j judgement) warningsOf(races []race) []string {
 	var recommended []int
-	for _, r := range racesOf(j.Judgement) {
+	for _, r := range races {
 		recommended = append(recommended, r.Recommended()...)
 	}
-	if asksWhatBreaks(run) {
+	if j.Run.Kind == spec.Gauntlet {
 		return nil
 	}
 	return j.warnings(recommended)
-}
-
-func distinct(texts []string) []string {
-	var once []string
-	for _, text := range texts {
-		if !slices.Contains(once, text) {
-			once = append(once, text)
-		}
-	}
-	return once
 }

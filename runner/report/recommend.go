@@ -54,10 +54,7 @@ func (r race) words() judgement { return judgement{r.Judgement} }
 
 func (r race) recommend() Recommendation {
 	rec := Recommendation{
-		Point: r.Point.Label, Decision: r.Decision, Winners: []string{}, Sentence: r.sentence().String(), Warnings: r.words().warnings(r.Recommended()),
-	}
-	if r.Tiers != nil {
-		rec.Winners = r.Run.StrategiesOf(r.Tiers[0])
+		Point: r.Point.Label, Decision: r.Decision, Winners: append([]string{}, r.Winners()...), Sentence: r.sentence().String(), Warnings: r.words().warnings(r.Recommended()),
 	}
 	for _, s := range r.Standings() {
 		rec.Standings = append(rec.Standings, Standing{s, r.Result(s.Result).Strategy, r.reason(s)})

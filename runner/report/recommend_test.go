@@ -3,7 +3,6 @@ package report_test
 import (
 	"math"
 	"reflect"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -67,7 +66,8 @@ func runOf(t *testing.T, strategies string, lines ...string) *record.Run {
 const try = " Try “atomic”, which is not known to break under any hazard."
 
 func TestConclusion(t *testing.T) {
-	const incident = "repeats = 1\npoints = [{name = 'broken', strategies = ['racy']}, {name = 'fixed: one instance', strategies = ['fast']}]"
+	const incident = "repeats = 1\nkind = 'incident'\npoints = [{name = 'broken', role = 'broken', strategies = ['racy']}, " +
+		"{name = 'fixed: one instance', role = 'fixed', strategies = ['fast']}]"
 	for _, c := range []struct {
 		strategies, settings string
 		decision             judge.Decision
@@ -170,7 +170,7 @@ func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
 	equal(t, "an oversell at the last point", stoppedAfter(3, runOf(t, "local fast", "sweep = {instances = [1, 2, 3]}")),
 		"The run was cancelled after 18 of 36 trials. “fast” wins at instances = 1. “local” oversold at instances = 2. "+
 			"The point instances = 2 was not finished, and is not ranked. 1 point was not measured.")
-	equal(t, "a gauntlet", stoppedAfter(2, runOf(t, "fast racy", "repeats = 1", "points = [{name = 'contention'}, {name = 'instances'}]")),
+	equal(t, "a gauntlet", stoppedAfter(2, runOf(t, "fast racy", "repeats = 1", "kind = 'gauntlet'", "points = [{role = 'contention'}, {role = 'instances'}]")),
 		"The run was cancelled after 2 of 4 trials. 1 of 2 strategies held under every hazard that was tried: “fast”. "+
 			"The hardest was plain contention, under which 1 broke. 1 point was not measured.")
 }
@@ -242,14 +242,14 @@ func TestCaveats(t *testing.T) {
 
 func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	run := runOf(t, "fast slow racy", "repeats = 1",
-		"points = [{name = 'stall', stall_share = 0.1}, {name = 'redis-loss', redis_loss = true}]")
+		"kind = 'gauntlet'", "points = [{role = 'stall', stall_share = 0.1}, {role = 'redis-loss', redis_loss = true}]")
 	run.Listings[1].UsesRedis = true
 	run.Results[0].Trials[0].Faults = map[history.FaultKind]int{history.FaultStall: 1}
 	run.Results[2].Trials[0].Faults = run.Results[0].Trials[0].Faults
 	equal(t, "note", report.FaultText(judge.Faults(run, 0)[0]), "stall: fired once")
 	var cells []string
-	for _, row := range report.NewMatrix(run).Rows {
-		cells = append(cells, row.Cells[0].Text+", "+row.Cells[1].Text)
+	for _, row := range report.New(run).Matrix().Rows {
+		cells = append(cells, row.Cells[1].Text+", "+row.Cells[2].Text)
 	}
 	equal(t, "matrix", cells, []string{"held, not affected", "not exercised, not exercised", "oversold 10, oversold 10"})
 	equal(t, "conclusion", report.Conclusion(run),
@@ -258,15 +258,19 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	equal(t, "at one hazard", report.Recommend(run)[0].Sentence, "“racy” oversold; “fast” held; “slow” did not meet the fault.")
 }
 
-func TestSweepsAsData(t *testing.T) {
-	curves := report.NewCurves(runOf(t, "fast scaling", "sweep = {workers = [5, 200]}"), record.MetricSales)
-	near(t, "the second line's second point", curves.Lines[1].Points[1].Estimate.Median, 8200)
+func TestTheWinnersOfTwoSettings(t *testing.T) {
+	lead := report.New(runOf(t, "fast scaling", "sweep = {workers = [5, 50, 200], stock = [10, 20]}")).Whole().Lead
+	winners := report.Within(report.Brief, lead)[0].(report.Table)
+	equal(t, "the second row", winners.Rows[1].Cells, report.Texts("stock = 20", "fast", "tie: fast and scaling", "scaling"))
+}
 
-	var cells []string
-	for _, cell := range report.NewWinnerMap(runOf(t, "fast scaling", "sweep = {workers = [5, 50, 200], stock = [10, 20]}")).Cells {
-		cells = append(cells, strconv.Itoa(cell.X)+strconv.Itoa(cell.Y)+" "+cell.Label)
-	}
-	equal(t, "map", cells, []string{"00 fast", "01 fast", "10 tie: fast and scaling", "11 tie: fast and scaling", "20 scaling", "21 scaling"})
+func TestTheNamesOfPointsDecideNothing(t *testing.T) {
+	run := runOf(t, "leaky", "must_survive = []", `notes = "One.\n\nTwo."`, "points = [{name = 'broken'}, {name = 'fixed'}]")
+	d := report.New(run).Whole()
+	equal(t, "kind", run.Kind, spec.Race)
+	equal(t, "notes", d.Notes, "One.\n\nTwo.")
+	equal(t, "warnings", d.Warnings, []string{"“leaky” loses coupons when an instance dies or when a reply is lost, " +
+		"and oversells when Redis loses writes. must_survive allows that here."})
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {

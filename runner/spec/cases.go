@@ -22,6 +22,15 @@ func (e Experiment) Cases() []Case {
 	return cases
 }
 
+// PointSettings lists the settings at each point.
+func (e Experiment) PointSettings() []Settings {
+	var all []Settings
+	for _, p := range e.allPoints() {
+		all = append(all, e.Settings.apply(p.Overrides))
+	}
+	return all
+}
+
 // Trials is the number of trials that count: warm-ups and the search for a limit come on top.
 func (e Experiment) Trials() int {
 	trials := 0

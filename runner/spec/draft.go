@@ -11,6 +11,8 @@ import (
 
 // Draft is an experiment as it was typed, not yet checked.
 type Draft struct {
+	Kind       ExperimentKind // empty for a race or a limit search
+	Story      Story
 	Title      string
 	Notes      string
 	Tags       []string
@@ -36,7 +38,7 @@ func (d Draft) Over(base Draft) Draft {
 
 	merged := d
 	merged.Title, merged.Notes = cmp.Or(d.Title, base.Title), cmp.Or(d.Notes, base.Notes)
-	merged.Values = values
+	merged.Kind, merged.Story, merged.Values = cmp.Or(d.Kind, base.Kind), cmp.Or(d.Story, base.Story), values
 	if d.Tags == nil {
 		merged.Tags = base.Tags
 	}
@@ -49,7 +51,9 @@ func (d Draft) Over(base Draft) Draft {
 	if len(d.Sweep) == 0 {
 		merged.Sweep = slices.DeleteFunc(slices.Clone(base.Sweep), func(a Axis) bool { return given[fold(a.Key)] })
 	}
-	if len(d.Points) == 0 {
+	if len(d.Points) > 0 { // the base's kind and story were about its own points
+		merged.Kind, merged.Story = d.Kind, d.Story
+	} else {
 		merged.Points = slices.Clone(base.Points)
 		for i, p := range merged.Points {
 			merged.Points[i].Overrides = p.Overrides.without(given)
@@ -88,6 +92,7 @@ func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
 	if d.Strategies == nil {
 		e.Strategies = r.impliedStrategies(e)
 	}
+	e.Kind, e.Story = r.kind(d.Kind, e), r.story(d.Story)
 	if r.fits(e) {
 		r.crossCheck(e)
 		e.Published = r.published(d.Published, e.Raced())
@@ -156,7 +161,7 @@ func (r *resolver) points(typed []Point) []Point {
 		if err != nil {
 			r.problems.add(keyPoints, "the name of point %d %v", i+1, err)
 		}
-		name = cmp.Or(name, "point "+strconv.Itoa(i+1))
+		name = cmp.Or(name, tidy(string(p.Role)), "point "+strconv.Itoa(i+1))
 		if slices.ContainsFunc(points, func(earlier Point) bool { return earlier.Name == name }) {
 			r.problems.add(keyPoints, "two are named %s; rename one", quote(name))
 		}
@@ -166,7 +171,7 @@ func (r *resolver) points(typed []Point) []Point {
 		for _, problem := range bad {
 			r.problems.add(keyPoints, "%s%s: %s", where, problem.Key, problem.Reason)
 		}
-		point := Point{Name: name, Overrides: overrides}
+		point := Point{Name: name, Role: p.Role, Overrides: overrides}
 		if len(p.Strategies) > 0 {
 			point.Strategies = r.strategies(p.Strategies, keyPoints, where)
 		}

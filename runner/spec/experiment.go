@@ -2,6 +2,9 @@ package spec
 
 // Experiment is a checked question: settings, strategies and, optionally, several points.
 type Experiment struct {
+	Kind ExperimentKind `json:"kind"`
+	Story
+
 	Title      string   `json:"title"`
 	Notes      string   `json:"notes"`
 	Tags       []string `json:"tags"`
@@ -31,6 +34,7 @@ type Axis struct {
 // Point is a named set of overrides. In JSON it is one flat object.
 type Point struct {
 	Name       string
+	Role       Role     // in an incident or a gauntlet
 	Strategies []string // the experiment's, if empty
 	Overrides  Overrides
 }

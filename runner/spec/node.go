@@ -43,6 +43,14 @@ func readDraft(root node) (Draft, error) {
 	d := Draft{Values: map[string]string{}}
 	for _, m := range r.members(flattenSettings(root), keyExperiment) {
 		switch fold(m.key) {
+		case keyKind:
+			d.Kind = ExperimentKind(r.text(m, keyKind))
+		case keyQuestion:
+			d.Story.Question = r.text(m, keyQuestion)
+		case keyStory:
+			d.Story.Text = r.text(m, keyStory)
+		case keyFix:
+			d.Story.Fix = r.text(m, keyFix)
 		case keyTitle:
 			d.Title = r.text(m, keyTitle)
 		case keyNotes:
@@ -153,6 +161,8 @@ func (r *reader) point(n node) Point {
 	p := Point{Overrides: Overrides{}}
 	for _, m := range r.members(n, keyPoints) {
 		switch fold(m.key) {
+		case keyRole:
+			p.Role = Role(r.text(m, keyPoints))
 		case keyName:
 			p.Name = r.text(m, keyPoints)
 		case keyStrategies:

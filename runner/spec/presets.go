@@ -4,25 +4,20 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 )
 
 //go:embed presets/*.toml
 var presetFiles embed.FS
 
-// Preset is an experiment that comes with locklab. Its title is its name, and
-// its notes say what it asks.
+// Preset is an experiment that comes with locklab.
 type Preset struct {
 	ID    string
 	Draft Draft
 }
 
-// IncidentTag marks the presets that show a failure and its fix side by side.
-const IncidentTag = "incident"
-
 // Incident reports whether the preset belongs to the incident gallery.
-func (p Preset) Incident() bool { return slices.Contains(p.Draft.Tags, IncidentTag) }
+func (p Preset) Incident() bool { return p.Draft.Kind == Incident }
 
 // Presets lists them all: the experiments, then the incidents, each by id.
 // Every call returns fresh drafts, which the caller may change.

@@ -3,7 +3,6 @@ package spec_test
 import (
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"locklab/runner/spec"
@@ -17,8 +16,8 @@ func TestEveryPresetResolvesAndSurvivesAsAFile(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if e.Title == "" || e.Notes == "" {
-				t.Error("a preset needs a title, and notes that say what it asks")
+			if e.Title == "" || e.Text+e.Question == "" || e.Notes != "" {
+				t.Error("a preset needs a title and a story, and leaves the notes to its user")
 			}
 			if len(e.Published) != len(p.Draft.Published) {
 				t.Error("a published figure is of a strategy that does not race")
@@ -41,16 +40,12 @@ func TestEveryPresetResolvesAndSurvivesAsAFile(t *testing.T) {
 
 func checkIncident(t *testing.T, e spec.Experiment) {
 	t.Helper()
-	if strings.Count(e.Notes, "\n\n") != 1 {
-		t.Error("the notes must be two paragraphs: what goes wrong, and what fixes it")
+	if e.Fix == "" {
+		t.Error("an incident says what fixes it")
 	}
-	sides := map[bool]int{}
+	sides := map[spec.Role]bool{}
 	for _, p := range e.Points {
-		broken := strings.HasPrefix(p.Name, "broken")
-		if !broken && !strings.HasPrefix(p.Name, "fixed") {
-			t.Errorf("the point %q is neither broken nor fixed", p.Name)
-		}
-		sides[broken]++
+		sides[p.Role] = true
 	}
 	if len(sides) != 2 {
 		t.Error("an incident needs a broken and a fixed point")

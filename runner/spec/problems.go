@@ -9,6 +9,11 @@ import (
 
 // The keys that stand beside the settings.
 const (
+	keyKind       = "kind"
+	keyRole       = "role"
+	keyQuestion   = "question"
+	keyStory      = "story"
+	keyFix        = "fix"
 	keyTitle      = "title"
 	keyNotes      = "notes"
 	keyTags       = "tags"

@@ -15,9 +15,18 @@ func (e Experiment) Draft() Draft {
 		values[f.Key] = f.Get(e.Settings)
 	}
 	return Draft{
+		Kind: e.declaredKind(), Story: e.Story,
 		Title: e.Title, Notes: e.Notes, Tags: slices.Clone(e.Tags), Strategies: slices.Clone(e.Strategies), Values: values,
 		Sweep: slices.Clone(e.Sweep), Points: slices.Clone(e.Points), Published: slices.Clone(e.Published),
 	}
+}
+
+// declaredKind leaves out a kind that follows from find_limit, so that the setting can be changed by itself.
+func (e Experiment) declaredKind() ExperimentKind {
+	if e.Kind.AsksWhatBreaks() {
+		return e.Kind
+	}
+	return ""
 }
 
 // TOML returns the experiment as a file. It spells out every setting, so that
@@ -71,7 +80,8 @@ func shellQuote(word string) string {
 }
 
 func (e Experiment) tomlAround(settings string) string {
-	head := textEntries(keyTitle, e.Title, keyNotes, e.Notes)
+	head := textEntries(keyTitle, e.Title, keyKind, string(e.declaredKind()),
+		keyQuestion, e.Question, keyStory, e.Text, keyFix, e.Fix, keyNotes, e.Notes)
 	head = append(head, namesEntry(keyTags, e.Tags)...)
 	head = append(head, namesEntry(keyStrategies, e.Strategies)...)
 	parts := []string{tomlLines(head), settings}
@@ -128,7 +138,7 @@ func (s Sweep) entries() []entry {
 }
 
 func (p Point) entries() []entry {
-	return slices.Concat(textEntries(keyName, p.Name), namesEntry(keyStrategies, p.Strategies), p.Overrides.entries())
+	return slices.Concat(textEntries(keyName, p.Name, keyRole, string(p.Role)), namesEntry(keyStrategies, p.Strategies), p.Overrides.entries())
 }
 
 // textEntries takes keys and texts in turn, and leaves out the empty texts.

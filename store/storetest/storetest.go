@@ -33,7 +33,7 @@ func Open(tb testing.TB, url string) *store.Store {
 
 // Experiment races the strategies under the default settings.
 func Experiment(strategies ...string) spec.Experiment {
-	return spec.Experiment{Strategies: strategies, Settings: spec.Defaults()}
+	return spec.Experiment{Kind: spec.Race, Strategies: strategies, Settings: spec.Defaults()}
 }
 
 // Run returns a finished run and the records of its shown trials.

@@ -27,13 +27,14 @@ type stop struct {
 
 // Sweep is one metric along a swept setting. link gives the address of a point.
 func Sweep(run *record.Run, metric record.Metric, link func(point int) string) *Figure {
-	swept := report.NewCurves(run, metric)
-	curves, pens := make([]curve, len(swept.Lines)), penCase{}
-	for i, line := range swept.Lines {
-		curves[i].Pen = pens.take(line.Strategy, run.Listing(line.Strategy))
-		for point, p := range line.Points {
-			curves[i].stops = append(curves[i].stops, stop{p.Estimate, p.Verdict, link(point)})
-		}
+	swept := run.Sweep[0]
+	curves, pens := make([]curve, len(run.Strategies)), penCase{}
+	for i, id := range run.Strategies {
+		curves[i].Pen = pens.take(id, run.Listing(id))
+	}
+	for i := range run.Results {
+		result, c := &run.Results[i], &curves[i%len(curves)]
+		c.stops = append(c.stops, stop{metric.Estimate(result), result.Verdict, link(len(c.stops))})
 	}
 	return estimates(metric.Name+" by "+swept.Key, metric, axis{name: swept.Key, unit: text, labels: swept.Values}, curves)
 }

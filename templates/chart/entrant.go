@@ -39,7 +39,7 @@ func Searchers(run *record.Run, results []int) []Entrant {
 
 func enter(run *record.Run, results []int, admit func(*record.Result) bool) []Entrant {
 	var entrants []Entrant
-	mixed, pens := SpanPoints(run, results), penCase{}
+	mixed, pens := run.SpanPoints(results), penCase{}
 	for _, i := range results {
 		result := &run.Results[i]
 		if !admit(result) {
@@ -52,11 +52,6 @@ func enter(run *record.Run, results []int, admit func(*record.Result) bool) []En
 		entrants = append(entrants, Entrant{pens.take(name, run.Listing(result.Strategy)), i, result})
 	}
 	return entrants
-}
-
-// SpanPoints reports whether results, in their order, come from more than one point.
-func SpanPoints(run *record.Run, results []int) bool {
-	return len(results) > 1 && run.PointLabel(results[0]) != run.PointLabel(results[len(results)-1])
 }
 
 // Pen is how one line is told from the others: by name, colour, dash and symbol.

@@ -60,14 +60,15 @@ const (
 type shape = types.FuncStr
 
 const (
-	boxShape     shape = "box"
-	hatchedShape shape = "hatched"
-	bandShape    shape = "band"
-	whiskerShape shape = "whisker"
-	stepShape    shape = "step"
-	cellShape    shape = "cell"
-	headingShape shape = "heading"
-	keyStepShape shape = "keyStep"
+	boxShape       shape = "box"
+	hatchedShape   shape = "hatched"
+	bandShape      shape = "band"
+	whiskerShape   shape = "whisker"
+	stepShape      shape = "step"
+	cellShape      shape = "cell"
+	headingShape   shape = "heading"
+	keyStepShape   shape = "keyStep"
+	statementShape shape = "statement"
 )
 
 const (

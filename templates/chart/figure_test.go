@@ -100,15 +100,3 @@ func TestAnAxisIsLogOnlyWhereItCanPlaceEveryValue(t *testing.T) {
 	}
 }
 
-func TestGaugesShareOneScale(t *testing.T) {
-	run := race(nil, "a", "b")
-	run.Results[0].Summary.DurableSalesPerS = stats.Estimate{Median: 250, Low: 200, High: 300, N: 3}
-	run.Results[1].Summary.DurableSalesPerS = stats.Estimate{Median: 900, Low: 800, High: 1000, N: 6}
-	gauges := Gauges(run, run.AllResults())
-	if want := (Gauge{Median: "25.0%"}); gauges[0] != want {
-		t.Errorf("three trials have no interval: got %v, want %v", gauges[0], want)
-	}
-	if want := (Gauge{"90.0%", "80.0%", "100.0%"}); gauges[1] != want {
-		t.Errorf("got %v, want %v", gauges[1], want)
-	}
-}

@@ -34,7 +34,7 @@ func Timeline(w record.Witness, strategy, colour string) *Figure {
 	}
 	f := newFigure(strategy+": the requests that prove it", "Time runs down, not to scale. Shaded steps are the proof; a bar marks a step under way.", eachItem)
 	times := []string{""} // the first row holds the lanes' names
-	var plain, decisive []datum
+	var plain, decisive, statements []datum
 	for i, m := range moments {
 		times = append(times, record.Moment(m.EndMS))
 		began, _ := slices.BinarySearchFunc(moments[:i], m.StartMS, func(earlier moment, start float64) int {
@@ -46,11 +46,21 @@ func Timeline(w record.Witness, strategy, colour string) *Figure {
 		} else {
 			plain = append(plain, d)
 		}
+		if m.Statement != "" {
+			statements = append(statements, at(float64(m.lane), float64(i+1)).named(m.Statement))
+		}
 		f.say("%s, %s: %s.", times[i+1], w.Lanes[m.lane].Name(), m.Label)
 	}
-	f.lanes(w.Lanes, times)
+	rowHeight := 28
+	if statements != nil {
+		rowHeight = 46
+	}
+	f.lanes(w.Lanes, times, rowHeight)
 	f.add(shapes(stepShape, "step", mutedColour, plain, []int{0}, []int{1, 2}))
 	f.add(shapes(keyStepShape, "decisive step", colour, decisive, []int{0}, []int{1, 2}))
+	if statements != nil {
+		f.add(shapes(statementShape, "statement", mutedColour, statements, []int{0}, []int{1}))
+	}
 	return f
 }
 
@@ -109,8 +119,8 @@ func told(m moment, wholeMS float64) []moment {
 	return []moment{m}
 }
 
-func (f *Figure) lanes(lanes []record.Lane, times []string) {
-	const rowHeight, gutter = 28, 62
+func (f *Figure) lanes(lanes []record.Lane, times []string, rowHeight int) {
+	const gutter = 62
 	oneInstance := !slices.ContainsFunc(lanes, func(l record.Lane) bool { return l.Instance != lanes[0].Instance })
 	laneWidth := 64 // enough for its name; the words of a step may run across the other lanes
 	if !oneInstance {

@@ -29,7 +29,7 @@ func TestTimeoutsFailTheCheckAndShowBesideTheVerdict(t *testing.T) {
 	if o.status != exitCheckMissed {
 		t.Error(o)
 	}
-	wantAll(t, o.stdout, "held in 1 trial; 90% timed out")
+	wantAll(t, o.stdout, "90% timed out")
 	wantAll(t, o.stderr, "left 90% of its requests without a proper answer, over the allowed 1%", "had no response p99 within")
 }
 

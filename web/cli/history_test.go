@@ -72,7 +72,7 @@ func TestHistory(t *testing.T) {
 	if out := u.must("compare", a, c); strings.Contains(out, "lock_wait") {
 		t.Errorf("a setting that does not differ is shown:\n%s", out)
 	}
-	wantAll(t, u.must("compare", a, c, "--baseline", c, "--all"), "Winter (baseline)", "work 0 1ms", "lock_wait 5s 5s")
+	wantAll(t, u.must("compare", a, c, "--baseline", c, "--all"), "Winter (baseline)", "Work 0 1ms", "Lock wait 5s 5s")
 	if got := decode[report.Comparison](t, u.must("compare", a, b, "--baseline", c, "--json")); len(got.Runs) != 3 || got.Baseline != 2 {
 		t.Errorf("a baseline that is not among the runs: %+v", got.Runs)
 	}

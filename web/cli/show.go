@@ -37,6 +37,7 @@ func (c *showCommand) Run(ctx context.Context, g *globals) error {
 // output is the flags of the commands that print a run.
 type output struct {
 	JSON  bool `help:"Print the run as JSON, and nothing else, on standard output."`
+	Full  bool `help:"Print all that the page has but its charts: each point, the conversations, the trials and the code."`
 	Check bool `help:"Exit with 3 unless every result held, met its pass marks and is not known to break under --must-survive."`
 }
 
@@ -45,7 +46,7 @@ func (o output) print(g *globals, run *record.Run) error {
 		return export.WriteJSON(os.Stdout, run, nil)
 	}
 	out := terminal.New(os.Stdout)
-	out.Run(run)
+	out.Run(run, o.Full)
 	out.Lines("Run "+run.ID, g.pageLine("/runs/"+run.ID))
 	return out.Flush()
 }

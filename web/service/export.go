@@ -9,6 +9,7 @@ import (
 
 	"locklab/runner/record"
 	"locklab/runner/report/export"
+	"locklab/runner/report/markdown"
 	"locklab/runner/spec"
 	"locklab/runner/words"
 	"locklab/templates"
@@ -51,9 +52,9 @@ func (r Runs) Export(ctx context.Context, w io.Writer, run *record.Run, format F
 	case HTML:
 		view := templates.NewRunView(run)
 		view.Offline = true
-		return templates.Layout(view.Page(), templates.RunResult(view)).Render(ctx, w)
+		return templates.Layout(view.Result()).Render(ctx, w)
 	case Markdown:
-		return export.WriteMarkdown(w, run)
+		return markdown.Write(w, run)
 	case JSON:
 		return export.WriteJSON(w, run, records)
 	case CSV:

@@ -15,6 +15,7 @@ import (
 	"locklab/runner/record"
 	rt "locklab/runner/record/recordtest"
 	"locklab/runner/report"
+	"locklab/runner/report/markdown"
 	"locklab/runner/spec"
 )
 
@@ -188,7 +189,7 @@ func TestCSV(t *testing.T) {
 
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	run, _ := example(t, awkward)
-	got := written(t, func(w io.Writer) error { return WriteMarkdown(w, run) })
+	got := written(t, func(w io.Writer) error { return markdown.Write(w, run) })
 	for _, want := range []string{
 		"# 쿠폰 &lt;script&gt;alert(1)&lt;/script&gt; \\*sale\\* \\| \\#1\n",
 		"> \\# Not a heading\n> \\[link\\](http://example.com) and pool_size\n> 1\\. one\n> \\---\n",
@@ -196,7 +197,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		"| steady | held in 2 trials | 10 of 10 |",
 		"**Oversold.** 20 coupons issued from a stock of 10; the counter still reads 7. Requests 0 and 1 both read 10 and both wrote 9.",
 		"- Request 0 (instance 1; told sold, 1 order): read 10",
-		"| workers | 5 / 50 |", "```toml\n",
+		"- Workers: 5 / 50", "```toml\n",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
@@ -208,7 +209,7 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 func FuzzImport(f *testing.F) {
 	for _, experiment := range []string{
 		"strategies = ['racy']\nrepeats = 1", "strategies = ['steady']\nrepeats = 1\nsweep = {workers = [5, 50]}",
-		"strategies = ['steady']\nrepeats = 1\npoints = [{name = 'broken'}, {name = 'fixed', workers = 2}]",
+		"strategies = ['steady']\nrepeats = 1\nkind = 'incident'\npoints = [{name = 'a', role = 'broken'}, {name = 'b', role = 'fixed', workers = 2}]",
 	} {
 		run, records := example(f, experiment)
 		f.Add(strings.Join(strings.Fields(asJSON(f, run, records)), " "))
@@ -222,13 +223,11 @@ func renderIfAccepted(t *testing.T, file string) (accepted bool) {
 		return false
 	}
 	report.Check(run)
-	report.NewCurves(run, record.MetricSales)
-	report.NewWinnerMap(run)
 	report.NewTrend([]*record.Run{run, run}, record.MetricSales)
 	if _, err := report.Compare([]*record.Run{run, run}, 0); err != nil {
 		t.Fatal(err)
 	}
-	written(t, func(w io.Writer) error { return errors.Join(WriteMarkdown(w, run), WriteCSV(w, run, from(records))) })
+	written(t, func(w io.Writer) error { return errors.Join(markdown.Write(w, run), WriteCSV(w, run, from(records))) })
 	if _, _, err := ReadJSON(strings.NewReader(asJSON(t, run, records))); err != nil {
 		t.Fatalf("an accepted run is refused once exported: %v", err)
 	}

@@ -5,7 +5,9 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/record"
+	"locklab/runner/report"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // Listings prints a line for each strategy, under its family.
@@ -26,6 +28,7 @@ func (p *Printer) Explanations(listings []record.Listing) {
 	for _, l := range listings {
 		p.heading(l.ID + ": " + l.Name)
 		p.definitions([][2]string{{"Works", l.How}, {"Promises", l.Promise}, {"Use it", l.When}, {"Breaks", l.Breaks}})
+		p.blocks(report.Within(report.Full, report.ConversationOf(l.Conversation, false)), 1)
 	}
 }
 
@@ -36,7 +39,7 @@ func (p *Printer) Presets(presets []spec.Preset) {
 		if preset.Incident() {
 			incidents = append(incidents, [2]string{preset.ID, preset.Draft.Title})
 		} else {
-			experiments = append(experiments, [2]string{preset.ID, preset.Draft.Notes})
+			experiments = append(experiments, [2]string{preset.ID, words.Sentences(preset.Draft.Story.Text, preset.Draft.Story.Question)})
 		}
 	}
 	p.heading("Experiments")
@@ -60,18 +63,22 @@ type Entry struct {
 // that still tells them apart, which leaves room for the titles.
 func (p *Printer) Entries(entries []Entry) {
 	const shortID, beforeTitle = 8, 52
-	var rows [][]cell
+	var t report.Table
+	for _, name := range []string{"Run", "Made", "Status", "Worst", "Title"} {
+		t.Columns = append(t.Columns, report.Column{Name: name})
+	}
 	for _, e := range entries {
 		id, title := e.ID, withTags(e.Title, e.Tags)
 		if p.columns > 0 {
 			id, title = id[:min(len(id), shortID)], truncate(title, max(20, p.columns-beforeTitle))
 		}
-		row := cells(plain, id, moment(e.CreatedAt), string(e.Status))
-		rows = append(rows, append(row, verdictCell(e.Verdict, string(e.Verdict)), cell{text: title}))
+		cells := report.Texts(id, moment(e.CreatedAt), string(e.Status), string(e.Verdict), title)
+		cells[3].Verdict = e.Verdict
+		t.Rows = append(t.Rows, report.Row{Cells: cells})
 	}
-	if len(rows) > 0 {
+	if len(entries) > 0 {
 		p.block()
-		p.table([]string{"Run", "Made", "Status", "Worst", "Title"}, rows)
+		p.table(t)
 	}
 }
 

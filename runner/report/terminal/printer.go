@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"os"
 	"strings"
@@ -23,6 +24,8 @@ type Printer struct {
 	columns int // of the terminal; 0 for a file or pipe, which takes lines of any length
 	colour  bool
 	started bool
+
+	underHeading bool // the next block needs no blank line
 }
 
 // New returns a printer that suits itself to w, if that is a terminal.
@@ -96,9 +99,10 @@ func (p *Printer) write(line string) {
 
 // block starts a new one.
 func (p *Printer) block() {
-	if p.started {
+	if p.started && !p.underHeading {
 		p.write("")
 	}
+	p.underHeading = false
 }
 
 // Lines prints a block of lines that are not wrapped, so that they can be copied.
@@ -121,25 +125,14 @@ func (p *Printer) paragraph(text string) {
 	}
 }
 
-// section prints a heading with its items, or nothing if there are none.
-func (p *Printer) section(heading string, items []string) {
-	if len(items) > 0 {
-		p.heading(heading)
-	}
-	for _, item := range items {
-		p.item(item)
-	}
-}
-
 func (p *Printer) item(text string) { p.wrap(plain, "  - ", "    ", text) }
+
+// room is how wide a paragraph may be.
+func (p *Printer) room() int { return min(proseWidth, cmp.Or(p.columns, proseWidth)) }
 
 // wrap breaks text at spaces. The first line starts with lead, the others with indent.
 func (p *Printer) wrap(s style, lead, indent, text string) {
-	room := proseWidth
-	if p.columns > 0 {
-		room = min(room, p.columns)
-	}
-	room -= len(indent)
+	room := p.room() - len(indent)
 	for paragraph := range strings.SplitSeq(Safe(text), "\n") {
 		line := ""
 		for word := range strings.FieldsSeq(paragraph) {

@@ -1,90 +1,105 @@
 package terminal
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
 
 	"locklab/runner/audit"
-	"locklab/runner/words"
+	"locklab/runner/report"
 )
 
 const gutter = "  "
 
-type cell struct {
-	text  string
-	style style
-}
+var (
+	tones    = map[report.Tone]style{report.Good: green, report.Bad: red, report.Warn: yellow, report.Faint: faint}
+	verdicts = map[audit.Verdict]style{audit.Held: green, audit.Undersold: yellow, audit.Stalled: yellow, audit.Violated: red}
+)
 
-func cells(s style, texts ...string) []cell {
-	row := make([]cell, len(texts))
-	for i, text := range texts {
-		row[i] = cell{text, s}
-	}
-	return row
-}
-
-func verdictCell(verdict audit.Verdict, text string) cell {
-	return cell{text, map[audit.Verdict]style{
-		audit.Held: green, audit.Undersold: yellow, audit.Stalled: yellow, audit.Violated: red,
-	}[verdict]}
-}
+func styleOf(c report.Cell) style { return cmp.Or(tones[c.Tone], verdicts[c.Verdict]) }
 
 // column is one of a table, its heading first, made safe and measured.
 type column struct {
-	cells   []cell
-	width   int
-	figures bool // which stand to the right
+	report.Column
+	cells []report.Cell
+	width int
 }
 
-var figure = regexp.MustCompile(`^([+−-]?\d[\d,.]*( |%|$)|` + words.None + `$|$)`)
-
-func newColumn(heading string, rows [][]cell, at int) column {
-	c := column{cells: cells(faint, safeLine(heading)), figures: at > 0}
-	for _, row := range rows {
-		var next cell
-		if at < len(row) {
-			next = cell{safeLine(row[at].text), row[at].style}
+// column sets asides in brackets. Those of a verdict go on lines of their own, as do those that would take half the terminal.
+func (p *Printer) column(t report.Table, at int) column {
+	crowded := at == 0 && p.columns > 0 && slices.ContainsFunc(t.Rows, func(row report.Row) bool { return 2*width(row.Cells[0].String()) > p.columns })
+	c := column{Column: t.Columns[at], cells: []report.Cell{{Text: t.Columns[at].Name, Tone: report.Faint}}}
+	for _, row := range t.Rows {
+		cell := row.Cells[at]
+		if !cell.Badge && !crowded {
+			cell.Text, cell.Asides = cell.String(), nil
 		}
-		c.cells = append(c.cells, next)
-		c.figures = c.figures && figure.MatchString(next.text)
+		c.cells = append(c.cells, cell)
 	}
-	for _, cell := range c.cells {
-		c.width = max(c.width, width(cell.text))
+	for i := range c.cells {
+		c.cells[i].Text = safeLine(c.cells[i].Text)
+		c.width = max(c.width, width(c.cells[i].Text))
 	}
 	return c
 }
 
 // table prints rows under their headings. What is too wide for the terminal
 // goes on in another table below, which repeats the first column.
-func (p *Printer) table(headings []string, rows [][]cell) {
+func (p *Printer) table(t report.Table) {
 	var fitting []column
 	used := 0
-	for i, heading := range headings {
-		c := newColumn(heading, rows, i)
-		if p.columns > 0 && len(fitting) > 1 && used+c.width > p.columns {
-			p.columnsSideBySide(fitting)
+	for i := range t.Columns {
+		c := p.column(t, i)
+		tooWide := c.Content != report.Prose && p.columns > 0 && used+c.width > p.columns
+		if len(fitting) > 1 && (tooWide || fitting[len(fitting)-1].Content == report.Prose) {
+			p.sideBySide(fitting)
 			p.block()
 			fitting, used = slices.Clip(fitting[:1]), fitting[0].width+len(gutter)
 		}
 		fitting, used = append(fitting, c), used+c.width+len(gutter)
 	}
-	p.columnsSideBySide(fitting)
+	p.sideBySide(fitting)
 }
 
-func (p *Printer) columnsSideBySide(columns []column) {
+// sideBySide prints columns, of which the last may be prose.
+func (p *Printer) sideBySide(columns []column) {
 	for row := range columns[0].cells {
-		line := make([]string, len(columns))
-		for i, c := range columns {
-			cell := c.cells[row]
-			if c.figures {
-				line[i] = pad(cell.text, c.width) + p.styled(cell.style, cell.text)
-			} else {
-				line[i] = p.styled(cell.style, cell.text) + pad(cell.text, c.width)
+		var line string
+		var asides []func()
+		used := 0
+		for _, c := range columns {
+			cell, indent := c.cells[row], pad("", used)
+			for _, aside := range cell.Asides {
+				asides = append(asides, func() { p.wrap(cmp.Or(styleOf(aside), faint), indent, indent, aside.Text) })
 			}
+			switch text := p.styled(styleOf(cell), cell.Text); c.Content {
+			case report.Prose:
+				p.prose(styleOf(cell), line, indent, cell.Text)
+				line = ""
+			case report.Figures:
+				line += pad(cell.Text, c.width) + text + gutter
+			default:
+				line += text + pad(cell.Text, c.width) + gutter
+			}
+			used += c.width + len(gutter)
 		}
-		p.write(strings.Join(line, gutter))
+		if line != "" {
+			p.write(line)
+		}
+		for _, print := range asides {
+			print()
+		}
 	}
+}
+
+// prose wraps text beside the start of a line, or below it if that leaves too little room.
+func (p *Printer) prose(s style, lead, indent, text string) {
+	const leastRoom = 36
+	if p.room()-len(indent) < leastRoom {
+		p.write(lead)
+		lead, indent = gutter+gutter, gutter+gutter
+	}
+	p.wrap(s, lead, indent, text)
 }
 
 // definitions prints terms, each with its text wrapped beside it.
@@ -96,7 +111,7 @@ func (p *Printer) definitions(pairs [][2]string) {
 	for _, pair := range pairs {
 		term := safeLine(pair[0])
 		if pair[1] != "" {
-			p.wrap(plain, gutter+term+pad(term, termWidth)+gutter, gutter+pad("", termWidth)+gutter, pair[1])
+			p.wrap(plain, gutter+term+pad(term, termWidth)+gutter, strings.Repeat(" ", termWidth+2*len(gutter)), pair[1])
 		}
 	}
 }

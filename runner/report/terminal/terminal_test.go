@@ -50,7 +50,10 @@ func wantAll(t *testing.T, text string, parts ...string) {
 
 func TestKoreanAlignsAndFiguresStandRight(t *testing.T) {
 	got := printed(t, 0, func(p *Printer) {
-		p.table([]string{"Name", "Sold", "Note"}, [][]cell{cells(plain, "쿠폰", "1,000", "x"), cells(plain, "coupon", "7", "y")})
+		p.table(report.Table{
+			Columns: []report.Column{{Name: "Name"}, {Name: "Sold", Content: report.Figures}, {Name: "Note"}},
+			Rows:    []report.Row{{Cells: report.Texts("쿠폰", "1,000", "x")}, {Cells: report.Texts("coupon", "7", "y")}},
+		})
 	})
 	if want := "Name     Sold  Note\n쿠폰    1,000  x\ncoupon      7  y\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
@@ -62,23 +65,23 @@ func TestKoreanAlignsAndFiguresStandRight(t *testing.T) {
 
 func TestARunShowsWhatTheReportSays(t *testing.T) {
 	run := madeUpRun(t, "repeats = 4\n[[published]]\nstrategy = 'atomic'\nfigure = '615 ms'\nsource = 'a blog'")
-	got := printed(t, 0, func(p *Printer) { p.Run(run) })
-	wantAll(t, got, report.Conclusion(run), run.Results[0].Detail.Witnesses[0].Text(), "atomic: 615 ms", report.Caveats(run, run.AllResults())[0])
-	for _, row := range report.ResultsTable(run, run.AllResults()).Rows {
-		wantAll(t, got, strings.Join(row, " "))
+	got := printed(t, 0, func(p *Printer) { p.Run(run, false) })
+	wantAll(t, got, report.Conclusion(run), run.Results[0].Detail.Witnesses[0].Text(), "615 ms (a blog)", report.Caveats(run, run.AllResults())[0])
+	for _, row := range report.New(run).Results(run.AllResults()).Rows {
+		wantAll(t, got, row.Cells[0].Text+" "+row.Cells[1].Text+" "+row.Cells[2].Text+" "+row.Cells[3].Text+" "+row.Cells[4].String())
 	}
 }
 
 func TestEveryShapeOfRunFitsANarrowTerminal(t *testing.T) {
 	for file, want := range map[string]string{
-		"notes = '" + strings.Repeat("쿠폰을 팔자 ", 30) + "'":                                "Retries",
-		"[sweep]\nworkers = [5, 50]":                                                     "workers = 50",
-		"[sweep]\nworkers = [5, 50]\nwork = ['0', '1ms']":                                "Winner",
-		"[[points]]\nname = 'broken'\n[[points]]\nname = 'fixed'":                        "atomic (fixed)",
-		"[[points]]\nname = 'contention'\n[[points]]\nname = 'stall'\nstall_share = 0.1": "not exercised",
+		"notes = '" + strings.Repeat("쿠폰을 팔자 ", 30) + "'": "Retries",
+		"[sweep]\nworkers = [5, 50]":                      "workers = 50",
+		"[sweep]\nworkers = [5, 50]\nwork = ['0', '1ms']": "Winner",
+		"kind = 'incident'\n[[points]]\nname = 'broken'\nrole = 'broken'\n[[points]]\nname = 'fixed'\nrole = 'fixed'": "atomic (fixed)",
+		"kind = 'gauntlet'\n[[points]]\nrole = 'contention'\n[[points]]\nrole = 'stall'\nstall_share = 0.1":           "not exercised",
 	} {
 		run := madeUpRun(t, file)
-		got := printed(t, 60, func(p *Printer) { p.Run(run) })
+		got := printed(t, 60, func(p *Printer) { p.Run(run, false) })
 		wantAll(t, got, want)
 		for line := range strings.Lines(got) {
 			if width(strings.TrimSuffix(line, "\n")) > 60 {
@@ -99,7 +102,7 @@ func TestStoredTextCannotDriveTheTerminal(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := printed(t, 80, func(p *Printer) {
-		p.Run(run)
+		p.Run(run, true)
 		p.Comparison(comparison, true)
 		p.Trend(report.NewTrend(runs, record.MetricSales))
 		p.Entries([]Entry{{ID: run.ID, Title: hostile, Tags: run.Tags}})

@@ -39,7 +39,8 @@
     const customValues = axis.type === "log" ? logTicks(axis) : halves && [-0.5, 0.5];
     axis.axisTick = { show: false, customValues: halves ? [0] : customValues };
     axis.splitLine = { lineStyle, ...axis.splitLine };
-    axis.axisLabel = { color: theme.muted, fontSize: 11, hideOverlap: true, customValues, ...axis.axisLabel };
+    const type = { color: theme.muted, fontSize: 11, lineHeight: 12 };
+    axis.axisLabel = { ...type, hideOverlap: true, customValues, ...axis.axisLabel };
     axis.axisLabel.formatter = halves ? (value) => halves[value + 0.5] : formats[formatter];
     if (axis.type === "log") axis.startValue = axis.min; // where its bars start
     if (interval) axis.axisLabel.interval = Number(interval);

@@ -125,6 +125,19 @@
     };
   };
 
+  // The datum [lane, row] as the statement under a step's words. It may run across the other lanes, and is cut at the edge.
+  function statement(params, api, series, theme) {
+    const [centre, y] = api.coord([api.value(0), api.value(1)]);
+    const area = params.coordSys;
+    const words = series.data[params.dataIndex].name;
+    const font = "11px ui-monospace, monospace";
+    const end = area.x + area.width - 4;
+    const fits = end - echarts.format.getTextRect(words, font).width;
+    const x = Math.max(area.x + 25, Math.min(centre - api.size([1, 1])[0] / 2 + 25, fits));
+    const style = { text: words, x, y: y + 9, font, fill: theme.muted, width: end - x, overflow: "truncate" };
+    return { type: "text", style, z2: 9 };
+  }
+
   // The datum [column, row, part, parts] as one of the strips along the top of a cell, so that a
   // tie shows every winner's colour. The first draws the cell, which only a sole winner tints.
   function cell(params, api, series, theme) {
@@ -158,6 +171,7 @@
     heading,
     step: step(false),
     keyStep: step(true),
+    statement,
     cell,
   };
 })();

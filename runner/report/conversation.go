@@ -1,0 +1,97 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"locklab/runner/record"
+	"locklab/runner/spec"
+	"locklab/runner/words"
+)
+
+// conversations shows what each result said to its servers. An incident's broken and fixed ones stand side by side.
+func (r Report) conversations(results []int) Section {
+	section := Section{ID: "conversation", Heading: "The conversation", Depth: Record}
+	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return len(r.Result(i).Conversation.Setup) == 0 })
+	if len(results) == 0 {
+		return section // the first release did not record it
+	}
+	about := func(i int, look Look) Section {
+		s := r.about(i, results, look)
+		s.Verdict, s.Blocks = Cell{}, ConversationOf(r.Result(i).Conversation, look == Card)
+		return s
+	}
+	if r.Run.Kind == spec.Incident && r.Run.SpanPoints(results) {
+		var sides SideBySide
+		for _, role := range []spec.Role{spec.Broken, spec.Fixed} {
+			var side Section
+			for _, i := range sideOf(r.Run, role) {
+				s := about(i, Card)
+				s.Tone = map[spec.Role]Tone{spec.Broken: Bad, spec.Fixed: Good}[role]
+				side.Blocks = append(side.Blocks, blocksIf(slices.Contains(results, i), s)...)
+			}
+			sides = append(sides, side)
+		}
+		section.Depth, section.Blocks = Brief, []Block{sides}
+		return section
+	}
+	folds := make(Folds, len(results))
+	for n, i := range results {
+		folds[n] = about(i, Shut)
+		folds[n].Aside = r.Listing(i).Summary
+	}
+	folds[0].Look = Open // the best of them
+	section.Blocks = []Block{folds}
+	return section
+}
+
+// ConversationOf lays a conversation out: a sale beside a refusal or, where it is narrow, the sale on view and the rest folded.
+func ConversationOf(c record.Conversation, narrow bool) []Block {
+	part := func(heading string, messages []record.Message) Section {
+		return Section{Heading: heading, Blocks: blocksIf(len(messages) > 0, Messages(messages))}
+	}
+	sale, refusal := part("One sale", c.Sale), part("One refusal", c.Refusal)
+	background, setup := part("Beside the requests", c.Background), part("Its tables and keys", c.Setup)
+	if !narrow {
+		return append([]Block{SideBySide(filled([]Section{sale, refusal}))}, Blocks(filled([]Section{background, setup}))...)
+	}
+	refusal.Look, refusal.Depth, setup.Look, setup.Depth = Shut, Record, Shut, Record
+	return Blocks(filled([]Section{sale, background, refusal, setup}))
+}
+
+// Sender heads a message: its server, or the application.
+func Sender(m record.Message) string { return cmp.Or(m.To, "App") }
+
+// Text is the messages as lines of text, each followed by its values and its reply.
+func (messages Messages) Text() string {
+	const indent = "          "
+	var lines []string
+	for _, m := range messages {
+		text := joined("\n", m.Text, when(len(m.Values) > 0, "  with "+strings.Join(m.Values, ", ")), when(m.Reply != "", "  → "+m.Reply))
+		lines = append(lines, (Sender(m) + indent)[:len(indent)]+strings.ReplaceAll(text, "\n", "\n"+indent))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// statements lists the steps of a witness's requests in time order, each with the statement behind it.
+func statements(w record.Witness) []Block {
+	type step struct {
+		record.Step
+		lane record.Lane
+	}
+	var steps []step
+	for _, lane := range w.Lanes {
+		for _, s := range lane.Steps {
+			if s.Statement != "" {
+				steps = append(steps, step{s, lane})
+			}
+		}
+	}
+	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.EndMS, b.EndMS) })
+	t := Table{Name: "Statements", Columns: []Column{{Name: "At", Content: Figures}, {Name: "Request", Content: Figures}, {Name: "Step", Content: Words}, {Name: "Statement", Content: Prose, Code: true}}}
+	for _, s := range steps {
+		t.Rows = append(t.Rows, Row{Cells: Texts(record.Moment(s.EndMS), words.Count(s.lane.Request), s.Label, s.Statement)})
+	}
+	return blocksIf(len(steps) > 0, Section{Heading: "The statements in full", Look: Shut, Depth: Record, Blocks: []Block{t}})
+}

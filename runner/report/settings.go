@@ -1,0 +1,113 @@
+package report
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"locklab/runner/record"
+	"locklab/runner/spec"
+	"locklab/runner/words"
+)
+
+// bySearch stands for a setting that the search for a limit sets anew for each probe.
+const bySearch = "set by the search"
+
+// settingValues lists the values that a setting took at some points, in their canonical spelling.
+func settingValues(f spec.Field, points []spec.Settings) []string {
+	values := make([]string, len(points))
+	for i, s := range points {
+		if values[i] = f.Get(s); s.FindLimit && (f.Key == "stock" || f.Key == "requests" || f.Key == "rate") {
+			values[i] = bySearch
+		}
+	}
+	return distinct(values)
+}
+
+// readable spells a setting's values as the form does: "1,000 / 5,000".
+func readable(f spec.Field, values []string) string {
+	shown := make([]string, len(values))
+	for i, value := range values {
+		if n, err := strconv.Atoi(value); err == nil && f.Kind == spec.KindInt {
+			value = words.Count(n)
+		}
+		shown[i] = ChoiceWords(value)
+	}
+	return strings.Join(shown, " / ")
+}
+
+var choiceWords = strings.NewReplacer("true", "on", "false", "off", "_", " ")
+
+// ChoiceWords spells a value that is picked from a menu.
+func ChoiceWords(value string) string { return choiceWords.Replace(value) }
+
+// method is the settings and the environment of some results, and the few settings that stand under the title.
+func (r Report) method(results []int, onePoint bool) (headline Facts, method Section) {
+	const mostInHeadline = 9
+	points, own := r.Run.PointSettings(), spec.Overrides{}
+	if onePoint {
+		points, own = r.Settings[results[0]:results[0]+1], r.Result(results[0]).Point
+	}
+	// What makes the point comes first, then the basics and whatever is not at its default.
+	var first, notable, rest Facts
+	basics := spec.Groups()[0].ID
+	for _, f := range spec.Fields() {
+		values := settingValues(f, points)
+		switch fact := (Fact{f.Label, readable(f, values), f.Help}); {
+		case own[f.Key] != "":
+			first = append(first, fact)
+		case f.Group == basics || !slices.Equal(values, []string{f.Default}):
+			notable = append(notable, fact)
+		default:
+			rest = append(rest, fact)
+		}
+	}
+	notable = append(first, notable...)
+	headline = slices.DeleteFunc(slices.Clone(notable), func(f Fact) bool { return f.Value == bySearch })
+
+	// The labels are above already, and a code block cannot escape them.
+	experiment := r.Run.Experiment
+	experiment.Title, experiment.Notes, experiment.Tags, experiment.Story, experiment.Published = "", "", nil, spec.Story{}, nil
+	environment := Environment(r.Run.Environment)
+	return headline[:min(len(headline), mostInHeadline)], Section{ID: "method", Heading: "Settings and environment", Blocks: []Block{
+		SideBySide(filled([]Section{
+			{Heading: "Settings", Look: Card, Blocks: []Block{
+				notable,
+				Section{Heading: words.Count(len(rest)) + " more, at their defaults", Look: Shut, Depth: Full, Blocks: []Block{rest}},
+				Section{Heading: "To run it again", Look: Shut, Depth: Record, Blocks: []Block{
+					Paragraph{Text: "Save this as a file and give it to locklab run."}, Code{Language: "toml", Text: string(experiment.TOML())},
+				}},
+			}},
+			{Heading: "Environment", Look: Card, Blocks: blocksIf(len(environment) > 0, environment)},
+		})),
+	}}
+}
+
+// SettingRow is one setting in every run of a comparison.
+type SettingRow struct {
+	Key     string   `json:"key"`
+	Label   string   `json:"label"`
+	Values  []string `json:"values"` // per run
+	Shown   []string `json:"-"`      // the same, as the form spells them
+	Differs bool     `json:"differs"`
+}
+
+func settingRows(runs []*record.Run) []SettingRow {
+	fields := spec.Fields()
+	rows := make([]SettingRow, 1+len(fields))
+	add := func(row *SettingRow, value, shown string) {
+		row.Values, row.Shown = append(row.Values, value), append(row.Shown, shown)
+		row.Differs = row.Differs || value != row.Values[0]
+	}
+	rows[0].Key, rows[0].Label = "strategies", "Strategies"
+	for _, run := range runs {
+		raced, points := strings.Join(slices.Sorted(slices.Values(run.Raced())), ", "), run.PointSettings()
+		add(&rows[0], raced, raced)
+		for i, f := range fields {
+			values := settingValues(f, points)
+			rows[1+i].Key, rows[1+i].Label = f.Key, f.Label
+			add(&rows[1+i], strings.Join(values, " / "), readable(f, values))
+		}
+	}
+	return rows
+}
