@@ -42,7 +42,7 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 	found(FlawVerdict, r.Verdict.WorseThan(audit.Held) || r.Limit.Violation() != nil)
 	if s.FindLimit && r.Limit.Rate == 0 {
 		found(FlawNoRate, len(flaws) == 0)
-	} else {
+	} else if r.Verdict != audit.Stalled { // whose figures are those of a sale that did not end
 		found(FlawErrors, r.ErrorShare() > s.MaxErrorShare)
 		// Under find_limit the search has already held the rate to the required p99.
 		found(FlawP99, !s.FindLimit && s.RequireP99 > 0 && r.MarkedP99MS() > stats.MS(s.RequireP99))

@@ -48,6 +48,8 @@ func (c candidate) distance(other candidate) (n int) {
 // counterpart finds what to measure a result against among the baseline run's: the same strategy or, if
 // that did not race, the fastest that held; at the point whose settings are nearest, if one is.
 func (c candidate) counterpart(baseline []candidate) (candidate, bool) {
+	// The repeats of a search run at the rate that it found, so their speed says nothing against a plain run's.
+	baseline = slices.DeleteFunc(slices.Clone(baseline), func(b candidate) bool { return (b.result.Limit == nil) != (c.result.Limit == nil) })
 	rivals := slices.DeleteFunc(slices.Clone(baseline), func(b candidate) bool { return b.result.Strategy != c.result.Strategy })
 	if len(rivals) == 0 {
 		rivals = slices.DeleteFunc(slices.Clone(baseline), func(b candidate) bool { return b.result.Verdict != audit.Held && len(baseline) > 1 })

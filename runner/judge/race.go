@@ -17,13 +17,13 @@ type Decision string
 
 // The decisions. Only the first three have winners.
 const (
-	DecisionWinner  Decision = "winner"          // one is clearly ahead of all others that qualify
+	DecisionWinner  Decision = "winner"          // one is ahead of all others that qualify
 	DecisionTie     Decision = "tie"             // several are ahead, with no clear difference
 	DecisionOnly    Decision = "only"            // just one qualifies
 	DecisionTooFew  Decision = "too_few_repeats" // several qualify, and nothing can be claimed
 	DecisionNoSales Decision = "nothing_sold"    // those that qualify told no buyer yes
 	DecisionNone    Decision = "none"            // none qualifies
-	DecisionPending Decision = "pending"         // some strategy has no trial yet
+	DecisionPending Decision = "pending"         // the race was not finished
 )
 
 // Place is where one result stands at its point.
@@ -134,8 +134,16 @@ func (r *Race) Score(i int) float64 {
 	return r.Result(i).Summary.DurableSalesPerS.Median
 }
 
-// Behind reports whether a result is clearly slower than the leader.
+// Behind reports whether a result is slower than the leader: clearly, or by half and in every trial.
+// A few noisy repeats in a large lineup confirm no lead at all, and a tie would recommend the slow one.
 func (r *Race) Behind(leader, i int) bool {
+	ahead, values := r.Metric.Values(r.Result(leader)), r.Metric.Values(r.Result(i))
+	return r.ClearlyBehind(leader, i) ||
+		min(len(ahead), len(values)) >= stats.MinToCompare && slices.Min(ahead) > slices.Max(values) && r.Score(leader) >= Doubling*r.Score(i)
+}
+
+// ClearlyBehind reports whether the repeats confirm that a result is slower than the leader.
+func (r *Race) ClearlyBehind(leader, i int) bool {
 	return Change(r.Metric, r.Comparisons, r.Result(leader), r.Result(i)).Direction == stats.Lower
 }
 
@@ -144,7 +152,7 @@ func (r *Race) tooFewRepeats() bool {
 		slices.ContainsFunc(r.Qualified, func(i int) bool { return len(r.Result(i).Trials) < stats.MinToCompare })
 }
 
-// tiers groups the qualified: each tier is its fastest member and all that are not clearly behind it.
+// tiers groups the qualified: each tier is its fastest member and all that are not behind it.
 func (r *Race) tiers() [][]int {
 	var tiers [][]int
 	for rest := r.Qualified; len(rest) > 0; {
@@ -168,7 +176,8 @@ func (r *Race) tiers() [][]int {
 
 func (r *Race) decide() (Decision, [][]int) {
 	switch {
-	case len(r.Pending) == len(r.Point.Results), len(r.Pending) > 0 && !r.Run.Status.Ended():
+	case len(r.Pending) > 0 && (len(r.Qualified) == 0 || !r.Run.Status.Ended()),
+		len(r.Points) > 1 && r.CutShort(): // half measured, it would pass for a change of winner
 		return DecisionPending, nil
 	case len(r.Qualified) == 0:
 		return DecisionNone, nil
@@ -203,6 +212,12 @@ func (r *Race) Tempting(winner int) (result int, found bool) {
 		}
 	}
 	return 0, false
+}
+
+// AllUnsafe reports whether each result that is ruled out broke or is known to, so that a safer strategy would help.
+func (r *Race) AllUnsafe() bool {
+	unsafe := func(f Flaw) bool { return f.Kind == FlawVerdict || f.Kind == FlawRisk }
+	return !slices.ContainsFunc(r.RuledOut, func(i int) bool { return !slices.ContainsFunc(r.Flaws[i], unsafe) })
 }
 
 // Standbys are strategies that survive every hazard, to name when none that was raced qualifies.
@@ -255,10 +270,14 @@ func (r *Race) Winners() []string {
 
 // Recommended is the winners or, where none can be named, all that qualify.
 func (r *Race) Recommended() []int {
-	if r.Tiers == nil {
+	switch {
+	case r.Decision == DecisionPending:
+		return nil
+	case r.Tiers == nil:
 		return r.Qualified
+	default:
+		return r.Tiers[0]
 	}
-	return r.Tiers[0]
 }
 
 // Graver sorts results that are ruled out, the worst first.

@@ -1,11 +1,10 @@
 package measure
 
 import (
-	"slices"
-
 	"locklab/runner/audit"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/stats"
 )
 
 // Recount draws a run's verdicts and summaries afresh from the counts of its trials, so that
@@ -27,13 +26,17 @@ func recount(r *record.Result, s spec.Settings, writeBehind bool) {
 		for i := range l.Steps {
 			l.Steps[i].Passed = l.Steps[i].Passed && l.Steps[i].Verdict == audit.Held
 		}
-		if !slices.ContainsFunc(l.Steps, func(step record.LimitStep) bool { return step.Passed && step.Offered == l.Rate }) {
-			l.Rate = 0
+		claimed := l.Rate
+		l.Rate = 0
+		for _, step := range l.Steps {
+			if step.Passed && step.Offered <= claimed {
+				l.Rate = max(l.Rate, step.Offered)
+			}
 		}
 	}
 }
 
-// recountTrial raises the findings to what the totals prove. Totals can hide a finding, so it lowers none.
+// recountTrial raises the findings to what the totals prove, and bounds the speed by them. Totals can hide a finding, so it lowers none.
 func recountTrial(t *record.Trial, s spec.Settings, writeBehind bool) {
 	o, units := t.Outcomes, int64(s.Quantity*s.Basket)
 	unanswered := o.Unknown + o.NotSent
@@ -57,4 +60,9 @@ func recountTrial(t *record.Trial, s spec.Settings, writeBehind bool) {
 		t.Findings.SilentOrders = (t.UnitsSold+units-1)/units - int64(o.Sold+o.Unknown)
 	}
 	t.Verdict = t.Findings.Verdict(cutOff)
+
+	const rounding = 1.02
+	if most := stats.Ratio(1000*float64(o.Sold), t.DurableMS); t.DurableMS > 0 && t.DurableSalesPerS > most*rounding {
+		t.DurableSalesPerS = stats.Round(most)
+	}
 }

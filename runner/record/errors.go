@@ -43,3 +43,9 @@ func (t *Trial) MarkedP99MS() float64 {
 
 // MarkedP99MS is the median over the trials.
 func (r *Result) MarkedP99MS() float64 { return stats.Middle(r.Values((*Trial).MarkedP99MS)) }
+
+// ImproperShare is the share of the requests of all trials that got no proper answer, whatever the cause.
+func (r *Result) ImproperShare() float64 {
+	o := r.Summary.Outcomes
+	return stats.Ratio(o.Total()-o.Sold-o.SoldOut-o.Duplicate, o.Total())
+}

@@ -13,7 +13,6 @@ import (
 
 // across is the conclusion over several points.
 func across(races []race) Advice {
-	// The point at which a run was stopped is half measured, and would pass for a change of winner.
 	finished := slices.DeleteFunc(slices.Clone(races), race.CutShort)
 	var unfinished string
 	if last := races[len(races)-1]; last.CutShort() {
@@ -37,6 +36,9 @@ func across(races []race) Advice {
 		var trade string
 		trade, told = largestTrade(finished)
 		lead = words.Sentences(leaders(finished), trade, undecided(finished))
+		if open := slices.DeleteFunc(slices.Clone(finished), func(r race) bool { return r.unconfirmed() == "" }); len(open) > 0 {
+			last = "At " + pointList(open) + " a lead held in every trial, but it takes more repeats to rule out chance."
+		}
 	}
 	return Advice{lead, words.Sentences(losersAcross(races, told), unfinished, last)}
 }
@@ -193,7 +195,8 @@ func (r race) fastestPoint() string {
 		lead = "ties with " + words.Plural(others, "other point") + " for the fastest"
 	}
 	worst, _ := extremes(slices.Concat(tiers[1:]...), r.Score)
-	return fmt.Sprintf("%s %s, with %s; %s is clearly slower, with %s.", resultName(r.Run, best), lead, r.pace(best), r.label(worst), r.pace(worst))
+	return fmt.Sprintf("%s %s, with %s; %s is %sslower, with %s.", resultName(r.Run, best), lead, r.pace(best),
+		r.label(worst), when(r.ClearlyBehind(best, worst), "clearly "), r.pace(worst))
 }
 
 // retriesAcross gives the results with the fewest and the most retries, if they clearly differ.

@@ -46,7 +46,7 @@ func Caveats(run *record.Run, results []int) []string {
 		caveats = append(caveats, fmt.Sprintf("Too few repeats for a 95%% interval: that takes %d, and there %s %d.",
 			stats.MinForInterval, words.Agree(fewest, "was only", "were only"), fewest))
 	}
-	for _, d := range []doubt{noisy, late, starved, inexactDelay, shakyLimit} {
+	for _, d := range []doubt{noisy, late, starved, inexactDelay, shakyLimit, shakyP99} {
 		if text := d.worst(run, results); text != "" {
 			caveats = append(caveats, text)
 		}
@@ -130,6 +130,15 @@ func shakyLimit(run *record.Run, i int) (float64, string) {
 		return 0, ""
 	}
 	return p99, "The limit of %s did not repeat: at that rate it had " + strings.ReplaceAll(missedP99(p99, required), "%", "%%") + ". Leave a margin."
+}
+
+func shakyP99(run *record.Run, i int) (float64, string) {
+	result, required := &run.Results[i], stats.MS(run.SettingsOf(i).RequireP99)
+	missed := slices.DeleteFunc(result.Values((*record.Trial).MarkedP99MS), func(p99 float64) bool { return p99 <= required })
+	if required == 0 || len(missed) == 0 || result.MarkedP99MS() > required {
+		return 0, ""
+	}
+	return float64(len(missed)), fmt.Sprintf("The required p99 was met by the median only: %%s missed it in %d of %d trials.", len(missed), len(result.Trials))
 }
 
 func durabilityCaveat(p record.Postgres) []string {

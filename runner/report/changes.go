@@ -10,6 +10,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/judge"
 	"locklab/runner/record"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -32,15 +33,16 @@ const (
 	sizeNewFailure = 1e9
 	sizeVerdict    = 1e8
 	sizeStillWrong = 1e7
-	sizeUnclear    = 0
+	sizeErrors     = 1e6
 )
 
-// doubling is the change in a median that gets a word even if the repeats cannot confirm it.
-const doubling = 2
+// manyErrors is the share of requests without a proper answer from which that comes before any speed, however few the repeats.
+var manyErrors = spec.Defaults().MaxErrorShare
 
 func (c changes) sentence(groups []Matchup) string {
 	var differences []difference
 	var same, tooFew, alone int
+	held := " held as before"
 	paired := map[resultRef]bool{}
 	for _, group := range groups {
 		for _, e := range group.Entries {
@@ -58,7 +60,11 @@ func (c changes) sentence(groups []Matchup) string {
 				alone++
 			case e.Baseline:
 			default:
-				if d, differs := c.difference(e, base); differs {
+				d, differs := c.difference(e, base)
+				if !differs && result.Strategy != base.Strategy {
+					held = " held as the baseline did"
+				}
+				if differs {
 					differences = append(differences, d)
 				} else if judge.Change(c.metrics[0], c.comparisons, base, result).Direction == stats.TooFew {
 					tooFew++
@@ -77,24 +83,19 @@ func (c changes) sentence(groups []Matchup) string {
 	if more := len(differences) - len(texts); more > 0 {
 		texts = append(texts, words.Plural(more, "more result")+" changed or did not hold")
 	}
-	return clauses(append(texts, c.rest(len(differences) > 0, same, tooFew, alone)...))
+	return clauses(append(texts, c.rest(len(differences) > 0, held, same, tooFew, alone)...))
 }
 
 // resultRef is a result of one of the compared runs.
 type resultRef struct{ run, result int }
 
 // rest counts the results of which there is nothing to say.
-func (c changes) rest(afterOthers bool, same, tooFew, alone int) (texts []string) {
+func (c changes) rest(afterOthers bool, verdict string, same, tooFew, alone int) (texts []string) {
 	var metrics []string
 	for _, m := range c.metrics {
 		metrics = append(metrics, strings.ToLower(m.Name))
 	}
-	held := func(n int) string {
-		if afterOthers {
-			return words.Plural(n, "other result") + " held as before"
-		}
-		return words.Plural(n, "result") + " held as before"
-	}
+	held := func(n int) string { return words.Plural(n, when(afterOthers, "other ")+"result") + verdict }
 	if same > 0 {
 		texts = append(texts, held(same)+", with no clear difference in "+words.Either(metrics))
 		afterOthers = true
@@ -142,18 +143,27 @@ func (c changes) difference(e Entry, base *record.Result) (d difference, differs
 		text := movement(m, from, to)
 		if change.Clear() {
 			moved, d.size = append(moved, text), max(d.size, size)
-		} else if size >= math.Log(doubling) && min(from, to) > 0 {
+		} else if size >= math.Log(judge.Doubling) && min(from, to) > 0 {
 			unclear = append(unclear, text)
 		}
 	}
-	if other {
-		who = "from " + name(base.Strategy) + " to " + who + ", the figures"
-	}
+	var went string
 	switch {
 	case len(moved) > 0:
-		d.text = who + " went " + words.List(moved) + when(len(unclear) > 0, ", and perhaps "+words.List(unclear))
+		went = "went " + words.List(moved) + when(len(unclear) > 0, ", and perhaps "+words.List(unclear))
 	case len(unclear) > 0:
-		d = difference{who + " went " + words.List(unclear) + ", which the repeats cannot confirm", sizeUnclear}
+		went = "went " + words.List(unclear) + ", which the repeats cannot confirm"
+	}
+	switch now, before := result.ImproperShare(), base.ImproperShare(); {
+	case max(now, before) > manyErrors:
+		d.size += sizeErrors
+		d.text = fmt.Sprintf("%s left %s of its requests without a proper answer, where %s left %s", who, words.Percent(now),
+			cmp.Or(when(other, name(base.Strategy)), "it"), words.Percent(before)) + when(went != "", ", and the figures "+went)
+	case went == "":
+	case other:
+		d.text = "from " + name(base.Strategy) + " to " + who + ", the figures " + went
+	default:
+		d.text = who + " " + went
 	}
 	return d, d.text != ""
 }

@@ -9,7 +9,6 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/judge"
 	"locklab/runner/record"
-	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -126,11 +125,11 @@ func comparedMetrics(runs []*record.Run) []record.Metric {
 // headlineMetrics are those that a sentence speaks of. The repeats of a search run at
 // the rate that it found, so their speed and latency only follow from the limit.
 func headlineMetrics(runs []*record.Run) []record.Metric {
-	limit, errors := occasional(runs)
+	limit, _ := occasional(runs)
 	if limit != nil && !anyResult(runs, func(r record.Result) bool { return r.Limit == nil && r.Measured() }) {
 		return limit
 	}
-	return slices.Concat([]record.Metric{record.MetricSales}, limit, []record.Metric{record.MetricServiceP99, record.MetricResponseP99}, errors)
+	return slices.Concat([]record.Metric{record.MetricSales}, limit, []record.Metric{record.MetricServiceP99, record.MetricResponseP99})
 }
 
 // comparisonsIn counts the figures that are held against a baseline.
@@ -199,7 +198,7 @@ func figure(m record.Metric, comparisons int, base, r *record.Result, isBase boo
 	f.ChangeText = ChangeText(f.Change)
 	if f.Change.Clear() {
 		improved := (f.Change.Direction == stats.Higher) == m.HigherIsBetter
-		f.Better, f.Worse = improved && r.Verdict == audit.Held && r.ErrorShare() <= max(base.ErrorShare(), spec.Defaults().MaxErrorShare), !improved
+		f.Better, f.Worse = improved && r.Verdict == audit.Held && r.ImproperShare() <= max(base.ImproperShare(), manyErrors), !improved
 	}
 	return f
 }

@@ -59,8 +59,11 @@ func TestAComparisonAccountsForEveryResult(t *testing.T) {
 			runOf(t, "scaling", sweep), runOf(t, "scaling", "workers = 4", "repeats = 8", "require_p99 = '1s'")},
 		"“local” in run B oversold, and has no counterpart; 2 results that held have no counterpart to compare with.": {
 			runOf(t, "local", sweep), runOf(t, "local", "instances = 2")},
-		"“fast” went from 9.76 ms to 35.1 ms in response p99 (3.6×).":                             {runOf(t, "fast"), slowTail},
-		"1 result held as before, with too few repeats to compare speed, which takes at least 4.": {runOf(t, "fast"), runOf(t, "fast", "repeats = 1")},
+		"“hasty” left 50% of its requests without a proper answer, where “fast” left 0%, and the figures went from 2,000 to 4,000 sales/s (2×), from 500 µs to 250 µs " +
+			"in service p99 (−50%) and from 10 ms to 5 ms in response p99 (−50%), which the repeats cannot confirm.": {runOf(t, "fast", "repeats = 1"), runOf(t, "hasty", "repeats = 1")},
+		"1 result held as the baseline did, with no clear difference in sales/s, service p99 or response p99.": {runOf(t, "fast"), runOf(t, "twin")},
+		"“fast” went from 9.76 ms to 35.1 ms in response p99 (3.6×).":                                          {runOf(t, "fast"), slowTail},
+		"1 result held as before, with too few repeats to compare speed, which takes at least 4.":              {runOf(t, "fast"), runOf(t, "fast", "repeats = 1")},
 	} {
 		equal(t, "sentence", compare(t, 0, runs...).Sentence, "Against run A: "+want)
 	}

@@ -76,10 +76,10 @@ func (r race) sentence() Advice {
 	var lead, last string
 	var told []int
 	switch {
-	case decision == judge.DecisionPending:
-		return Advice{Answer: "Not every strategy has been measured here."}
-	case r.Run.Kind == spec.Gauntlet:
+	case r.Run.Kind == spec.Gauntlet && len(r.Pending) == 0:
 		return Advice{Answer: r.verdicts()}
+	case decision == judge.DecisionPending:
+		lead = "The race was not finished, so nothing is ranked."
 	case decision == judge.DecisionNone && len(r.Point.Results) == 1:
 		only := r.RuledOut[0]
 		return Advice{name(r.Result(only).Strategy) + " does not qualify. It " + r.whyRuledOut(only) + ".", r.standby()}
@@ -96,6 +96,7 @@ func (r race) sentence() Advice {
 		} else {
 			lead = r.take(tiers)
 		}
+		last = r.unconfirmed()
 	}
 	return Advice{lead, words.Sentences(r.losers(told), r.bystanders(), last)}
 }
@@ -120,6 +121,16 @@ func (r race) take(tiers [][]int) string {
 	second := slices.MaxFunc(slices.Concat(tiers[1:]...), func(a, b int) int { return cmp.Compare(r.Score(a), r.Score(b)) })
 	margin, than := faster(stats.Ratio(r.Score(first), r.Score(second)))
 	return fmt.Sprintf("Take %s: %s, %s %s %s.", names(winners), r.pace(first), margin, than, name(r.Result(second).Strategy))
+}
+
+// unconfirmed owns up to a lead that rests on its size, and not on the test of a difference.
+func (r race) unconfirmed() string {
+	if len(r.Tiers) < 2 {
+		return ""
+	}
+	winner := r.Tiers[0][0]
+	open := slices.DeleteFunc(slices.Concat(r.Tiers[1:]...), func(i int) bool { return r.ClearlyBehind(winner, i) })
+	return when(len(open) > 0, name(r.Result(winner).Strategy)+" beat "+names(r.Run.StrategiesOf(open))+" in every trial, but it takes more repeats to rule out chance.")
 }
 
 func anyOf(strategies []string) string {
@@ -153,7 +164,7 @@ func (r race) standby() string {
 	if judge.ResendsBuyAgain(s) && (s.MustSurvive.Has(spec.LostReply) || s.LostReplyShare > 0) {
 		return "With resends and no request_key, every strategy makes duplicate orders when a reply is lost."
 	}
-	if !slices.ContainsFunc(r.RuledOut, func(i int) bool { return r.Flaws[i][0].Kind != judge.FlawUntested }) {
+	if !r.AllUnsafe() {
 		return ""
 	}
 	for _, id := range judge.Standbys {

@@ -53,6 +53,11 @@ func TestRequestsWithoutAProperAnswer(t *testing.T) {
 	}
 }
 
+func TestTheAdviceSaysWhatTheFaultsSwallowed(t *testing.T) {
+	run, _ := rt.Run(t, "strategies = ['a']\nlost_reply_share = 0.5", withLast(500, history.Unknown, history.FaultLostReply))
+	equal(t, "warning", report.New(run).Whole().Warnings[1], "The faults left 50% of the requests to “a” without an answer, which the pass marks do not count.")
+}
+
 func TestAFewQuickErrorsPushTheP99Up(t *testing.T) {
 	run, _ := rt.Run(t, "strategies = ['a']\nrequire_p99 = '99.5ms'", func(spec.Case, int) *history.Trial {
 		h := rt.Rush(10, 1000, 10_000)
@@ -119,7 +124,9 @@ func TestEqualStrategiesAreSeldomCalledDifferent(t *testing.T) {
 		draw := func(noise func() float64, lead float64) {
 			for i := range run.Results {
 				for n := range run.Results[i].Trials {
-					run.Results[i].Trials[n].DurableSalesPerS = 1000 * noise() * []float64{lead, 1}[min(i, 1)]
+					trial := &run.Results[i].Trials[n]
+					trial.DurableSalesPerS = 1000 * noise() * []float64{lead, 1}[min(i, 1)]
+					trial.DurableMS = 1000 * rt.Stock / trial.DurableSalesPerS
 				}
 			}
 			measure.Recount(run)
@@ -169,6 +176,9 @@ func TestVerdictsFollowFromTheCounts(t *testing.T) {
 	before := fmt.Sprint(run.Results)
 	measure.Recount(run)
 	equal(t, "an honest run", fmt.Sprint(run.Results), before)
+	run.Results[0].Trials[0].DurableSalesPerS = 999_999
+	measure.Recount(run)
+	equal(t, "a speed that the counts cannot give", fmt.Sprint(run.Results), before)
 }
 
 // queue offers Poisson arrivals to workers who take a time over each, and a quarter of a second over some.
@@ -254,6 +264,10 @@ func TestLimits(t *testing.T) {
 	const rose = "“a” went from 1,000 to 4,000 requests/s (4×)."
 	equal(t, "comparison", compare(t, 0, before, after).Sentence, "Against run A: "+rose)
 	equal(t, "trend", report.NewTrend([]*record.Run{before, after}, after.LeadMetric()).Sentence, "The latest of 2 runs, against the one before: "+rose)
+	equal(t, "against a plain run", compare(t, 0, before, runOf(t, "fast")).Sentence, "Against run A: 2 results that held have no counterpart to compare with.")
+	before.Results[0].Limit.Rate = 5000
+	measure.Recount(before)
+	equal(t, "a limit that no probe passed", before.Results[0].Limit.Rate, 1000.0)
 	swept := searched(t, "strategies = ['a']\nsweep = {workers = [1, 4]}", 2000, 8000)
 	equal(t, "sweep", swept.LeadMetric().Estimate(&swept.Results[1]).Median, 4000.0)
 }

@@ -35,11 +35,8 @@ func (r race) heldAt(i int) string {
 }
 
 func (r race) whyTied(tier []int, i int) string {
-	other := tier[0]
-	if other == i {
-		other = tier[1]
-	}
-	return words.Capital(r.heldAt(i)) + ". No clear difference from " + name(r.Result(other).Strategy) + "."
+	others := slices.DeleteFunc(slices.Clone(tier), func(other int) bool { return other == i || r.Behind(other, i) || r.Behind(i, other) })
+	return words.Capital(r.heldAt(i)) + ". No clear difference from " + names(r.Run.StrategiesOf(others)) + "."
 }
 
 func (r race) whySlower(winner, i int) string {
@@ -98,7 +95,7 @@ func bottleneck(r *record.Result) string {
 	return when(len(did) > 0, "It "+words.List(did)+".")
 }
 
-// warnings say what the strategies of some results are known to break under, which must_survive has let pass.
+// warnings say what has been let pass for some results: what their strategies are known to break under, and what the faults swallowed.
 func (j judgement) warnings(results []int) []string {
 	risks := func(i int) []judge.Risk { return judge.Risks(j.Listing(i), j.Settings[i]) }
 	var warnings []string
@@ -109,6 +106,13 @@ func (j judgement) warnings(results []int) []string {
 			known = risksText(risks(g.members[0]), len(who)) + ". must_survive allows that here."
 		}
 		warnings = append(warnings, names(who)+" "+known)
+	}
+	swallowed := func(i int) float64 { return j.Result(i).ImproperShare() - j.Result(i).ErrorShare() }
+	if len(results) > 0 {
+		if _, worst := extremes(results, swallowed); swallowed(worst) > j.Settings[worst].MaxErrorShare {
+			warnings = append(warnings, "The faults left "+words.Percent(swallowed(worst))+" of the requests to "+resultName(j.Run, worst)+
+				" without an answer, which the pass marks do not count.")
+		}
 	}
 	return warnings
 }

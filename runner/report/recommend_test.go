@@ -85,7 +85,7 @@ func TestConclusion(t *testing.T) {
 		{"fast slow", "stock = 0", judge.DecisionNoSales, "“fast” and “slow” qualify, but there is no speed to rank: no buyer was told yes."},
 		{"fast slow", "require_p99 = '20ms'", judge.DecisionOnly, "Take “fast”: 2,050 sales/s. “slow” missed the required p99."},
 		{"fast slow", "require_sales_per_s = 5000", judge.DecisionNone, "No strategy qualifies. The fastest that held is “fast”, " +
-			"with 2,050 sales/s, but it missed the required sales/s. “slow” missed the required sales/s." + try},
+			"with 2,050 sales/s, but it missed the required sales/s. “slow” missed the required sales/s."},
 
 		{"leaky fast slow leased", "", judge.DecisionWinner, "Take “fast”: 2,050 sales/s. “leaky” is 3.7 times as fast, " +
 			"but loses coupons when an instance dies. “leased” oversells when a holder outlives its lease."},
@@ -175,6 +175,29 @@ func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
 			"The hardest was plain contention, under which 1 broke. 1 point was not measured.")
 }
 
+func TestAnUnfinishedPointIsNotJudged(t *testing.T) {
+	run := runOf(t, "local fast", "sweep = {instances = [1, 2]}")
+	run.Status, run.Results[3] = record.Cancelled, record.NewResult(run.Cases()[3])
+	got := report.Recommend(run)[1]
+	equal(t, "decision", got.Decision, judge.DecisionPending)
+	equal(t, "sentence", got.Sentence, "The race was not finished, so nothing is ranked. “local” oversold; “fast” was not measured.")
+}
+
+func TestALargeLeadInEveryTrialIsNoTie(t *testing.T) {
+	speeds := map[string][]float64{"quick": {7000, 15000, 16000, 40000}, "slow": {900, 2000, 2600, 2800}, "near": {6000, 7500, 8000, 9000}}
+	run, _ := rt.Run(t, "repeats = 4\nstrategies = 'quick,slow,near,a,b,c,d,e'", func(c spec.Case, repeat int) *history.Trial {
+		if speeds[c.Strategy] == nil {
+			return rt.Oversold()
+		}
+		return rt.Steady(speeds[c.Strategy][repeat], 0)
+	})
+	got := report.Recommend(run)[0]
+	equal(t, "winners", got.Winners, []string{"quick", "near"})
+	if !strings.HasSuffix(got.Sentence, "“quick” beat “slow” in every trial, but it takes more repeats to rule out chance.") {
+		t.Error(got.Sentence)
+	}
+}
+
 func TestTheDefaultTitleLeavesOutWhatVaries(t *testing.T) {
 	equal(t, "title", record.DefaultTitle(runOf(t, "fast", "requests = 20", "sweep = {stock = [5, 10]}").Experiment), "fast, 20 requests, by stock")
 }
@@ -227,6 +250,9 @@ func TestCaveats(t *testing.T) {
 		"Noisy repeats: “noisy” ranged from 600 to 3,600 sales/s": func(r *record.Run) { *r = *runOf(t, "fast noisy") },
 		"The load generator ran late":                             func(r *record.Run) { r.Results[0].Summary.LatenessMS = 3 },
 		"The load generator was short of CPU":                     func(r *record.Run) { r.Results[0].Summary.CPUCores = 7.5 },
+		"The required p99 was met by the median only: “fast” missed it in 1 of 6 trials.": func(r *record.Run) {
+			r.Settings.RequireP99, r.Results[0].Trials[2].ProperP99MS = time.Second, 9000
+		},
 		"The added latency overshot": func(r *record.Run) {
 			r.Settings.RedisLatency, r.Results[0].Summary.RedisDelayMS = time.Millisecond, 2
 		},

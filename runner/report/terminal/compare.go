@@ -1,6 +1,10 @@
 package terminal
 
-import "locklab/runner/report"
+import (
+	"cmp"
+
+	"locklab/runner/report"
+)
 
 // Comparison prints runs against their baseline, with the settings that differ or all of them.
 func (p *Printer) Comparison(c report.Comparison, allSettings bool) {
@@ -28,7 +32,7 @@ func (p *Printer) Trend(t report.Trend) {
 		table := report.Table{Columns: []report.Column{{Name: "Made"}, {Name: "Run"}, {Name: t.Metric.Name, Content: report.Figures}, {Name: "Verdict"}}}
 		for _, point := range line.Points {
 			cells := report.Texts(moment(point.At), point.RunID, t.Metric.Text(point.Estimate))
-			table.Rows = append(table.Rows, report.Row{Cells: append(cells, report.Cell{Text: string(point.Verdict), Verdict: point.Verdict})})
+			table.Rows = append(table.Rows, report.Row{Cells: append(cells, report.Cell{Text: cmp.Or(string(point.Verdict), "no rate passed"), Verdict: point.Verdict})})
 		}
 		blocks = append(blocks, report.Section{Heading: line.Label, Blocks: []report.Block{table}})
 	}
