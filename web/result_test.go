@@ -39,9 +39,9 @@ func TestAResultReadsFromItsConclusionDown(t *testing.T) {
 	conclusion := report.Conclusion(run)
 	page := site.get("/runs/"+run.ID).want(http.StatusOK, `<meta property="og:description" content="`+html.EscapeString(conclusion))
 	page.inOrder("Requests <strong>200", "Take ", "known to break under", "Guarded update", "held in 6 trials",
-		"Row lock", "violated in 6 of 6 trials", "200 of 100", "Recommendation",
+		"Row lock", "violated in 6 of 6 trials", "200 of 100", ">Why<", "Ruled out",
 		"200 coupons issued from a stock of 100", "Service time by outcome", "Retries per request", "by percentile",
-		"Stock over time", "Why it was slow", "The trials", "The code as it ran", "FOR UPDATE", "Settings and environment")
+		"Stock over time", "Where the time went", "The trials", "The code as it ran", "FOR UPDATE", "Conditions", "Run it again")
 	page.lacks("The limit", "Bystanders", "Backlog", "Published", "durable: ", ` style="`)
 }
 
@@ -82,7 +82,7 @@ func TestEachPointHasItsOwnPage(t *testing.T) {
 	site := newSite(t)
 	address := "/runs/" + site.seed(smallSweep).ID
 	site.get(address).want(http.StatusOK, "Sales/s by workers", "Response p99 by workers", "Retries per sale by workers", "?point=3")
-	site.get(address+"?point=2").want(http.StatusOK, "· workers = 20", "Recommendation", "← workers = 5", "workers = 50 →")
+	site.get(address+"?point=2").want(http.StatusOK, "· workers = 20", "Ruled out", "← workers = 5", "workers = 50 →")
 	for _, point := range []string{"0", "4", "-1", "two"} {
 		site.get(address+"?point="+point).want(http.StatusNotFound, "It has 3 points")
 	}
@@ -95,7 +95,7 @@ func TestAnIncidentSetsBrokenBesideFixed(t *testing.T) {
 			{"name": "fixed", "role": "fixed", "strategies": ["pessimistic"]}]}`)
 	page := site.get("/runs/" + run.ID).want(http.StatusOK)
 	page.inOrder("Also mine.", ">Broken<", "Both read 7.", "violated", ">Fixed<", "Lock the row.", "held", "What went wrong")
-	page.lacks("Recommendation")
+	page.lacks("Ruled out")
 }
 
 func TestPublishedFiguresAreLabelledAsSuch(t *testing.T) {

@@ -38,7 +38,7 @@ func (r Report) Whole() Document {
 		d.Warnings, d.Sections = r.warningsOf(r.races), r.pointSections(r.races[0])
 	default:
 		d.Lead = append(d.Lead, r.overview()...)
-		d.Warnings, d.Sections = r.warningsOf(r.races), []Section{r.pointList(), r.troubleList()}
+		d.Warnings, d.Sections = r.warningsOf(r.races), []Section{r.pointList(), r.ruledOut(r.races), r.troubleList()}
 	}
 	if run.Kind != spec.Incident {
 		d.Story = words.Sentences(run.Text, run.Question)
@@ -93,7 +93,7 @@ func (r Report) head(results []int) Document {
 func (r Report) finish(d Document, results []int) Document {
 	var method Section
 	d.Headline, method = r.method(results, d.Point != "")
-	d.Sections = filled(append(d.Sections, r.sources(results), method))
+	d.Sections = filled(append(d.Sections, r.sources(results), method, r.again()))
 	return d
 }
 
@@ -111,7 +111,7 @@ func blocksIf(condition bool, blocks ...Block) []Block {
 }
 
 func (r Report) pointSections(at race) []Section {
-	return append([]Section{r.standings(at)}, r.detail(at.ranked())...)
+	return append([]Section{r.standings(at), r.ruledOut([]race{at})}, r.detail(at.ranked())...)
 }
 
 // detail is all that follows the table of some results.
@@ -131,7 +131,7 @@ func (r Report) detail(results []int) []Section {
 		{ID: "bystanders", Heading: "Bystanders", Blocks: blocksIf(shared, charts(BystanderCharts))},
 		{ID: "latency", Heading: "Latency and retries", Blocks: blocksIf(len(measured) > 0, charts(LatencyCharts))},
 		{ID: "stock", Heading: "Stock over time", Blocks: blocksIf(len(measured) > 0, charts(StockChart))},
-		{ID: "why", Heading: "Why it was slow", Depth: Record,
+		{ID: "why", Heading: "Where the time went", Depth: Full,
 			Blocks: blocksIf(len(measured) > 0, charts(TimeSpentChart), r.costs(measured), costsNote, charts(AttemptCharts))},
 		r.trials(measured),
 	}

@@ -39,9 +39,9 @@ func (r Report) conversations(results []int) Section {
 	folds := make(Folds, len(results))
 	for n, i := range results {
 		folds[n] = about(i, Shut)
-		folds[n].Aside = r.Listing(i).Summary
+		folds[n].Aside, folds[n].Depth = r.Listing(i).Summary, Full
 	}
-	folds[0].Look = Open // the best of them
+	folds[0].Look, folds[0].Depth = Open, Record // the best of them
 	section.Blocks = []Block{folds}
 	return section
 }
@@ -93,5 +93,5 @@ func statements(w record.Witness) []Block {
 	for _, s := range steps {
 		t.Rows = append(t.Rows, Row{Cells: Texts(record.Moment(s.EndMS), words.Count(s.lane.Request), s.Label, s.Statement)})
 	}
-	return blocksIf(len(steps) > 0, Section{Heading: "The statements in full", Look: Shut, Depth: Record, Blocks: []Block{t}})
+	return blocksIf(len(steps) > 0, Section{Heading: "The statements in full", Look: Shut, Depth: Full, Blocks: []Block{t}})
 }

@@ -49,7 +49,7 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 		points, own = r.Settings[results[0]:results[0]+1], r.Result(results[0]).Point
 	}
 	// What makes the point comes first, then the basics and whatever is not at its default.
-	var first, notable, rest Facts
+	var first, notable, marks, rest Facts
 	basics := spec.Groups()[0].ID
 	for _, f := range spec.Fields() {
 		values := settingValues(f, points)
@@ -58,6 +58,8 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 			first = append(first, fact)
 		case f.Group == basics || !slices.Equal(values, []string{f.Default}):
 			notable = append(notable, fact)
+		case f.Key == "must_survive" || f.Key == "max_error_share": // the decision rests on them even at their defaults
+			marks = append(marks, fact)
 		default:
 			rest = append(rest, fact)
 		}
@@ -65,22 +67,26 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 	notable = append(first, notable...)
 	headline = slices.DeleteFunc(slices.Clone(notable), func(f Fact) bool { return f.Value == bySearch })
 
-	// The labels are above already, and a code block cannot escape them.
-	experiment := r.Run.Experiment
-	experiment.Title, experiment.Notes, experiment.Tags, experiment.Story, experiment.Published = "", "", nil, spec.Story{}, nil
 	environment := Environment(r.Run.Environment)
-	return headline[:min(len(headline), mostInHeadline)], Section{ID: "method", Heading: "Settings and environment", Blocks: []Block{
+	return headline[:min(len(headline), mostInHeadline)], Section{ID: "method", Heading: "Conditions", Blocks: []Block{
 		SideBySide(filled([]Section{
 			{Heading: "Settings", Look: Card, Blocks: []Block{
-				notable,
+				append(notable, marks...),
 				Section{Heading: words.Count(len(rest)) + " more, at their defaults", Look: Shut, Depth: Full, Blocks: []Block{rest}},
-				Section{Heading: "To run it again", Look: Shut, Depth: Record, Blocks: []Block{
-					Paragraph{Text: "Save this as a file and give it to locklab run."}, Code{Language: "toml", Text: string(experiment.TOML())},
-				}},
 			}},
 			{Heading: "Environment", Look: Card, Blocks: blocksIf(len(environment) > 0, environment)},
 		})),
 	}}
+}
+
+// again is the experiment as a command, without the labels that stand above.
+func (r Report) again() Section {
+	experiment := r.Run.Experiment
+	experiment.Title, experiment.Notes, experiment.Tags, experiment.Story, experiment.Published = "", "", nil, spec.Story{}, nil
+	return Section{ID: "again", Heading: "Run it again", Depth: Record, Blocks: []Block{Section{Look: Card, Blocks: []Block{
+		Code{Language: "sh", Text: experiment.CommandLine()},
+		Paragraph{Quiet: true, Text: "It leaves out what is at its default. The TOML export has every setting."},
+	}}}}
 }
 
 // SettingRow is one setting in every run of a comparison.

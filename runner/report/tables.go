@@ -154,21 +154,44 @@ var places = map[judge.Place]Cell{
 	judge.PlaceTied:     {Text: "tied first", Tone: Good, Badge: true},
 	judge.PlaceSlower:   {Text: "behind", Tone: Faint, Badge: true},
 	judge.PlaceUnranked: {Text: "not ranked", Tone: Faint, Badge: true},
-	judge.PlaceUntested: {Text: "not tested", Tone: Warn, Badge: true},
-	judge.PlaceRuledOut: {Text: "ruled out", Tone: Bad, Badge: true},
-	judge.PlacePending:  {Text: "not measured", Tone: Faint, Badge: true},
 }
 
-// standings says why each result has its place, where several are ranked or ruled out.
+// standings says why each result that qualifies has its place, if it had rivals.
 func (r Report) standings(at race) Section {
 	t := Table{Name: "Standings", Layout: StandingsLayout, Columns: []Column{{Name: "Rank", Content: Figures}, {Name: "Strategy", Content: Words}, {Name: "Place", Content: Words}, {Name: "Why", Content: Prose}}}
-	for _, s := range at.Standings() {
+	for _, s := range at.Standings()[:len(at.Qualified)] {
 		t.Rows = append(t.Rows, Row{Cells: []Cell{
 			{Text: unlessZero(float64(s.Rank))}, r.strategyCell(s.Result, nil), places[s.Place], {Text: at.reason(s)},
 		}})
 	}
-	telling := len(t.Rows) > 1 && (at.Tiers != nil || len(at.RuledOut) > 0) && r.Run.Kind != spec.Gauntlet
-	return Section{ID: "recommendation", Heading: "Recommendation", Blocks: blocksIf(telling, t)}
+	telling := len(t.Rows) > 0 && len(at.Point.Results) > 1 && (at.Tiers != nil || len(at.RuledOut) > 0) && r.Run.Kind != spec.Gauntlet
+	return Section{ID: "recommendation", Heading: "Why", Blocks: blocksIf(telling, t)}
+}
+
+// ruledOut has a row for each strategy and reason, with the figures of the first point at which that applies.
+func (r Report) ruledOut(races []race) Section {
+	type ruling struct {
+		at     race
+		result int
+	}
+	var rulings []ruling
+	for _, at := range races {
+		for _, s := range at.Standings()[len(at.Qualified):][:len(at.RuledOut)] {
+			rulings = append(rulings, ruling{at, s.Result})
+		}
+	}
+	t := Table{Name: "Ruled out", Layout: StandingsLayout, Columns: []Column{{Name: "Strategy", Content: Words}, {Name: "Why", Content: Prose}}}
+	for _, g := range groupBy(rulings, func(o ruling) string { return r.Result(o.result).Strategy + " " + r.brief(o.result, 1) }) {
+		first, points := g.members[0], make([]race, len(g.members))
+		for n, o := range g.members {
+			points[n] = o.at
+		}
+		why := when(len(points) > 1, "at "+first.at.Point.Label+", it ") + first.at.whyRuledOut(first.result) + "."
+		t.Rows = append(t.Rows, Row{Cells: []Cell{
+			r.strategyCell(first.result, nil).with(Cell{Text: when(len(races) > 1, "at "+pointList(points))}), {Text: words.Capital(why)},
+		}})
+	}
+	return Section{ID: "ruled-out", Heading: t.Name, Blocks: blocksIf(len(t.Rows) > 0 && len(r.Run.Results) > 1 && r.Run.Kind != spec.Gauntlet, t)}
 }
 
 // remarks is what else happened, without being a finding.

@@ -194,12 +194,33 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 		"# 쿠폰 &lt;script&gt;alert(1)&lt;/script&gt; \\*sale\\* \\| \\#1\n",
 		"> \\# Not a heading\n> \\[link\\](http://example.com) and pool_size\n> 1\\. one\n> \\---\n",
 		"Tags: \\_draft\\_\n",
-		"| steady | held in 2 trials | 10 of 10 |",
-		"**Oversold.** 20 coupons issued from a stock of 10; the counter still reads 7. Requests 0 and 1 both read 10 and both wrote 9.",
-		"- Request 0 (instance 1; told sold, 1 order): read 10",
-		"- Workers: 5 / 50", "```toml\n",
+		"| steady (plain) | held in 2 trials | 10 of 10 |",
+		"20 coupons issued from a stock of 10; the counter still reads 7. Requests 0 and 1 both read 10 and both wrote 9.",
+		"- Workers: 5 / 50", "```sh\nlocklab run - <<'EOF'\n",
 	} {
 		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}
+
+func TestMarkdownIsADecisionRecord(t *testing.T) {
+	for experiment, want := range map[string]string{
+		"strategies = ['racy', 'steady']": "Decision, Why, Ruled out, What went wrong, Conditions, Run it again",
+		swept:                             "Decision, Point by point, Ruled out, What went wrong, Conditions, Run it again",
+	} {
+		run, _ := example(t, experiment)
+		got := written(t, func(w io.Writer) error { return markdown.Write(w, run) })
+		var headings []string
+		for line := range strings.Lines(got) {
+			if heading, is := strings.CutPrefix(line, "## "); is {
+				headings = append(headings, strings.TrimSpace(heading))
+			}
+		}
+		if strings.Join(headings, ", ") != want || !strings.Contains(got, "**Take “steady”") || !strings.Contains(got, "- Must survive: all") {
+			t.Errorf("want %s in:\n%s", want, got)
+		}
+		if want := "```sh\nlocklab run --strategies racy,steady"; !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
 		}
 	}

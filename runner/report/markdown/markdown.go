@@ -12,36 +12,28 @@ import (
 	"locklab/runner/words"
 )
 
-// Write writes the answer, the evidence, and what it takes to run it again.
+// Write writes the decision, why, what was ruled out, under which conditions, and how to run it again.
 func Write(w io.Writer, run *record.Run) error {
-	r, m := report.New(run), &markdown{}
-	whole := r.Whole()
-	m.heading(1, whole.Title)
-	m.paragraph(fmt.Sprintf("A locklab run of %s, id %s.", run.CreatedAt.UTC().Format("2 January 2006, 15:04 UTC"), run.ID))
-	m.paragraph(whole.Story)
-	m.quote(whole.Notes)
-	if len(whole.Tags) > 0 {
-		m.paragraph("Tags: " + strings.Join(whole.Tags, ", "))
+	d, m := report.New(run).Whole(), &markdown{}
+	m.heading(1, d.Title)
+	tags := ""
+	if len(d.Tags) > 0 {
+		tags = " Tags: " + strings.Join(d.Tags, ", ")
 	}
-	m.document("Conclusion", whole, 2)
-	for point := range r.InnerPoints() {
-		inner := r.Inner(point)
-		m.document("At "+inner.Point, inner, 3)
-	}
+	m.paragraph(fmt.Sprintf("A locklab run of %s, id %s.%s", run.CreatedAt.UTC().Format("2 January 2006, 15:04 UTC"), run.ID, tags))
+	m.paragraph(d.Story)
+	m.heading(2, "Decision")
+	m.quote(d.Notes)
+	fmt.Fprintf(m, "**%s**\n\n", escape(d.Advice.Answer))
+	m.paragraph(words.Sentences(append([]string{d.Advice.Rest}, d.Warnings...)...))
+	m.blocks(report.Within(report.Record, d.Lead), 3)
+	m.blocks(report.Within(report.Record, report.Blocks(d.Sections)), 2)
 	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))
 	return err
 }
 
 // markdown builds a file. Every method escapes what it is given.
 type markdown struct{ strings.Builder }
-
-func (m *markdown) document(heading string, d report.Document, level int) {
-	m.heading(2, heading)
-	m.paragraph(d.Advice.String())
-	m.paragraph(words.Sentences(d.Warnings...))
-	m.blocks(report.Within(report.Record, d.Lead), 3)
-	m.blocks(report.Within(report.Record, report.Blocks(d.Sections)), level)
-}
 
 func (m *markdown) blocks(blocks []report.Block, level int) {
 	for _, block := range blocks {
