@@ -42,7 +42,7 @@ func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
 			t.Errorf("declared %q as its harm: %s", harm, describe(r))
 		}
 		for _, note := range judge.Faults(run, i) {
-			if reaches := hazard != spec.RedisLoss || s.Layout.Redis; note.Tested() != reaches {
+			if reaches := hazard != spec.RedisLoss || s.Layout.Redis; (note.Affects && note.Missed == 0) != reaches {
 				t.Errorf("%s: %s", report.FaultText(note), describe(r))
 			}
 		}

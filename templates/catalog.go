@@ -1,6 +1,8 @@
 package templates
 
 import (
+	"slices"
+
 	"locklab/runner/record"
 	"locklab/runner/spec"
 )
@@ -9,6 +11,16 @@ import (
 type IncidentGallery struct {
 	Incidents []Incident
 	Gauntlet  Incident
+}
+
+// incidentOf finds the incident that races a pitfall.
+func (g IncidentGallery) incidentOf(strategy string) string {
+	for _, incident := range g.Incidents {
+		if slices.ContainsFunc(slices.Concat(incident.Broken, incident.Fixed), func(c IncidentCase) bool { return c.Listing.ID == strategy }) {
+			return incident.ID
+		}
+	}
+	return ""
 }
 
 // Incident is a preset that one click runs.
@@ -23,4 +35,5 @@ type Incident struct {
 type IncidentCase struct {
 	Listing   record.Listing
 	Overrides string
+	Risk      string // what a fix is still known to break under
 }

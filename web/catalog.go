@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/record"
+	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/words"
@@ -46,12 +47,16 @@ func listingsOf(ids []string) []record.Listing {
 }
 
 func (s *server) strategiesPage(c echo.Context) error {
+	gallery, err := incidentGallery()
+	if err != nil {
+		return err
+	}
 	groups, pitfalls := families()
 	page := templates.Page{
 		Title: "Strategies", Section: "/strategies", CSS: []string{"css/catalog.css", "css/source.css"},
 		Description: "Ways to sell stock under contention: how each works, what it promises, when to use it and how it breaks.",
 	}
-	return s.render(c, http.StatusOK, page, templates.Strategies(groups, pitfalls))
+	return s.render(c, http.StatusOK, page, templates.Strategies(groups, pitfalls, gallery))
 }
 
 func (s *server) incidentsPage(c echo.Context) error {
@@ -89,7 +94,11 @@ func racedAt(e spec.Experiment, side spec.Role) []templates.IncidentCase {
 	var cases []templates.IncidentCase
 	for _, c := range e.Cases() {
 		if e.RoleOf(c.PointName) == side {
-			cases = append(cases, templates.IncidentCase{Listing: listingsOf([]string{c.Strategy})[0], Overrides: c.Point.String()})
+			raced := templates.IncidentCase{Listing: listingsOf([]string{c.Strategy})[0], Overrides: c.Point.String()}
+			if side == spec.Fixed {
+				raced.Risk = report.FirstRisk(raced.Listing, c.Settings)
+			}
+			cases = append(cases, raced)
 		}
 	}
 	return cases

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -231,12 +232,18 @@ func TestTheCatalogPagesShowEverythingAndRunIt(t *testing.T) {
 	site, _ := newPuppetSite(t)
 	page := site.get("/strategies")
 	for _, l := range strategy.Listings() {
-		page.want(http.StatusOK, `id="`+l.ID+`"`, html.EscapeString(l.Promise), "/?strategies="+l.ID)
+		page.want(http.StatusOK, `id="`+l.ID+`"`, html.EscapeString(l.Promise))
+		link := regexp.MustCompile(`(?s)id="` + l.ID + `".*?href="(/\?[^"]+)">Try it`).FindStringSubmatch(page.Body)[1]
+		if run := site.startForm(formIn(site.get(link)).values); !slices.Contains(run.Raced(), l.ID) || l.Pitfall != (run.Kind == spec.Incident) {
+			t.Errorf("Try it on %s ran the %s %q", l.ID, run.Kind, run.Title)
+		} else {
+			site.post("/runs/"+run.ID+"/cancel", "")
+		}
 	}
 	if run := site.startForm(formIn(site.get("/?strategies=batch")).values); !slices.Equal(run.Strategies, []string{"batch"}) {
 		t.Errorf("Try it ran %v", run.Strategies)
 	}
-	page = site.get("/incidents")
+	page = site.get("/incidents").want(http.StatusOK, "” still oversells on more than one instance.")
 	for _, preset := range spec.Presets() {
 		if action := "/presets/" + preset.ID + "/run"; preset.Draft.Kind.AsksWhatBreaks() {
 			page.want(http.StatusOK, action)

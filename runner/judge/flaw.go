@@ -125,9 +125,6 @@ func faultCounts(r *record.Result, l record.Listing, s spec.Settings) []FaultCou
 	return counts
 }
 
-// Tested reports whether the fault met the strategy in every trial.
-func (f FaultCount) Tested() bool { return f.Affects && f.Missed == 0 }
-
 // Faults belong beside a result's verdict, which says nothing of a fault that never reached it.
 func Faults(r *record.Run, i int) []FaultCount {
 	return faultCounts(&r.Results[i], r.Listing(r.Results[i].Strategy), r.SettingsOf(i))

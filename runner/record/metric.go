@@ -117,7 +117,7 @@ func (m Metric) Median(e stats.Estimate) string {
 
 // Interval spells an estimate's 95% interval, "760–812", or nothing if it has none.
 func (m Metric) Interval(e stats.Estimate) string {
-	if !e.HasInterval() {
+	if !e.HasInterval() || e.Low == e.High {
 		return ""
 	}
 	return m.Format(e.Low) + "–" + m.Format(e.High)
@@ -125,7 +125,7 @@ func (m Metric) Interval(e stats.Estimate) string {
 
 // Text spells an estimate with its interval: "790 (760–812)".
 func (m Metric) Text(e stats.Estimate) string {
-	if !e.HasInterval() || e.Low == e.High {
+	if m.Interval(e) == "" {
 		return m.Median(e)
 	}
 	return m.Median(e) + " (" + m.Interval(e) + ")"

@@ -181,3 +181,9 @@ func (j judgement) risk(i int) string {
 	}
 	return ""
 }
+
+// FirstRisk is "oversells on more than one instance", or nothing for a strategy that is not known to break.
+func FirstRisk(l record.Listing, s spec.Settings) string {
+	risks := judge.Risks(l, s)
+	return risksText(risks[:min(1, len(risks))], 1)
+}
