@@ -37,6 +37,17 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 	})
 }
 
+func TestADamagedRunDoesNotStopAMigration(t *testing.T) {
+	dump, err := os.ReadFile("testdata/format1/store.sql")
+	check(t, err)
+	url := testbed.Database(t)
+	storetest.Exec(t, url, string(dump)+"UPDATE locklab.results SET body = 'x' WHERE run_id = (SELECT min(id) FROM locklab.runs)")
+	f := fixture{Store: storetest.Open(t, url), t: t, url: url}
+	if _, ids := f.list(store.Query{Strategy: "redis-pubsub", Verdict: "violated"}); len(ids) != 1 {
+		t.Errorf("found %v", ids)
+	}
+}
+
 func TestExportsOfEveryFormatImportWhole(t *testing.T) {
 	forEachFormat(t, func(t *testing.T, dir string) {
 		f := newFixture(t)
@@ -113,8 +124,12 @@ func (f fixture) assertHolds(file []byte) {
 	}
 
 	f.assertFinds(store.Query{Search: run.Title, Strategy: run.Raced()[0], Verdict: run.Results[0].Verdict}, run)
-	if page, _ := f.list(store.Query{Search: run.ID}); page.Runs[0].Verdict != run.Verdict() {
-		t.Errorf("%s is listed as %q", run.Title, page.Runs[0].Verdict)
+	for _, tag := range run.Tags {
+		f.assertFinds(store.Query{Tag: strings.ToUpper(tag)}, run)
+	}
+	page, _ := f.list(store.Query{Search: run.ID})
+	if listed := page.Runs[0]; listed.Verdict != run.Verdict() || len(listed.StrategiesByVerdict[listed.Verdict]) == 0 {
+		t.Errorf("%s is listed as %+v", run.Title, listed.Digest)
 	}
 	if series, err := f.Series(t.Context(), run.Fingerprint(), 1); err != nil || len(series) != 1 {
 		t.Errorf("%s has dropped out of its experiment's trend: %v", run.Title, err)

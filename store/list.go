@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"locklab/runner/audit"
 	"locklab/runner/record"
@@ -20,8 +21,8 @@ const (
 	MaxPerPage     = 1000
 )
 
-// A shorter word would match the start of some random id by chance.
-const shortestIDPrefix = 6
+// shortestIDPrefix is how much of an id it takes to find a run. Less would match by chance.
+const shortestIDPrefix = 4
 
 // Sort is an order of runs.
 type Sort string
@@ -48,12 +49,14 @@ var orders = map[Sort]string{
 // Query selects a page of runs. A zero field matches every run.
 type Query struct {
 	// Search holds words that must all occur, in any case, in the title, notes,
-	// tags or strategies, or begin the id.
-	Search   string
+	// tags or strategies. A word may also begin the id or, as a link does, hold it.
+	Search string
+	Names  map[string]string // of the strategies, by id; Search looks in these too
+
 	Strategy string
-	Verdict  audit.Verdict // of any of the run's results
+	Verdict  audit.Verdict // of any of Strategy's results, or else of any of the run's
 	Status   record.Status
-	Tag      string
+	Tag      string    // in any case
 	From, To time.Time // created at or after From, and before To
 
 	Sort    Sort
@@ -124,16 +127,30 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 	return page, nil
 }
 
+// Filtered reports whether the query can leave any run out.
+func (q Query) Filtered() bool {
+	return q.Search+q.Strategy+string(q.Verdict)+string(q.Status)+q.Tag != "" || !q.From.IsZero() || !q.To.IsZero()
+}
+
 func (q Query) filter(runs *bun.SelectQuery) *bun.SelectQuery {
 	// Unlike LIKE, strpos gives no character a meaning.
 	for word := range strings.FieldsSeq(fold(q.Search)) {
-		runs.Where("strpos(words, ?0) > 0 OR ?1 AND starts_with(id, ?0)", word, len(word) >= shortestIDPrefix)
+		named := []string{}
+		for id, name := range q.Names {
+			if strings.Contains(fold(name), word) {
+				named = append(named, id)
+			}
+		}
+		runs.Where("strpos(words, ?0) > 0 OR ?1 AND (starts_with(id, ?0) OR strpos(?0, id) > 0) OR strategies && ?2",
+			word, len(word) >= shortestIDPrefix, pgdialect.Array(named))
+	}
+	if q.Verdict != "" {
+		runs.Where("? = ANY (verdicts)", verdictKey(q.Strategy, q.Verdict))
 	}
 	for condition, value := range map[string]string{
-		"? = ANY (strategies)": q.Strategy,
-		"? = ANY (verdicts)":   string(q.Verdict),
-		"? = ANY (tags)":       q.Tag,
-		"? = status":           string(q.Status),
+		"? = ANY (strategies)":  q.Strategy,
+		"? = ANY (folded_tags)": fold(q.Tag),
+		"? = status":            string(q.Status),
 	} {
 		if value != "" {
 			runs.Where(condition, asText(value))
@@ -166,9 +183,12 @@ func (row *documentsRow) entry() (Entry, error) {
 	return entry, err
 }
 
-// Tags lists the tags in use, in order.
+// Tags lists the tags in use, in order. Each is spelt as in the first run that has it.
 func (s *Store) Tags(ctx context.Context) ([]string, error) {
 	var tags []string
-	err := s.db.NewRaw("SELECT tag FROM (SELECT DISTINCT unnest(tags) AS tag FROM locklab.runs) t ORDER BY lower(tag), tag").Scan(ctx, &tags)
+	err := s.db.NewRaw(`SELECT DISTINCT ON (folded) tag FROM (
+			SELECT folded, tag, min(created_at) AS first FROM locklab.runs, unnest(tags, folded_tags) t (tag, folded)
+			WHERE folded IS NOT NULL GROUP BY folded, tag
+		) spellings ORDER BY folded, first`).Scan(ctx, &tags)
 	return tags, err
 }

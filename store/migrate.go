@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/uptrace/bun"
@@ -40,9 +41,45 @@ func (s *Store) migrate(ctx context.Context) error {
 				return fmt.Errorf("migrate to version %d: %w", i+1, err)
 			}
 		}
+		if err := reindex(ctx, tx); err != nil {
+			return fmt.Errorf("migrate to version %d: %w", s.version, err)
+		}
 		_, err = tx.ExecContext(ctx, "UPDATE locklab.version SET version = ?", s.version)
 		return err
 	})
+}
+
+// reindex derives each run's columns and digest afresh, which a script cannot: SQL does not read zstd.
+func reindex(ctx context.Context, tx bun.Tx) error {
+	// Decoding a large run may take longer than a transaction may otherwise be idle.
+	if _, err := tx.ExecContext(ctx, "SET LOCAL idle_in_transaction_session_timeout = '1min'"); err != nil {
+		return err
+	}
+	var ids []string
+	if err := tx.NewSelect().Model((*runRow)(nil)).Column("id").Scan(ctx, &ids); err != nil {
+		return err
+	}
+	for _, id := range ids {
+		runs, err := load(ctx, tx, []string{id})
+		if errors.Is(err, errDamaged) {
+			continue // it must not keep the others from opening
+		}
+		if err != nil {
+			return err
+		}
+		digest := digestOf(runs[id])
+		packed, err := pack(digest)
+		if err == nil {
+			err = update(ctx, tx, &documentsRow{RunID: id, Digest: packed}, "digest")
+		}
+		if err == nil {
+			err = update(ctx, tx, newRunRow(runs[id], digest))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // storedVersion is 0 for a database that holds no store yet.

@@ -30,7 +30,7 @@ func (s *Store) IDsStartingWith(ctx context.Context, prefix string) (ids []strin
 
 // GetMany returns runs in the order of their ids, or ErrNotFound if one is missing.
 func (s *Store) GetMany(ctx context.Context, ids []string) ([]*record.Run, error) {
-	loaded, err := s.load(ctx, ids)
+	loaded, err := load(ctx, s.db, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *Store) Series(ctx context.Context, fingerprint string, limit int) ([]*r
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := s.load(ctx, ids)
+	loaded, err := load(ctx, s.db, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (s *Store) Series(ctx context.Context, fingerprint string, limit int) ([]*r
 }
 
 // load reads in one statement, and so from one snapshot, those of the runs that exist.
-func (s *Store) load(ctx context.Context, ids []string) (map[string]*record.Run, error) {
+func load(ctx context.Context, db bun.IDB, ids []string) (map[string]*record.Run, error) {
 	var rows []struct {
 		RunID    string
 		Result   int // in a head's row, how many results the run has
@@ -74,7 +74,7 @@ func (s *Store) load(ctx context.Context, ids []string) (map[string]*record.Run,
 		Listings document[[]record.Listing]
 		Body     document[record.Result]
 	}
-	err := s.db.NewRaw(`
+	err := db.NewRaw(`
 		SELECT run_id, (SELECT count(*) FROM locklab.results WHERE run_id = d.run_id) AS result, head, listings, NULL AS body
 		FROM locklab.documents d WHERE run_id = ANY (?0)
 		UNION ALL

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +24,9 @@ type runRow struct {
 	Title       string
 	Words       string
 	Tags        []string `bun:",array"`
+	FoldedTags  []string `bun:",array"`
 	Strategies  []string `bun:",array"`
-	Verdicts    []string `bun:",array"`
+	Verdicts    []string `bun:",array"` // each on its own, and with each strategy that has it
 	SalesPerS   float64  `bun:"sales_per_s"`
 }
 
@@ -61,7 +61,7 @@ type recordsRow struct {
 func newRunRow(run *record.Run, digest Digest) *runRow {
 	strategies := run.Raced()
 	words := slices.Concat([]string{run.Title, run.Notes}, run.Tags, strategies)
-	return &runRow{
+	row := &runRow{
 		ID:          run.ID,
 		Status:      run.Status,
 		CreatedAt:   run.CreatedAt,
@@ -70,9 +70,25 @@ func newRunRow(run *record.Run, digest Digest) *runRow {
 		Words:       fold(strings.Join(words, "\n")),
 		Tags:        asTexts(run.Tags),
 		Strategies:  asTexts(strategies),
-		Verdicts:    asTexts(slices.Sorted(maps.Keys(digest.Verdicts))),
+		FoldedTags:  []string{},
+		Verdicts:    []string{},
 		SalesPerS:   digest.SalesPerS,
 	}
+	for _, tag := range run.Tags {
+		row.FoldedTags = append(row.FoldedTags, fold(tag))
+	}
+	for verdict, strategies := range digest.StrategiesByVerdict {
+		row.Verdicts = append(row.Verdicts, verdictKey("", verdict))
+		for _, strategy := range strategies {
+			row.Verdicts = append(row.Verdicts, verdictKey(strategy, verdict))
+		}
+	}
+	return row
+}
+
+// verdictKey is an element of the column verdicts. No strategy stands for any.
+func verdictKey(strategy string, verdict audit.Verdict) string {
+	return asText(strings.TrimSpace(strategy + " " + string(verdict)))
 }
 
 func packHead(run *record.Run) (document[record.Run], error) {
@@ -87,6 +103,9 @@ type Digest struct {
 	Verdicts map[audit.Verdict]int `json:"verdicts"`          // how many results have each
 	Results  int                   `json:"results"`           // measured or not
 
+	// StrategiesByVerdict has a strategy under each verdict that it got at some point.
+	StrategiesByVerdict map[audit.Verdict][]string `json:"strategies_by_verdict"`
+
 	// SalesPerS is the highest median of sales a second until durable among the
 	// results that held, and Fastest its strategy, which may lead by mere noise.
 	SalesPerS float64 `json:"sales_per_s"`
@@ -94,13 +113,16 @@ type Digest struct {
 }
 
 func digestOf(run *record.Run) Digest {
-	digest := Digest{Verdicts: map[audit.Verdict]int{}, Results: len(run.Results)}
+	digest := Digest{Verdicts: map[audit.Verdict]int{}, StrategiesByVerdict: map[audit.Verdict][]string{}, Results: len(run.Results)}
 	for i := range run.Results {
 		result := &run.Results[i]
 		if !result.Measured() {
 			continue
 		}
 		digest.Verdicts[result.Verdict]++
+		if strategies := digest.StrategiesByVerdict[result.Verdict]; !slices.Contains(strategies, result.Strategy) {
+			digest.StrategiesByVerdict[result.Verdict] = append(strategies, result.Strategy)
+		}
 		if result.Verdict.WorseThan(digest.Verdict) {
 			digest.Verdict = result.Verdict
 		}

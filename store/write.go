@@ -160,9 +160,10 @@ func updateHead(ctx context.Context, tx bun.Tx, id string, change func(*record.R
 	if err := update(ctx, tx, &documentsRow{RunID: id, Head: head}, "head"); err != nil {
 		return err
 	}
-	return update(ctx, tx, newRunRow(run, Digest{}), "status", "title", "words", "tags")
+	return update(ctx, tx, newRunRow(run, Digest{}), "status", "title", "words", "tags", "folded_tags")
 }
 
+// update writes the named columns of a row, or all of them.
 func update[Row any](ctx context.Context, tx bun.Tx, row *Row, columns ...string) error {
 	_, err := tx.NewUpdate().Model(row).Column(columns...).WherePK().Exec(ctx)
 	return err
