@@ -11,8 +11,8 @@ run: ## Build and start the dashboard; ARGS="--listen 127.0.0.1:9000" adds flags
 	go build -o locklab .
 	exec ./locklab serve $(ARGS)
 
-test: ## Test on real servers and a real browser; TESTFLAGS=-race adds flags
-	@.ci/install postgres redis chromium ps
+test: ## Test on real servers and real browsers; TESTFLAGS=-race adds flags
+	@.ci/install postgres redis chromium firefox nginx ps
 	go test -p 2 $(TESTFLAGS) ./...
 
 bench: ## Measure the strategies against pgbench and redis-benchmark, then pages and commands

@@ -17,6 +17,8 @@ type HistoryView struct {
 	Rows          []HistoryRow
 	Pager         Pager
 	MostCompared  int
+
+	AfterEdit, AfterDelete string // this list with its filters; empty if it has none
 }
 
 // HistoryFilters are the controls above the list.
@@ -43,8 +45,9 @@ type HistoryRow struct {
 
 // VerdictCount is how many of a run's results have a verdict.
 type VerdictCount struct {
-	Verdict audit.Verdict
-	Results int
+	Verdict    audit.Verdict
+	Results    int
+	Strategies string // the first few, unless they held
 }
 
 // Pager leads through a list. A link is empty where there is no such page.

@@ -18,6 +18,7 @@ type Page struct {
 	Section     string   // the address of the navigation entry to mark, such as "/runs"
 	CSS, JS     []string // files of package static, beyond those of every page
 	Offline     bool     // one file that stands alone: assets inline, no navigation
+	Form        bool     // people type into it, and it lists no runs
 
 	// The server fills in the rest.
 	Address string // path and query

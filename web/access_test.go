@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 // A new route fails this test until it takes the token or is listed here.
@@ -19,7 +18,7 @@ var openToGuests = []string{
 }
 
 func TestEveryOtherRouteTakesTheToken(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	run := site.seed(`{"title": "Ours", "strategies": ["atomic"]}`)
 	for _, route := range new(server).routes().Routes() {
 		if slices.Contains(openToGuests, route.Method+" "+route.Path) {
@@ -37,7 +36,7 @@ func TestEveryOtherRouteTakesTheToken(t *testing.T) {
 }
 
 func TestALinkShowsItsRunAndNothingElse(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	const experiment = `{"title": %q, "tags": [%q], "strategies": ["atomic"]}`
 	secret := site.seed(fmt.Sprintf(experiment, "Secret plan", "secret-tag"))
 	shared, other := site.seed(fmt.Sprintf(experiment, "Shared", "open")), site.seed(fmt.Sprintf(experiment, "Shared too", "open"))
@@ -66,7 +65,7 @@ func TestServeRefusesABlankToken(t *testing.T) {
 }
 
 func TestATokenInTheAddressIsTakenOutOfIt(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	guest := site.asGuest()
 	for address, want := range map[string]struct {
 		next     string
@@ -89,19 +88,8 @@ func TestATokenInTheAddressIsTakenOutOfIt(t *testing.T) {
 	guest.post("/runs/import?token="+teamToken, "").want(http.StatusUnauthorized).lacks(teamToken)
 }
 
-func TestLocklabsOnOneMachineHaveCookiesOfTheirOwn(t *testing.T) {
-	site, _ := newPuppetSite(t)
-	name := func(host string) string {
-		name, _, _ := strings.Cut(site.with("Host", host).get("/?token="+teamToken).Header.Get("Set-Cookie"), "=")
-		return name
-	}
-	if first := name("127.0.0.1:8080"); first == name("127.0.0.1:9000") {
-		t.Errorf("both set %q", first)
-	}
-}
-
 func TestOtherSitesCannotWrite(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	for _, foreign := range [][2]string{
 		{"Origin", "https://elsewhere.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
 		{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
@@ -115,7 +103,7 @@ func TestOtherSitesCannotWrite(t *testing.T) {
 }
 
 func TestSigningInBehindAProxy(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	guest := site.asGuest().with("Host", "lab.example").with("X-Forwarded-Proto", "https")
 	guest.get("/runs?q=x").want(http.StatusUnauthorized, `name="next" value="/runs?q=x"`)
 	guest.postForm("/sign-in", url.Values{"token": {"a near miss"}}).want(http.StatusUnauthorized, "not this locklab").lacks("a near miss")
@@ -132,30 +120,16 @@ func TestSigningInBehindAProxy(t *testing.T) {
 	guest.with("Authorization", "Bearer "+cookie.Value).get("/api/runs").want(http.StatusUnauthorized)
 }
 
-func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
-	s, now := &server{Config: Config{Token: teamToken}}, time.Now()
-	session := s.session(now.Unix() + 60)
-	if !s.isSession(session, now) {
-		t.Error("a fresh session is refused")
-	}
-	if s.isSession(session, now.Add(time.Hour)) || s.isSession("9"+session, now) {
-		t.Error("an expired or prolonged session is accepted")
-	}
-	if s.Token = "another"; s.isSession(session, now) {
-		t.Error("a session outlives its token")
-	}
-}
-
 func TestSigningInNeverLeadsOffTheSite(t *testing.T) {
 	for _, next := range []string{"", "https://elsewhere.example", "//elsewhere.example", `/\elsewhere.example`, "/\t/elsewhere.example", "javascript:alert(1)"} {
-		if got := localAddress(next); got != "/" {
+		if got := localAddress(next, "/"); got != "/" {
 			t.Errorf("%q leads to %q", next, got)
 		}
 	}
 }
 
 func TestEveryAnswerCarriesTheSecurityHeaders(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	for _, path := range []string{"/", "/nowhere", "/api/runs", "/static/favicon.svg"} {
 		header := site.get(path).Header
 		policy := header.Get("Content-Security-Policy")
@@ -166,7 +140,7 @@ func TestEveryAnswerCarriesTheSecurityHeaders(t *testing.T) {
 }
 
 func TestALostStoreIsReportedWithoutItsAddress(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	site.asGuest().send(http.MethodHead, "/healthz", "").want(http.StatusOK)
 	if err := site.Store.Close(); err != nil {
 		t.Fatal(err)

@@ -36,6 +36,7 @@ type receipt struct {
 	ID     string        `json:"id"`
 	URL    string        `json:"url"` // of its page, from the root
 	Status record.Status `json:"status,omitempty"`
+	*service.Imported
 }
 
 func acknowledge(c echo.Context, status int, r receipt) error {
@@ -49,7 +50,7 @@ func (s *server) apiStart(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	draft, err := spec.ParseJSON(body)
+	draft, err := service.ParseJSONDraft(body)
 	if err != nil {
 		return err
 	}
@@ -126,29 +127,38 @@ func (s *server) apiEdit(c echo.Context) error {
 }
 
 func readEdit(body io.Reader) (edit service.Edit, problems spec.Problems) {
-	var changes map[string]json.RawMessage
+	var changes, was map[string]json.RawMessage
 	if json.NewDecoder(body).Decode(&changes) != nil {
 		return edit, spec.Problems{{Key: "body", Reason: `must be a JSON object, such as {"title": "Friday's sale"}`}}
 	}
-	for _, key := range slices.Sorted(maps.Keys(changes)) {
+	if changes["was"] != nil && json.Unmarshal(changes["was"], &was) != nil {
+		problems = spec.Problems{{Key: "was", Reason: `must be a JSON object, such as {"title": "The title as you read it"}`}}
+	}
+	delete(changes, "was")
+	edit.Labels, edit.Was = readLabels(changes, "", &problems), readLabels(was, "was.", &problems)
+	return edit, problems
+}
+
+func readLabels(given map[string]json.RawMessage, prefix string, problems *spec.Problems) (labels service.Labels) {
+	for _, key := range slices.Sorted(maps.Keys(given)) {
 		var refused bool
 		reason := "must be text"
 		switch key {
 		case "title":
-			refused = json.Unmarshal(changes[key], &edit.Title) != nil
+			refused = json.Unmarshal(given[key], &labels.Title) != nil
 		case "notes":
-			refused = json.Unmarshal(changes[key], &edit.Notes) != nil
+			refused = json.Unmarshal(given[key], &labels.Notes) != nil
 		case "tags":
-			edit.Tags = new([]string) // so that null removes them
-			refused, reason = json.Unmarshal(changes[key], edit.Tags) != nil, `must be a list, such as ["staging"]`
+			labels.Tags = new([]string) // so that null removes them
+			refused, reason = json.Unmarshal(given[key], labels.Tags) != nil, `must be a list, such as ["staging"]`
 		default:
 			refused, reason = true, "cannot be changed; title, notes and tags can"
 		}
 		if refused {
-			problems = append(problems, spec.Problem{Key: key, Reason: reason})
+			*problems = append(*problems, spec.Problem{Key: prefix + key, Reason: reason})
 		}
 	}
-	return edit, problems
+	return labels
 }
 
 func (s *server) apiDelete(c echo.Context) error {
@@ -156,17 +166,6 @@ func (s *server) apiDelete(c echo.Context) error {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
-}
-
-func (s *server) apiImport(c echo.Context) error {
-	id, created, err := s.importRun(c, c.Request().Body)
-	if err != nil {
-		return err
-	}
-	if created {
-		return acknowledge(c, http.StatusCreated, receipt{ID: id})
-	}
-	return acknowledge(c, http.StatusOK, receipt{ID: id})
 }
 
 func apiPresets(c echo.Context) error {

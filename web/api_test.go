@@ -45,7 +45,7 @@ func TestARunThroughTheAPI(t *testing.T) {
 }
 
 func TestTheAPINamesEachBadKey(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	for body, want := range map[string][]string{
 		`{"stock": -1, "lease": 5, "wokers": 3, "strategies": ["atomc"]}`: {"lease", "stock", "strategies", "wokers"},
 		`{"preset": "coupon-rash"}`:                                       {"preset"},
@@ -62,7 +62,7 @@ func TestTheAPINamesEachBadKey(t *testing.T) {
 }
 
 func TestKeysWinOverAPreset(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	if run := site.stored(site.start(`{"preset": "lost-update", "requests": 11}`)); run.Settings.Stock != 25 || run.Settings.Requests != 11 {
 		t.Errorf("ran with %v", run.Settings.Changed())
 	}
@@ -75,7 +75,7 @@ func TestKeysWinOverAPreset(t *testing.T) {
 }
 
 func TestSimultaneousSubmissionsAreQueuedUpToTheLimit(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	statuses := make([]int, queue.Limit+5)
 	var all sync.WaitGroup
 	for i := range statuses {
@@ -90,7 +90,7 @@ func TestSimultaneousSubmissionsAreQueuedUpToTheLimit(t *testing.T) {
 }
 
 func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	id := site.seed(`{"title": "Old", "notes": "Kept", "tags": ["a", "b"], "strategies": ["atomic"]}`).ID
 	patch := func(body string) reply { return site.send(http.MethodPatch, "/api/runs/"+id, body) }
 	patch(`{"title": " New ", "tags": ["c"]}`).want(http.StatusOK, "New")
@@ -104,8 +104,8 @@ func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 }
 
 func TestImportStoresAWholeRunOnceOrNothing(t *testing.T) {
-	here, _ := newPuppetSite(t)
-	there, _ := newPuppetSite(t)
+	here, _ := newSteppedSite(t)
+	there, _ := newSteppedSite(t)
 	run := there.seed(`{"title": "From afar", "strategies": ["none", "atomic"]}`)
 	var exported bytes.Buffer
 	if err := export.WriteJSON(&exported, run, func(i int) ([]byte, error) { return there.Store.Records(t.Context(), run.ID, i) }); err != nil {

@@ -17,7 +17,7 @@ import (
 func BenchmarkRequests(b *testing.B) {
 	for _, size := range []int{10, 10_000} {
 		b.Run(fmt.Sprintf("%d runs", size), func(b *testing.B) {
-			site := newSiteWith(b, &puppet{})
+			site := newSiteWith(b, &steppedLab{})
 			ids := storetest.Fill(b, site.StoreURL, size)
 			for _, call := range slices.Concat(reads(site, ids), writes(site, ids[0])) {
 				b.Run(call.name, call.measure)

@@ -37,11 +37,20 @@ func TestInTheBrowser(t *testing.T) {
 		{"TheLivePageFollowsTheRunAndBecomesItsResult", testTheLivePageFollowsTheRunAndBecomesItsResult},
 		{"ABadForm", testABadForm},
 		{"SigningInAndOut", testSigningInAndOut},
+		{"AFormOutlivesItsSession", testAFormOutlivesItsSession},
+		{"BehindNginxWithTLS", testBehindNginxWithTLS},
+		{"TwoPeopleEditOneRun", testTwoPeopleEditOneRun},
+		{"DeletingFromAFilteredHistory", testDeletingFromAFilteredHistory},
+		{"ADoubleClickSendsAFormOnce", testADoubleClickSendsAFormOnce},
+		{"RunWorksAfterAStoppedPageLoad", testRunWorksAfterAStoppedPageLoad},
+		{"AnExportOnTheFormPointsToImport", testAnExportOnTheFormPointsToImport},
+		{"LargeTextFitsAPhone", testLargeTextFitsAPhone},
 		{"ThePrintedAddressSignsInFromAnotherSite", testThePrintedAddressSignsInFromAnotherSite},
 		{"TheAccessibilityCheckCanFail", testTheAccessibilityCheckCanFail},
 		{"EveryPageIsUsable", testEveryPageIsUsable},
 		{"ARealRunWithFaultsAndBystanders", testARealRunWithFaultsAndBystanders},
 		{"ASweep", testASweep},
+		{"ATrendIsInTheReadersTimeZone", testATrendIsInTheReadersTimeZone},
 		{"TheWinnerMapAndTheGauntlet", testTheWinnerMapAndTheGauntlet},
 		{"AComparison", testAComparison},
 		{"AnExportedPageWorksOfflineAndKeepsTextAsText", testAnExportedPageWorksOfflineAndKeepsTextAsText},
@@ -156,6 +165,11 @@ func (b *browser) waitFor(selector string) {
 func (b *browser) text(selector string) string {
 	b.t.Helper()
 	return evaluate[string](b, query(selector)+".innerText")
+}
+
+func (b *browser) value(selector string) string {
+	b.t.Helper()
+	return evaluate[string](b, query(selector)+".value")
 }
 
 func (b *browser) click(selector string) {

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
 	"locklab/runner/record"
 	"locklab/runner/report"
 )
@@ -71,7 +74,7 @@ func testARealRunWithFaultsAndBystanders(t *testing.T, b *browser) {
 	// With work between read and write, "none" is sure to lose updates.
 	run := site.run(`{"strategies": ["none", "redis-stream"], "stock": 10, "requests": 40, "workers": 8, "work": "20ms",
 		"stall_share": 1, "stall": "5ms", "bystander_rate": 500, "repeats": 1, "warmup": false}`)
-	b.open(site.entrance("/runs/" + run.ID))
+	b.open(site.signInURL("/runs/" + run.ID))
 	if shown := strings.Join(strings.Fields(b.text(".conclusion")), " "); !strings.HasPrefix(shown, report.Conclusion(run)) {
 		t.Errorf("the page concludes %q, the report %q", shown, report.Conclusion(run))
 	}
@@ -92,7 +95,7 @@ func testASweep(t *testing.T, b *browser) {
 	site := newSite(t)
 	run := site.seed(smallSweep)
 	site.seed(smallSweep, daysAgo(1))
-	b.open(site.entrance("/runs/" + run.ID))
+	b.open(site.signInURL("/runs/" + run.ID))
 	b.wantCharts("Sales/s by workers", "Service p99 by workers", "Response p99 by workers", "Retries per sale by workers")
 
 	b.point("mousemove", "main", "[1, 1000]")
@@ -107,19 +110,19 @@ func testASweep(t *testing.T, b *browser) {
 	b.click(`#latency label:has([value="response"])`)
 	b.wantCharts("Response time by outcome", "Response time by percentile")
 
-	b.open(site.entrance("/runs/" + run.ID + "/trend"))
+	b.open(site.signInURL("/runs/" + run.ID + "/trend"))
 	b.wantCharts("Sales/s over time")
 	b.checkUsable()
 }
 
 func testTheWinnerMapAndTheGauntlet(t *testing.T, b *browser) {
 	site := newSite(t)
-	b.open(site.entrance("/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID))
+	b.open(site.signInURL("/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID))
 	b.wantCharts("The winner by workers and work")
 	b.point("click", "main", "[1, 0]")
 	b.until(query("h1") + `.textContent.includes("workers = 50, work = 0")`)
 
-	b.open(site.entrance("/runs/" + site.seed(smallGauntlet).ID))
+	b.open(site.signInURL("/runs/" + site.seed(smallGauntlet).ID))
 	b.checkUsable()
 	b.follow(".matrix td a")
 	if evidence := b.text(":target"); !strings.Contains(evidence, "200 coupons issued") {
@@ -130,7 +133,7 @@ func testTheWinnerMapAndTheGauntlet(t *testing.T, b *browser) {
 func testAComparison(t *testing.T, b *browser) {
 	site := newSite(t)
 	query := "?runs=" + site.seed(`{"strategies": ["atomic"]}`).ID + "," + site.seed(`{"strategies": ["atomic"], "workers": 5}`).ID
-	b.open(site.entrance("/compare" + query))
+	b.open(site.signInURL("/compare" + query))
 	b.wantCharts("Service time", "Retries per request")
 	b.follow(".rebase")
 	if conclusion := b.text(".conclusion"); !strings.HasPrefix(conclusion, "Against run B") {
@@ -172,5 +175,19 @@ func testAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T, b *browser) 
 	b.wantCharts("Sales/s by workers", "Stock over time")
 	if n := evaluate[int](b, `performance.getEntriesByType("resource").length`); n > 0 {
 		t.Errorf("the file loaded %d others", n)
+	}
+}
+
+func testATrendIsInTheReadersTimeZone(t *testing.T, b *browser) {
+	site, _ := newSteppedSite(t)
+	site.seed(smallRace, createdAt("2026-03-01 10:00:00"))
+	run := site.seed(smallRace, createdAt("2026-03-02 23:30:00"))
+	_, err := chromedp.Call(b.ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Seoul"})
+	check(t, err)
+	b.open(site.signInURL("/runs/" + run.ID + "/trend"))
+	b.wantCharts("Sales/s over time")
+	drawn := evaluate[[]string](b, `echarts.getInstanceByDom(`+query(".chart-plot")+`).getZr().storage.getDisplayList(true).map((shape) => shape.style.text ?? "")`)
+	if inTable := evaluate[string](b, query("tbody time")+".textContent"); !strings.Contains(inTable, "8:30") || !slices.Contains(drawn, inTable) {
+		t.Errorf("the table says %q, and the chart %q", inTable, drawn)
 	}
 }

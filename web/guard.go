@@ -40,10 +40,15 @@ func sameOriginWrites(next echo.HandlerFunc) echo.HandlerFunc {
 
 const maxBody = 1 << 20
 
+func isUpload(r *http.Request) bool {
+	return strings.HasPrefix(r.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm)
+}
+
+// limitBody lets any upload be as large as an export. Only an import keeps all of one.
 func limitBody(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r, limit := c.Request(), int64(maxBody)
-		if strings.HasSuffix(c.Path(), "/import") {
+		if strings.HasSuffix(c.Path(), "/import") || isUpload(r) && !forAPI(c) {
 			limit += export.MaxImportBytes // the rest is room for a form around the file
 		}
 		if r.ContentLength > limit {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -38,14 +37,20 @@ func (s *server) showHistory(c echo.Context, status int, importProblem string) e
 	}
 	view := templates.HistoryView{
 		Filters:       historyFilters(query, params, tags),
-		Filtered:      found.Total > 0 || query != store.Query{Sort: query.Sort, Page: query.Page, PerPage: query.PerPage},
+		Filtered:      query.Filtered() || query.Page > 1,
 		Problems:      problems,
 		ImportProblem: importProblem,
 		Pager:         pager(found, params),
 		MostCompared:  report.MaxCompared,
 	}
+	if len(params) > 0 {
+		view.AfterEdit = "/runs?" + params.Encode()
+	}
+	if view.AfterDelete = view.AfterEdit; len(found.Runs) == 1 && found.Page > 1 {
+		view.AfterDelete = view.Pager.Previous // this page will be empty
+	}
 	for _, entry := range found.Runs {
-		view.Rows = append(view.Rows, historyRow(entry))
+		view.Rows = append(view.Rows, historyRow(entry, query.Strategy))
 	}
 	page := templates.Page{Title: "History", Section: "/runs", CSS: []string{"css/history.css"}, JS: []string{"js/history.js"}}
 	return s.render(c, status, page, templates.History(view))
@@ -68,7 +73,7 @@ func historyFilters(query store.Query, params url.Values, tags []string) templat
 		sort.Options = append(sort.Options, templates.Option{Value: string(order), Label: sortLabels[order]})
 	}
 	return templates.HistoryFilters{
-		Search: templates.Control{Name: "q", Label: "Search", Value: query.Search, Placeholder: "Title, notes, tag or id"},
+		Search: templates.Control{Name: "q", Label: "Search", Value: query.Search, Placeholder: "Words, an id or a link"},
 		Menus: []templates.Control{
 			strategies,
 			filterMenu("verdict", query.Verdict, audit.Verdicts),
@@ -83,19 +88,34 @@ func historyFilters(query store.Query, params url.Values, tags []string) templat
 func filterMenu[T ~string](name string, value T, choices []T) templates.Control {
 	menu := templates.Control{Name: name, Label: words.Capital(name), Value: string(value), Options: []templates.Option{{Label: "Any"}}}
 	for _, choice := range choices {
+		if strings.EqualFold(string(choice), string(value)) {
+			menu.Value = string(choice)
+		}
 		menu.Options = append(menu.Options, templates.Option{Value: string(choice), Label: string(choice)})
 	}
 	return menu
 }
 
-func historyRow(entry store.Entry) templates.HistoryRow {
+// someStrategies names the first few, starting with the one that the list is filtered by.
+func someStrategies(ids []string, wanted string) string {
+	if at := slices.Index(ids, wanted); at > 0 {
+		ids = slices.Concat(ids[at:at+1], ids[:at], ids[at+1:])
+	}
+	return words.Some(ids, 3)
+}
+
+func historyRow(entry store.Entry, wanted string) templates.HistoryRow {
 	row := templates.HistoryRow{
 		ID: entry.ID, Title: entry.Title, Tags: entry.Tags, Status: entry.Status, Error: entry.Error, Created: entry.CreatedAt,
-		Listings: listingsOf(entry.Strategies), Names: words.Some(entry.Strategies, 3), Settings: changedSettings(entry),
+		Listings: listingsOf(entry.Strategies), Names: someStrategies(entry.Strategies, wanted), Settings: changedSettings(entry),
 	}
 	for _, verdict := range audit.Verdicts {
 		if n := entry.Verdicts[verdict]; n > 0 {
-			row.Verdicts = append(row.Verdicts, templates.VerdictCount{Verdict: verdict, Results: n})
+			count := templates.VerdictCount{Verdict: verdict, Results: n}
+			if verdict != audit.Held {
+				count.Strategies = someStrategies(entry.StrategiesByVerdict[verdict], wanted)
+			}
+			row.Verdicts = append(row.Verdicts, count)
 		}
 	}
 	row.Comparable = entry.Status.Ended() && row.Verdicts != nil
@@ -134,33 +154,4 @@ func pager(found store.Page, params url.Values) templates.Pager {
 		pager.Position += fmt.Sprintf(", page %s of %s", words.Count(found.Page), words.Count(found.Pages))
 	}
 	return pager
-}
-
-// importUpload reads the file as it arrives, so that none of it lands in a temporary file.
-func (s *server) importUpload(c echo.Context) error {
-	var file io.Reader
-	parts, err := c.Request().MultipartReader()
-	if err == nil {
-		file, err = parts.NextPart()
-	}
-	if err != nil {
-		return s.showHistory(c, http.StatusBadRequest, "Choose a file that locklab exported as JSON.")
-	}
-	id, _, err := s.importRun(c, file)
-	if err == nil {
-		return c.Redirect(http.StatusSeeOther, runAddress(id))
-	}
-	if r := explain(err); r.status != http.StatusInternalServerError {
-		return s.showHistory(c, r.status, words.Capital(r.asProblems()[0].Reason))
-	}
-	return err
-}
-
-func (s *server) importRun(c echo.Context, body io.Reader) (id string, created bool, err error) {
-	file, err := service.ReadExport("file", body)
-	if err != nil {
-		return "", false, err
-	}
-	created, err = s.runs(c).Import(c.Request().Context(), file)
-	return file.Run.ID, created, err
 }

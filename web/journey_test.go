@@ -15,7 +15,7 @@ const chartsDrawn = `document.querySelector("[_echarts_instance_] :is(canvas, sv
 func testFromTheFormToAComparison(t *testing.T, b *browser) {
 	site := newSite(t)
 	b.show(1366, "light")
-	b.open(site.entrance("/"))
+	b.open(site.signInURL("/"))
 	if !evaluate[bool](b, query("#start")+".getBoundingClientRect().bottom <= innerHeight") {
 		t.Error("Run is out of sight on a laptop")
 	}
@@ -50,9 +50,9 @@ func testFromTheFormToAComparison(t *testing.T, b *browser) {
 }
 
 func testTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T, b *browser) {
-	site, lab := newPuppetSite(t)
+	site, lab := newSteppedSite(t)
 	site.start(twoStrategies)
-	b.open(site.entrance("/runs/" + site.start(twoStrategies)))
+	b.open(site.signInURL("/runs/" + site.start(twoStrategies)))
 	b.until(`document.body.innerText.includes("1 run ahead")`)
 	for range 3 {
 		lab.step()
@@ -73,14 +73,14 @@ func testTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T, b *browser) {
 }
 
 func testABadForm(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t)
-	b.open(site.entrance("/?preset=lost-update"))
+	site, _ := newSteppedSite(t)
+	b.open(site.signInURL("/?preset=lost-update"))
 	b.fill("#field-stock", "many")
 	b.fill("#field-requests", "2,000")
 	b.until(query("#plan") + `.innerText.includes("1 thing to fix")`)
 	b.follow("#start")
 	b.until(`document.activeElement.id === "problems"`)
-	if problem := b.text("#about-stock"); !strings.Contains(problem, "not a number") || evaluate[string](b, query("#field-requests")+".value") != "2,000" {
+	if problem := b.text("#about-stock"); !strings.Contains(problem, "not a number") || b.value("#field-requests") != "2,000" {
 		t.Errorf("stock is marked %q, or requests was lost", problem)
 	}
 	b.checkUsable()
@@ -88,24 +88,10 @@ func testABadForm(t *testing.T, b *browser) {
 	b.waitFor("#live")
 }
 
-func testSigningInAndOut(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t)
-	site.seed(`{"title": "Members only", "strategies": ["atomic"]}`)
-	b.open(site.URL + "/runs?q=members")
-	b.fill("#field-token", "wrong\r")
-	b.waitFor(".problem")
-	b.checkUsable()
-	b.fill("#field-token", teamToken+"\r")
-	b.until(`location.search === "?q=members" && document.body.innerText.includes("Members only") && document.cookie === ""`)
-	b.follow(".account button")
-	b.open(site.URL + "/runs")
-	b.waitFor("#field-token")
-}
-
 func testThePrintedAddressSignsInFromAnotherSite(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	chat := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!DOCTYPE html><a id="stale" href="%s/?token=stale">old</a> <a id="fresh" href="%s">new</a>`, site.URL, site.entrance("/"))
+		fmt.Fprintf(w, `<!DOCTYPE html><a id="stale" href="%s/?token=stale">old</a> <a id="fresh" href="%s">new</a>`, site.URL, site.signInURL("/"))
 	}))
 	defer chat.Close()
 	elsewhere := strings.Replace(chat.URL, "127.0.0.1", "localhost", 1)
@@ -127,7 +113,7 @@ func testThePrintedAddressSignsInFromAnotherSite(t *testing.T, b *browser) {
 }
 
 func testTheAccessibilityCheckCanFail(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	b.open(site.URL + "/nowhere")
 	b.checkUsable()
 	evaluate[bool](b, `document.querySelector("h1").style.color = "#eee", true`)
@@ -137,8 +123,8 @@ func testTheAccessibilityCheckCanFail(t *testing.T, b *browser) {
 }
 
 func testEveryPageIsUsable(t *testing.T, b *browser) {
-	site, _ := newPuppetSite(t)
-	b.open(site.entrance("/runs"))
+	site, _ := newSteppedSite(t)
+	b.open(site.signInURL("/runs"))
 	b.checkUsable()
 
 	long := strings.Repeat("선착순쿠폰", 20) + strings.Repeat("W", 99)
@@ -152,5 +138,17 @@ func testEveryPageIsUsable(t *testing.T, b *browser) {
 	} {
 		b.open(site.URL + path)
 		b.checkUsable()
+	}
+}
+
+func testLargeTextFitsAPhone(t *testing.T, b *browser) {
+	site, _ := newSteppedSite(t)
+	id := site.seed(`{"tags": ["staging"], "strategies": ["none", "atomic"], "requests": 200}`).ID
+	b.show(360, "light")
+	for _, path := range []string{"/", "/runs", "/strategies", "/incidents", "/runs/" + id, "/runs/" + id + "/edit", "/runs/" + id + "/delete"} {
+		b.open(site.signInURL(path))
+		if over := evaluate[int](b, `document.documentElement.style.fontSize = "200%", document.documentElement.scrollWidth - 360`); over > 0 {
+			t.Errorf("%s scrolls sideways by %d px", path, over)
+		}
 	}
 }

@@ -46,7 +46,7 @@ func (v *viewer) until(text string) reply {
 }
 
 func TestEventsFollowARunFromTheQueueToItsEnd(t *testing.T) {
-	site, lab := newPuppetSite(t)
+	site, lab := newSteppedSite(t)
 	first, second := site.start(twoStrategies), site.start(twoStrategies)
 	v := site.watch(second)
 	v.until("1 run ahead")
@@ -68,7 +68,7 @@ func TestEventsFollowARunFromTheQueueToItsEnd(t *testing.T) {
 }
 
 func TestEventsEndWhenTheRunIsDeletedOrTheServerStops(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	staying, deleted := site.watch(site.start(twoStrategies)), site.start(twoStrategies)
 	v := site.watch(deleted)
 	v.until("ahead")
@@ -82,7 +82,7 @@ func TestEventsEndWhenTheRunIsDeletedOrTheServerStops(t *testing.T) {
 }
 
 func TestManyViewersShareOneFeedAndLeaveNothingBehind(t *testing.T) {
-	site, lab := newPuppetSite(t)
+	site, lab := newSteppedSite(t)
 	id := site.start(twoStrategies)
 	viewers := make([]*viewer, 200)
 	for i := range viewers {

@@ -1,9 +1,8 @@
 package web
 
 import (
-	"errors"
+	"bytes"
 	"net/http"
-	"net/url"
 
 	"github.com/labstack/echo/v4"
 
@@ -52,19 +51,20 @@ func draftOf(run *record.Run) spec.Draft {
 }
 
 func (s *server) showForm(c echo.Context, status int, form templates.NewRunForm) error {
-	page := templates.Page{Title: "New run", Section: "/", CSS: []string{"css/newrun.css"}, JS: []string{"js/newrun.js"}}
+	page := templates.Page{Title: "New run", Section: "/", CSS: []string{"css/newrun.css"}, JS: []string{"js/newrun.js"}, Form: true}
 	return s.render(c, status, page, templates.NewRun(form))
 }
 
 // submitForm starts a run, unless the button pressed was one that only redraws the form.
 func (s *server) submitForm(c echo.Context) error {
-	values, err := formValues(c)
+	posted, err := readPosted(c)
 	if err != nil {
 		return err
 	}
+	values := posted.values
 	typed := readForm(values)
 	if values.Get("action") == "load" {
-		return s.loadFile(c, typed)
+		return s.loadFile(c, typed, posted)
 	}
 	experiment, problems := typed.resolve()
 	if problems != nil {
@@ -112,8 +112,11 @@ func (s *server) plan(c echo.Context) error {
 }
 
 // loadFile fills the form from an experiment file. One that cannot be read leaves it as it was typed.
-func (s *server) loadFile(c echo.Context, typed entry) error {
-	draft, name, err := uploadedDraft(c)
+func (s *server) loadFile(c echo.Context, typed entry, posted postedForm) error {
+	draft, err := service.ReadDraft(posted.fileName, bytes.NewReader(posted.file))
+	if posted.fileName == "" {
+		err = spec.Problems{{Key: "experiment", Reason: "choose a file first"}}
+	}
 	if err != nil {
 		problems := explain(err).asProblems()
 		for i, p := range problems {
@@ -121,24 +124,5 @@ func (s *server) loadFile(c echo.Context, typed entry) error {
 		}
 		return s.showForm(c, http.StatusUnprocessableEntity, typed.form(problems))
 	}
-	return s.showForm(c, http.StatusOK, filledForm(draft, templates.NewRunOrigin{Lead: "Filled in from the file", Name: name}))
-}
-
-func uploadedDraft(c echo.Context) (draft spec.Draft, name string, err error) {
-	file, header, err := c.Request().FormFile("file")
-	if err != nil {
-		return draft, "", spec.Problems{{Key: "experiment", Reason: "choose a file first"}}
-	}
-	defer file.Close()
-	draft, err = service.ReadDraft(header.Filename, file)
-	return draft, header.Filename, err
-}
-
-// formValues reads a posted form, and says so if it cannot: Echo's FormValue would give empty fields.
-func formValues(c echo.Context) (url.Values, error) {
-	values, err := c.FormParams()
-	if err != nil && !errors.As(err, new(*http.MaxBytesError)) {
-		return nil, refuse(http.StatusBadRequest, "The form arrived damaged. Go back and send it again.")
-	}
-	return values, err
+	return s.showForm(c, http.StatusOK, filledForm(draft, templates.NewRunOrigin{Lead: "Filled in from the file", Name: posted.fileName}))
 }

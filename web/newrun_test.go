@@ -96,7 +96,7 @@ func (s *site) upload(path string, form url.Values, name, content string) reply 
 }
 
 func TestTheUntouchedFormRunsTheDefaults(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	form := formIn(site.get("/").want(http.StatusOK, "42 trials", "7 strategies × 6 repeats"))
 	for _, f := range spec.Fields() {
 		if !form.values.Has(f.Key) || slices.Contains(form.folded, f.Key) != (f.Group != "basics") {
@@ -110,7 +110,7 @@ func TestTheUntouchedFormRunsTheDefaults(t *testing.T) {
 }
 
 func TestEveryPresetSurvivesTheFormAndRunAgain(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	for _, preset := range spec.Presets() {
 		want, err := preset.Draft.Resolve(strategy.Catalog)
 		if err != nil {
@@ -128,7 +128,7 @@ func TestEveryPresetSurvivesTheFormAndRunAgain(t *testing.T) {
 }
 
 func TestPointsCanBeDroppedAndAMadeUpTitleFollowsTheSettings(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	old := site.seed(`{"strategies": ["atomic"], "repeats": 1, "points": [{"name": "few", "workers": 2}, {"name": "many", "workers": 40}]}`)
 	form := formIn(site.get("/?from="+old.ID).want(http.StatusOK, "workers = 40")).values
 	form["points"] = form["points"][1:]
@@ -139,7 +139,7 @@ func TestPointsCanBeDroppedAndAMadeUpTitleFollowsTheSettings(t *testing.T) {
 }
 
 func TestHazardsAreTickedOnTheForm(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	for want, ticked := range map[spec.HazardSet][]string{"none": {""}, "stall,kill": {"", "kill", "stall"}} {
 		form := formIn(site.get("/")).values
 		form["must_survive"] = ticked
@@ -152,7 +152,7 @@ func TestHazardsAreTickedOnTheForm(t *testing.T) {
 }
 
 func TestTheFormReadsWhatPeopleType(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	form := formIn(site.get("/")).values
 	maps.Copy(form, url.Values{
 		"requests": {" 2,000 "}, "work": {"2 MS"}, "stock": {""}, "title": {" 선착순 쿠폰 "}, "tags": {"a, b,"}, "notes": {"one\r\ntwo"},
@@ -173,7 +173,7 @@ func TestTheFormReadsWhatPeopleType(t *testing.T) {
 }
 
 func TestABadFormKeepsEverythingAndMarksEveryBadField(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	typed := formIn(site.get("/")).values
 	maps.Copy(typed, url.Values{
 		"stock": {`"><b>lots`}, "lease": {"5"}, "backoff": {"sometimes"}, "requests": {" 2,000"}, "watchdog": {"true"},
@@ -200,7 +200,7 @@ func TestARefusalByTheServersKeepsTheForm(t *testing.T) {
 		http.StatusUnprocessableEntity: spec.Problems{{Key: "pool_size", Reason: "Postgres has room for 40"}},
 		http.StatusServiceUnavailable:  errors.New("cannot reach Redis"),
 	} {
-		site := newSiteWith(t, &puppet{refusal: refusal})
+		site := newSiteWith(t, &steppedLab{refusal: refusal})
 		reason := strings.TrimPrefix(refusal.Error(), "pool_size: ")
 		site.postForm("/", url.Values{"strategies": {"atomic"}, "stock": {"123"}}).want(status, reason, `value="123"`)
 		site.post("/presets/lost-update/run", "").want(status, reason, `value="25"`)
@@ -209,7 +209,7 @@ func TestARefusalByTheServersKeepsTheForm(t *testing.T) {
 }
 
 func TestLoadingAnExperimentFile(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	load := url.Values{"action": {"load"}, "stock": {"55"}, "strategies": {"mutex"}}
 
 	form := formIn(site.upload("/", load, "sale.toml", "\ufeffstock = 9\r\nstrategies = [\"Atomic\"]\r\n[sweep]\r\nworkers = [2, 4]\r\n").want(http.StatusOK, "sale.toml"))
@@ -229,7 +229,7 @@ func TestLoadingAnExperimentFile(t *testing.T) {
 }
 
 func TestTheCatalogPagesShowEverythingAndRunIt(t *testing.T) {
-	site, _ := newPuppetSite(t)
+	site, _ := newSteppedSite(t)
 	page := site.get("/strategies")
 	for _, l := range strategy.Listings() {
 		page.want(http.StatusOK, `id="`+l.ID+`"`, html.EscapeString(l.Promise))

@@ -23,6 +23,11 @@ import (
 func (s *server) render(c echo.Context, status int, page templates.Page, body templ.Component) error {
 	page.Viewer = s.viewer(c)
 	page.Address = returnAddress(c)
+	// After signing out, Back must not show what the browser kept. A form is the
+	// exception, as browsers forget what was typed into a page that they may not keep.
+	if page.Viewer.Member() && !page.Form {
+		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+	}
 	var html bytes.Buffer
 	if err := templates.Layout(page, body).Render(c.Request().Context(), &html); err != nil {
 		return err
@@ -48,6 +53,7 @@ func (r refusal) asProblems() spec.Problems {
 var statusOf = map[service.Kind]int{
 	service.BadRequest:  http.StatusBadRequest,
 	service.Invalid:     http.StatusUnprocessableEntity,
+	service.Conflict:    http.StatusConflict,
 	service.NotFound:    http.StatusNotFound,
 	service.TooLarge:    http.StatusRequestEntityTooLarge,
 	service.QueueFull:   http.StatusTooManyRequests,
@@ -82,19 +88,25 @@ func explain(err error) refusal {
 	return refusal{status: http.StatusInternalServerError, Message: "locklab could not do that. Its log says why."}
 }
 
-// fail is the one place where an error becomes a page or JSON.
-func (s *server) fail(err error, c echo.Context) {
-	if c.Request().Context().Err() != nil {
-		panic(http.ErrAbortHandler) // the client has gone; returning would answer 200
-	}
+// explainAndLog logs what the client is not told.
+func (s *server) explainAndLog(c echo.Context, err error) refusal {
 	r := explain(err)
 	if r.status == http.StatusInternalServerError {
 		// The route and not the address, as a run's id is the key to it.
 		s.Log.Error("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 		if !s.storeAnswers(c) {
-			r = explain(service.ErrStoreAway)
+			return explain(service.ErrStoreAway)
 		}
 	}
+	return r
+}
+
+// fail is the one place where an error becomes a page or JSON.
+func (s *server) fail(err error, c echo.Context) {
+	if c.Request().Context().Err() != nil {
+		panic(http.ErrAbortHandler) // the client has gone; returning would answer 200
+	}
+	r := s.explainAndLog(c, err)
 	if c.Response().Committed {
 		panic(http.ErrAbortHandler) // break the connection, or half a download would pass for a whole one
 	}
@@ -108,11 +120,8 @@ func (s *server) fail(err error, c echo.Context) {
 func forAPI(c echo.Context) bool { return strings.HasPrefix(c.Request().URL.Path, "/api/") }
 
 func (s *server) sendRefusal(c echo.Context, r refusal) error {
-	switch {
-	case forAPI(c):
+	if forAPI(c) {
 		return c.JSON(r.status, r)
-	case r.status == http.StatusUnauthorized:
-		return s.askForToken(c, r.status, returnAddress(c), "")
 	}
 	heading := http.StatusText(r.status)
 	return s.render(c, r.status, templates.Page{Title: heading}, templates.Failure(strconv.Itoa(r.status), heading, r.Message, s.viewer(c)))

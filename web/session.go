@@ -1,9 +1,12 @@
 package web
 
 import (
+	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -13,35 +16,35 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/templates"
+	"locklab/web/service"
 )
 
 const (
-	sessionCookie = "locklab_session"
-	sessionLife   = 30 * 24 * time.Hour
+	sessionLife = 30 * 24 * time.Hour
+	viewerKey   = "viewer" // in Echo's context, so that a request asks the store once
 )
 
-// viewer tells who sent the request.
-func (s *server) viewer(c echo.Context) templates.Viewer {
+// identify tells who sent the request. While the store cannot say whether a
+// cookie was signed out, its sender is a guest, and the error says why.
+func (s *server) identify(c echo.Context) (viewer templates.Viewer, err error) {
+	if known, ok := c.Get(viewerKey).(templates.Viewer); ok {
+		return known, nil
+	}
 	scheme, token, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
-	if strings.EqualFold(scheme, "Bearer") && s.isToken(token) {
-		return templates.SignedIn
+	member := strings.EqualFold(scheme, "Bearer") && s.isToken(token)
+	if !member {
+		member, err = s.hasSession(c)
 	}
-	if cookie, err := c.Cookie(cookieName(c)); err == nil && s.isSession(cookie.Value, time.Now()) {
-		return templates.SignedIn
+	if member {
+		viewer = templates.SignedIn
 	}
-	return templates.Guest
+	c.Set(viewerKey, viewer)
+	return viewer, err
 }
 
-// membersOnly is the middleware of every route that starts, changes or lists runs.
-func (s *server) membersOnly(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if !s.viewer(c).Member() {
-			c.Response().Header().Set(echo.HeaderWWWAuthenticate, `Bearer realm="locklab"`)
-			return refuse(http.StatusUnauthorized, "This takes the token, in the header Authorization: Bearer TOKEN. "+
-				"The command `locklab token` prints it where locklab serve runs, unless serve was given one with --token or LOCKLAB_TOKEN.")
-		}
-		return next(c)
-	}
+func (s *server) viewer(c echo.Context) templates.Viewer {
+	viewer, _ := s.identify(c)
+	return viewer
 }
 
 // isToken compares digests, so that the time taken shows not even the token's length.
@@ -50,33 +53,78 @@ func (s *server) isToken(given string) bool {
 	return hmac.Equal(want[:], got[:])
 }
 
-// session is its own expiry, signed with the token: it outlives a restart,
-// holds on every server of a team, and ends when the token changes.
-func (s *server) session(expiry int64) string {
-	stamp := strconv.FormatInt(expiry, 10)
+// session is what a cookie holds. It is signed with the token, so it outlives a
+// restart, holds on every server of a team, and ends when the token changes.
+type session struct {
+	id      string
+	expires time.Time
+}
+
+// sign covers the store too, as only the store knows which sessions were signed out.
+func (s *server) sign(text string) string {
 	mac := hmac.New(sha256.New, []byte(s.Token))
-	mac.Write([]byte(sessionCookie + stamp))
-	return stamp + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+	mac.Write([]byte(s.Store.ID() + "\n" + text))
+	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-func (s *server) isSession(value string, now time.Time) bool {
-	stamp, _, _ := strings.Cut(value, ".")
-	expiry, err := strconv.ParseInt(stamp, 10, 64)
-	return err == nil && now.Unix() < expiry && hmac.Equal([]byte(value), []byte(s.session(expiry)))
+func (s *server) cookieValue(of session) string {
+	text := fmt.Sprintf("%d.%s", of.expires.Unix(), of.id)
+	return text + "." + s.sign(text)
 }
 
-// cookieName holds the port, as browsers share a host's cookies among its ports
-// and two locklabs on one machine would sign each other out.
-func cookieName(c echo.Context) string {
-	if port := (&url.URL{Host: c.Request().Host}).Port(); port != "" {
-		return sessionCookie + "_" + port
+// cookieName differs between locklabs, as browsers share a host's cookies among
+// its ports. The port alone would not do: a proxy may hide it.
+func (s *server) cookieName(c echo.Context) string {
+	return "locklab_session_" + s.sign("port " + (&url.URL{Host: c.Request().Host}).Port())[:8]
+}
+
+// sessionIn reads the request's cookie, if it is genuine and has not expired.
+func (s *server) sessionIn(c echo.Context) (found session, ok bool) {
+	cookie, err := c.Cookie(s.cookieName(c))
+	if err != nil {
+		return found, false
 	}
-	return sessionCookie
+	stamp, rest, _ := strings.Cut(cookie.Value, ".")
+	expiry, _ := strconv.ParseInt(stamp, 10, 64) // anything else has expired
+	found.expires = time.Unix(expiry, 0)
+	found.id, _, _ = strings.Cut(rest, ".")
+	return found, time.Now().Before(found.expires) && hmac.Equal([]byte(cookie.Value), []byte(s.cookieValue(found)))
 }
 
-func setSession(c echo.Context, value string, life time.Duration) {
+func (s *server) hasSession(c echo.Context) (bool, error) {
+	found, ok := s.sessionIn(c)
+	if !ok {
+		return false, nil
+	}
+	ctx, cancel := context.WithTimeout(c.Request().Context(), stateTimeout)
+	defer cancel()
+	signedOut, err := s.Store.SignedOut(ctx, found.id)
+	if err != nil {
+		return false, service.ErrStoreAway
+	}
+	return !signedOut, nil
+}
+
+// startSession keeps a session that the browser has, or a copy of its cookie would outlive signing out.
+func (s *server) startSession(c echo.Context) {
+	if has, err := s.hasSession(c); !has && err == nil {
+		s.setCookie(c, s.cookieValue(session{rand.Text(), time.Now().Add(sessionLife)}), sessionLife)
+	}
+	c.Set(viewerKey, templates.SignedIn)
+}
+
+func (s *server) endSession(c echo.Context) error {
+	s.setCookie(c, "", -time.Second)
+	c.Set(viewerKey, templates.Guest)
+	if found, ok := s.sessionIn(c); ok {
+		return s.Store.SignOut(c.Request().Context(), found.id, found.expires)
+	}
+	return nil
+}
+
+func (s *server) setCookie(c echo.Context, value string, life time.Duration) {
 	c.SetCookie(&http.Cookie{ //nolint:gosec // a Secure cookie would never come back over plain HTTP
-		Name:     cookieName(c),
+		Name:     s.cookieName(c),
 		Value:    value,
 		Path:     "/",
 		MaxAge:   int(life.Seconds()),
@@ -84,76 +132,4 @@ func setSession(c echo.Context, value string, life time.Duration) {
 		SameSite: http.SameSiteLaxMode, // Strict would be withheld from a link that is followed from another site
 		Secure:   c.Scheme() == "https" || strings.HasPrefix(c.Request().Header.Get(echo.HeaderOrigin), "https:"),
 	})
-}
-
-func (s *server) askForToken(c echo.Context, status int, next, problem string) error {
-	return s.render(c, status, templates.Page{Title: "Sign in"}, templates.SignIn(next, problem))
-}
-
-func (s *server) signInPage(c echo.Context) error {
-	next := localAddress(c.QueryParam("next"))
-	if s.viewer(c).Member() {
-		return c.Redirect(http.StatusSeeOther, next)
-	}
-	if c.QueryParams().Has("refused") {
-		return s.askForToken(c, http.StatusUnauthorized, next, "The token in that address is not this locklab's.")
-	}
-	return s.askForToken(c, http.StatusOK, next, "")
-}
-
-// signInByAddress takes a token out of a page's address. Right or wrong, the
-// answer is a redirect, so no page is shown under an address that holds one.
-func (s *server) signInByAddress(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		address := *c.Request().URL
-		query := address.Query()
-		if c.Request().Method != http.MethodGet || forAPI(c) || !query.Has("token") {
-			return next(c)
-		}
-		token := query.Get("token")
-		query.Del("token")
-		address.RawQuery = query.Encode()
-		page := localAddress(address.RequestURI())
-		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
-		if !s.isToken(token) {
-			return c.Redirect(http.StatusSeeOther, "/sign-in?refused&next="+url.QueryEscape(page))
-		}
-		return s.startSession(c, page)
-	}
-}
-
-func (s *server) signIn(c echo.Context) error {
-	next := localAddress(c.FormValue("next"))
-	if !s.isToken(c.Request().PostFormValue("token")) {
-		return s.askForToken(c, http.StatusUnauthorized, next, "That is not this locklab's token.")
-	}
-	return s.startSession(c, next)
-}
-
-func (s *server) startSession(c echo.Context, next string) error {
-	setSession(c, s.session(time.Now().Add(sessionLife).Unix()), sessionLife)
-	return c.Redirect(http.StatusSeeOther, next)
-}
-
-func (s *server) signOut(c echo.Context) error {
-	setSession(c, "", -time.Second)
-	return c.Redirect(http.StatusSeeOther, "/sign-in")
-}
-
-// returnAddress is where signing in from this request's page should lead.
-func returnAddress(c echo.Context) string {
-	if c.Request().Method != http.MethodGet || c.Path() == "/sign-in" {
-		return localAddress(c.QueryParam("next"))
-	}
-	return c.Request().URL.RequestURI()
-}
-
-// localAddress is the address if it stays on this site, else the front page.
-// Browsers read a backslash as a slash.
-func localAddress(address string) string {
-	_, err := url.Parse(address)
-	if err != nil || !strings.HasPrefix(address, "/") || strings.HasPrefix(address, "//") || strings.Contains(address, `\`) {
-		return "/"
-	}
-	return address
 }

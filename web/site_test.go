@@ -86,8 +86,8 @@ func (s *site) with(name, value string) *site {
 	return &changed
 }
 
-// entrance is the address of a page that also signs a browser in.
-func (s *site) entrance(path string) string {
+// signInURL is the address of a page that also signs a browser in.
+func (s *site) signInURL(path string) string {
 	if strings.Contains(path, "?") {
 		return s.URL + path + "&token=" + teamToken
 	}

@@ -1,8 +1,9 @@
-// Package testbed gives tests and benchmarks real servers and a real browser.
+// Package testbed gives tests and benchmarks real servers and real browsers.
 // What is missing fails the test; nothing is skipped.
 package testbed
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,9 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -98,22 +101,52 @@ func execute(tb testing.TB, address, statement string) {
 	}
 }
 
-// Chromium returns the path of the browser: LOCKLAB_CHROMIUM, or else an installed Chromium or Chrome.
+// Chromium returns the path of LOCKLAB_CHROMIUM, or else of an installed Chromium or Chrome.
 func Chromium(tb testing.TB) string {
 	tb.Helper()
-	names := []string{
-		"chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
-		"/Applications/Chromium.app/Contents/MacOS/Chromium",
-		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+	return chosen(tb, "LOCKLAB_CHROMIUM", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+		"/Applications/Chromium.app/Contents/MacOS/Chromium", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
+}
+
+// Firefox returns the path of LOCKLAB_FIREFOX, or else of an installed Firefox.
+func Firefox(tb testing.TB) string {
+	tb.Helper()
+	return chosen(tb, "LOCKLAB_FIREFOX", "firefox-esr", "firefox", "/Applications/Firefox.app/Contents/MacOS/firefox")
+}
+
+func chosen(tb testing.TB, variable string, names ...string) string {
+	tb.Helper()
+	if name := os.Getenv(variable); name != "" {
+		return Program(tb, name)
 	}
-	if chosen := os.Getenv("LOCKLAB_CHROMIUM"); chosen != "" {
-		names = []string{chosen}
-	}
+	return Program(tb, names...)
+}
+
+// Program returns the path of the first of the programs that is installed.
+func Program(tb testing.TB, names ...string) string {
+	tb.Helper()
 	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	tb.Fatalf("no browser among %q: `make test` installs Chromium, or set LOCKLAB_CHROMIUM to its path", names)
+	tb.Fatalf("none of %q is installed; `make test` installs what the tests need", names)
 	return ""
+}
+
+// Start starts a program that is stopped, with SIGTERM, when the test ends. Its output is shown if the test fails.
+func Start(tb testing.TB, cmd *exec.Cmd) {
+	tb.Helper()
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
+	if err := cmd.Start(); err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM) // it may have ended
+		defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+		if err := cmd.Wait(); tb.Failed() {
+			tb.Logf("%s ended with %v:\n%.5000s", cmd.Path, err, &output)
+		}
+	})
 }

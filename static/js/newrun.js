@@ -3,7 +3,6 @@
   const form = document.getElementById("run");
   const plan = document.getElementById("plan");
   const load = document.getElementById("load");
-  const start = document.getElementById("start");
   document.getElementById("recount").hidden = true;
   load.hidden = true;
 
@@ -44,14 +43,8 @@
 
   form.elements.file.addEventListener("change", () => form.requestSubmit(load));
 
-  // A double click would queue the run twice.
-  form.addEventListener("submit", () => {
-    start.disabled = true;
-  });
-
   // Going back restores what was typed, and the marks and the count have to follow.
   addEventListener("pageshow", (event) => {
-    start.disabled = false;
     const [arrival] = performance.getEntriesByType("navigation");
     if (event.persisted || arrival?.type !== "navigate") form.dispatchEvent(new Event("input"));
   });

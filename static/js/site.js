@@ -4,12 +4,33 @@
     element.hidden = false;
   }
 
+  globalThis.localTime = (text) => new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   for (const time of document.querySelectorAll("time[data-local]")) {
-    time.textContent = new Date(time.dateTime).toLocaleString(undefined, {
-      dateStyle: "medium",
-      timeStyle: "short",
-    });
+    time.textContent = localTime(time.dateTime);
   }
+
+  // A form is not sent again while its answer is on the way, or a double click would queue two runs.
+  let sending;
+  const answered = () => {
+    sending = undefined;
+  };
+  document.addEventListener("submit", (event) => {
+    if (event.target.method !== "post") return;
+    if (sending === event.target) return event.preventDefault();
+    sending = event.target;
+    // Only the Navigation API tells that a page load was stopped.
+    if (!window.navigation) setTimeout(answered, 3000);
+    if (sending.matches(".account")) sessionStorage.clear();
+  });
+  window.navigation?.addEventListener("navigateerror", answered);
+  addEventListener("pageshow", answered);
+
+  // Browsers may keep a page for Back despite no-store, and its viewer may have signed out since.
+  addEventListener("pageshow", ({ persisted }) => {
+    if (!persisted || !document.querySelector("[data-reload]")) return;
+    document.body.replaceChildren();
+    location.reload();
+  });
 
   document.addEventListener("click", async (event) => {
     const button = event.target.closest("[data-copy]");

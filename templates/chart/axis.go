@@ -22,7 +22,7 @@ type axis struct {
 
 func (a axis) kind() string {
 	switch {
-	case a.unit == text:
+	case a.unit == text || a.unit == localTime:
 		return "category"
 	case a.log:
 		return "log"

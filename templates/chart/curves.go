@@ -3,7 +3,6 @@ package chart
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"locklab/runner/audit"
 	"locklab/runner/record"
@@ -42,9 +41,9 @@ func Sweep(run *record.Run, metric record.Metric, link func(point int) string) *
 // Trend is one metric at one point of a run, over runs of the same experiment, the oldest first.
 func Trend(runs []*record.Run, metric record.Metric, run *record.Run, point record.Point) *Figure {
 	lines := slices.DeleteFunc(report.TrendLines(runs, metric), func(l report.TrendLine) bool { return !l.At(run, point) })
-	x := axis{name: "Runs, by their time in UTC", unit: text}
+	x := axis{name: "Runs, by when they were made", unit: localTime}
 	for _, run := range runs {
-		x.labels = append(x.labels, run.CreatedAt.In(time.UTC).Format("2 Jan 2006, 15:04"))
+		x.labels = append(x.labels, run.CreatedAt.UTC().Format("Mon, 02 Jan 2006 15:04:05 GMT"))
 	}
 	curves, pens := make([]curve, len(lines)), penCase{}
 	for i, line := range lines {

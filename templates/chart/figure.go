@@ -54,6 +54,7 @@ const (
 	percentile   unit = "percentile"
 	mirror       unit = "mirror" // the axis's data label its two halves
 	text         unit = "text"
+	localTime    unit = "localTime" // a time as toUTCString writes it, shown in the reader's zone
 )
 
 // shape names a way to draw a datum in the page's script.

@@ -115,7 +115,7 @@ func exitStatus(err error) int {
 		return exitDone
 	}
 	switch service.KindOf(err) {
-	case service.BadRequest, service.Invalid, service.NotFound, service.TooLarge:
+	case service.BadRequest, service.Invalid, service.Conflict, service.NotFound, service.TooLarge:
 		return exitBadInput
 	default:
 		return exitFailed

@@ -86,24 +86,30 @@ const testToken = "a-token-for-tests"
 
 func (d *deployment) restart() { d.server, d.address = d.serve("--token", testToken) }
 
-// fetch returns the body of a good answer.
-func fetch(method, address, body string) (string, error) {
+// send follows redirects.
+func send(method, address, token, contentType, body string) (status int, answer string, err error) {
 	request, err := http.NewRequest(method, address, strings.NewReader(body))
 	if err != nil {
-		return "", err
+		return 0, "", err
 	}
-	request.Header.Set("Authorization", "Bearer "+testToken)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Content-Type", contentType)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return "", err
+		return 0, "", err
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= http.StatusBadRequest {
-		err = fmt.Errorf("%s %s: %s: %s", method, address, response.Status, answer)
+	text, err := io.ReadAll(response.Body)
+	return response.StatusCode, string(text), err
+}
+
+// fetch returns the body of a good answer.
+func fetch(method, address, body string) (string, error) {
+	status, answer, err := send(method, address, testToken, "application/json", body)
+	if err == nil && status >= http.StatusBadRequest {
+		err = fmt.Errorf("%s %s: %d: %s", method, address, status, answer)
 	}
-	return string(answer), err
+	return answer, err
 }
 
 func (d *deployment) ask(method, path, body string) string {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"locklab/runner/audit"
 	"locklab/runner/report/terminal"
 	"locklab/runner/words"
 	"locklab/store"
@@ -15,11 +16,11 @@ import (
 
 type listCommand struct {
 	Words    []string `arg:"" optional:"" help:"The same as --search."`
-	Search   string   `placeholder:"WORDS" help:"Words that must all occur in the title, notes, tags or strategies."`
+	Search   string   `placeholder:"WORDS" help:"Words that must all occur in the title, notes, tags or strategies; or a run's id or link."`
 	Strategy string   `placeholder:"ID" help:"Only runs that raced this strategy."`
-	Verdict  string   `help:"Only runs with such a result: held, undersold, stalled or violated."`
+	Verdict  string   `help:"Only runs with such a result: held, undersold, stalled or violated. With --strategy, a result of that strategy."`
 	Status   string   `help:"Only runs that are queued, running, done, cancelled, failed or interrupted."`
-	Tag      string   `help:"Only runs with this tag."`
+	Tag      string   `help:"Only runs with this tag, in any case."`
 	From     string   `placeholder:"YYYY-MM-DD" help:"Only runs made on or after this day."`
 	To       string   `placeholder:"YYYY-MM-DD" help:"Only runs made on or before this day."`
 	Sort     string   `placeholder:"newest" help:"The order: newest, oldest, title or fastest."`
@@ -67,6 +68,9 @@ func printEntries(entries []store.Entry) error {
 	rows := make([]terminal.Entry, len(entries))
 	for i, e := range entries {
 		rows[i] = terminal.Entry{ID: e.ID, CreatedAt: e.CreatedAt, Status: e.Status, Verdict: e.Verdict, Title: e.Title, Tags: e.Tags}
+		if e.Verdict != audit.Held {
+			rows[i].Broken = e.StrategiesByVerdict[e.Verdict]
+		}
 	}
 	out := terminal.New(os.Stdout)
 	out.Entries(rows)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -17,22 +16,11 @@ import (
 func call(t testing.TB, address, token, line string) (status int, body string) {
 	t.Helper()
 	parts := append(strings.SplitN(line, " ", 3), "")
-	request, err := http.NewRequestWithContext(t.Context(), parts[0], address+parts[1], strings.NewReader(parts[2]))
+	status, body, err := send(parts[0], address+parts[1], token, "application/x-www-form-urlencoded", parts[2])
 	if err != nil {
 		t.Fatal(err)
 	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return response.StatusCode, string(text)
+	return status, body
 }
 
 func TestCommandAPIAndPageFollowTheSameRules(t *testing.T) {
@@ -52,6 +40,11 @@ func TestCommandAPIAndPageFollowTheSameRules(t *testing.T) {
 		}
 		names = append(names, "$"+letter, run.ID)
 	}
+	mixed, _ := storetest.Run(storetest.Experiment("none", "atomic"))
+	mixed.Title, mixed.CreatedAt = "Mixed-results", mixed.CreatedAt.AddDate(-1, 0, 0)
+	if _, err := runs.Import(t.Context(), mixed, nil); err != nil {
+		t.Fatal(err)
+	}
 	withIDs := strings.NewReplacer(names...).Replace
 	_, address := u.serve()
 	token := u.token()
@@ -64,6 +57,24 @@ func TestCommandAPIAndPageFollowTheSameRules(t *testing.T) {
 		"an edit keeps what it does not name": {
 			command: "edit $A --tags new-tag", api: `PATCH /api/runs/$A {"tags": ["new-tag"]}`, page: "POST /runs/$A/edit tags=new-tag",
 			has: "Sale-A|Kept-notes|new-tag", lacks: "old-tag",
+		},
+		"an edit keeps what somebody else changed meanwhile": {
+			command: "edit $A --notes Earlier --was-notes Earlier --tags new-tag --was-tags gone-tag",
+			api:     `PATCH /api/runs/$A {"notes": "Earlier", "tags": ["new-tag"], "was": {"notes": "Earlier", "tags": ["gone-tag"]}}`,
+			page:    "POST /runs/$A/edit notes=Earlier&was_notes=Earlier&tags=new-tag&was_tags=gone-tag",
+			has:     "Kept-notes|old-tag|new-tag", lacks: "gone-tag",
+		},
+		"two changes to one text conflict": {
+			command: "edit $A --notes Mine --was-notes Earlier", api: `PATCH /api/runs/$A {"notes": "Mine", "was": {"notes": "Earlier"}}`,
+			page: "POST /runs/$A/edit notes=Mine&was_notes=Earlier", status: 409, has: "omebody else|Kept-notes",
+		},
+		"a strategy and a verdict select one result": {
+			command: "list --strategy atomic --verdict violated", api: "GET /api/runs?strategy=atomic&verdict=violated",
+			page: "GET /runs?strategy=atomic&verdict=violated", lacks: "Mixed-results",
+		},
+		"an end date before the start is refused": {
+			command: "list --from 2026-03-05 --to 2026-03-04", api: "GET /api/runs?from=2026-03-05&to=2026-03-04",
+			page: "GET /runs?from=2026-03-05&to=2026-03-04", status: 422, has: "before the start date",
 		},
 		"a blank title gives the default one": {
 			command: "edit $A --title=", api: `PATCH /api/runs/$A {"title": " "}`, page: "POST /runs/$A/edit title=",
@@ -112,7 +123,7 @@ func TestCommandAPIAndPageFollowTheSameRules(t *testing.T) {
 		"four characters find a run": {command: "show 22BB", api: "GET /api/runs/22BB", page: "GET /runs/22BB", has: "Sale-B"},
 		"so does last~1":             {command: "show last~1", api: "GET /api/runs/last~1", page: "GET /runs/last~1", has: "Sale-U"},
 		"an unknown run is not found": {
-			command: "cancel last~22", api: "POST /api/runs/last~22/cancel", page: "POST /runs/last~22/cancel", status: 404, has: "no such run",
+			command: "cancel last~23", api: "POST /api/runs/last~23/cancel", page: "POST /runs/last~23/cancel", status: 404, has: "no such run",
 		},
 	} {
 		for via, line := range map[string]string{"command": rule.command, "API": rule.api, "page": rule.page} {

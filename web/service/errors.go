@@ -18,6 +18,7 @@ const (
 	Failed      Kind = iota
 	BadRequest       // the request makes no sense as a whole
 	Invalid          // some of its values are wrong; the error is spec.Problems
+	Conflict         // somebody else changed a label first; the error is Conflicts
 	NotFound         // no such run or format
 	TooLarge         // a file is over its limit
 	QueueFull        // too many runs wait
@@ -43,6 +44,8 @@ func KindOf(err error) Kind {
 	switch known, ok := errors.AsType[kindError](err); {
 	case ok:
 		return known.kind
+	case errors.As(err, new(Conflicts)):
+		return Conflict
 	case errors.As(err, new(spec.Problems)):
 		return Invalid
 	case errors.Is(err, store.ErrNotFound):

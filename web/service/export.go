@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"locklab/runner/record"
 	"locklab/runner/report/export"
 	"locklab/runner/report/markdown"
-	"locklab/runner/spec"
 	"locklab/runner/words"
 	"locklab/templates"
 )
@@ -65,24 +63,4 @@ func (r Runs) Export(ctx context.Context, w io.Writer, run *record.Run, format F
 		_, err = fmt.Fprintln(w, run.CommandLine())
 	}
 	return err
-}
-
-// Exported is a run that has been read from a file, and is not stored yet.
-type Exported struct {
-	Run     *record.Run
-	records map[int][]byte
-}
-
-// ReadExport reads what Export wrote as JSON. Its errors call the file by the name.
-func ReadExport(name string, file io.Reader) (Exported, error) {
-	run, records, err := export.ReadJSON(file)
-	if err != nil && !errors.Is(err, export.ErrTooLarge) {
-		err = spec.Problems{{Key: name, Reason: err.Error()}}
-	}
-	return Exported{run, records}, err
-}
-
-// Import stores an exported run, unless it is here already.
-func (r Runs) Import(ctx context.Context, file Exported) (created bool, err error) {
-	return r.Store.Import(ctx, file.Run, file.records)
 }

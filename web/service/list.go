@@ -6,17 +6,27 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // for the reader's zone, on machines that have no zone files
 
 	"locklab/runner/audit"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/strategy"
 	"locklab/store"
 )
 
 // Statuses are those that a list can select.
 var Statuses = []record.Status{record.Queued, record.Running, record.Done, record.Cancelled, record.Failed, record.Interrupted}
+
+var strategyNames = sync.OnceValue(func() map[string]string {
+	names := map[string]string{}
+	for _, s := range strategy.All() {
+		names[s.ID] = s.Name
+	}
+	return names
+})
 
 // ParseQuery reads which runs to list. A parameter with a problem is left out of the query.
 func ParseQuery(params url.Values) (store.Query, spec.Problems) {
@@ -24,6 +34,7 @@ func ParseQuery(params url.Values) (store.Query, spec.Problems) {
 	zone := r.zone()
 	query := store.Query{
 		Search:   r.text("q"),
+		Names:    strategyNames(),
 		Strategy: strings.ToLower(r.text("strategy")),
 		Tag:      r.text("tag"),
 		Verdict:  oneOf(&r, "verdict", audit.Verdicts),
@@ -33,7 +44,11 @@ func ParseQuery(params url.Values) (store.Query, spec.Problems) {
 		Page:     r.count("page"),
 		PerPage:  r.count("per_page"),
 	}
-	if last := r.day("to", zone); !last.IsZero() {
+	switch last := r.day("to", zone); {
+	case last.IsZero():
+	case last.Before(query.From):
+		r.problems = append(r.problems, spec.Problem{Key: "to", Reason: fmt.Sprintf("the end date, %s, is before the start date, %s", r.text("to"), r.text("from"))})
+	default:
 		query.To = last.AddDate(0, 0, 1)
 	}
 	return query, r.problems

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"regexp"
 	"strings"
 
 	"locklab/runner/queue"
@@ -24,10 +25,22 @@ func ReadDraft(name string, file io.Reader) (spec.Draft, error) {
 	case len(bytes.TrimSpace(data)) == 0:
 		// What a failed export leaves must not pass for the default experiment.
 		return spec.Draft{}, spec.Problems{{Key: name, Reason: "is empty"}}
-	case strings.EqualFold(path.Ext(name), ".json"):
-		return spec.ParseJSON(data)
+	case strings.EqualFold(path.Ext(name), ".json") || exportStart.Match(data):
+		return ParseJSONDraft(data)
 	}
 	return spec.ParseTOML(data)
+}
+
+// exportStart matches a JSON object with the key "format", which every export has and no experiment.
+var exportStart = regexp.MustCompile(`^\x{feff}?\s*\{((?s).*,)?\s*"format"\s*:\s*\d`)
+
+// ParseJSONDraft reads an experiment in JSON, and tells an exported run from one.
+func ParseJSONDraft(data []byte) (spec.Draft, error) {
+	if exportStart.Match(data) {
+		return spec.Draft{}, spec.Problems{{Key: "experiment", Reason: `this is an exported run. Use "Import a run" on the History page, ` +
+			`or locklab import; "Run again" on its page then fills in the form`}}
+	}
+	return spec.ParseJSON(data)
 }
 
 // Preset is a ready-made experiment with its defaults filled in.

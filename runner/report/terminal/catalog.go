@@ -55,6 +55,7 @@ type Entry struct {
 	CreatedAt time.Time
 	Status    record.Status
 	Verdict   audit.Verdict // the worst
+	Broken    []string      // the strategies with that verdict, unless it is held
 	Title     string
 	Tags      []string
 }
@@ -62,17 +63,24 @@ type Entry struct {
 // Entries prints a line for each run. On a terminal, ids are cut to a length
 // that still tells them apart, which leaves room for the titles.
 func (p *Printer) Entries(entries []Entry) {
-	const shortID, beforeTitle = 8, 52
+	const shortID, otherColumns = 8, 43
 	var t report.Table
 	for _, name := range []string{"Run", "Made", "Status", "Worst", "Title"} {
 		t.Columns = append(t.Columns, report.Column{Name: name})
 	}
-	for _, e := range entries {
+	worst, widest := make([]string, len(entries)), 0
+	for i, e := range entries {
+		if worst[i] = string(e.Verdict); len(e.Broken) > 0 {
+			worst[i] += ": " + words.Some(e.Broken, 2)
+		}
+		widest = max(widest, len(worst[i]))
+	}
+	for i, e := range entries {
 		id, title := e.ID, withTags(e.Title, e.Tags)
 		if p.columns > 0 {
-			id, title = id[:min(len(id), shortID)], truncate(title, max(20, p.columns-beforeTitle))
+			id, title = id[:min(len(id), shortID)], truncate(title, max(20, p.columns-otherColumns-widest))
 		}
-		cells := report.Texts(id, moment(e.CreatedAt), string(e.Status), string(e.Verdict), title)
+		cells := report.Texts(id, moment(e.CreatedAt), string(e.Status), worst[i], title)
 		cells[3].Verdict = e.Verdict
 		t.Rows = append(t.Rows, report.Row{Cells: cells})
 	}

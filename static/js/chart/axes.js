@@ -18,6 +18,7 @@
     // The axis holds 1 / (1 - p), which gives the tail room.
     percentile: (x) => `p${Number((100 - 100 / x).toFixed(3))}`,
     text: (label) => label,
+    localTime,
   };
 
   // Round values between the ends of a log axis: powers of ten, and their 2s and 5s where those are too few.

@@ -11,27 +11,27 @@ import (
 	"locklab/store/storetest"
 )
 
-// puppet is a lab whose runs move only when the test says so, which is how a
+// steppedLab is a lab whose runs move only when the test says so, which is how a
 // test gets to look at a run in the middle.
-type puppet struct {
+type steppedLab struct {
 	refusal error         // of every experiment
 	steps   chan struct{} // each finishes one result
 }
 
-func newPuppetSite(t *testing.T) (*site, *puppet) {
+func newSteppedSite(t *testing.T) (*site, *steppedLab) {
 	t.Helper()
-	lab := &puppet{steps: make(chan struct{}, 100)}
+	lab := &steppedLab{steps: make(chan struct{}, 100)}
 	return newSiteWith(t, lab), lab
 }
 
-func (p *puppet) step() { p.steps <- struct{}{} }
+func (l *steppedLab) step() { l.steps <- struct{}{} }
 
-func (*puppet) Target() string                                 { return "puppet" }
-func (*puppet) Tidy(context.Context) error                     { return nil }
-func (*puppet) CutOff(context.Context, string) error           { return nil }
-func (p *puppet) Check(context.Context, spec.Experiment) error { return p.refusal }
+func (*steppedLab) Target() string                                 { return "stepped" }
+func (*steppedLab) Tidy(context.Context) error                     { return nil }
+func (*steppedLab) CutOff(context.Context, string) error           { return nil }
+func (l *steppedLab) Check(context.Context, spec.Experiment) error { return l.refusal }
 
-func (p *puppet) Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error {
+func (l *steppedLab) Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error {
 	run.Listings = listingsOf(run.Raced())
 	for _, c := range run.Cases() {
 		run.Results = append(run.Results, record.NewResult(c))
@@ -45,7 +45,7 @@ func (p *puppet) Execute(ctx context.Context, run *record.Run, recorder runner.R
 			Requests: 1000, Answered: 450, Stock: 100, Sold: 63,
 		})
 		select {
-		case <-p.steps:
+		case <-l.steps:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
