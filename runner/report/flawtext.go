@@ -15,24 +15,6 @@ import (
 	"locklab/runner/words"
 )
 
-// Check lists what keeps a run from passing as a gate: each result that does not qualify, or was never measured.
-func Check(run *record.Run) []string {
-	var misses []string
-	j := judgement{judge.New(run)}
-	for i := range run.Results {
-		if !j.Result(i).Settled(j.Settings[i]) {
-			misses = append(misses, resultName(run, i)+" was not measured.")
-		}
-		for _, f := range j.Flaws[i] {
-			misses = append(misses, resultName(run, i)+" "+j.full(i, f)+when(f.Kind == judge.FlawRisk, " (see must_survive)")+".")
-		}
-	}
-	if len(misses) == 0 && run.Status != record.Done {
-		return []string{"The run " + progressText(run) + "."}
-	}
-	return misses
-}
-
 // brief words a result's gravest flaw to follow the names of so many strategies: "oversold", "loses coupons when an instance dies".
 func (j judgement) brief(i, subjects int) string {
 	switch f := j.Flaws[i][0]; f.Kind {

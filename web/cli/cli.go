@@ -126,14 +126,18 @@ func exitStatus(err error) int {
 var password = regexp.MustCompile(`(://[^/:@\s]*:)\S*(@)|((?i:password)=)[^&\s]+`)
 
 func printError(err error) {
-	message := password.ReplaceAllStringFunc(err.Error(), func(found string) string {
+	fmt.Fprintln(os.Stderr, "locklab:", strings.ReplaceAll(terminal.Safe(errorText(err)), "\n", "\n         "))
+}
+
+// errorText is an error as the user reads it, without passwords.
+func errorText(err error) string {
+	if errors.Is(err, context.Canceled) {
+		return "interrupted"
+	}
+	return password.ReplaceAllStringFunc(err.Error(), func(found string) string {
 		if found == "://user:password@" { // how a message shows the form of a URL
 			return found
 		}
 		return password.ReplaceAllString(found, "${1}${3}xxxxx${2}")
 	})
-	if errors.Is(err, context.Canceled) {
-		message = "interrupted"
-	}
-	fmt.Fprintln(os.Stderr, "locklab:", strings.ReplaceAll(terminal.Safe(message), "\n", "\n         "))
 }

@@ -34,22 +34,26 @@ func (*runCommand) Help() string {
 		"locklab run --preset coupon-rush",
 		"locklab run --strategies pessimistic,atomic --stock 500 --work 2ms",
 		"locklab run --strategies optimistic,pessimistic --sweep workers=5,50",
-		"locklab run sale.toml --require-p99 200ms --check",
+		"locklab run sale.toml --require-p99 200ms --check --junit out.xml",
 	)
 }
 
 func (c *runCommand) Run(g *globals) error {
+	return c.withJUnit(func() (*record.Run, error) { return c.run(g) })
+}
+
+func (c *runCommand) run(g *globals) (run *record.Run, err error) {
 	experiment, err := c.experiment()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	needRedis := slices.ContainsFunc(strategy.Listings(), func(l record.Listing) bool {
 		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
 	})
 	ctx := interruptible()
-	return g.withQueue(ctx, needRedis, func(runs service.Runs) error {
+	err = g.withQueue(ctx, needRedis, func(runs service.Runs) (err error) {
 		progress := terminal.NewProgress(os.Stderr, experiment)
-		run, err := runs.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
+		run, err = runs.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
 		progress.Clear()
 		if err != nil {
 			return err
@@ -66,6 +70,7 @@ func (c *runCommand) Run(g *globals) error {
 			return fmt.Errorf("the run did not finish (%s): %s", run.Status, run.Error)
 		}
 	})
+	return run, err
 }
 
 // experiment lays the flags over the file, and the file over the preset.

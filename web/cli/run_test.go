@@ -36,10 +36,10 @@ rate = 1
 `
 
 // startEndless returns once the run has stored its first trial.
-func (u *user) startEndless() *process {
+func (u *user) startEndless(flags ...string) *process {
 	u.tb.Helper()
 	u.write("endless.toml", endlessFile)
-	p := u.start("run", "endless.toml", "--json")
+	p := u.start(append([]string{"run", "endless.toml", "--json"}, flags...)...)
 	storetest.Eventually(u.tb, "the first trial", func() bool {
 		entries := decode[[]store.Entry](u.tb, u.must("list", "--json", "--status", "running"))
 		return len(entries) == 1 && entries[0].Verdict != ""

@@ -22,15 +22,17 @@ type showCommand struct {
 func (*showCommand) Help() string { return examples("locklab show last", "locklab show last --check") }
 
 func (c *showCommand) Run(ctx context.Context, g *globals) error {
-	return g.withRuns(ctx, func(runs service.Runs) error {
-		run, err := runs.Get(ctx, string(c.ID))
-		if err != nil {
-			return err
-		}
-		if err := c.print(g, run); err != nil {
-			return err
-		}
-		return c.check(run)
+	return c.withJUnit(func() (run *record.Run, err error) {
+		err = g.withRuns(ctx, func(runs service.Runs) (err error) {
+			if run, err = runs.Get(ctx, string(c.ID)); err != nil {
+				return err
+			}
+			if err := c.print(g, run); err != nil {
+				return err
+			}
+			return c.check(run)
+		})
+		return run, err
 	})
 }
 
@@ -39,6 +41,8 @@ type output struct {
 	JSON  bool `help:"Print the run as JSON, and nothing else, on standard output."`
 	Full  bool `help:"Print all that the page has but its charts: each point, the conversations, the trials and the code."`
 	Check bool `help:"Exit with 3 unless every result held, met its pass marks and is not known to break under --must-survive."`
+
+	JUnit string `name:"junit" placeholder:"FILE" help:"Also write a JUnit report: a test case for each result, which fails where --check would."`
 }
 
 func (o output) print(g *globals, run *record.Run) error {

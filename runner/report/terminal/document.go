@@ -54,6 +54,9 @@ func (p *Printer) document(d report.Document, depth report.Depth) {
 	p.blocks(report.Within(depth, append(d.Lead, report.Blocks(d.Sections)...)), 0)
 }
 
+// Blocks prints part of a document.
+func (p *Printer) Blocks(blocks []report.Block) { p.blocks(report.Within(report.Brief, blocks), 0) }
+
 // blocks prints those that report.Within leaves, inside so many sections.
 func (p *Printer) blocks(blocks []report.Block, level int) {
 	for _, block := range blocks {
@@ -92,7 +95,7 @@ func (p *Printer) blocks(blocks []report.Block, level int) {
 }
 
 func (p *Printer) verbatim(text string) {
-	for line := range strings.Lines(Safe(strings.ReplaceAll(text, "\t", "    "))) {
+	for line := range strings.Lines(Safe(strings.NewReplacer("\t", "    ", "\r\n", "\n").Replace(text))) {
 		p.write(gutter + strings.TrimSuffix(line, "\n"))
 	}
 }
