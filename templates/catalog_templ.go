@@ -308,7 +308,7 @@ func strategyCard(l record.Listing, trial string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = code(report.Code{Language: "go", Text: l.Source}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = code(report.Code{Language: report.SourceOf(l).Language, Text: l.Source}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -31,7 +31,7 @@ func (v CompareView) Page() Page {
 			titles = append(titles, run.Title)
 		}
 	}
-	page := ReportPage(v.heading()+": "+words.Some(titles, 2), v.Sentence, "css/compare.css")
+	page := ReportPage(v.heading()+": "+words.Some(titles, 2), v.Sentence, "css/compare.css", "css/source.css")
 	page.Offline = v.Offline
 	return page
 }

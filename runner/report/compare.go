@@ -24,6 +24,7 @@ type Comparison struct {
 	Sentence string          `json:"sentence"` // what changed, in short
 	Notices  []string        `json:"notices"`  // what differs besides the settings: machines, servers, source
 	Settings []SettingRow    `json:"settings"` // all of them; see Differs
+	Sources  []SourceDiff    `json:"sources"`  // only those that differ
 	Metrics  []record.Metric `json:"metrics"`
 	Groups   []Matchup       `json:"groups"`
 
@@ -73,13 +74,7 @@ func Compare(runs []*record.Run, baseline int) (Comparison, error) {
 	}
 	c := Comparison{
 		runs: runs, Baseline: baseline, Settings: settingRows(runs), Groups: matchResults(runs, baseline), Metrics: comparedMetrics(runs),
-		Notices: notices(runs, func(some []int) string {
-			var labels []string
-			for _, run := range some {
-				labels = append(labels, runLabel(run))
-			}
-			return words.List(labels)
-		}),
+		Sources: sourceDiffs(runs, baseline), Notices: notices(runs, runLabels),
 	}
 	for i, run := range runs {
 		c.Runs = append(c.Runs, ComparedRun{ID: run.ID, Title: run.Title, Label: runLabel(i)})
@@ -173,6 +168,14 @@ func matchupTitle(runs []*record.Run, m judge.Matchup) string {
 
 func runLabel(run int) string { return string(rune('A' + run)) }
 
+func runLabels(runs []int) string {
+	var labels []string
+	for _, run := range runs {
+		labels = append(labels, runLabel(run))
+	}
+	return words.List(labels)
+}
+
 func (e Entry) result(runs []*record.Run) *record.Result { return &runs[e.Run].Results[e.Result] }
 
 // baseline returns the result that the others are measured against, or nil.
@@ -231,19 +234,6 @@ func notices(runs []*record.Run, label func(some []int) string) []string {
 		found = append(found, "The source of "+names(changed)+" is not the same in all runs.")
 	}
 	return found
-}
-
-func changedSources(runs []*record.Run) (strategies []string) {
-	sources := map[string]string{}
-	for _, run := range runs {
-		for _, l := range run.Listings {
-			if source, seen := sources[l.ID]; seen && source != l.Source && !slices.Contains(strategies, l.ID) {
-				strategies = append(strategies, l.ID)
-			}
-			sources[l.ID] = l.Source
-		}
-	}
-	return strategies
 }
 
 // ChangeText spells a change: "+12% (+8% to +15%)", "no clear difference".

@@ -35,7 +35,7 @@ func (c Comparison) Lead() []Block {
 	return append(Notices(c.Notices), blocksIf(len(c.Groups) > 1, t, comparisonNote)...)
 }
 
-// Sections are the settings, and each matchup with all its metrics.
+// Sections are the settings, the changes to the code, and each matchup with all its metrics.
 func (c Comparison) Sections() []Section {
 	differing, same := c.table("Settings that differ", "Setting"), c.table("Settings that are the same", "Setting")
 	for _, setting := range c.Settings {
@@ -59,7 +59,21 @@ func (c Comparison) Sections() []Section {
 			Blocks: []Block{c.matchupTable(group), Charts{Kind: MatchupCharts, Results: []int{n}}},
 		})...)
 	}
-	return filled([]Section{{ID: "settings", Heading: "Settings", Blocks: settings}, {ID: "results", Heading: "Results", Blocks: results}})
+	return filled([]Section{{ID: "settings", Heading: "Settings", Blocks: settings}, c.sources(), {ID: "results", Heading: "Results", Blocks: results}})
+}
+
+// sources opens the diffs of users' files: a built-in strategy changes with the release, not with the question.
+func (c Comparison) sources() Section {
+	var folds Folds
+	for _, d := range c.Sources {
+		fold := Section{Heading: d.Strategy, Strategy: d.Strategy, Aside: runLabels(d.Runs) + " against " + runLabel(d.Against), Look: Shut}
+		if d.own {
+			fold.Look = Open
+		}
+		fold.Blocks = append(blocksIf(d.Diff != "", Code{Language: Diff, Text: d.Diff}), blocksIf(d.Note != "", Paragraph{Text: d.Note, Quiet: true})...)
+		folds = append(folds, fold)
+	}
+	return Section{ID: "source", Heading: "Changes to the code", Blocks: blocksIf(len(folds) > 0, folds)}
 }
 
 // detailed leaves out a result with nothing to set against it, while any other has.

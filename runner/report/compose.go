@@ -235,7 +235,7 @@ func (r Report) sources(results []int) Section {
 	ids := distinct(r.Run.StrategiesOf(results))
 	for _, id := range ids {
 		l := r.Run.Listing(id)
-		fold := Section{Heading: id, Strategy: id, Aside: l.Summary, Look: Shut, Blocks: []Block{Code{"go", l.File, l.Source}}}
+		fold := Section{Heading: id, Strategy: id, Aside: l.Summary, Look: Shut, Blocks: []Block{SourceOf(l)}}
 		if len(ids) == 1 {
 			fold.Look = Open
 		}

@@ -74,7 +74,10 @@ type (
 	Facts []Fact
 
 	// Code is a file.
-	Code struct{ Language, Name, Text string }
+	Code struct {
+		Language   Language
+		Name, Text string
+	}
 
 	// Messages is part of a conversation with the servers.
 	Messages []record.Message
@@ -113,6 +116,17 @@ func (Messages) block()   {}
 func (Evidence) block()   {}
 func (Charts) block()     {}
 func (Table) block()      {}
+
+// Language is what a Code is written in, by its name in Markdown.
+type Language string
+
+// The languages.
+const (
+	Go       Language = "go"
+	Starlark Language = "starlark"
+	Shell    Language = "sh"
+	Diff     Language = "diff"
+)
 
 // Look is how a page sets a section within another.
 type Look int

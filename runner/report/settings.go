@@ -84,7 +84,7 @@ func (r Report) again() Section {
 	experiment := r.Run.Experiment
 	experiment.Title, experiment.Notes, experiment.Tags, experiment.Story, experiment.Published = "", "", nil, spec.Story{}, nil
 	return Section{ID: "again", Heading: "Run it again", Depth: Record, Blocks: []Block{Section{Look: Card, Blocks: []Block{
-		Code{Language: "sh", Text: experiment.CommandLine()},
+		Code{Language: Shell, Text: experiment.CommandLine()},
 		Paragraph{Quiet: true, Text: "It leaves out what is at its default. The TOML export has every setting."},
 	}}}}
 }

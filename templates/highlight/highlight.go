@@ -1,6 +1,6 @@
-// Package highlight turns Go source into HTML whose tokens carry CSS classes.
+// Package highlight turns source into HTML whose tokens carry CSS classes.
 //
-// It stands on Go's own scanner. A general highlighter loads all its languages
+// A general highlighter loads all its languages
 // when the process starts, which every instance of every trial would pay for.
 package highlight
 
@@ -28,10 +28,14 @@ func Go(source string) string {
 		end := start + len(text)
 		if class := classOf(kind, source[min(end, len(source)):]); class != "" {
 			markup.WriteString(html.EscapeString(source[written:start]))
-			markup.WriteString(`<span class="` + class + `">` + html.EscapeString(source[start:end]) + "</span>")
+			markup.WriteString(span(class, source[start:end]))
 			written = end
 		}
 	}
+}
+
+func span(class, text string) string {
+	return `<span class="` + class + `">` + html.EscapeString(text) + "</span>"
 }
 
 // classOf names the look of a token, given the source that follows it.

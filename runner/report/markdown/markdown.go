@@ -56,7 +56,7 @@ func (m *markdown) blocks(blocks []report.Block, level int) {
 			}
 			m.list(items)
 		case report.Code:
-			m.code(b.Language, b.Text)
+			m.code(string(b.Language), b.Text)
 		case report.Messages:
 			m.code("text", b.Text())
 		case report.Evidence:
