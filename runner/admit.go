@@ -6,30 +6,32 @@ import (
 	"slices"
 	"strings"
 
-	"locklab/runner/arena"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
+	"locklab/runner/target/space"
 	"locklab/runner/words"
 )
 
 // admit returns spec.Problems if the servers cannot carry the experiment out. It creates nothing on them.
-func admit(ctx context.Context, site *arena.Site, e spec.Experiment) (arena.Capacity, error) {
-	capacity, err := site.Capacity(ctx)
+func admit(ctx context.Context, owner *space.Owner, e spec.Experiment) error {
+	capacity, err := owner.Capacity(ctx)
 	if err != nil {
-		return capacity, err
+		return err
 	}
-	lacks := arena.Lacks{}
+	lacks := target.Lacks{}
 	if usesRedis(e) {
-		var needs []arena.Need
+		var needs []target.Need
 		for _, id := range e.Raced() {
 			needs = append(needs, strategy.Find(id).AllNeeds()...)
 		}
 		slices.Sort(needs)
-		if lacks, err = site.RedisLacks(ctx, slices.Compact(needs)); err != nil {
-			return capacity, err
+		if lacks, err = owner.Redis.Lacks(ctx, slices.Compact(needs), target.Name(owner.Name).Key("probe")); err != nil {
+			return err
 		}
 	}
-	return capacity, fits(e, capacity, lacks)
+	return fits(e, capacity, lacks)
 }
 
 func usesRedis(e spec.Experiment) bool {
@@ -43,9 +45,9 @@ func largestPool(e spec.Experiment) (pool int) {
 	return pool
 }
 
-func fits(e spec.Experiment, c arena.Capacity, lacks arena.Lacks) error {
+func fits(e spec.Experiment, c postgres.Capacity, lacks target.Lacks) error {
 	if c.Pooler {
-		lacks[arena.Session] = "keeps a lock on a session between transactions, and behind a pooler such as " +
+		lacks[target.Session] = "keeps a lock on a session between transactions, and behind a pooler such as " +
 			"PgBouncer the next statement may get another session; connect to Postgres directly"
 	}
 	problems := unmet(e.Raced(), lacks)
@@ -53,7 +55,7 @@ func fits(e spec.Experiment, c arena.Capacity, lacks arena.Lacks) error {
 		problems = append(problems, spec.Problem{Key: "pool_size", Reason: fmt.Sprintf(
 			"Postgres has room for a pool of %s, not %s: %s is %s, of which %s are reserved, %s in use, %s left for other users and %d locklab's own",
 			words.Count(c.Free()), words.Count(pool), c.Limit, words.Count(c.Allowed), words.Count(c.Reserved),
-			words.Count(c.InUse), words.Count(c.Headroom), arena.SiteConnections)})
+			words.Count(c.InUse), words.Count(c.Headroom), postgres.OwnConnections)})
 	}
 	if len(problems) > 0 {
 		return problems
@@ -62,11 +64,11 @@ func fits(e spec.Experiment, c arena.Capacity, lacks arena.Lacks) error {
 }
 
 // unmet ends by spelling out the strategies that do work, as "all" cannot be typed less one.
-func unmet(raced []string, lacks arena.Lacks) (problems spec.Problems) {
+func unmet(raced []string, lacks target.Lacks) (problems spec.Problems) {
 	var others []string
 	for _, id := range raced {
 		needs := strategy.Find(id).AllNeeds()
-		if i := slices.IndexFunc(needs, func(n arena.Need) bool { return lacks[n] != "" }); i >= 0 {
+		if i := slices.IndexFunc(needs, func(n target.Need) bool { return lacks[n] != "" }); i >= 0 {
 			problems = append(problems, spec.Problem{Key: "strategies", Reason: id + " " + lacks[needs[i]]})
 		} else {
 			others = append(others, id)

@@ -10,10 +10,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"locklab/runner/arena"
 	"locklab/runner/record"
 	"locklab/runner/report"
 	"locklab/runner/spec"
+	"locklab/runner/target"
+	"locklab/runner/target/space"
 	"locklab/runner/testbed"
 )
 
@@ -86,12 +87,12 @@ func TestThePoolLeavesRoomForOthers(t *testing.T) {
 		t.Errorf("a pool that takes the headroom: %v", err)
 	}
 
-	running, err := arena.Visit(t.Context(), arena.Servers{PostgresURL: address, Queue: "ours"})
+	running, err := space.Connect(t.Context(), target.Servers{PostgresURL: address, Queue: "ours"}, "running")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer running.Leave(t.Context())
-	if err := running.Announce(t.Context(), 60); err != nil {
+	defer running.Close(t.Context())
+	if err := running.Postgres.Claim(t.Context(), 60); err != nil {
 		t.Fatal(err)
 	}
 	if err := fits("ours", 85); err != nil {

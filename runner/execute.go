@@ -3,39 +3,42 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/instance"
 	"locklab/runner/measure"
+	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
+	"locklab/runner/target/space"
 )
 
 // Execute carries a run out, and fills in its environment, listings and
 // results. However it ends, nothing of it is left on servers that can be reached.
 func (l *Lab) Execute(ctx context.Context, run *record.Run, recorder Recorder) error {
-	site, err := arena.VisitFor(ctx, l.servers, run.ID)
+	return l.connected(ctx, run.ID, func(owner *space.Owner) error {
+		x := &execution{run: run, cases: run.Cases(), owner: owner, recorder: recorder, statements: map[string][]string{}}
+		return x.execute(ctx, l.servers)
+	})
+}
+
+func (x *execution) execute(ctx context.Context, servers target.Servers) error {
+	pool := postgres.PoolOptions{URL: servers.PostgresURL, Application: x.owner.Name}
+	err := x.begin(ctx, &pool)
 	if err != nil {
 		return err
 	}
-	defer site.Leave(ctx)
-
-	x := &execution{run: run, cases: run.Cases(), site: site, recorder: recorder}
-	wiring, err := x.begin(ctx)
-	if err != nil {
+	if x.instances, err = instance.NewGroup(probe.NetworkOptions{Pool: pool, RedisURL: servers.RedisURL}); err != nil {
 		return err
 	}
-	wiring.Servers = l.servers
-	if x.fleet, err = instance.NewFleet(wiring); err != nil {
-		return err
-	}
-	defer x.fleet.Close()
+	defer x.instances.Close()
 
-	x.pace = newPace(x.cases, recorder)
-	for _, point := range run.ByPoint() {
+	x.pace = newPace(x.cases, x.recorder)
+	for _, point := range x.run.ByPoint() {
 		if err := x.racePoint(ctx, point.Results); err != nil {
 			return err
 		}
@@ -45,50 +48,58 @@ func (l *Lab) Execute(ctx context.Context, run *record.Run, recorder Recorder) e
 
 // execution is one run under way. A result and its case share an index.
 type execution struct {
-	run      *record.Run
-	cases    []spec.Case
-	site     *arena.Site
-	fleet    *instance.Fleet
-	recorder Recorder
-	pace     *pace
+	run       *record.Run
+	cases     []spec.Case
+	owner     *space.Owner
+	instances *instance.Group
+	recorder  Recorder
+	pace      *pace
 
 	trials map[int][]measure.Trial // by result, for those of the point under way
+
+	// statements are those that each strategy is known to send, which are prepared before the clock starts.
+	statements map[string][]string
 }
 
-func (x *execution) begin(ctx context.Context) (app.Wiring, error) {
-	wiring := app.Wiring{Application: x.site.Name()}
-	// Announced first, so that of two locklabs that start together at least one sees the other.
-	if err := x.site.Announce(ctx, largestPool(x.run.Experiment)); err != nil {
-		return wiring, err
+func (x *execution) begin(ctx context.Context, pool *postgres.PoolOptions) error {
+	// The pool is announced first, so that of two locklabs that start together at least one sees the other.
+	if err := x.owner.Postgres.Claim(ctx, largestPool(x.run.Experiment)); err != nil {
+		return err
 	}
 	// The check was made when the run was queued, but the server may have filled up since.
-	capacity, err := admit(ctx, x.site, x.run.Experiment)
+	err := admit(ctx, x.owner, x.run.Experiment)
 	if err == nil && usesRedis(x.run.Experiment) {
-		err = x.site.TidyRedis(ctx)
+		err = x.owner.Redis.Tidy(ctx)
 	}
 	if err != nil {
-		return wiring, err
+		return err
 	}
-	wiring.Pooler = capacity.Pooler
 
 	x.run.Listings, x.run.Results = nil, nil
 	for _, id := range x.run.Raced() {
-		x.run.Listings = append(x.run.Listings, strategy.Find(id).Listing())
+		listing := strategy.Find(id).Listing()
+		for _, m := range slices.Concat(listing.Conversation.Sale, listing.Conversation.Refusal, listing.Conversation.Background) {
+			if m.To == postgres.Name {
+				x.learn(id, m.Text)
+			}
+		}
+		listing.Conversation = record.Conversation{} // each result will have its own
+		x.run.Listings = append(x.run.Listings, listing)
 	}
 	var deadlockTimeout time.Duration
 	for _, c := range x.cases {
 		x.run.Results = append(x.run.Results, record.NewResult(c))
 		deadlockTimeout = max(deadlockTimeout, c.Settings.DeadlockTimeout)
 	}
-	if x.run.Environment, err = survey(ctx, x.site, x.run.Experiment); err != nil {
-		return wiring, err
+	if x.run.Environment, err = survey(ctx, x.owner, x.run.Experiment); err != nil {
+		return err
 	}
-	x.run.Environment.Postgres.Pooler = capacity.Pooler
-	if deadlockTimeout > 0 && x.site.MaySetDeadlockTimeout(ctx) {
-		wiring.MaySetDeadlockTimeout = true
+	pool.Pooler = x.run.Environment.Postgres.Pooler
+	if deadlockTimeout > 0 && x.owner.Postgres.MaySetDeadlockTimeout(ctx) {
+		pool.MaySetDeadlockTimeout = true
 		x.run.Environment.Postgres.DeadlockTimeout = spec.FormatDuration(deadlockTimeout)
 	}
-	return wiring, x.recorder.Begin(ctx, x.run)
+	return x.recorder.Begin(ctx, x.run)
 }
 
 // racePoint takes the strategies in turn, starting one further on with each

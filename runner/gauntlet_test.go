@@ -38,7 +38,9 @@ func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
 		if r.Verdict != want && !slices.Contains(s.MayBreakUnder, hazard) {
 			t.Errorf("declared %s: %s", want, describe(r))
 		}
-		if harm := run.Listing(s.ID).Harms[hazard]; r.Verdict == audit.Violated && r.Summary.Findings.Of(harm) == 0 {
+		// A race with its writer decides whether an order that Redis forgets is sold again or never written.
+		vanished := s.WriteBehind && r.Summary.Findings.BrokenPromises > 0
+		if harm := run.Listing(s.ID).Harms[hazard]; r.Verdict == audit.Violated && !vanished && r.Summary.Findings.Of(harm) == 0 {
 			t.Errorf("declared %q as its harm: %s", harm, describe(r))
 		}
 		for _, note := range judge.Faults(run, i) {

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/url"
 	"slices"
@@ -10,13 +11,15 @@ import (
 	"time"
 
 	"locklab/runner"
-	"locklab/runner/arena"
 	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/target"
+	targetredis "locklab/runner/target/redis"
+	"locklab/runner/target/space"
 	"locklab/runner/testbed"
 )
 
@@ -76,19 +79,23 @@ func TestNoStrategySearchesRedisOrLeavesAKey(t *testing.T) {
 	}
 }
 
-// seeded makes an arena that the test drops, or abandons by leaving its site.
-func seeded(t *testing.T, servers arena.Servers, layout arena.Layout, s spec.Settings) (*arena.Site, *arena.Arena) {
+func trafficOf(s spec.Settings) load.Traffic {
+	return load.Traffic{Sale: history.Sale{Items: s.Items, Basket: 1}, Requests: s.Requests}
+}
+
+// seeded makes a space that the test drops, or abandons by closing its owner.
+func seeded(t *testing.T, servers target.Servers, layout target.Layout, s spec.Settings) (*space.Owner, *space.Space) {
 	t.Helper()
-	site, err := arena.Visit(t.Context(), servers)
+	owner, err := space.Connect(t.Context(), servers, rand.Text())
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { site.Leave(context.Background()) })
-	a, err := site.Create(t.Context(), layout, s)
+	t.Cleanup(func() { owner.Close(context.Background()) })
+	a, err := owner.Create(t.Context(), layout, s, trafficOf(s))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return site, a
+	return owner, a
 }
 
 func TestARedisLossReachesEveryKeyOfTheLargestSale(t *testing.T) {
@@ -96,19 +103,15 @@ func TestARedisLossReachesEveryKeyOfTheLargestSale(t *testing.T) {
 	s.Items, s.Requests, s.RedisLoss = 100_000, 30_000, true
 	layout := strategy.Find("redis-lua").Layout
 	layout.Keys.PerItem, layout.Keys.PerBuyer = []string{"lock"}, []string{"buyer"}
-	_, a := seeded(t, arena.Servers{PostgresURL: testbed.Servers(t).PostgresURL, RedisURL: testbed.Servers(t).RedisURL}, layout, s)
-	traffic := load.Traffic{Sale: history.Sale{Items: s.Items, Basket: 1}, Requests: s.Requests}
-	if err := a.PrepareLoss(t.Context(), traffic); err != nil {
-		t.Fatal(err)
-	}
+	_, a := seeded(t, target.Servers{PostgresURL: testbed.Servers(t).PostgresURL, RedisURL: testbed.Servers(t).RedisURL}, layout, s)
 	set := []string{"MSET", a.Name.Key("claims"), "1"}
-	for r := range traffic.Each {
+	for r := range trafficOf(s).Each {
 		set = append(set, a.Name.Key(fmt.Sprint("lock:", r.Items[0])), "1", a.Name.Key(fmt.Sprint("buyer:", r.Buyer)), "1")
 	}
 	tellRedis(t, set...)
 	tellRedis(t, "HSET", a.Name.Key("stock"), "99999", "0")
 
-	if err := arena.Rewind(t.Context(), redis(t), a.Name, layout); err != nil {
+	if err := targetredis.Rewind(t.Context(), redis(t), a.Name, layout); err != nil {
 		t.Fatal(err)
 	}
 	if left, want := traces(t), []string{"locklab:trials", a.Name.Key("stock"), string(a.Name)}; !slices.Equal(left, want) {
@@ -133,12 +136,12 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 func TestKeysOfTheDeadGoWithTheNextRunOnThatRedis(t *testing.T) {
-	servers := arena.Servers{PostgresURL: testbed.Servers(t).PostgresURL, RedisURL: testbed.Servers(t).RedisURL}
+	servers := target.Servers{PostgresURL: testbed.Servers(t).PostgresURL, RedisURL: testbed.Servers(t).RedisURL}
 	layout := strategy.Find("redis-stream").Layout
 	_, live := seeded(t, servers, layout, spec.Defaults())
 	alive := traces(t)
-	site, dead := seeded(t, servers, layout, spec.Defaults())
-	site.Leave(t.Context())
+	owner, dead := seeded(t, servers, layout, spec.Defaults())
+	owner.Close(t.Context())
 
 	// Another database number is another Redis, as far as keys go.
 	elsewhere := labOn(t, servers.PostgresURL, servers.RedisURL+"?db=1")
@@ -149,7 +152,7 @@ func TestKeysOfTheDeadGoWithTheNextRunOnThatRedis(t *testing.T) {
 		t.Fatal("the keys went before any run could reach them")
 	}
 
-	// This one's Postgres has never heard of either arena.
+	// This one's Postgres has never heard of either space.
 	next := labOn(t, testbed.Database(t), servers.RedisURL)
 	if err := next.Execute(t.Context(), record.NewRun(experiment(t, `strategies = ["redis-spin"]`)), notebook{}); err != nil {
 		t.Fatal(err)
@@ -163,15 +166,15 @@ func TestKeysOfTheDeadGoWithTheNextRunOnThatRedis(t *testing.T) {
 }
 
 func TestAnOwnerWhoMayNotSubscribeIsDeadOnlyWhenPostgresSaysSo(t *testing.T) {
-	servers := arena.Servers{PostgresURL: testbed.Servers(t).PostgresURL, RedisURL: redisUser(t, "-@pubsub")}
-	site, a := seeded(t, servers, strategy.Find("redis-lua").Layout, spec.Defaults())
+	servers := target.Servers{PostgresURL: testbed.Servers(t).PostgresURL, RedisURL: redisUser(t, "-@pubsub")}
+	owner, a := seeded(t, servers, strategy.Find("redis-lua").Layout, spec.Defaults())
 	lab := newLab(t)
 	if r := execute(t, experiment(t, `strategies = ["redis-lua"]`)).Results[0]; r.Verdict != audit.Held || lab.Tidy(t.Context()) != nil {
 		t.Fatal(describe(r))
 	}
 	if !slices.Contains(traces(t), a.Name.Key("stock")) {
-		t.Error("a live arena lost its keys")
+		t.Error("a live space lost its keys")
 	}
-	site.Leave(t.Context())
+	owner.Close(t.Context())
 	eventually(t, "nothing is left", func() bool { return lab.Tidy(t.Context()) == nil && len(traces(t)) == 0 })
 }

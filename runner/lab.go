@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"runtime"
@@ -9,10 +10,14 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"locklab/runner/arena"
 	"locklab/runner/instance"
+	"locklab/runner/load"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
+	"locklab/runner/target/redis"
+	"locklab/runner/target/space"
 )
 
 // ServeIfChild runs as an instance and exits, if the process was started as
@@ -29,14 +34,14 @@ func Version() string {
 
 // Lab runs experiments on one pair of servers.
 type Lab struct {
-	servers arena.Servers
+	servers target.Servers
 	target  string
 }
 
 // New only reads the URLs. The one for Redis may be empty if no strategy will use it.
 func New(postgresURL, redisURL string) (*Lab, error) {
-	servers := arena.Servers{PostgresURL: postgresURL, RedisURL: redisURL}
-	config, err := servers.PostgresConfig("")
+	servers := target.Servers{PostgresURL: postgresURL, RedisURL: redisURL}
+	config, err := postgres.Config(postgresURL, "")
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +49,7 @@ func New(postgresURL, redisURL string) (*Lab, error) {
 	pg := config.ConnConfig
 	address := fmt.Sprintln(pg.Host, pg.Port, pg.Database, pg.User)
 	if redisURL != "" {
-		option, err := servers.RedisOption(nil)
+		option, err := redis.Option(redisURL, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -64,45 +69,42 @@ func (l *Lab) InQueue(id string) *Lab {
 // Target names the servers under test: labs with the same target may run each other's runs.
 func (l *Lab) Target() string { return l.target }
 
-// Tidy drops what dead locklabs left on the servers. It never touches a live one's.
-func (l *Lab) Tidy(ctx context.Context) error {
-	site, err := arena.Visit(ctx, l.servers)
+func (l *Lab) connected(ctx context.Context, run string, use func(*space.Owner) error) error {
+	owner, err := space.Connect(ctx, l.servers, run)
 	if err != nil {
 		return err
 	}
-	defer site.Leave(ctx)
-	return site.Tidy(ctx)
+	defer owner.Close(ctx)
+	return use(owner)
+}
+
+// Tidy drops what dead locklabs left on the servers. It never touches a live one's.
+func (l *Lab) Tidy(ctx context.Context) error {
+	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return owner.Tidy(ctx) })
 }
 
 // CutOff stops the load of a run whose own process cannot.
 func (l *Lab) CutOff(ctx context.Context, run string) error {
-	site, err := arena.Visit(ctx, l.servers)
-	if err != nil {
-		return err
-	}
-	defer site.Leave(ctx)
-	return site.CutOff(ctx, run)
+	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return owner.CutOff(ctx, run) })
 }
 
 // Check returns spec.Problems if these servers cannot carry the experiment out.
 func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
-	site, err := arena.Visit(ctx, l.servers)
-	if err != nil {
-		return err
-	}
-	defer site.Leave(ctx)
-	_, err = admit(ctx, site, e)
-	return err
+	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return admit(ctx, owner, e) })
 }
 
-func survey(ctx context.Context, site *arena.Site, e spec.Experiment) (env record.Environment, err error) {
+func survey(ctx context.Context, owner *space.Owner, e spec.Experiment) (env record.Environment, err error) {
 	env = record.Environment{
 		Locklab: Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		CPU: cpuid.CPU.BrandName, Cores: runtime.GOMAXPROCS(0),
 	}
-	env.Postgres, err = site.SurveyPostgres(ctx)
-	if err == nil && usesRedis(e) {
-		env.Redis, err = site.SurveyRedis(ctx)
+	scratch, err := owner.Create(ctx, target.Layout{}, spec.Settings{Items: 1}, load.Traffic{})
+	if err != nil {
+		return env, err
+	}
+	defer scratch.Drop(ctx) //nolint:errcheck // Tidy comes by later
+	if env.Postgres, err = owner.Postgres.Survey(ctx, scratch.Name); err == nil && usesRedis(e) {
+		env.Redis, err = owner.Redis.Survey(ctx)
 	}
 	return env, err
 }

@@ -4,9 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"locklab/runner/arena"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
 )
 
 func TestTheRefusalBehindAPoolerEndsWithAListThatWorks(t *testing.T) {
@@ -15,7 +16,7 @@ func TestTheRefusalBehindAPoolerEndsWithAListThatWorks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return e, fits(e, arena.Capacity{Pooler: true}, arena.Lacks{})
+		return e, fits(e, postgres.Capacity{Pooler: true}, target.Lacks{})
 	}
 	all, refusal := behindPooler("all")
 	if refusal == nil || !strings.Contains(refusal.Error(), "advisory-session keeps a lock") {

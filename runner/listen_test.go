@@ -39,6 +39,32 @@ func TestALostListenerFailsTheRun(t *testing.T) {
 	}
 }
 
+func TestTheStreamsWriterSurvivesADroppedConnection(t *testing.T) {
+	conn, client := postgres(t), redis(t)
+	for server, drop := range map[string]func() bool{
+		"Postgres": func() (dropped bool) {
+			_ = conn.QueryRow(t.Context(), `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+				WHERE application_name LIKE 'locklab%' AND query LIKE 'INSERT INTO orders%' LIMIT 1`).Scan(&dropped)
+			return dropped
+		},
+		"Redis": func() bool {
+			list, _ := client.Do(t.Context(), client.B().ClientList().Build()).ToString()
+			reader := regexp.MustCompile(`\bid=(\d+) .* cmd=xreadgroup`).FindStringSubmatch(list)
+			return reader != nil && client.Do(t.Context(), client.B().Arbitrary("CLIENT", "KILL", "ID", reader[1]).Build()).Error() == nil
+		},
+	} {
+		run := record.NewRun(experiment(t, `strategies = ["redis-stream"]; stock = 60; rate = 50; arrival = "even"; lease = "200ms"`))
+		var dropped bool
+		cut := notebook{progress: func(p record.Progress) { dropped = dropped || p.Sold > 0 && p.Answered < p.Requests && drop() }}
+		if err := newLab(t).Execute(t.Context(), run, cut); err != nil || !dropped {
+			t.Fatalf("%s: dropped %v, error %v", server, dropped, err)
+		}
+		if r := run.Results[0]; r.Verdict != audit.Held || r.ShownTrial().UnitsSold != 60 {
+			t.Errorf("%s: %s", server, describe(r))
+		}
+	}
+}
+
 // recordKeeper keeps the records of the last trial.
 type recordKeeper struct {
 	notebook

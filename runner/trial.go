@@ -3,24 +3,24 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
-	"locklab/runner/arena"
 	"locklab/runner/audit"
-	"locklab/runner/fault"
 	"locklab/runner/history"
 	"locklab/runner/instance"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/target/postgres"
 )
 
-// chores bounds seeding and reading back, at the largest sizes allowed.
-const chores = 10 * time.Minute
+// setupTimeout bounds seeding and reading back, at the largest sizes allowed.
+const setupTimeout = 10 * time.Minute
 
-// mostSuspensions is how often in a row a trial is thrown away before the run fails.
+// mostSuspensions is how often a trial is held again for a suspension before the run fails.
 const mostSuspensions = 20
 
 // turn is one trial to be run for a result.
@@ -34,78 +34,112 @@ type turn struct {
 // trial runs one sale on fresh stock and reads back what it left.
 func (x *execution) trial(ctx context.Context, t turn) (*history.Trial, error) {
 	job := instance.Job{Strategy: x.cases[t.result].Strategy, Settings: t.settings, Repeat: t.repeat}
-	usesRedis := strategy.Find(job.Strategy).Layout.Redis
-	if fault.Timed(t.settings, usesRedis) {
+	r, err := holdUntilSound(job, strategy.Find(job.Strategy).Layout.Redis, func(job instance.Job) (*instance.Result, error) {
+		x.pace.start(t)
+		// Even a parent's suspension shows in the figures: it reads the reports, ends a freeze and hands requests on.
+		watch := instance.WatchForSuspension()
+		r, err := x.sale(ctx, job)
+		switch suspended := watch.End(); {
+		case err == nil:
+			r.Suspended = r.Suspended || suspended
+		case suspended && ctx.Err() == nil: // its own time limits ran out
+			return &instance.Result{Suspended: true}, nil
+		}
+		return r, err
+	})
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", job.Strategy, err))
+	}
+	if !t.warmUp {
+		x.run.Results[t.result].Conversation.Complete(r.Conversation)
+	}
+	audit.NameDuplicates(&r.Trial)
+	return &r.Trial, nil
+}
+
+// holdUntilSound holds a sale again if a process was suspended during it, or if it ended
+// before a fault's time. A violation is never lost that way: only another one replaces it.
+func holdUntilSound(job instance.Job, usesRedis bool, hold func(instance.Job) (*instance.Result, error)) (*instance.Result, error) {
+	if probe.TimedFault(job.Settings, usesRedis) {
 		job.Sales = job.Traffic().Sales()
 	}
-	for first := true; ; first = false {
-		h, err := x.undisturbed(ctx, t, job)
+	var violation *instance.Result
+	violated := func(r *instance.Result) bool {
+		return r.Requests != nil && audit.Check(&r.Trial).Verdict == audit.Violated
+	}
+	for suspensions, missed := 0, false; suspensions < mostSuspensions; {
+		r, err := hold(job)
 		if err != nil {
-			return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", job.Strategy, err))
+			return nil, err
 		}
-		if job.Sales == 0 || h.Stalled || !fault.Missed(t.settings, usesRedis, h.Tally.Faults) {
-			audit.NameDuplicates(h)
-			return h, nil
-		}
-		// The sale ended before a fault's time, as when a strategy undersells. Hold it again with the
-		// faults timed by what it did sell and, if they miss that too, with all of them at the first purchase.
-		if sold := len(h.Snapshot.Orders) / t.settings.Basket; first && sold < job.Sales {
-			job.Sales = sold
-		} else {
+		switch sold := len(r.Snapshot.Orders) / job.Settings.Basket; {
+		case r.Suspended:
+			suspensions++
+		case job.Sales == 0 || r.Stalled || !probe.MissedFault(job.Settings, usesRedis, r.Tally.Faults):
+			if violation != nil && !violated(r) {
+				return violation, nil
+			}
+			return r, nil
+		// A strategy that undersells never reaches a fault's time. So time the faults
+		// by what it did sell and, if they miss that too, all at the first purchase.
+		case !missed && sold < job.Sales:
+			job.Sales, missed = sold, true
+		default:
 			job.Sales = 0
 		}
-	}
-}
-
-// undisturbed holds the sale again if a process was suspended during it. Even a parent
-// alone shows in the figures: it reads the reports, ends a freeze and hands requests on.
-func (x *execution) undisturbed(ctx context.Context, t turn, job instance.Job) (*history.Trial, error) {
-	for range mostSuspensions {
-		x.pace.start(t)
-		vigil := instance.KeepVigil()
-		h, err := x.sale(ctx, job)
-		if suspended := vigil.End() || errors.Is(err, instance.ErrSuspended); !suspended || ctx.Err() != nil {
-			return h, err
+		if violated(r) {
+			violation = r
 		}
 	}
-	return nil, fmt.Errorf("%w, %d times in a row", instance.ErrSuspended, mostSuspensions)
+	if violation != nil {
+		return violation, nil
+	}
+	return nil, fmt.Errorf("locklab was suspended during the trial, %d times in a row", mostSuspensions)
 }
 
-func (x *execution) sale(ctx context.Context, job instance.Job) (_ *history.Trial, err error) {
+func (x *execution) sale(ctx context.Context, job instance.Job) (_ *instance.Result, err error) {
 	s := strategy.Find(job.Strategy)
-	seeding, cancel := context.WithTimeout(ctx, chores)
+	seeding, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
-	ground, err := x.site.Create(seeding, s.Layout, job.Settings)
+	space, err := x.owner.Create(seeding, s.Layout, job.Settings, job.Traffic())
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = cmp.Or(err, ground.Drop(ctx)) }()
+	defer func() { err = cmp.Or(err, space.Drop(ctx)) }()
 
-	job.Arena = ground.Name
-	if err := ground.PrepareLoss(seeding, job.Traffic()); err != nil {
-		return nil, err
-	}
+	job.Space, job.Statements = space.Name, x.statements[s.ID]
 	if job.Large() {
 		debug.FreeOSMemory()
 	}
-	h, err := x.fleet.Race(ctx, job, observer{x.site, x.pace})
+	r, err := x.instances.Race(ctx, job, observer{x.owner.Postgres, x.pace})
 	if err != nil {
 		return nil, err
 	}
+	x.learn(s.ID, r.Statements...)
+	r.Conversation.Setup = slices.Concat(space.Setup, r.Conversation.Setup)
 
-	reading, cancel := context.WithTimeout(ctx, chores)
+	reading, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
-	if h.Stalled {
-		if err := x.site.Evict(reading); err != nil {
+	if r.Stalled {
+		if err := x.owner.Postgres.Evict(reading, x.owner.Name); err != nil {
 			return nil, err
 		}
 	}
-	h.WriteBehind = s.WriteBehind
-	h.Snapshot, err = ground.Snapshot(reading, x.pace.soldSoFar*job.Settings.Basket)
-	return h, err
+	r.WriteBehind = s.WriteBehind
+	r.Snapshot, err = space.Snapshot(reading, x.pace.soldSoFar*job.Settings.Basket)
+	return r, err
+}
+
+// learn notes statements for a strategy's next trials to prepare.
+func (x *execution) learn(strategy string, statements ...string) {
+	for _, sql := range statements {
+		if s := postgres.Parse(sql); !s.Control() && !slices.Contains(x.statements[strategy], sql) {
+			x.statements[strategy] = append(x.statements[strategy], sql)
+		}
+	}
 }
 
 type observer struct {
-	*arena.Site
+	*postgres.Admin
 	*pace
 }

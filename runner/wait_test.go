@@ -86,6 +86,25 @@ func TestASlowStatementThatWaitsForNobodyIsNotTimedOut(t *testing.T) {
 			t.Error(describe(r))
 		}
 	}
+
+	// The insert comes after the work, so its transaction is sent again with the work done. A stall counts each time that is paid for.
+	r := runIn(t, slowLedger, `strategies = ["pessimistic"]; requests = 2; workers = 1; lock_wait = "1ms"; stall_share = 1; stall = "1ms"`).Results[0]
+	if trial := r.ShownTrial(); trial.Errors["57014"] != 2 || trial.FaultsFired != 2 || trial.UnitsSold != 2 {
+		t.Errorf("errors %v: %s", trial.Errors, describe(r))
+	}
+}
+
+func TestADatabasesOwnDefaultsDoNotReachTheRunsOwnConnections(t *testing.T) {
+	// Seeding 300,000 units takes longer than a statement may, and the sale longer than a session may be idle.
+	const defaults = `
+		ALTER DATABASE %[1]s SET default_transaction_read_only = on;
+		ALTER DATABASE %[1]s SET statement_timeout = '50ms';
+		ALTER DATABASE %[1]s SET lock_timeout = '1ms';
+		ALTER DATABASE %[1]s SET idle_session_timeout = '1s'`
+	r := runIn(t, defaults, `strategies = ["skip-locked"]; stock = 300000; requests = 1; work = "1200ms"`).Results[0]
+	if r.Verdict != audit.Held || r.ShownTrial().UnitsSold != 1 {
+		t.Error(describe(r))
+	}
 }
 
 func TestADatabasesOwnDefaultsDoNotReachTheSale(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/uptrace/bun"
 
-	"locklab/runner/arena"
+	"locklab/runner/target/postgres"
 )
 
 var errPooler = errors.New("its URL leads to a pooler in transaction mode, such as PgBouncer, which cannot hold " +
@@ -17,7 +17,7 @@ var errPooler = errors.New("its URL leads to a pooler in transaction mode, such 
 func (s *Store) checkServer(ctx context.Context) error {
 	var encoding string
 	err := s.db.QueryRowContext(ctx, `SELECT current_setting('server_encoding'), concat(oid, ' ', datname) FROM pg_database WHERE datname = current_database()`).Scan(&encoding, &s.id)
-	if old, ok := errors.AsType[arena.TooOld](err); ok {
+	if old, ok := errors.AsType[postgres.TooOld](err); ok {
 		return fmt.Errorf("%w: point --store-url at a newer one, or leave it out for the embedded one", old)
 	}
 	if err != nil {

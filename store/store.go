@@ -14,7 +14,8 @@ import (
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
-	"locklab/runner/arena"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
 )
 
 const (
@@ -75,7 +76,7 @@ func CheckURL(url string) error {
 }
 
 func parseURL(url string) (*pgx.ConnConfig, error) {
-	parsed, err := arena.ParsePostgresURL(url, arena.LeastStorePostgres)
+	parsed, err := postgres.ParseURL(url, target.LeastStorePostgres)
 	if err != nil {
 		return nil, fmt.Errorf("the store URL is not valid: %w", err)
 	}

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"locklab/runner"
-	"locklab/runner/arena"
 	"locklab/runner/embedded"
 	"locklab/runner/record"
 	"locklab/runner/stats"
+	"locklab/runner/target"
 	"locklab/runner/words"
 )
 
@@ -40,7 +40,7 @@ var sections = []section{
 }
 
 type bench struct {
-	servers arena.Servers
+	servers target.Servers
 	rounds  int
 	options string // for every Postgres session that sells, as in PGOPTIONS
 }
@@ -84,7 +84,7 @@ func run(only string, rounds int) error {
 	}
 	defer servers.Close()
 
-	b := &bench{servers: arena.Servers{PostgresURL: servers.PostgresURL, RedisURL: servers.RedisURL}, rounds: rounds}
+	b := &bench{servers: target.Servers{PostgresURL: servers.PostgresURL, RedisURL: servers.RedisURL}, rounds: rounds}
 	env, err := b.environment(ctx)
 	if err != nil {
 		return err

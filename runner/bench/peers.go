@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net/url"
 	"os/exec"
@@ -11,30 +12,31 @@ import (
 	"strconv"
 	"strings"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/history"
+	"locklab/runner/load"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
+	"locklab/runner/target"
+	"locklab/runner/target/space"
 	"locklab/runner/words"
 )
 
-// inArena lets a peer sell on the very tables and keys that a strategy would get, and returns what it left.
-func (b *bench) inArena(ctx context.Context, id string, settings spec.Settings, sell func(arena.Name) error) (_ history.Snapshot, err error) {
-	site, err := arena.Visit(ctx, b.servers)
+// inSpace lets a peer sell on the very tables and keys that a strategy would get, and returns what it left.
+func (b *bench) inSpace(ctx context.Context, id string, settings spec.Settings, sell func(target.Name) error) (_ history.Snapshot, err error) {
+	owner, err := space.Connect(ctx, b.servers, rand.Text())
 	if err != nil {
 		return history.Snapshot{}, err
 	}
-	defer site.Leave(ctx)
-	ground, err := site.Create(ctx, strategy.Find(id).Layout, settings)
+	defer owner.Close(ctx)
+	trial, err := owner.Create(ctx, strategy.Find(id).Layout, settings, load.Traffic{})
 	if err != nil {
 		return history.Snapshot{}, err
 	}
-	defer func() { err = cmp.Or(err, ground.Drop(ctx)) }()
-	if err := sell(ground.Name); err != nil {
+	defer func() { err = cmp.Or(err, trial.Drop(ctx)) }()
+	if err := sell(trial.Name); err != nil {
 		return history.Snapshot{}, err
 	}
-	return ground.Snapshot(ctx, settings.Stock)
+	return trial.Snapshot(ctx, settings.Stock)
 }
 
 // stocked is the default sale, with enough of each item for all the requests.
@@ -80,23 +82,26 @@ func (p peer) String() string {
 // sellMany is the least that a batch can cost: the server makes the orders up, so none has to be gathered or sent.
 const sellMany = `
 	WITH taken AS (
-		UPDATE sale.items SET stock = stock - %[1]d WHERE id = :item AND stock >= %[1]d RETURNING id
+		UPDATE items SET stock = stock - %[1]d WHERE id = :item AND stock >= %[1]d RETURNING id
 	)
-	INSERT INTO sale.orders (key, request, buyer, item, quantity)
+	INSERT INTO orders (key, request, buyer, item, quantity)
 	SELECT (:request + i) * 16, :request + i, :request + i, id, 1 FROM taken, generate_series(0, %[1]d - 1) i;
 `
 
-func (p peer) script(name arena.Name, settings spec.Settings) string {
+func (p peer) script() string {
 	script := fmt.Sprintf("\\set n :n + 1\n\\set request (:n * %d + :client_id) * %d\n\\set key :request * 16\n", p.clients, p.perCommit())
 	if p.ownRows {
 		script += "\\set item :client_id\n"
 	}
 	if p.inFlight > 0 {
-		return script + name.SQL(fmt.Sprintf(sellMany, p.perCommit()))
+		return script + fmt.Sprintf(sellMany, p.perCommit())
 	}
 
 	// The statements come from the strategy itself, so the two cannot drift apart.
-	statements := app.Statements(strategy.Find(p.strategy).Design(), settings, name)
+	var statements []string
+	for _, m := range strategy.Find(p.strategy).Conversation().Sale {
+		statements = append(statements, m.Text)
+	}
 	with := func(part string, variables ...string) string {
 		text := statements[slices.IndexFunc(statements, func(s string) bool { return strings.Contains(s, part) })]
 		for i, variable := range variables {
@@ -106,7 +111,7 @@ func (p peer) script(name arena.Name, settings spec.Settings) string {
 	}
 	order := []string{"key", "request", "request", "item", "quantity"}
 	if !slices.ContainsFunc(statements, func(s string) bool { return strings.Contains(s, "WITH") }) {
-		return script + "BEGIN ISOLATION LEVEL READ COMMITTED;\n" +
+		return script + "BEGIN;\n" +
 			with("FOR UPDATE", "item") + " \\gset\n\\set stock :stock - :quantity\n" +
 			with("SET stock", "item", "stock") + ";\n" + with("VALUES", order...) + ";\nCOMMIT;\n"
 	}
@@ -144,10 +149,10 @@ func (b *bench) pgbench(p peer) contender {
 	options := fmt.Sprintf("PGOPTIONS=%s -c lock_timeout=%d -c statement_timeout=%[2]d", b.options, settings.LockWait.Milliseconds())
 
 	return contender{p.String(), func(ctx context.Context) (s sample, err error) {
-		left, err := b.inArena(ctx, p.strategy, settings, func(name arena.Name) error {
+		left, err := b.inSpace(ctx, p.strategy, settings, func(name target.Name) error {
 			cmd := exec.CommandContext(ctx, "pgbench", args...)
-			cmd.Env = append(cmd.Environ(), options)
-			cmd.Stdin = strings.NewReader(p.script(name, settings))
+			cmd.Env = append(cmd.Environ(), options+" -c search_path="+string(name))
+			cmd.Stdin = strings.NewReader(p.script())
 			out, err := cmd.CombinedOutput()
 			if err != nil {
 				return fmt.Errorf("%w\n%s", err, out)
@@ -203,7 +208,7 @@ func (b *bench) redisBenchmark(requests, inFlight, clients int) contender {
 		if err != nil {
 			return s, fmt.Errorf("redis-cli: %w", err)
 		}
-		left, err := b.inArena(ctx, "redis-stream", stocked(requests), func(name arena.Name) error {
+		left, err := b.inSpace(ctx, "redis-stream", stocked(requests), func(name target.Name) error {
 			out, err := exec.CommandContext(ctx, "redis-benchmark", "-s", socket.Path, "-q",
 				"-c", strconv.Itoa(clients), "-P", strconv.Itoa(pipeline), "-n", strconv.Itoa(requests), "-r", "2000000000",
 				"EVALSHA", strings.TrimSpace(string(sha)), "3", name.Key("stock"), name.Key("claims"), name.Key("orders"), "__rand_int__", "0",

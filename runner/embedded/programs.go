@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"locklab/runner/arena"
+	"locklab/runner/target"
 )
 
 // postgresHomes are where packages put a server that they keep off PATH.
@@ -98,14 +98,14 @@ func installations(ctx context.Context, dirs []string, as account) (found []inst
 }
 
 func choosePostgres(found []installation, version string) (string, error) {
-	if version != "" && !arena.Version(version).AtLeast(arena.LeastStorePostgres) {
+	if version != "" && !target.Version(version).AtLeast(target.LeastStorePostgres) {
 		return "", fmt.Errorf("its data was written by Postgres %s, and locklab needs %d or later. Nothing was changed. "+
-			"To keep your runs, convert the data with pg_upgrade; to start afresh, give another --data-dir", version, arena.LeastStorePostgres)
+			"To keep your runs, convert the data with pg_upgrade; to start afresh, give another --data-dir", version, target.LeastStorePostgres)
 	}
 	var others []string
 	for _, candidate := range found {
 		major := strconv.Itoa(candidate.major)
-		if version == "" && candidate.major >= arena.LeastStorePostgres || version == major {
+		if version == "" && candidate.major >= target.LeastStorePostgres || version == major {
 			return candidate.bin, nil
 		}
 		if !slices.Contains(others, major) {
@@ -115,7 +115,7 @@ func choosePostgres(found []installation, version string) (string, error) {
 	if version == "" && len(others) > 0 {
 		return "", fmt.Errorf("locklab needs Postgres %d or later (installed: %s): install a newer one beside it "+
 			"(see https://www.postgresql.org/download/), or give --store-url and --postgres-url to use your own server",
-			arena.LeastStorePostgres, strings.Join(others, ", "))
+			target.LeastStorePostgres, strings.Join(others, ", "))
 	}
 	if version == "" {
 		return "", errors.New("no postgres program is installed: install it (apt-get install postgresql, " +
@@ -139,11 +139,11 @@ func findRedis(ctx context.Context) (string, error) {
 		}
 		banner, _ := exec.CommandContext(ctx, program, "--version").Output() // if it cannot run, starting it says why
 		match := redisVersion.FindSubmatch(banner)
-		if match == nil || arena.Version(match[1]).AtLeast(arena.LeastRedis) {
+		if match == nil || target.Version(match[1]).AtLeast(target.LeastRedis) {
 			return program, nil
 		}
 		old = fmt.Errorf("cannot start Redis: %s is version %s, and locklab needs %d.0 or later: "+
-			"install a newer one, or give --redis-url to use your own server", program, match[1], arena.LeastRedis)
+			"install a newer one, or give --redis-url to use your own server", program, match[1], target.LeastRedis)
 	}
 	if old != nil {
 		return "", old

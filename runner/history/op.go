@@ -8,6 +8,7 @@ type OpKind string
 // The steps, with what Op.Value means for each.
 const (
 	OpConnect   OpKind = "connect"    // took a pool connection; the backend's process id
+	OpBegin     OpKind = "begin"      // began a transaction, which no timeline shows
 	OpLock      OpKind = "lock"       // waited for a lock and got it at End
 	OpRead      OpKind = "read"       // the stock that it read
 	OpLockRead  OpKind = "lock_read"  // lock and read in one statement; the stock that it read
@@ -43,6 +44,7 @@ type Op struct {
 	Value      int64 // or NoValue
 	Kind       OpKind
 	Note       string
+	Statement  string // what it sent, with its values
 	Request    int32
 	Item       int32 // or Nobody
 }

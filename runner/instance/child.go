@@ -6,15 +6,15 @@ import (
 	"encoding/gob"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
 
-	"locklab/runner/app"
-	"locklab/runner/fault"
 	"locklab/runner/load"
+	"locklab/runner/probe"
 	"locklab/runner/strategy"
 )
 
@@ -31,7 +31,7 @@ func ServeIfChild() {
 	}
 	c := &child{events: gob.NewEncoder(os.Stdout)}
 	var err error
-	if c.board, err = fault.OpenBoard(os.NewFile(boardDescriptor, "board")); err != nil {
+	if c.counters, err = probe.OpenCounters(os.NewFile(countersDescriptor, "counters")); err != nil {
 		c.Fail(err)
 	}
 	// The input ends when the parent does, however it went.
@@ -40,14 +40,14 @@ func ServeIfChild() {
 		if commands.Decode(&next) != nil {
 			os.Exit(0)
 		}
-		go c.obey(context.Background(), next)
+		go c.handle(context.Background(), next)
 	}
 }
 
 // child is the process's state.
 type child struct {
-	board *fault.Board
-	links *app.Links
+	counters *probe.FaultCounters
+	network  *probe.Network
 
 	mu     sync.Mutex // guards the rest, and keeps events whole and in order
 	events *gob.Encoder
@@ -57,24 +57,24 @@ type child struct {
 
 // sale is the trial under way.
 type sale struct {
-	app    *app.App
+	*probe.Sale
 	loop   *load.Loop
 	settle chan struct{} // closed once every request, on any instance, has its outcome
 
 	// From the start on.
 	clock load.Clock
-	vigil *Vigil
+	watch *SuspensionWatch
 	froze bool
 
 	// The process's CPU time when it was told to start, and when it was told to settle.
 	cpuAtStart, cpuAtEnd time.Duration
 }
 
-func (c *child) obey(ctx context.Context, next command) {
+func (c *child) handle(ctx context.Context, next command) {
 	c.mu.Lock()
 	s := c.sale
 	if next.Kind == start {
-		s.clock, s.vigil, s.cpuAtStart = load.ClockFrom(next.Opens), KeepVigil(), cpuTime()
+		s.clock, s.watch, s.cpuAtStart = load.ClockFrom(next.Opens), WatchForSuspension(), cpuTime()
 	}
 	c.mu.Unlock()
 
@@ -93,21 +93,21 @@ func (c *child) obey(ctx context.Context, next command) {
 
 func (c *child) prepare(ctx context.Context, next command) {
 	var err error
-	if c.links == nil {
-		if c.links, err = app.Connect(ctx, next.Wiring); err != nil {
+	if c.network == nil {
+		if c.network, err = probe.NewNetwork(ctx, next.Network); err != nil {
 			c.Fail(err)
 		}
 	}
 	job := next.Job
 	runtime.GOMAXPROCS(job.Settings.Threads(cores))
-	a, err := app.Open(ctx, app.Config{
-		Settings: job.Settings, Arena: job.Arena, Sales: job.Sales,
-		Instance: next.Instance, Links: c.links, Board: c.board, Host: c,
+	opened, err := probe.Open(ctx, probe.Config{
+		Settings: job.Settings, Space: job.Space, Statements: job.Statements, Sales: job.Sales,
+		Instance: next.Instance, Network: c.network, Faults: c.counters, Host: c,
 	}, strategy.Find(job.Strategy).Design())
 	if err != nil {
 		c.Fail(err)
 	}
-	loop := load.NewLoop(next.Instance, job.Traffic().Plan(next.Instance, job.Settings.Instances), a.Workers())
+	loop := load.NewLoop(next.Instance, job.Traffic().Plan(next.Instance, job.Settings.Instances), opened.Workers)
 	// The last trial's garbage is not this one's cost, in time or in memory.
 	if job.Large() {
 		debug.FreeOSMemory()
@@ -117,7 +117,7 @@ func (c *child) prepare(ctx context.Context, next command) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sale = &sale{app: a, loop: loop, settle: make(chan struct{})}
+	c.sale = &sale{Sale: opened, loop: loop, settle: make(chan struct{})}
 	c.send(event{Kind: ready})
 }
 
@@ -127,20 +127,17 @@ func (c *child) run(ctx context.Context, s *sale, deadline time.Duration) {
 	timer := time.AfterFunc(deadline-s.clock.Now(), func() { c.close(s, cutOff) })
 	defer timer.Stop()
 
-	s.app.Start(ctx, s.clock)
+	s.Start(s.clock)
 	selling, sold := context.WithCancel(ctx)
 	var bystanders sync.WaitGroup
-	bystanders.Go(func() { s.app.Bystand(selling) })
+	bystanders.Go(func() { s.Bystand(selling) })
 	s.loop.Start(s.clock)
 	c.reportUntilSettling(s)
 	sold()
 	bystanders.Wait()
 	s.loop.Close()
 
-	if err := s.app.Settle(ctx); err != nil {
-		c.Fail(err)
-	}
-	s.app.Close()
+	s.Close()
 	c.close(s, closing)
 }
 
@@ -157,7 +154,7 @@ func (c *child) reportUntilSettling(s *sale) {
 		}
 		c.mu.Lock()
 		if c.sale == s {
-			c.spare = s.app.TakeRecords(c.spare)
+			c.spare = s.TakeRecords(c.spare)
 			c.send(event{Kind: progress, Records: c.spare})
 		}
 		c.mu.Unlock()
@@ -166,7 +163,7 @@ func (c *child) reportUntilSettling(s *sale) {
 
 // close sends a trial's last event, and reports false if that had been sent already.
 func (c *child) close(s *sale, kind eventKind) bool {
-	s.app.Halt() // before the lock, which a report holds for as long as the parent does not read
+	s.Halt() // before the lock, which a report holds for as long as the parent does not read
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.sale != s {
@@ -174,9 +171,9 @@ func (c *child) close(s *sale, kind eventKind) bool {
 	}
 	c.sale = nil
 	last := event{Kind: kind}
-	last.Account, last.Records = s.app.TakeAccount()
-	last.At, last.Suspended = s.clock.Now(), s.vigil.End() && !s.froze
-	last.Account.Tally.CPU = cmp.Or(s.cpuAtEnd, cpuTime()) - s.cpuAtStart
+	last.Report, last.Records = s.TakeReport()
+	last.At, last.Suspended = s.clock.Now(), s.watch.End() && !s.froze
+	last.Report.Tally.CPU = cmp.Or(s.cpuAtEnd, cpuTime()) - s.cpuAtStart
 	c.send(last)
 	return true
 }
@@ -201,7 +198,13 @@ func (c *child) Freeze() {
 	}
 	c.send(event{Kind: freezing})
 	c.mu.Unlock()
-	fault.Freeze()
+
+	// A signal to oneself may land a little after Kill returns; the caller must not get its write out in that time.
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // a process may always signal itself
+	<-continued
 	c.tell(event{Kind: thawed})
 }
 
@@ -210,10 +213,10 @@ func (c *child) Die() {
 	c.mu.Lock()
 	s := c.sale
 	c.mu.Unlock()
-	if s == nil || !c.close(s, dying) {
-		select {} // the trial has been cut off, and the parent is about to end the process
+	if s != nil && c.close(s, dying) {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL) // as in Freeze
 	}
-	fault.Die()
+	select {} // if the trial has been cut off instead, the parent is about to end the process
 }
 
 // Fail tells the parent why the experiment cannot go on, and exits.

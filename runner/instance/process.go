@@ -10,13 +10,13 @@ import (
 	"runtime"
 	"strings"
 
-	"locklab/runner/app"
+	"locklab/runner/probe"
 )
 
 // process is the parent's hold on one instance.
 type process struct {
 	index    int
-	wiring   app.Wiring
+	network  probe.NetworkOptions
 	cmd      *exec.Cmd
 	commands chan command
 	stderr   bytes.Buffer
@@ -27,21 +27,21 @@ type process struct {
 // commandsInTrial is the most that an instance is sent in one trial.
 const commandsInTrial = 4
 
-// news is an event and who sent it.
-type news struct {
+// received is an event and who sent it.
+type received struct {
 	event
 	from *process
 }
 
-func spawn(index int, wiring app.Wiring, board *os.File, inbox chan<- news) (*process, error) {
+func spawn(index int, network probe.NetworkOptions, counters *os.File, inbox chan<- received) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	p := &process{index: index, wiring: wiring, cmd: exec.Command(self), stopping: make(chan struct{}), ended: make(chan struct{})}
+	p := &process{index: index, network: network, cmd: exec.Command(self), stopping: make(chan struct{}), ended: make(chan struct{})}
 	p.cmd.Args = []string{self, "(instance)"} // for whoever reads ps
 	p.cmd.Env = append(os.Environ(), childVariable+"=1")
-	p.cmd.ExtraFiles = []*os.File{board}
+	p.cmd.ExtraFiles = []*os.File{counters}
 	p.cmd.Stderr = &p.stderr
 	p.cmd.SysProcAttr = childAttributes()
 	stdin, err := p.cmd.StdinPipe()
@@ -62,17 +62,17 @@ func spawn(index int, wiring app.Wiring, board *os.File, inbox chan<- news) (*pr
 		defer runtime.UnlockOSThread()
 		err := p.cmd.Start()
 		if started <- err; err == nil {
-			go p.dictate(stdin)
-			p.relay(stdout, inbox)
+			go p.writeCommands(stdin)
+			p.readEvents(stdout, inbox)
 		}
 	}()
 	return p, <-started
 }
 
-func (p *process) relay(stdout io.Reader, inbox chan<- news) {
+func (p *process) readEvents(stdout io.Reader, inbox chan<- received) {
 	post := func(e event) {
 		select {
-		case inbox <- news{e, p}:
+		case inbox <- received{e, p}:
 		case <-p.stopping:
 		}
 	}
@@ -85,16 +85,16 @@ func (p *process) relay(stdout io.Reader, inbox chan<- news) {
 	}
 	_ = p.cmd.Process.Kill() // in case only its stream is broken
 	reason := fmt.Sprintf("instance %d ended by itself (%v)", p.index+1, p.cmd.Wait())
-	if lastWords, _, _ := strings.Cut(strings.TrimSpace(p.stderr.String()), "\n"); lastWords != "" {
-		reason += ": " + lastWords
+	if firstLine, _, _ := strings.Cut(strings.TrimSpace(p.stderr.String()), "\n"); firstLine != "" {
+		reason += ": " + firstLine
 	}
 	post(event{Kind: gone, Failure: reason})
 }
 
-// order sends a command without waiting: a frozen child reads nothing until its parent thaws it.
-func (p *process) order(c command) { p.commands <- c }
+// tell sends a command without waiting: a frozen child reads nothing until its parent thaws it.
+func (p *process) tell(c command) { p.commands <- c }
 
-func (p *process) dictate(stdin io.Writer) {
+func (p *process) writeCommands(stdin io.Writer) {
 	for commands := gob.NewEncoder(stdin); ; {
 		select {
 		case c := <-p.commands:

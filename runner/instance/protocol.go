@@ -6,26 +6,28 @@ package instance
 import (
 	"time"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/history"
 	"locklab/runner/load"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 // childVariable, when set, tells the program that it was started as an instance.
 const childVariable = "LOCKLAB_INSTANCE"
 
-// boardDescriptor is where a child finds the fault board.
-const boardDescriptor = 3
+// countersDescriptor is where a child finds the fault counters.
+const countersDescriptor = 3
 
 // Job is one trial.
 type Job struct {
 	Strategy string
 	Settings spec.Settings
 	Repeat   int
-	Arena    arena.Name
+	Space    target.Name
 	Sales    int // of which fault_at is a share
+
+	Statements []string // that the strategy is known to send
 }
 
 // Large reports whether the last trial's memory is worth giving back before this one starts.
@@ -50,7 +52,7 @@ type command struct {
 	// With prepare.
 	Job      Job
 	Instance int
-	Wiring   app.Wiring
+	Network  probe.NetworkOptions
 
 	// With start.
 	Opens    time.Time
@@ -74,7 +76,7 @@ type event struct {
 	Records []byte // with progress and a last event
 
 	// With a last event: closing, cutOff or dying.
-	Account   app.Account
+	Report    probe.Report
 	At        time.Duration
 	Suspended bool // the instance stood still, and not for a fault
 

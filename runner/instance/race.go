@@ -6,12 +6,11 @@ import (
 	"syscall"
 	"time"
 
-	"locklab/runner/history"
 	"locklab/runner/load"
 )
 
 const (
-	// headStart is the time that each instance gets to hear when the sale opens.
+	// headStart is the time that each instance gets to handle when the sale opens.
 	headStart = 2 * time.Millisecond
 	// haltTimeout is how long past the deadline an instance gets to say where it stands.
 	haltTimeout = 10 * time.Second
@@ -27,10 +26,10 @@ type Observer interface {
 	Blockers(ctx context.Context) (map[int64]int64, error)
 }
 
-// Race runs a trial and returns all of its history but the snapshot. After an
-// error or a stall no instance is left, so nothing more reaches the servers.
-func (f *Fleet) Race(ctx context.Context, job Job, observer Observer) (*history.Trial, error) {
-	r := &race{fleet: f, job: job, observer: observer, collector: newCollector(job)}
+// Race runs a trial and returns what happened. After an error
+// or a stall no instance is left, so nothing more reaches the servers.
+func (f *Group) Race(ctx context.Context, job Job, observer Observer) (*Result, error) {
+	r := &race{group: f, job: job, observer: observer, collector: newCollector(job)}
 	err := f.prepare(ctx, job)
 	if err == nil {
 		err = r.run(ctx)
@@ -46,7 +45,7 @@ func (f *Fleet) Race(ctx context.Context, job Job, observer Observer) (*history.
 
 // race is the parent's side of one trial.
 type race struct {
-	fleet     *Fleet
+	group     *Group
 	job       Job
 	observer  Observer
 	collector *collector
@@ -61,14 +60,14 @@ type race struct {
 
 func (r *race) run(ctx context.Context) error {
 	r.open = map[*process]bool{}
-	for _, p := range r.fleet.processes {
+	for _, p := range r.group.processes {
 		r.open[p] = true
 	}
 	requests := r.collector.trial.Requests
 	r.deadline = requests[len(requests)-1].Due + r.job.Settings.Timeout
 	opens := time.Now().Add(headStart * time.Duration(len(r.open)))
 	r.clock = load.ClockFrom(opens)
-	r.fleet.orderAll(command{Kind: start, Opens: opens, Deadline: r.deadline})
+	r.group.tellAll(command{Kind: start, Opens: opens, Deadline: r.deadline})
 
 	ctx, cancel := context.WithDeadlineCause(ctx, opens.Add(r.deadline+haltTimeout), errors.New("an instance stopped responding"))
 	defer cancel()
@@ -79,21 +78,21 @@ func (r *race) run(ctx context.Context) error {
 		case <-r.thaw:
 			_ = r.frozen.cmd.Process.Signal(syscall.SIGCONT) // if it is dead, its last event says so
 			r.thaw = time.After(thawAgain)
-		case n := <-r.fleet.inbox:
-			if err := r.hear(ctx, n); err != nil {
+		case n := <-r.group.inbox:
+			if err := r.handle(ctx, n); err != nil {
 				return err
 			}
 		}
 		// Until now each has kept its workers and background jobs: what a dead instance leaves falls to the others.
 		if !r.settling && r.collector.allAnswered() && !r.collector.trial.Stalled {
 			r.settling = true
-			r.fleet.orderAll(command{Kind: settle})
+			r.group.tellAll(command{Kind: settle})
 		}
 	}
 	return nil
 }
 
-func (r *race) hear(ctx context.Context, n news) error {
+func (r *race) handle(ctx context.Context, n received) error {
 	if len(n.Records) > 0 {
 		r.collector.addRecords(n.Records)
 		r.observer.Progress(r.collector.answered, r.collector.sold)
@@ -104,27 +103,25 @@ func (r *race) hear(ctx context.Context, n news) error {
 	case thawed:
 		r.frozen, r.thaw = nil, nil
 	case closing, cutOff, dying:
-		return r.hearLast(ctx, n)
+		return r.handleLast(ctx, n)
 	case failed, gone:
 		return errors.New(n.Failure)
 	}
 	return nil
 }
 
-func (r *race) hearLast(ctx context.Context, n news) (err error) {
-	if n.Suspended {
-		return ErrSuspended
-	}
+func (r *race) handleLast(ctx context.Context, n received) (err error) {
 	delete(r.open, n.from)
 	c := r.collector
-	c.addAccount(&n.Account)
+	c.trial.Suspended = c.trial.Suspended || n.Suspended
+	c.addReport(&n.Report)
 	switch n.Kind {
 	case dying:
-		c.abandon(n.Account.InFlight, n.At)
+		c.abandon(n.Report.InFlight, n.At)
 		r.handOn(n.from.index)
-		r.fleet.stop(n.from.index)
+		r.group.stop(n.from.index)
 	case cutOff:
-		c.inFlight = append(c.inFlight, n.Account.InFlight...)
+		c.inFlight = append(c.inFlight, n.Report.InFlight...)
 		if !c.trial.Stalled {
 			c.stall(r.deadline)
 			c.blockers, err = r.observer.Blockers(ctx)
@@ -136,12 +133,12 @@ func (r *race) hearLast(ctx context.Context, n news) (err error) {
 // handOn gives the survivors the requests that a dead instance never began, as a load balancer would.
 func (r *race) handOn(dead int) {
 	var survivors []int
-	for i := range r.fleet.processes {
+	for i := range r.group.processes {
 		if i != dead {
 			survivors = append(survivors, i)
 		}
 	}
 	for i, plan := range r.collector.deal(dead, survivors) {
-		r.fleet.processes[survivors[i]].order(command{Kind: adopt, Plan: &plan})
+		r.group.processes[survivors[i]].tell(command{Kind: adopt, Plan: &plan})
 	}
 }

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"locklab/runner/app"
 	"locklab/runner/history"
+	"locklab/runner/probe"
 )
 
 const postgresLock = "a Postgres lock"
 
 // deadlockWaits turns the backends that Postgres named into the requests that were using them.
-func deadlockWaits(t *history.Trial, deadlocks []app.Deadlock) []history.Wait {
-	slices.SortFunc(deadlocks, func(a, b app.Deadlock) int { return cmp.Compare(a.At, b.At) })
+func deadlockWaits(t *history.Trial, deadlocks []probe.Deadlock) []history.Wait {
+	slices.SortFunc(deadlocks, func(a, b probe.Deadlock) int { return cmp.Compare(a.At, b.At) })
 	var waits []history.Wait
 	for _, d := range deadlocks {
 		// By the time the victim hears, the others have moved on; midway through its wait they were in place.
@@ -48,11 +48,11 @@ func userOf(t *history.Trial, backend int64, at time.Duration) int32 {
 }
 
 // stalledWaits says what each request in flight was waiting for, and who had it.
-func stalledWaits(t *history.Trial, inFlight []app.InFlight, blockers map[int64]int64, at time.Duration) []history.Wait {
-	slices.SortFunc(inFlight, func(a, b app.InFlight) int { return cmp.Compare(a.Request, b.Request) })
+func stalledWaits(t *history.Trial, inFlight []probe.InFlight, blockers map[int64]int64, at time.Duration) []history.Wait {
+	slices.SortFunc(inFlight, func(a, b probe.InFlight) int { return cmp.Compare(a.Request, b.Request) })
 	backends, users, holders := map[int32]int64{}, map[int64]history.Op{}, map[int32]int32{}
 	for _, op := range t.Ops {
-		if _, flying := slices.BinarySearchFunc(inFlight, op.Request, func(f app.InFlight, id int32) int { return cmp.Compare(f.Request, id) }); !flying {
+		if _, flying := slices.BinarySearchFunc(inFlight, op.Request, func(f probe.InFlight, id int32) int { return cmp.Compare(f.Request, id) }); !flying {
 			continue
 		}
 		switch op.Kind {
@@ -76,7 +76,7 @@ func stalledWaits(t *history.Trial, inFlight []app.InFlight, blockers map[int64]
 		if holder, held := holders[f.Item]; held && holder != f.Request {
 			w.Holder = holder
 		}
-		if blocker, blocked := blockers[backends[f.Request]]; blocked && f.For == app.ForPostgres {
+		if blocker, blocked := blockers[backends[f.Request]]; blocked && f.For == probe.ForPostgres {
 			w.For = postgresLock
 			if user, known := users[blocker]; known {
 				w.Holder = user.Request

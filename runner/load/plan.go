@@ -33,7 +33,7 @@ func (t Traffic) Each(yield func(Arrival) bool) {
 	// Separate streams, so that changing the rate leaves the baskets as they were.
 	choice := rand.New(rand.NewPCG(t.Seed, 2*t.Repeat))
 	timing := rand.New(rand.NewPCG(t.Seed, 2*t.Repeat+1))
-	shelf := newShelf(t.Sale.Items, t.Skew)
+	items := newPopularity(t.Sale.Items, t.Skew)
 
 	next := Arrival{Items: make([]int32, t.Sale.Basket)}
 	var seconds float64
@@ -44,7 +44,7 @@ func (t Traffic) Each(yield func(Arrival) bool) {
 			clicksAgain = false
 		} else {
 			next.Buyer = id
-			shelf.fill(next.Items, choice)
+			items.fill(next.Items, choice)
 			clicksAgain = t.DoubleClicks > 0 && choice.Float64() < t.DoubleClicks
 		}
 		next.Due = time.Duration(seconds * float64(time.Second))
@@ -83,12 +83,12 @@ func (t Traffic) gap(timing *rand.Rand) float64 {
 	}
 }
 
-// shelf holds the items' cumulative popularity. math/rand's Zipf cannot serve:
+// popularity is cumulative, by item. math/rand's Zipf cannot serve:
 // it needs an exponent above 1.
-type shelf []float64
+type popularity []float64
 
-func newShelf(items int, skew float64) shelf {
-	s := make(shelf, items)
+func newPopularity(items int, skew float64) popularity {
+	s := make(popularity, items)
 	var sum float64
 	for item := range s {
 		sum += math.Pow(float64(item+1), -skew)
@@ -99,7 +99,7 @@ func newShelf(items int, skew float64) shelf {
 
 // fill draws distinct items. A repeat moves on to the next item rather than
 // drawing again, which under a steep skew might take for ever.
-func (s shelf) fill(basket []int32, choice *rand.Rand) {
+func (s popularity) fill(basket []int32, choice *rand.Rand) {
 	if len(s) == 1 {
 		return
 	}

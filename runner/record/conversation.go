@@ -19,3 +19,14 @@ type Message struct {
 	Values []string `json:"values,omitempty"` // each with its placeholder: "$1 = 0"
 	Reply  string   `json:"reply,omitempty"`  // "stock = 100", "1 row"
 }
+
+// Complete takes from another the parts that c lacks.
+func (c *Conversation) Complete(other Conversation) {
+	for part, theirs := range map[*[]Message][]Message{
+		&c.Setup: other.Setup, &c.Sale: other.Sale, &c.Refusal: other.Refusal, &c.Background: other.Background,
+	} {
+		if len(*part) == 0 {
+			*part = theirs
+		}
+	}
+}

@@ -24,7 +24,7 @@ type Result struct {
 	Shown  int    `json:"shown_trial"`
 	Detail Detail `json:"detail,omitzero"`
 
-	Conversation Conversation `json:"conversation,omitzero"` // from its first trial
+	Conversation Conversation `json:"conversation,omitzero"` // each part from the first trial that had one
 
 	Distributions Distributions `json:"distributions,omitzero"` // over all trials
 }

@@ -164,4 +164,5 @@ type ownCatalog []string
 func (c ownCatalog) IDs() []string                       { return c }
 func (c ownCatalog) Serious() []string                   { return c }
 func (c ownCatalog) Defaults() []string                  { return c }
+func (ownCatalog) KnownAs(string) string                 { return "" }
 func (ownCatalog) Objections(string, Settings) []Problem { return nil }

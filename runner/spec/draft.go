@@ -133,6 +133,8 @@ func (r *resolver) strategies(typed []string, key, where string) []string {
 	for _, name := range names {
 		if fold(name) == "all" {
 			ids = appendNew(ids, r.catalog.Serious()...)
+		} else if id := r.catalog.KnownAs(fold(name)); id != "" {
+			r.problems.add(key, "%s%s is not a strategy; did you mean %s?", where, quote(name), id)
 		} else if id, err := choose(name, r.catalog.IDs(), "strategy"); err != nil {
 			r.problems.add(key, "%s%v", where, err)
 		} else {

@@ -69,6 +69,8 @@ type Catalog interface {
 	Serious() []string
 	// Defaults lists those that race when none is named.
 	Defaults() []string
+	// KnownAs returns the strategy that goes by a name elsewhere, such as a library's, or "".
+	KnownAs(name string) string
 	// Objections names the settings that a strategy cannot honour.
 	Objections(id string, s Settings) []Problem
 }

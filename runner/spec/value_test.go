@@ -14,9 +14,11 @@ import (
 // catalog stands in for the strategies, whose package imports this one.
 type catalog struct{}
 
-func (c catalog) IDs() []string    { return append(c.Serious(), "check-then-lock") }
-func (catalog) Serious() []string  { return []string{"none", "pessimistic", "optimistic", "redis-lua"} }
-func (catalog) Defaults() []string { return []string{"none", "pessimistic"} }
+func (c catalog) IDs() []string       { return append(c.Serious(), "check-then-lock") }
+func (catalog) Serious() []string     { return []string{"none", "pessimistic", "optimistic", "redis-lua"} }
+func (catalog) Defaults() []string    { return []string{"none", "pessimistic"} }
+func (catalog) KnownAs(string) string { return "" }
+
 func (catalog) Objections(id string, s spec.Settings) []spec.Problem {
 	if s.Basket > 1 && id != "pessimistic" {
 		return []spec.Problem{{Key: "basket", Reason: "cannot sell a basket"}}

@@ -1,6 +1,8 @@
 package strategy
 
-import "locklab/runner/app"
+import (
+	"locklab/runner/probe"
+)
 
 var _ = register(Strategy{
 	ID: "advisory", Name: "Advisory lock", Family: PostgresLocks, Colour: "#7B6FD0",
@@ -11,22 +13,31 @@ var _ = register(Strategy{
 	When:    "When what must be guarded is not one row, or the row does not exist yet.",
 	Breaks: "The lock is only a convention: any code that writes the stock without it loses updates. " +
 		"Waiters hold connections.",
-	BuildsOn: []string{"plain.go"},
 
-	Open: func(a *app.App) app.Seller {
-		lock := a.SQL(`SELECT pg_advisory_xact_lock($1, $2)`)
-		sale := newPlain(a)
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			return p.Transact(app.ReadCommitted, func(tx *app.Conn) (app.Answer, error) {
-				for _, item := range p.Items {
-					if err := tx.Lock(lock, item, a.LockSpace(), item); err != nil {
-						return app.Failed, err
-					}
-				}
-				// The read is a later statement, so its snapshot is taken with the lock in hand.
-				return sale.steps(p, tx)
-			})
+		db.Exec(`BEGIN`)
+		for _, item := range r.Items {
+			db.Exec(`SELECT pg_advisory_xact_lock($1, $2)`, r.LockSpace(), item)
 		}
+		// The read is a later statement, so its snapshot is taken with the lock in hand.
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		for i, item := range r.Items {
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

@@ -1,8 +1,8 @@
 package strategy
 
 import (
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -14,35 +14,41 @@ var _ = register(Strategy{
 	When:    "When a lock has to outlive one transaction. Otherwise take the transaction's advisory lock.",
 	Breaks: "Once waiters hold every connection, the holder cannot get its second one, and all stand still " +
 		"until a timeout. Postgres sees no deadlock. It cannot work through a transaction pooler.",
-	Needs:    []arena.Need{arena.Session},
-	BuildsOn: []string{"plain.go"},
+	Needs: []target.Need{target.Session},
 
-	Open: func(a *app.App) app.Seller {
-		lock := a.SQL(`SELECT pg_advisory_lock($1, $2)`)
-		unlock := a.SQL(`SELECT pg_advisory_unlock_all()`)
-		sale := newPlain(a)
-
-		sellLocked := func(p *app.Purchase, session *app.Conn) (app.Answer, error) {
-			for _, item := range p.Items {
-				if err := session.Lock(lock, item, a.LockSpace(), item); err != nil {
-					return app.Failed, err
-				}
-			}
-			return sale.sell(p, app.ReadCommitted)
+	Buy: func(r *probe.Request) probe.Answer {
+		session := r.Connect()
+		defer session.Close()
+		for _, item := range r.Items {
+			session.Exec(`SELECT pg_advisory_lock($1, $2)`, r.LockSpace(), item)
 		}
-		return func(p *app.Purchase) (app.Answer, error) {
-			session, err := p.Connect()
-			if err != nil {
-				return app.Failed, err
-			}
-			defer session.Release()
+		defer func() { // whatever happens: the lock would go back to the pool with the connection
+			err := r.Catch()
+			r.Note("Back on the first connection")
+			session.Exec(`SELECT pg_advisory_unlock_all()`)
+			r.Fail(err)
+		}()
 
-			answer, err := sellLocked(p, session)
-			// Whatever happened: the lock would go back to the pool with the connection.
-			if _, err := session.Exec(unlock); err != nil {
-				return app.Failed, err
+		r.Note("Keep that connection, and take a second from the pool")
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
 			}
-			return answer, err
 		}
+		r.Work()
+		for i, item := range r.Items {
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

@@ -1,6 +1,8 @@
 package strategy
 
-import "locklab/runner/app"
+import (
+	"locklab/runner/probe"
+)
 
 var _ = register(Strategy{
 	ID: "atomic", Name: "Guarded update", Family: OneStatement, Colour: "#009E73", Default: true,
@@ -11,29 +13,28 @@ var _ = register(Strategy{
 	When:    "The first thing to try, whenever the rule fits in a WHERE clause.",
 	Breaks:  "It slows down rather than going wrong: sales of one item still commit one at a time.",
 
-	Open: guardedUpdate,
-})
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
 
-func guardedUpdate(a *app.App) app.Seller {
-	take := a.SQL(`
-		WITH taken AS (
-			UPDATE sale.items SET stock = stock - $5 WHERE id = $4 AND stock >= $5 RETURNING id
-		)
-		INSERT INTO sale.orders (key, request, buyer, item, quantity)
-		SELECT $1, $2, $3, id, $5 FROM taken`)
-
-	return func(p *app.Purchase) (app.Answer, error) { return takeEach(p, take) }
-}
-
-// takeEach runs a statement that takes stock and inserts the order, for each item of the basket.
-func takeEach(p *app.Purchase, take *app.Statement, more ...any) (app.Answer, error) {
-	return p.Autocommit(func(c *app.Conn) (app.Answer, error) {
-		for _, item := range p.Items {
-			if taken, err := p.Take(c, take, item, more...); err != nil || !taken {
-				return app.SoldOut, err
+		if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
+			db.Exec(`BEGIN`)
+		}
+		for _, item := range r.Items {
+			taken := db.Exec(`
+				WITH taken AS (
+					UPDATE items SET stock = stock - $5 WHERE id = $4 AND stock >= $5 RETURNING id
+				)
+				INSERT INTO orders (key, request, buyer, item, quantity)
+				SELECT $1, $2, $3, id, $5 FROM taken`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			if taken == 0 {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
 			}
 		}
-		p.Work()
-		return app.Sold, nil
-	})
-}
+		r.Work()
+		db.Exec(`COMMIT`)
+		return probe.Sold
+	},
+})

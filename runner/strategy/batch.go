@@ -1,21 +1,22 @@
 package strategy
 
 import (
-	"maps"
-	"slices"
+	"context"
+	"errors"
+	"math"
 
-	"github.com/jackc/pgerrcode"
-
-	"locklab/runner/app"
+	"locklab/runner/probe"
+	"locklab/runner/sell/batch"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
 	ID: "batch", Name: "Batched commit", Family: OneStatement, Colour: "#2E8B3D", Tuned: true, Default: true,
 	Summary: "All requests in flight share one statement and one commit.",
 	How: "Whoever arrives while one batch commits forms the next; nobody waits for a timer. One statement locks " +
-		"the rows, takes the stock and inserts every order. If there is too little for all, it changes nothing " +
-		"and returns what is left, which is granted in order of arrival. Nobody is answered before the commit.",
+		"the rows, takes the stock and inserts every order. If there is too little for all, or an order is there already, it changes " +
+		"nothing and returns what it saw, and the stock is granted in order of arrival. Nobody is answered before the commit.",
 	Promise: "Sells exactly the stock, first come first served within an instance. Every yes is durable.",
 	When:    "When the commits on a hot row are the limit and you want to stay on Postgres alone.",
 	Breaks: "A batch shares its fate: one slow buyer or lost commit delays all its buyers, or leaves them all in doubt. " +
@@ -28,123 +29,67 @@ var _ = register(Strategy{
 		return &spec.Problem{Key: "lock_order", Reason: "locks the items of many baskets at once, always sorted; set lock_order to sorted"}
 	},
 
-	Open: func(a *app.App) app.Seller {
-		b := &batch{quantity: a.Settings.Quantity, wanted: map[int32]int{}}
-		// The items come sorted, and are locked in that order. Each array is wrapped in a SELECT
-		// to hide its length: seeing it, Postgres would plan every batch anew, which costs as much as the commit.
-		b.takeAll = a.SQL(`
-			WITH locked AS (
-				SELECT id, stock, wanted
-				FROM unnest((SELECT $1::int[]), (SELECT $2::int[])) demand (item, wanted),
-				LATERAL (SELECT id, stock FROM sale.items WHERE id = item FOR UPDATE) items
-			), enough AS (
-				SELECT FROM locked HAVING bool_and(stock >= wanted)
-			), taken AS (
-				UPDATE sale.items SET stock = items.stock - wanted FROM locked, enough
-				WHERE items.id = locked.id AND items.id = ANY ((SELECT $1)::int[])
-			), ordered AS (
-				INSERT INTO sale.orders (key, request, buyer, item, quantity)
-				SELECT unnest((SELECT $3::bigint[])), unnest((SELECT $4::int[])), unnest((SELECT $5::int[])), unnest((SELECT $6::int[])), $7
-				FROM enough
-			)
-			SELECT id, stock FROM locked`)
-		if a.Settings.OnePerBuyer {
-			b.findBuyers = a.SQL(`SELECT buyer, 1 FROM sale.orders WHERE buyer = ANY ($1::int[])`)
+	// The statement and the batcher are the library runner/sell/batch, which a service can copy.
+	// What follows only hands it the requests, and a connection that the lab can watch.
+	Layout: target.Layout{Session: []target.Setting{{Name: "enable_seqscan", Value: "off"}}},
+	Open: func(app *probe.App) probe.Buy {
+		var requests []*probe.Request // of the batch that is being sold
+		options := batch.Options{
+			OnePerBuyer: app.Settings.OnePerBuyer,
+			Limits:      batch.Limits{Wait: app.Settings.LockWait, Each: app.Settings.Work},
+			Timeout:     math.MaxInt64, // the trial has its own
+			Around: func(ctx context.Context, calls []*batch.Call, sell func(context.Context)) {
+				requests = requests[:0]
+				for _, call := range calls {
+					requests = append(requests, call.Order.Data.(*probe.Request))
+				}
+				probe.Together(requests, func(first *probe.Request) {
+					first.Note("$1 to $3 are the batch's items, sorted, with the least and the most stock at which its answers hold. " +
+						"$4 has the keys of those refused, and $5 to $9 the rows of those granted, at first everyone. " +
+						"If sold is false, answer whom the stock and the earlier orders decide, and send it again for the rest")
+					sell(ctx)
+				}, func(i int) probe.Answer { return batchAnswer(calls[i].Err) })
+			},
 		}
-		return a.Together(2000, b.sell)
+		if app.HasWork() { // otherwise the one statement commits by itself
+			options.Work = func(_ context.Context, _ batch.Conn, order *batch.Order) error {
+				requests[0].WorkFor(order.Data.(*probe.Request))
+				return nil
+			}
+		}
+		seller := batch.New(func(_ context.Context, use func(batch.Conn) error) error { return requests[0].Lend(use) }, options)
+		app.OnClose(seller.Close)
+		baskets := make([][]batch.Line, app.Settings.Workers)
+
+		return func(r *probe.Request) probe.Answer {
+			lines := baskets[r.Worker][:0]
+			for _, item := range r.Items {
+				lines = append(lines, batch.Line{Item: int32(item), Quantity: int32(r.Quantity)})
+			}
+			baskets[r.Worker] = lines
+
+			var answer probe.Answer
+			r.Queue(func() error {
+				_, err := seller.Buy(context.Background(), batch.Order{Key: r.Key, Request: r.ID, Buyer: r.Buyer, Lines: lines, Data: r})
+				if answer = batchAnswer(err); answer == probe.SoldOut || answer == probe.Duplicate {
+					return nil
+				}
+				return err
+			})
+			return answer
+		}
 	},
 })
 
-// batch is used by one goroutine, so it keeps its buffers from call to call.
-type batch struct {
-	takeAll, findBuyers *app.Statement
-	quantity            int
-
-	wanted map[int32]int // units by item
-	orders app.Columns
-}
-
-func (b *batch) sell(t *app.Task, purchases []*app.Purchase, answers []app.Answer) error {
-	for {
-		_, err := t.Autocommit(func(c *app.Conn) (app.Answer, error) {
-			answer, err := b.take(c, purchases, answers)
-			for i, p := range purchases {
-				if err == nil && answers[i] == app.Sold {
-					t.WorkFor(p)
-				}
-			}
-			return answer, err
-		})
-		// Another instance has just served one of these buyers. Looking again finds which, so it fails alone.
-		if b.findBuyers == nil || app.SQLState(err) != pgerrcode.UniqueViolation {
-			return err
-		}
+func batchAnswer(err error) probe.Answer {
+	switch {
+	case err == nil, errors.Is(err, batch.ErrUnknown): // sold, although the reply was lost
+		return probe.Sold
+	case errors.Is(err, batch.ErrSoldOut):
+		return probe.SoldOut
+	case errors.Is(err, batch.ErrAlreadyBought):
+		return probe.Duplicate
+	default:
+		return probe.Failed
 	}
-}
-
-// take hopes that there is enough for all, and shares out what there is if not.
-// Stock only falls, so each further round asks for less.
-func (b *batch) take(c *app.Conn, purchases []*app.Purchase, answers []app.Answer) (app.Answer, error) {
-	served, err := b.servedBuyers(c, purchases)
-	if err != nil {
-		return app.Failed, err
-	}
-	known := map[int32]int{} // stock by item, once a round has fallen short
-	for {
-		if b.grant(purchases, answers, known, maps.Clone(served)); len(b.wanted) == 0 {
-			return app.SoldOut, nil
-		}
-		items := slices.Sorted(maps.Keys(b.wanted))
-		units := make([]int, len(items))
-		for i, item := range items {
-			units[i] = b.wanted[item]
-		}
-		stock, err := c.Rows(b.takeAll, items, units, b.orders.Keys, b.orders.Requests, b.orders.Buyers, b.orders.Items, b.quantity)
-		if err != nil {
-			return app.Failed, err
-		}
-		if !slices.ContainsFunc(items, func(item int32) bool { return stock[item] < b.wanted[item] }) {
-			return app.Sold, nil
-		}
-		maps.Copy(known, stock)
-	}
-}
-
-// grant decides in order of arrival, and gathers what the winners want.
-func (b *batch) grant(purchases []*app.Purchase, answers []app.Answer, known, served map[int32]int) {
-	clear(b.wanted)
-	b.orders.Reset()
-	tooFew := func(item int32) bool {
-		stock, isKnown := known[item]
-		return isKnown && stock-b.wanted[item] < b.quantity
-	}
-	for i, p := range purchases {
-		switch {
-		case served[p.Buyer] > 0:
-			answers[i] = app.Duplicate
-		case slices.ContainsFunc(p.Items, tooFew):
-			answers[i] = app.SoldOut
-		default:
-			answers[i] = app.Sold
-			b.orders.Add(p.Order)
-			for _, item := range p.Items {
-				b.wanted[item] += b.quantity
-			}
-			if served != nil {
-				served[p.Buyer]++
-			}
-		}
-	}
-}
-
-// servedBuyers returns those who already have an order, or nil if a buyer may have many.
-func (b *batch) servedBuyers(c *app.Conn, purchases []*app.Purchase) (map[int32]int, error) {
-	if b.findBuyers == nil {
-		return nil, nil
-	}
-	buyers := make([]int32, len(purchases))
-	for i, p := range purchases {
-		buyers[i] = p.Buyer
-	}
-	return c.Rows(b.findBuyers, buyers)
 }

@@ -2,11 +2,12 @@ package strategy
 
 import (
 	"strconv"
+	"time"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -19,15 +20,52 @@ var _ = register(Strategy{
 	BreaksUnder: leaseHazards,
 	Harms:       map[spec.Hazard]audit.Finding{spec.Stall: audit.Duplicates, spec.Freeze: audit.Duplicates, spec.RedisLoss: audit.Duplicates},
 	Objects:     singleItem,
-	BuildsOn:    []string{"check_buyer.go", "redis_spin.go"},
 
-	Layout: arena.Layout{Redis: true, Keys: arena.Keys{PerBuyer: []string{"buyer"}}, NoBuyerConstraint: true, Tables: indexBuyers},
-	Open: func(a *app.App) app.Seller {
-		lock := spinLock(a, func(p *app.Purchase, _ int32) string { return a.Key("buyer:" + strconv.Itoa(int(p.Buyer))) })
-		sell := checkBuyer(a)
+	Layout: target.Layout{
+		Redis: true, Keys: target.Keys{PerBuyer: []string{"buyer"}}, NoBuyerConstraint: true,
+		Tables: func(spec.Settings) string { return `CREATE INDEX ON orders (buyer)` },
+	},
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			return p.Hold(lock, func() (app.Answer, error) { return sell(p) })
+	Buy: func(r *probe.Request) probe.Answer {
+		key, owner, lease := []string{r.RedisKey("buyer:" + strconv.Itoa(int(r.Buyer)))}, r.Owner(), r.Settings.Lease
+		unlock := r.Lock(r.Items[0], probe.Lock{
+			Take: func(deadline time.Time) bool {
+				return poll(r, deadline, func() bool { return r.Redis("SET", key[0], owner, "NX", "PX", lease).Text() == "OK" })
+			},
+			Renew:   func(watchdog *probe.Task) bool { return watchdog.Eval(renewIfOwner, key, owner, lease).Int() == 1 },
+			Release: func() bool { return r.Eval(deleteIfOwner, key, owner).Int() == 1 },
+		})
+		defer unlock()
+
+		if r.Settings.OnePerBuyer {
+			db := r.Connect()
+			orders := db.Value(`SELECT count(*) FROM orders WHERE buyer = $1`, r.Buyer)
+			db.Close()
+			if orders > 0 {
+				return probe.Duplicate
+			}
 		}
+		db := r.Connect()
+		defer db.Close()
+
+		if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
+			db.Exec(`BEGIN`)
+		}
+		for _, item := range r.Items {
+			taken := db.Exec(`
+				WITH taken AS (
+					UPDATE items SET stock = stock - $5 WHERE id = $4 AND stock >= $5 RETURNING id
+				)
+				INSERT INTO orders (key, request, buyer, item, quantity)
+				SELECT $1, $2, $3, id, $5 FROM taken`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			if taken == 0 {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

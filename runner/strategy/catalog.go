@@ -1,6 +1,10 @@
 package strategy
 
-import "locklab/runner/spec"
+import (
+	"strings"
+
+	"locklab/runner/spec"
+)
 
 // Catalog lets spec check an experiment's strategies.
 var Catalog spec.Catalog = catalog{}
@@ -10,6 +14,10 @@ type catalog struct{}
 func (catalog) IDs() []string      { return ids(func(*Strategy) bool { return true }) }
 func (catalog) Serious() []string  { return ids(func(s *Strategy) bool { return s.Family != Pitfalls }) }
 func (catalog) Defaults() []string { return ids(func(s *Strategy) bool { return s.Default }) }
+
+func (catalog) KnownAs(name string) string {
+	return strings.Join(ids(func(s *Strategy) bool { return s.KnownAs != "" && s.KnownAs == name }), "")
+}
 
 func (catalog) Objections(id string, settings spec.Settings) []spec.Problem {
 	if s := Find(id); s != nil && s.Objects != nil {

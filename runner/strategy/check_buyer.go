@@ -1,10 +1,10 @@
 package strategy
 
 import (
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -16,32 +16,40 @@ var _ = register(Strategy{
 	Breaks:      "Both halves of a double click look before either has inserted, and both buy.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Duplicates},
-	BuildsOn:    []string{"atomic.go"},
 
-	Layout: arena.Layout{NoBuyerConstraint: true, Tables: indexBuyers},
-	Open:   checkBuyer,
-})
+	Layout: target.Layout{NoBuyerConstraint: true, Tables: func(spec.Settings) string { return `CREATE INDEX ON orders (buyer)` }},
 
-func indexBuyers(spec.Settings) string { return `CREATE INDEX ON sale.orders (buyer);` }
-
-func checkBuyer(a *app.App) app.Seller {
-	sell := guardedUpdate(a)
-	if !a.Settings.OnePerBuyer {
-		return sell
-	}
-	countOrders := a.SQL(`SELECT count(*) FROM sale.orders WHERE buyer = $1`)
-
-	return func(p *app.Purchase) (app.Answer, error) {
-		c, err := p.Connect()
-		if err != nil {
-			return app.Failed, err
-		}
-		orders, err := c.CountOrders(countOrders, p.Buyer)
-		c.Release()
-		if err != nil || orders > 0 {
-			return app.Duplicate, err
+	Buy: func(r *probe.Request) probe.Answer {
+		if r.Settings.OnePerBuyer {
+			db := r.Connect()
+			orders := db.Value(`SELECT count(*) FROM orders WHERE buyer = $1`, r.Buyer)
+			db.Close()
+			if orders > 0 {
+				return probe.Duplicate
+			}
 		}
 		// The mistake: nothing keeps that answer true until the insert.
-		return sell(p)
-	}
-}
+		db := r.Connect()
+		defer db.Close()
+
+		if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
+			db.Exec(`BEGIN`)
+		}
+		for _, item := range r.Items {
+			taken := db.Exec(`
+				WITH taken AS (
+					UPDATE items SET stock = stock - $5 WHERE id = $4 AND stock >= $5 RETURNING id
+				)
+				INSERT INTO orders (key, request, buyer, item, quantity)
+				SELECT $1, $2, $3, id, $5 FROM taken`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			if taken == 0 {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		db.Exec(`COMMIT`)
+		return probe.Sold
+	},
+})

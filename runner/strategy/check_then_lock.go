@@ -1,7 +1,7 @@
 package strategy
 
 import (
-	"locklab/runner/app"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
 )
 
@@ -14,29 +14,24 @@ var _ = register(Strategy{
 	Breaks:      "Everyone who passed the check while waiting for the lock gets a unit, and the stock goes below zero.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Objects:     singleItem,
-	BuildsOn:    []string{"plain.go"},
 
-	Open: func(a *app.App) app.Seller {
-		lockAndRead := a.SQL(`SELECT stock FROM sale.items WHERE id = $1 FOR UPDATE`)
-		sale := newPlain(a)
+	Buy: func(r *probe.Request) probe.Answer {
+		item := r.Items[0]
+		db := r.Connect()
+		defer db.Close()
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			return p.Transact(app.ReadCommitted, func(tx *app.Conn) (app.Answer, error) {
-				item := p.Items[0]
-				if stock, err := tx.Read(sale.read, item); err != nil || stock < p.Quantity {
-					return app.SoldOut, err
-				}
-				stock, _, err := tx.LockAndRead(lockAndRead, item)
-				if err != nil {
-					return app.Failed, err
-				}
-				// The mistake: the stock may have run out during the wait.
-				p.Work()
-				if _, err := tx.Write(sale.write, item, stock-p.Quantity); err != nil {
-					return app.Failed, err
-				}
-				return app.Sold, p.InsertOrder(tx)
-			})
+		db.Exec(`BEGIN`)
+		if db.Value(`SELECT stock FROM items WHERE id = $1`, item) < r.Quantity {
+			db.Exec(`ROLLBACK`)
+			return probe.SoldOut
 		}
+		stock := db.Value(`SELECT stock FROM items WHERE id = $1 FOR UPDATE`, item)
+		// The mistake: the stock may have run out during the wait.
+		r.Work()
+		db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock-r.Quantity)
+		db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+			r.Key, r.ID, r.Buyer, item, r.Quantity)
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

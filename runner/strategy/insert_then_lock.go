@@ -1,10 +1,10 @@
 package strategy
 
 import (
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -18,31 +18,25 @@ var _ = register(Strategy{
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
 	Objects:     singleItem,
 
-	Layout: withForeignKey,
-	Open: func(a *app.App) app.Seller {
-		return orderFirst(a, a.SQL(`SELECT stock FROM sale.items WHERE id = $1 FOR UPDATE`))
+	Layout: target.Layout{Tables: func(spec.Settings) string { return `ALTER TABLE orders ADD FOREIGN KEY (item) REFERENCES items` }},
+
+	Buy: func(r *probe.Request) probe.Answer {
+		item := r.Items[0]
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+			r.Key, r.ID, r.Buyer, item, r.Quantity)
+		// The mistake: the foreign key has locked this row already, for every buyer in flight.
+		stock := db.Value(`SELECT stock FROM items WHERE id = $1 FOR UPDATE`, item)
+		if stock < r.Quantity {
+			db.Exec(`ROLLBACK`)
+			return probe.SoldOut
+		}
+		r.Work()
+		db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock-r.Quantity)
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })
-
-var withForeignKey = arena.Layout{Tables: func(spec.Settings) string {
-	return `ALTER TABLE sale.orders ADD FOREIGN KEY (item) REFERENCES sale.items;`
-}}
-
-func orderFirst(a *app.App, lockAndRead *app.Statement) app.Seller {
-	write := a.SQL(`UPDATE sale.items SET stock = $2 WHERE id = $1`)
-
-	return func(p *app.Purchase) (app.Answer, error) {
-		return p.Transact(app.ReadCommitted, func(tx *app.Conn) (app.Answer, error) {
-			if err := p.InsertOrder(tx); err != nil {
-				return app.Failed, err
-			}
-			stock, _, err := tx.LockAndRead(lockAndRead, p.Items[0])
-			if err != nil || stock < p.Quantity {
-				return app.SoldOut, err
-			}
-			p.Work()
-			_, err = tx.Write(write, p.Items[0], stock-p.Quantity)
-			return app.Sold, err
-		})
-	}
-}

@@ -1,7 +1,7 @@
 package strategy
 
 import (
-	"locklab/runner/app"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
 )
 
@@ -13,17 +13,52 @@ var _ = register(Strategy{
 	When:        "Never. Every writer of a row has to follow the same rule.",
 	Breaks:      "A locking sale does not move the version, so a versioned one that read before it writes over it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
-	BuildsOn:    []string{"plain.go", "optimistic.go"},
 
-	Open: func(a *app.App) app.Seller {
-		locking := newPlain(a).lockingWith(a.SQL(`SELECT stock FROM sale.items WHERE id = $1 FOR UPDATE`))
-		optimistic := newVersioned(a)
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			if p.Request%2 == 0 {
-				return locking(p) // the mistake: its write leaves the version as it was
+		db.Exec(`BEGIN`)
+		if r.ID%2 == 0 {
+			r.Note("Even requests lock the row. Odd ones read the version, and write only if it is unchanged")
+			stock := make([]int, len(r.Items))
+			for i, item := range r.Items {
+				stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1 FOR UPDATE`, item)
+				if stock[i] < r.Quantity {
+					db.Exec(`ROLLBACK`)
+					return probe.SoldOut
+				}
 			}
-			return optimistic.sell(p)
+			r.Work()
+			for i, item := range r.Items {
+				// The mistake: this leaves the version as it was.
+				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+					r.Key, r.ID, r.Buyer, item, r.Quantity)
+			}
+			db.Exec(`COMMIT`)
+			return probe.Sold
 		}
+
+		stock, version := make([]int, len(r.Items)), make([]int, len(r.Items))
+		for i, item := range r.Items {
+			db.Row(`SELECT stock, version FROM items WHERE id = $1`, item).Scan(&stock[i], &version[i])
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		for i, item := range r.Items {
+			if db.Exec(`UPDATE items SET stock = $2, version = version + 1 WHERE id = $1 AND version = $3`,
+				item, stock[i]-r.Quantity, version[i]) == 0 {
+				db.Exec(`ROLLBACK`)
+				return probe.Conflict
+			}
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

@@ -3,7 +3,7 @@ package strategy
 import (
 	"time"
 
-	"locklab/runner/app"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
 )
 
@@ -16,23 +16,48 @@ var _ = register(Strategy{
 	When:        "A single process that will stay single, through deploys too.",
 	Breaks:      "Every instance has a mutex of its own, so a second one brings the lost updates back.",
 	BreaksUnder: []spec.Hazard{spec.Instances, spec.Freeze, spec.Kill},
-	BuildsOn:    []string{"plain.go"},
 
-	Open: func(a *app.App) app.Seller { return newPlain(a).under(mutexes(a)) },
-})
-
-func mutexes(a *app.App) app.Lock {
-	locks := make([]app.Slots, a.Settings.Items)
-	for item := range locks {
-		locks[item] = make(app.Slots, 1)
-	}
-	return func(_ *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
-		if !locks[item].Take(time.Until(deadline)) {
-			return app.Held{}, app.ErrLockWait
+	Open: func(app *probe.App) probe.Buy {
+		mutexes := make([]probe.Slots, app.Settings.Items)
+		for item := range mutexes {
+			mutexes[item] = make(probe.Slots, 1)
 		}
-		return app.Held{Release: func() (bool, error) {
-			locks[item].Free()
-			return true, nil
-		}}, nil
-	}
-}
+
+		return func(r *probe.Request) probe.Answer {
+			for _, item := range r.Items {
+				unlock := r.Lock(item, probe.Lock{
+					Take: func(deadline time.Time) bool {
+						r.Note("Take the item's mutex, in this process")
+						return mutexes[item].Take(time.Until(deadline))
+					},
+					Release: func() bool {
+						r.Note("Release the mutex")
+						mutexes[item].Free()
+						return true
+					},
+				})
+				defer unlock()
+			}
+			db := r.Connect()
+			defer db.Close()
+
+			db.Exec(`BEGIN`)
+			stock := make([]int, len(r.Items))
+			for i, item := range r.Items {
+				stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+				if stock[i] < r.Quantity {
+					db.Exec(`ROLLBACK`)
+					return probe.SoldOut
+				}
+			}
+			r.Work()
+			for i, item := range r.Items {
+				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+					r.Key, r.ID, r.Buyer, item, r.Quantity)
+			}
+			db.Exec(`COMMIT`)
+			return probe.Sold
+		}
+	},
+})

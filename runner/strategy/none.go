@@ -1,7 +1,7 @@
 package strategy
 
 import (
-	"locklab/runner/app"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
 )
 
@@ -15,12 +15,27 @@ var _ = register(Strategy{
 	Breaks: "Two buyers read the same stock and both write one less. Each gets a coupon, " +
 		"and the counter falls by one.",
 	BreaksUnder: spec.Hazards,
-	BuildsOn:    []string{"plain.go"},
 
-	Open: func(a *app.App) app.Seller {
-		sale := newPlain(a)
-		return func(p *app.Purchase) (app.Answer, error) {
-			return sale.sell(p, app.ReadCommitted)
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
 		}
+		r.Work()
+		for i, item := range r.Items {
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

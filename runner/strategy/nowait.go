@@ -3,7 +3,7 @@ package strategy
 import (
 	"github.com/jackc/pgerrcode"
 
-	"locklab/runner/app"
+	"locklab/runner/probe"
 )
 
 var _ = register(Strategy{
@@ -11,13 +11,32 @@ var _ = register(Strategy{
 	Summary: "FOR UPDATE NOWAIT, and back off when the row is taken.",
 	How: "As the row lock, but a buyer who finds the row locked gets an error at once, gives " +
 		"the connection back, sleeps by the backoff policy and tries again.",
-	Promise:  "Never sells more than the stock. A buyer may run out of attempts.",
-	When:     "Where waiters must not sit on connections that other work needs.",
-	Breaks:   "There is no queue, so luck decides who gets in, and the unlucky give up while stock is left.",
-	BuildsOn: []string{"plain.go"},
+	Promise: "Never sells more than the stock. A buyer may run out of attempts.",
+	When:    "Where waiters must not sit on connections that other work needs.",
+	Breaks:  "There is no queue, so luck decides who gets in, and the unlucky give up while stock is left.",
 
 	RetryOn: []string{pgerrcode.LockNotAvailable},
-	Open: func(a *app.App) app.Seller {
-		return newPlain(a).lockingWith(a.SQL(`SELECT stock FROM sale.items WHERE id = $1 FOR UPDATE NOWAIT`))
+
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1 FOR UPDATE NOWAIT`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		for i, item := range r.Items {
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

@@ -1,6 +1,8 @@
 package strategy
 
-import "locklab/runner/app"
+import (
+	"locklab/runner/probe"
+)
 
 var _ = register(Strategy{
 	ID: "optimistic", Name: "Version column", Family: PostgresRetries, Colour: "#E69F00", Default: true,
@@ -12,40 +14,31 @@ var _ = register(Strategy{
 	Breaks: "On a hot row only one of all those in flight wins, and the rest is wasted work. " +
 		"Without retries it leaves stock unsold.",
 
-	Open: func(a *app.App) app.Seller { return newVersioned(a).sell },
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		stock, version := make([]int, len(r.Items)), make([]int, len(r.Items))
+		for i, item := range r.Items {
+			db.Row(`SELECT stock, version FROM items WHERE id = $1`, item).Scan(&stock[i], &version[i])
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		r.Note("If the update changes no row, roll back, back off and start again")
+		for i, item := range r.Items {
+			if db.Exec(`UPDATE items SET stock = $2, version = version + 1 WHERE id = $1 AND version = $3`,
+				item, stock[i]-r.Quantity, version[i]) == 0 {
+				db.Exec(`ROLLBACK`)
+				return probe.Conflict
+			}
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
+	},
 })
-
-type versioned struct {
-	read, write *app.Statement
-}
-
-func newVersioned(a *app.App) versioned {
-	return versioned{
-		read:  a.SQL(`SELECT stock, version FROM sale.items WHERE id = $1`),
-		write: a.SQL(`UPDATE sale.items SET stock = $2, version = version + 1 WHERE id = $1 AND version = $3`),
-	}
-}
-
-func (s versioned) sell(p *app.Purchase) (app.Answer, error) {
-	return p.Transact(app.ReadCommitted, func(tx *app.Conn) (app.Answer, error) { return s.steps(p, tx) })
-}
-
-func (s versioned) steps(p *app.Purchase, tx *app.Conn) (app.Answer, error) {
-	left := make([]int, len(p.Items))
-	versions := make([]int64, len(p.Items))
-	for i, item := range p.Items {
-		stock, err := tx.Read(s.read, item, &versions[i])
-		if err != nil || stock < p.Quantity {
-			return app.SoldOut, err
-		}
-		left[i] = stock - p.Quantity
-	}
-	p.Work()
-	for i, item := range p.Items {
-		written, err := tx.Write(s.write, item, left[i], versions[i])
-		if err != nil || !written {
-			return app.Conflict, err
-		}
-	}
-	return app.Sold, p.InsertOrder(tx)
-}

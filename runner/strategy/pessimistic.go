@@ -1,6 +1,8 @@
 package strategy
 
-import "locklab/runner/app"
+import (
+	"locklab/runner/probe"
+)
 
 var _ = register(Strategy{
 	ID: "pessimistic", Name: "Row lock", Family: PostgresLocks, Colour: "#0072B2", Default: true,
@@ -11,9 +13,27 @@ var _ = register(Strategy{
 	When:    "The usual choice when there is real logic between the read and the write.",
 	Breaks: "It slows down rather than going wrong. Every waiter holds a connection, so a hot row " +
 		"can drain the pool, and baskets locked in different orders deadlock.",
-	BuildsOn: []string{"plain.go"},
 
-	Open: func(a *app.App) app.Seller {
-		return newPlain(a).lockingWith(a.SQL(`SELECT stock FROM sale.items WHERE id = $1 FOR UPDATE`))
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1 FOR UPDATE`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		for i, item := range r.Items {
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

@@ -1,14 +1,13 @@
 package strategy
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -23,34 +22,41 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. A frozen instance holds up " +
 		"an item's queue for one lease.",
 	BreaksUnder: leaseHazards,
-	BuildsOn:    []string{"lease.go", "plain.go"},
 
-	Needs:  []arena.Need{arena.PubSub, arena.Lists},
-	Layout: arena.Layout{Redis: true, Keys: arena.Keys{PerItem: []string{"lock", "queue"}}},
-	Open: func(a *app.App) app.Seller {
-		queue := newQueueLock(a)
-		read := a.SQL(`SELECT stock FROM sale.items WHERE id = $1`)
-		write := a.SQL(`
-			WITH written AS (UPDATE sale.items SET stock = $6 WHERE id = $4)
-			INSERT INTO sale.orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`)
+	Needs:  []target.Need{target.PubSub, target.Lists},
+	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock", "queue"}}},
 
-		sell := func(p *app.Purchase, c *app.Conn) (app.Answer, error) {
-			left, err := readAll(p, func(item int32) (int, error) { return c.Read(read, item) })
-			if left == nil {
-				return app.SoldOut, err
+	Open: func(app *probe.App) probe.Buy {
+		queue := newQueueLocks(app)
+
+		return func(r *probe.Request) probe.Answer {
+			for _, item := range r.Items {
+				unlock := r.Lock(item, queue.lock(r, item))
+				defer unlock()
 			}
-			p.Work()
-			for i, item := range p.Items {
-				if err := p.WriteWithOrder(c, write, item, left[i]); err != nil {
-					return app.Failed, err
+			db := r.Connect()
+			defer db.Close()
+
+			if len(r.Items) > 1 { // otherwise the one write commits by itself
+				db.Exec(`BEGIN`)
+			}
+			stock := make([]int, len(r.Items))
+			for i, item := range r.Items {
+				stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+				if stock[i] < r.Quantity {
+					db.Exec(`ROLLBACK`)
+					return probe.SoldOut
 				}
 			}
-			return app.Sold, nil
-		}
-		return func(p *app.Purchase) (app.Answer, error) {
-			return p.Hold(queue.lock, func() (app.Answer, error) {
-				return p.Commit(func(c *app.Conn) (app.Answer, error) { return sell(p, c) })
-			})
+			r.Work()
+			for i, item := range r.Items {
+				db.Exec(`
+					WITH written AS (UPDATE items SET stock = $6 WHERE id = $4)
+					INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+					r.Key, r.ID, r.Buyer, item, r.Quantity, stock[i]-r.Quantity)
+			}
+			db.Exec(`COMMIT`)
+			return probe.Sold
 		}
 	},
 })
@@ -109,16 +115,14 @@ const leaveQueue = handOver + `
 	end
 	return owned and 1 or 0`
 
-type queueLock struct {
-	app                *app.App
-	join, leave, renew *app.Script
-	channels           string
-	turns              sync.Map // by owner, a chan int64 for the time of its hand-over by Redis's clock, in ms
+type queueLocks struct {
+	channels string
+	turns    sync.Map // by owner, a chan int64 for the time of its hand-over by Redis's clock, in ms
 }
 
-func newQueueLock(a *app.App) *queueLock {
-	l := &queueLock{app: a, channels: a.Key("turn:"), join: a.Lua(joinQueue), leave: a.Lua(leaveQueue), renew: a.Lua(renewIfOwner)}
-	a.Listen(func(_, message string) {
+func newQueueLocks(app *probe.App) *queueLocks {
+	l := &queueLocks{channels: app.RedisKey("turn:")}
+	app.Listen(func(_, message string) {
 		owner, at, _ := strings.Cut(message, " ")
 		if turn, waiting := l.turns.Load(owner); waiting {
 			handedAt, _ := strconv.ParseInt(at, 10, 64)
@@ -127,45 +131,48 @@ func newQueueLock(a *app.App) *queueLock {
 			default: // an older one is unread, and will send the waiter to ask
 			}
 		}
-	}, l.channels+strconv.Itoa(a.Instance))
+	}, l.channels+strconv.Itoa(app.Instance))
 	return l
 }
 
-func (l *queueLock) lock(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
-	keys := []string{l.app.ItemKey("lock", item), l.app.ItemKey("queue", item)}
+func (l *queueLocks) lock(r *probe.Request, item probe.Item) probe.Lock {
+	keys, lease := []string{r.ItemKey("lock", item), r.ItemKey("queue", item)}, r.Settings.Lease
 	// With the item in it, a late message about one lock cannot be taken for the next in a basket.
-	owner := p.Owner() + ":" + strconv.Itoa(int(item))
-	held := leased(l.app, l.leave, l.renew, keys, owner, l.channels)
-	lease := l.app.Settings.Lease
+	owner := r.Owner() + ":" + strconv.Itoa(int(item))
+	leave := func() bool { return r.Eval(leaveQueue, keys, owner, lease, l.channels).Int() == 1 }
 
-	turn := make(chan int64, 1)
-	l.turns.Store(owner, turn)
-	defer l.turns.Delete(owner)
+	take := func(deadline time.Time) bool {
+		turn := make(chan int64, 1)
+		l.turns.Store(owner, turn)
+		defer l.turns.Delete(owner)
 
-	for visit := "new"; ; visit = "again" {
-		asked := time.Now()
-		reply, err := l.join.Ints(keys, owner, l.app.LeaseMS(), l.channels, visit)
-		if err != nil {
-			return held, err
-		}
-		// The process may have been frozen since Redis spoke, so a turn is taken only while it is fresh.
-		if leaseLeft, joinedAt := reply[0], reply[1]; leaseLeft >= 0 {
-			select {
-			case handedAt := <-turn:
-				// Only differences on each clock are used, so the two need not agree.
-				waited := time.Duration(handedAt-joinedAt) * time.Millisecond
-				if waited >= 0 && time.Since(asked)-waited < lease/2 {
-					return held, nil
+		r.Note("Join the queue. Unless the reply starts with -1, wait until this owner's name comes on the instance's channel. " +
+			"If the holder's lease runs out first, join again")
+		for visit := "new"; ; visit = "again" {
+			asked := time.Now()
+			joined := r.Eval(joinQueue, keys, owner, lease, l.channels, visit)
+			reply, _ := joined.AsIntSlice()
+			// The process may have been frozen since Redis spoke, so a turn is taken only while it is fresh.
+			if leaseLeft, joinedAt := reply[0], reply[1]; leaseLeft >= 0 {
+				select {
+				case handedAt := <-turn:
+					// Only differences on each clock are used, so the two need not agree.
+					waited := time.Duration(handedAt-joinedAt) * time.Millisecond
+					if waited >= 0 && time.Since(asked)-waited < lease/2 {
+						return true
+					}
+				case <-untilExpiry(int(leaseLeft), deadline):
 				}
-			case <-untilExpiry(leaseLeft, deadline):
+			} else if time.Since(asked) < lease {
+				return true
 			}
-		} else if time.Since(asked) < lease {
-			return held, nil
+			if time.Now().After(deadline) {
+				leave() // or pass on a turn that came just now
+				return false
+			}
+			r.Polled()
 		}
-		if time.Now().After(deadline) {
-			_, err := held.Release() // leaves the queue, or passes on a turn that came just now
-			return held, cmp.Or(err, app.ErrLockWait)
-		}
-		p.Polled()
 	}
+	renew := func(watchdog *probe.Task) bool { return watchdog.Eval(renewIfOwner, keys[:1], owner, lease).Int() == 1 }
+	return probe.Lock{Take: take, Renew: renew, Release: leave}
 }

@@ -1,13 +1,10 @@
 package strategy
 
 import (
-	"cmp"
-	"strconv"
-
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -20,7 +17,6 @@ var _ = register(Strategy{
 	Breaks:      "Many buyers read the last unit before any of them decrements. All are told yes, and one gets it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.BrokenPromises},
-	BuildsOn:    []string{"atomic.go"},
 
 	Objects: func(s spec.Settings) *spec.Problem {
 		if s.OnePerBuyer {
@@ -28,23 +24,39 @@ var _ = register(Strategy{
 		}
 		return singleItem(s)
 	},
-	Layout: arena.Layout{Redis: true, Keys: arena.Keys{Single: []string{"stock"}}, RedisSeed: seedStock},
-	Open: func(a *app.App) app.Seller {
-		gate := a.Key("stock")
-		writer := guardedUpdate(a)
+	Layout: target.Layout{
+		Redis: true, Keys: target.Keys{Single: []string{"stock"}},
+		RedisSeed: `for item = 0, ARGV[1] - 1 do redis.call('HSET', KEYS[1], item, ARGV[2]) end`,
+	},
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			item := strconv.Itoa(int(p.Items[0]))
-			stock, err := p.Do(a.Redis.B().Hget().Key(gate).Field(item).Build())
-			if err != nil || stock < int64(p.Quantity) {
-				return app.SoldOut, err
-			}
-			p.SawStock(p.Items[0], stock)
-			// The mistake: others have passed the same check by now, and nobody looks at what this returns.
-			_, broken := p.Do(a.Redis.B().Hincrby().Key(gate).Field(item).Increment(-int64(p.Quantity)).Build())
-
-			_, err = writer(p) // stands for a queue's consumer: its "sold out" goes nowhere
-			return app.Sold, cmp.Or(broken, err)
+	Buy: func(r *probe.Request) probe.Answer {
+		gate, item := r.RedisKey("stock"), r.Items[0]
+		if r.Redis("HGET", gate, item).Int() < r.Quantity {
+			return probe.SoldOut
 		}
+		// The mistake: others have passed the same check by now, and nobody looks at what this returns.
+		r.Redis("HINCRBY", gate, item, -r.Quantity)
+
+		r.Note("The buyer is told yes, whatever the writer finds. It stands for a queue's consumer")
+		db := r.Connect()
+		defer db.Close()
+
+		if r.HasWork() { // otherwise the one statement commits by itself
+			db.Exec(`BEGIN`)
+		}
+		taken := db.Exec(`
+			WITH taken AS (
+				UPDATE items SET stock = stock - $5 WHERE id = $4 AND stock >= $5 RETURNING id
+			)
+			INSERT INTO orders (key, request, buyer, item, quantity)
+			SELECT $1, $2, $3, id, $5 FROM taken`,
+			r.Key, r.ID, r.Buyer, item, r.Quantity)
+		if taken == 0 {
+			db.Exec(`ROLLBACK`)
+			return probe.Sold
+		}
+		r.Work()
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

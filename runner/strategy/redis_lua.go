@@ -1,13 +1,10 @@
 package strategy
 
 import (
-	"cmp"
-	"strconv"
-
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -18,16 +15,27 @@ var _ = register(Strategy{
 	Promise: "Sells exactly the stock while nothing dies between the script and the insert, and Redis keeps its data.",
 	When:    "When most buyers will be refused and you can reconcile Redis against the ledger afterwards.",
 	Breaks: "The two writes are not one. A crash or a lost reply after the script leaves stock taken and no order; " +
-		"a Redis that falls back sells the same units again.",
+		"a Redis that falls back sells the same units again. Under one_per_buyer a second click is called a duplicate " +
+		"as soon as the first has taken stock, which is false if that one's insert then fails.",
 	BreaksUnder: []spec.Hazard{spec.Kill, spec.LostReply, spec.RedisLoss},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Kill: audit.Drift, spec.LostReply: audit.Drift},
 
-	Layout: arena.Layout{Redis: true, Keys: arena.Keys{Single: []string{"stock", "claims"}}, RedisSeed: seedStock, StockHash: "stock"},
-	Open: func(a *app.App) app.Seller {
-		c := counter{
-			app:  a,
-			keys: []string{a.Key("stock"), a.Key("claims")},
-			take: a.Lua(`
+	Layout: target.Layout{
+		Redis: true, Keys: target.Keys{Single: []string{"stock", "claims"}}, StockHash: "stock",
+		RedisSeed: `for item = 0, ARGV[1] - 1 do redis.call('HSET', KEYS[1], item, ARGV[2]) end`,
+	},
+
+	Open: func(app *probe.App) probe.Buy {
+		keys := []string{app.RedisKey("stock"), app.RedisKey("claims")}
+
+		return func(r *probe.Request) probe.Answer {
+			// A claim may be granted only once. Redis keeps the key that got it,
+			// which tells a resend (the same key) from a double click (another).
+			claim := r.Key
+			if r.Settings.OnePerBuyer {
+				claim = int64(r.Buyer)
+			}
+			switch r.Eval(`
 				local stock, claims, claim, key, quantity = KEYS[1], KEYS[2], ARGV[1], ARGV[2], tonumber(ARGV[3])
 				local earlier = redis.call('HGET', claims, claim)
 				if earlier then return earlier == key and 'S' or 'D' end
@@ -36,60 +44,39 @@ var _ = register(Strategy{
 				end
 				for i = 4, #ARGV do redis.call('HINCRBY', stock, ARGV[i], -quantity) end
 				redis.call('HSET', claims, claim, key)
-				return 'S'`),
-			giveBack: a.Lua(`
-				for i = 4, #ARGV do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[3]) end
-				redis.call('HDEL', KEYS[2], ARGV[1])
-				return 'OK'`),
+				return 'S'`,
+				keys, claim, r.Key, r.Quantity, r.Items).Text() {
+			case "N":
+				return probe.SoldOut
+			case "D":
+				return probe.Duplicate
+			}
+			r.Took(r.Items...)
+			r.Work()
+
+			r.Note("If Postgres refuses the insert, a second script adds the stock back and deletes the claim")
+			db := r.Connect()
+			if len(r.Items) > 1 { // otherwise the one statement commits by itself
+				db.Exec(`BEGIN`)
+			}
+			for _, item := range r.Items {
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+					r.Key, r.ID, r.Buyer, item, r.Quantity)
+			}
+			db.Exec(`COMMIT`)
+			db.Close()
+
+			// After an error that leaves any doubt the order may exist, and giving back would sell its units twice.
+			if probe.Refused(r.Err()) {
+				err := r.Catch()
+				r.Eval(`
+					for i = 3, #ARGV do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[2]) end
+					return redis.call('HDEL', KEYS[2], ARGV[1])`,
+					keys, claim, r.Quantity, r.Items)
+				r.GaveBack()
+				r.Fail(err)
+			}
+			return probe.Sold
 		}
-		return c.sell
 	},
 })
-
-const seedStock = `for item = 0, items - 1 do redis.call('HSET', prefix .. 'stock', item, stock) end`
-
-// scriptAnswers are the letters with which a script answers a purchase.
-var scriptAnswers = [...]app.Answer{'S': app.Sold, 'N': app.SoldOut, 'D': app.Duplicate}
-
-// claim is what may be granted only once. Redis keeps the key that got it,
-// which tells a resend (the same key) from a double click (another).
-func claim(a *app.App, p *app.Purchase) int64 {
-	if a.Settings.OnePerBuyer {
-		return int64(p.Buyer)
-	}
-	return p.Key
-}
-
-type counter struct {
-	app            *app.App
-	keys           []string
-	take, giveBack *app.Script
-}
-
-func (c counter) sell(p *app.Purchase) (app.Answer, error) {
-	args := []string{strconv.FormatInt(claim(c.app, p), 10), strconv.FormatInt(p.Key, 10), strconv.Itoa(p.Quantity)}
-	for _, item := range p.Items {
-		args = append(args, strconv.Itoa(int(item)))
-	}
-	letter, err := p.Run(c.take, c.keys, args...)
-	if err != nil {
-		return app.Failed, err
-	}
-	if answer := scriptAnswers[letter[0]]; answer != app.Sold {
-		return answer, nil
-	}
-	p.Granted()
-	if err := p.Reply(); err != nil {
-		return app.Failed, err
-	}
-	p.Work()
-
-	answer, err := p.Commit(func(conn *app.Conn) (app.Answer, error) { return app.Sold, p.InsertOrder(conn) })
-	// After an error that leaves any doubt the order may exist, and giving back would sell its units twice.
-	if app.Refused(err) {
-		_, broken := p.Run(c.giveBack, c.keys, args...)
-		p.GaveBack()
-		err = cmp.Or(broken, err)
-	}
-	return answer, err
-}

@@ -1,13 +1,10 @@
 package strategy
 
 import (
-	"context"
 	"time"
 
-	"github.com/redis/rueidis"
-
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -20,27 +17,40 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. Whoever has just released is " +
 		"first to ask again, so sleepers can starve.",
 	BreaksUnder: leaseHazards,
-	BuildsOn:    []string{"lease.go", "plain.go"},
 
-	Layout: arena.Layout{Redis: true, Keys: itemLocks},
-	Open: func(a *app.App) app.Seller {
-		return newPlain(a).under(spinLock(a, func(_ *app.Purchase, item int32) string { return a.ItemKey("lock", item) }))
+	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},
+
+	Buy: func(r *probe.Request) probe.Answer {
+		for _, item := range r.Items {
+			key, owner, lease := []string{r.ItemKey("lock", item)}, r.Owner(), r.Settings.Lease
+			unlock := r.Lock(item, probe.Lock{
+				Take: func(deadline time.Time) bool {
+					return poll(r, deadline, func() bool { return r.Redis("SET", key[0], owner, "NX", "PX", lease).Text() == "OK" })
+				},
+				Renew:   func(watchdog *probe.Task) bool { return watchdog.Eval(renewIfOwner, key, owner, lease).Int() == 1 },
+				Release: func() bool { return r.Eval(deleteIfOwner, key, owner).Int() == 1 },
+			})
+			defer unlock()
+		}
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		for i, item := range r.Items {
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })
-
-func spinLock(a *app.App, name func(p *app.Purchase, item int32) string) app.Lock {
-	release, renew := a.Lua(deleteIfOwner), a.Lua(renewIfOwner)
-
-	return func(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
-		key, owner := name(p, item), p.Owner()
-		err := poll(p, a.Settings.Poll, deadline, func() (bool, error) {
-			set := a.Redis.B().Set().Key(key).Value(owner).Nx().Px(a.Settings.Lease).Build()
-			err := a.Redis.Do(context.Background(), set).Error()
-			if rueidis.IsRedisNil(err) {
-				return false, nil
-			}
-			return true, app.RedisFailure(err)
-		})
-		return leased(a, release, renew, []string{key}, owner), err
-	}
-}

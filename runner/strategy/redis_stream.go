@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"strconv"
@@ -10,9 +11,11 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/redis/rueidis"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
+	"locklab/runner/sell/batch"
 	"locklab/runner/spec"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
 )
 
 var _ = register(Strategy{
@@ -24,37 +27,46 @@ var _ = register(Strategy{
 	Promise: "Sells exactly the stock, and every yes reaches the ledger, as long as Redis keeps its data.",
 	When:    "When buyers must be answered faster than Postgres can commit, and Redis may be the record for a moment.",
 	Breaks: "A yes is only as durable as Redis. If it falls back, promised orders vanish or the same units " +
-		"are sold again. The ledger runs behind.",
+		"are sold again. The ledger runs behind. Production must add two things: an end to the claims, which never expire here " +
+		"and grow with every sale, and a Redis that never evicts, since evicting the stream loses orders that were promised.",
 	BreaksUnder: []spec.Hazard{spec.RedisLoss},
 	WriteBehind: true,
-	BuildsOn:    []string{"redis_lua.go"},
 
-	Needs: []arena.Need{arena.Streams},
-	Layout: arena.Layout{
-		Redis:     true,
-		Keys:      arena.Keys{Single: []string{"stock", "claims", "orders"}},
-		RedisSeed: seedStock + "\n" + `redis.call('XGROUP', 'CREATE', prefix .. 'orders', 'ledger', 0, 'MKSTREAM')`,
+	Needs: []target.Need{target.Streams},
+	Layout: target.Layout{
+		Redis: true,
+		Keys:  target.Keys{Single: []string{"stock", "claims", "orders"}},
+		RedisSeed: `
+			for item = 0, ARGV[1] - 1 do redis.call('HSET', KEYS[1], item, ARGV[2]) end
+			redis.call('XGROUP', 'CREATE', KEYS[3], 'ledger', 0, 'MKSTREAM')`,
 		StockHash: "stock",
 	},
-	Open: func(a *app.App) app.Seller {
-		seller := &streamSeller{app: a, keys: []string{a.Key("stock"), a.Key("claims"), a.Key("orders")}, take: a.Lua(takeAndLog)}
-		// Lua can pass on a few thousand values at a time.
-		together := a.Together(1000, seller.sell)
-		newLedgerWriter(a).start()
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			answer, err := together(p)
-			if err == nil && answer == app.Sold {
-				p.Granted()
-				p.Work()
+	Open: func(app *probe.App) probe.Buy {
+		seller := &streamSeller{keys: []string{app.RedisKey("stock"), app.RedisKey("claims"), app.RedisKey("orders")}}
+		// Lua can pass on a few thousand values at a time. Behind a script the queue is no lock, so lock_wait does not bound it.
+		batcher := batch.NewBatcher(batch.Limits{Size: 1000, Wait: 24 * time.Hour}, seller.sell)
+		app.OnClose(batcher.Close)
+
+		writer := &streamWriter{stream: app.RedisKey("orders")}
+		app.Background(writer.round, func(t *probe.Task) bool { return t.Redis("XLEN", writer.stream).Int() == 0 })
+
+		return func(r *probe.Request) probe.Answer {
+			var call streamCall
+			r.Queue(func() (err error) {
+				call, err = batcher.Do(context.Background(), streamCall{request: r})
+				return cmp.Or(err, call.err)
+			})
+			if call.answer == probe.Sold {
+				r.Work()
 			}
-			return answer, err
+			return call.answer
 		}
 	},
 })
 
 // takeAndLog makes the same few calls however many purchases it is given. After
-// the quantity and the orders, ARGV has each purchase's claim and then each one's key.
+// the quantity, the size of a basket and the orders, ARGV has each purchase's claim and then each one's key.
 const takeAndLog = `
 	local stock, claims, stream = KEYS[1], KEYS[2], KEYS[3]
 	local quantity, basket, orders = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
@@ -93,171 +105,133 @@ const takeAndLog = `
 	end
 	return table.concat(answers)`
 
+type streamCall struct {
+	request *probe.Request
+	answer  probe.Answer
+	err     error
+}
+
+// streamSeller keeps its buffers from batch to batch.
 type streamSeller struct {
-	app  *app.App
-	keys []string
-	take *app.Script
-
-	orders []byte
-	args   []string
+	keys              []string
+	requests          []*probe.Request
+	orders            []byte
+	claims, orderKeys []string
 }
 
-func (s *streamSeller) sell(t *app.Task, batch []*app.Purchase, answers []app.Answer) error {
-	s.orders = s.orders[:0]
-	for _, p := range batch {
-		s.orders = appendOrder(s.orders, p.Order)
+func (s *streamSeller) sell(calls []*streamCall) (again bool) {
+	s.requests, s.orders, s.claims, s.orderKeys = s.requests[:0], s.orders[:0], s.claims[:0], s.orderKeys[:0]
+	for _, call := range calls {
+		r := call.request
+		// A claim may be granted only once. Redis keeps the key that got it,
+		// which tells a resend (the same key) from a double click (another).
+		key := strconv.FormatInt(r.Key, 10)
+		claim := key
+		if r.Settings.OnePerBuyer {
+			claim = strconv.Itoa(int(r.Buyer))
+		}
+		s.requests, s.orders = append(s.requests, r), appendOrder(s.orders, r)
+		s.claims, s.orderKeys = append(s.claims, claim), append(s.orderKeys, key)
 	}
-	s.args = append(s.args[:0], strconv.Itoa(s.app.Settings.Quantity), strconv.Itoa(s.app.Settings.Basket), string(s.orders))
-	for _, p := range batch {
-		s.args = append(s.args, strconv.FormatInt(claim(s.app, p), 10))
-	}
-	for _, p := range batch {
-		s.args = append(s.args, strconv.FormatInt(p.Key, 10))
-	}
-	letters, err := t.Run(s.take, s.keys, s.args...)
-	if err != nil {
-		return err
-	}
-	for i := range answers {
-		answers[i] = scriptAnswers[letters[i]]
-	}
-	if !strings.Contains(letters, "S") {
-		return nil
-	}
-	return t.Reply()
+	probe.Together(s.requests, func(r *probe.Request) {
+		r.Note("Pack the batch's orders, little-endian: a key of 8 bytes, then the request, the buyer and each item of 4")
+		letters := r.Eval(takeAndLog, s.keys, r.Quantity, len(r.Items), string(s.orders), s.claims, s.orderKeys).Text()
+		if strings.Contains(letters, "S") {
+			r.Took()
+		}
+		err := r.Catch()
+		for i, letter := range letters {
+			calls[i].answer, calls[i].err = streamAnswers[letter], err
+		}
+	}, func(i int) probe.Answer { return calls[i].answer })
+	return false
 }
 
-// In the stream an order is its key, request and buyer, and then its items.
+var streamAnswers = [...]probe.Answer{'S': probe.Sold, 'N': probe.SoldOut, 'D': probe.Duplicate}
+
+// orderHead is the length of an order before its items.
 const orderHead = 8 + 4 + 4
 
-func appendOrder(b []byte, o app.Order) []byte {
-	b = binary.LittleEndian.AppendUint64(b, uint64(o.Key))
-	b = binary.LittleEndian.AppendUint32(b, uint32(o.Request))
-	b = binary.LittleEndian.AppendUint32(b, uint32(o.Buyer))
-	for _, item := range o.Items {
+func appendOrder(b []byte, r *probe.Request) []byte {
+	b = binary.LittleEndian.AppendUint64(b, uint64(r.Key))
+	b = binary.LittleEndian.AppendUint32(b, uint32(r.ID))
+	b = binary.LittleEndian.AppendUint32(b, uint32(r.Buyer))
+	for _, item := range r.Items {
 		b = binary.LittleEndian.AppendUint32(b, uint32(item))
 	}
 	return b
 }
 
-func readOrder(b []byte, o *app.Order) {
-	number := func(at int) int32 { return int32(binary.LittleEndian.Uint32(b[at:])) }
-	o.Key, o.Request, o.Buyer, o.Items = int64(binary.LittleEndian.Uint64(b)), number(8), number(12), o.Items[:0]
-	for at := orderHead; at < len(b); at += 4 {
-		o.Items = append(o.Items, number(at))
-	}
+// streamWriter is this instance's member of the consumer group.
+type streamWriter struct {
+	stream    string
+	reclaimAt time.Time
+
+	// The rows to insert, as the arrays that unnest takes.
+	keys                    []int64
+	requests, buyers, items []int32
 }
 
-// ledgerWriter is this instance's member of the consumer group.
-type ledgerWriter struct {
-	app               *app.App
-	stream, name      string
-	insert, insertNew *app.Statement
-	claim, done       *app.Script
-	rows              app.Columns
-}
-
-func newLedgerWriter(a *app.App) *ledgerWriter {
-	const insert = `
-		INSERT INTO sale.orders (key, request, buyer, item, quantity)
-		SELECT unnest($1::bigint[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), $5`
-	return &ledgerWriter{
-		app: a, stream: a.Key("orders"), name: strconv.Itoa(a.Instance),
-		insert:    a.SQL(insert),
-		insertNew: a.SQL(insert + ` ON CONFLICT DO NOTHING`),
+// round writes some entries to the ledger. If it is refused or loses a connection at
+// any point, they stay pending, and after one lease some writer's round takes them over.
+func (w *streamWriter) round(t *probe.Task) {
+	const most = 200
+	patience := t.Settings.Lease / 4
+	read := t.Redis("XREADGROUP", "GROUP", "ledger", t.Instance, "COUNT", most, "BLOCK", patience, "STREAMS", w.stream, ">")
+	streams, _ := read.AsXRead() // nil, if nothing came
+	entries := streams[w.stream]
+	if time.Now().After(w.reclaimAt) {
+		w.reclaimAt = time.Now().Add(patience)
+		t.Note("Four times a lease, take over the entries that have been pending for a whole one")
 		// XAUTOCLAIM does the same, but only from Redis 6.2 on.
-		claim: a.Lua(`
+		claimed := t.Eval(`
 			local ids = {}
 			for i, pending in ipairs(redis.call('XPENDING', KEYS[1], 'ledger', '-', '+', ARGV[3])) do ids[i] = pending[1] end
 			if #ids == 0 then return ids end
-			return redis.call('XCLAIM', KEYS[1], 'ledger', ARGV[1], ARGV[2], unpack(ids))`),
-		done: a.Lua(`
-			redis.call('XACK', KEYS[1], 'ledger', unpack(ARGV))
-			return redis.call('XDEL', KEYS[1], unpack(ARGV))`),
+			return redis.call('XCLAIM', KEYS[1], 'ledger', ARGV[1], ARGV[2], unpack(ids))`,
+			[]string{w.stream}, t.Instance, t.Settings.Lease, most)
+		abandoned, _ := claimed.AsXRange()
+		entries = append(entries, abandoned...)
 	}
-}
-
-func (w *ledgerWriter) start() {
-	redis := w.app.Redis
-	w.app.Background(w.run)
-	w.app.SettledWhen(func(ctx context.Context) (bool, error) {
-		entries, err := redis.Do(ctx, redis.B().Xlen().Key(w.stream).Build()).AsInt64()
-		return entries == 0, app.RedisFailure(err)
-	})
-}
-
-const entriesPerWrite = 200
-
-func (w *ledgerWriter) run(ctx context.Context, t *app.Task) error {
-	patience := w.app.Settings.Lease / 4
-	for reclaimAt := time.Now().Add(patience); ctx.Err() == nil; {
-		entries, err := w.read(ctx, patience)
-		if err == nil && time.Now().After(reclaimAt) {
-			var abandoned []rueidis.XRangeEntry
-			abandoned, err = w.claim.Entries([]string{w.stream}, w.name, w.app.LeaseMS(), strconv.Itoa(entriesPerWrite))
-			entries, reclaimAt = append(entries, abandoned...), time.Now().Add(patience)
-		}
-		if err != nil {
-			return err
-		}
-		// Entries that could not be written for now stay pending, and come round again.
-		if err := w.write(t, entries); err != nil && !app.Refused(err) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *ledgerWriter) read(ctx context.Context, patience time.Duration) ([]rueidis.XRangeEntry, error) {
-	redis := w.app.Redis
-	streams, err := redis.Do(ctx, redis.B().Xreadgroup().Group("ledger", w.name).
-		Count(entriesPerWrite).Block(patience.Milliseconds()).Streams().Key(w.stream).Id(">").Build()).AsXRead()
-	// Redis unblocks a reader with an error when the stream is replaced under it.
-	if rueidis.IsRedisNil(err) || err != nil && strings.HasPrefix(err.Error(), "UNBLOCKED") {
-		return nil, nil
-	}
-	return streams[w.stream], app.RedisFailure(err)
-}
-
-func (w *ledgerWriter) write(t *app.Task, entries []rueidis.XRangeEntry) error {
 	if len(entries) == 0 {
-		return nil
+		return
 	}
-	ids := make([]string, len(entries))
-	w.rows.Reset()
-	var order app.Order
-	for i, entry := range entries {
-		ids[i] = entry.ID
-		orders, granted := []byte(entry.FieldValues["orders"]), entry.FieldValues["granted"]
-		size := orderHead + 4*w.app.Settings.Basket
-		for n, mark := range granted {
-			if mark == '+' {
-				readOrder(orders[n*size:(n+1)*size], &order)
-				w.rows.Add(order)
+	t.Note("Unpack the orders whose place in granted holds a +")
+	ids := w.unpack(entries, t.Settings.Basket)
+
+	const insert = `
+		INSERT INTO orders (key, request, buyer, item, quantity)
+		SELECT unnest($1::bigint[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), $5`
+	db := t.Connect()
+	t.Note("If this fails with 23505, an entry has come twice: send it again with ON CONFLICT DO NOTHING")
+	db.Exec(insert, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
+	// That clause costs every row a second look at the index, so it is kept for when it is needed.
+	if postgres.Code(t.Err()) == pgerrcode.UniqueViolation {
+		_ = t.Catch()
+		db.Exec(insert+` ON CONFLICT DO NOTHING`, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
+	}
+	db.Close()
+
+	t.Eval(`
+		redis.call('XACK', KEYS[1], 'ledger', unpack(ARGV))
+		return redis.call('XDEL', KEYS[1], unpack(ARGV))`,
+		[]string{w.stream}, ids)
+}
+
+func (w *streamWriter) unpack(entries []rueidis.XRangeEntry, basket int) (ids []string) {
+	w.keys, w.requests, w.buyers, w.items = w.keys[:0], w.requests[:0], w.buyers[:0], w.items[:0]
+	size := orderHead + 4*basket
+	for _, entry := range entries {
+		ids = append(ids, entry.ID)
+		orders := []byte(entry.FieldValues["orders"])
+		for n, mark := range entry.FieldValues["granted"] {
+			for at := orderHead; mark == '+' && at < size; at += 4 {
+				order := orders[n*size:]
+				number := func(at int) int32 { return int32(binary.LittleEndian.Uint32(order[at:])) }
+				w.keys, w.requests = append(w.keys, int64(binary.LittleEndian.Uint64(order))), append(w.requests, number(8))
+				w.buyers, w.items = append(w.buyers, number(12)), append(w.items, number(at))
 			}
 		}
 	}
-	if err := w.insertRows(t); err != nil {
-		return err
-	}
-	_, err := w.done.Int([]string{w.stream}, ids...)
-	return err
-}
-
-func (w *ledgerWriter) insertRows(t *app.Task) error {
-	c, err := t.Connect()
-	if err != nil {
-		return err
-	}
-	defer c.Release()
-	args := []any{w.rows.Keys, w.rows.Requests, w.rows.Buyers, w.rows.Items, w.app.Settings.Quantity}
-	// ON CONFLICT costs every row a second look at the index, so it is kept for redeliveries.
-	written, err := c.Exec(w.insert, args...)
-	if app.SQLState(err) == pgerrcode.UniqueViolation {
-		written, err = c.Exec(w.insertNew, args...)
-	}
-	if err == nil {
-		w.app.Wrote(written / w.app.Settings.Basket)
-	}
-	return err
+	return ids
 }

@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -10,8 +9,8 @@ import (
 	redsyncrueidis "github.com/go-redsync/redsync/v4/redis/rueidis"
 	"github.com/redis/rueidis/rueidiscompat"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -24,42 +23,65 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. On a hot item the long sleeps " +
 		"leave some buyers waiting for seconds.",
 	BreaksUnder: leaseHazards,
-	BuildsOn:    []string{"lease.go", "plain.go"},
 
-	Layout: arena.Layout{Redis: true, Keys: itemLocks},
-	Open: func(a *app.App) app.Seller {
-		locks := redsync.New(redsyncrueidis.NewPool(rueidiscompat.NewAdapter(a.Redis)))
+	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},
 
-		return newPlain(a).under(func(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
-			ctx, giveUp := context.WithCancel(context.Background())
-			defer giveUp()
-			missed, stop := afterMiss(deadline, giveUp)
-			defer stop()
-			mutex := locks.NewMutex(a.ItemKey("lock", item),
-				redsync.WithExpiry(a.Settings.Lease),
-				redsync.WithTimeoutFactor(0.5), // the default gives a reply a twentieth of the lease, and leases here may be short
-				redsync.WithTries(1<<30),       // lock_wait is the bound, as for every lock here
-				redsync.WithRetryDelayFunc(func(int) time.Duration {
-					p.Polled()
-					missed()
-					return 50*time.Millisecond + rand.N(200*time.Millisecond) // the library's own, written out to count it
-				}))
+	Open: func(app *probe.App) probe.Buy {
+		locks := redsync.New(redsyncrueidis.NewPool(rueidiscompat.NewAdapter(app.RedisClient)))
 
-			if mutex.LockContext(ctx) != nil {
-				return app.Held{}, app.ErrLockWait
+		return func(r *probe.Request) probe.Answer {
+			for _, item := range r.Items {
+				unlock := r.Lock(item, redsyncLock(locks, r, item))
+				defer unlock()
 			}
-			return app.Held{
-				Release: func() (bool, error) { return stillOwned(mutex.Unlock()) },
-				Renew:   func() (bool, error) { return stillOwned(mutex.Extend()) },
-			}, nil
-		})
+			db := r.Connect()
+			defer db.Close()
+
+			db.Exec(`BEGIN`)
+			stock := make([]int, len(r.Items))
+			for i, item := range r.Items {
+				stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+				if stock[i] < r.Quantity {
+					db.Exec(`ROLLBACK`)
+					return probe.SoldOut
+				}
+			}
+			r.Work()
+			for i, item := range r.Items {
+				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+					r.Key, r.ID, r.Buyer, item, r.Quantity)
+			}
+			db.Exec(`COMMIT`)
+			return probe.Sold
+		}
 	},
 })
 
-// stillOwned tells a lock that was lost, which redsync also reports as an error, from a Redis that was.
-func stillOwned(owned bool, err error) (bool, error) {
-	if _, broken := errors.AsType[*redsync.RedisError](err); broken && !errors.Is(err, redsync.ErrLockAlreadyExpired) {
-		return false, app.RedisFailure(err)
+func redsyncLock(locks *redsync.Redsync, r *probe.Request, item probe.Item) probe.Lock {
+	var missed func()
+	mutex := locks.NewMutex(r.ItemKey("lock", item),
+		redsync.WithExpiry(r.Settings.Lease),
+		redsync.WithTimeoutFactor(0.5), // the default gives a reply a twentieth of the lease, and leases here may be short
+		redsync.WithTries(1<<30),       // lock_wait is the bound, as for every lock here
+		redsync.WithRetryDelayFunc(func(int) time.Duration {
+			r.Polled()
+			missed()
+			return 50*time.Millisecond + rand.N(200*time.Millisecond) // the library's own, written out to count it
+		}))
+	owned := func(owned bool, _ error) bool { return owned } // the library also calls a lost lock an error
+
+	return probe.Lock{
+		Take: func(deadline time.Time) bool {
+			r.Note("Try for the lock. While another has it, sleep for 50 to 250 ms and try again")
+			ctx, giveUp := context.WithCancel(r.Context())
+			defer giveUp()
+			var stop func() bool
+			missed, stop = afterMiss(deadline, giveUp)
+			defer stop()
+			return mutex.LockContext(ctx) == nil
+		},
+		Renew:   func(watchdog *probe.Task) bool { return owned(mutex.ExtendContext(watchdog.Context())) },
+		Release: func() bool { return owned(mutex.UnlockContext(r.Context())) },
 	}
-	return owned, nil
 }

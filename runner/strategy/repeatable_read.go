@@ -3,7 +3,7 @@ package strategy
 import (
 	"github.com/jackc/pgerrcode"
 
-	"locklab/runner/app"
+	"locklab/runner/probe"
 )
 
 var _ = register(Strategy{
@@ -15,11 +15,29 @@ var _ = register(Strategy{
 	When:    "For optimistic locking without a version column.",
 	Breaks: "It does not carry over: MySQL's REPEATABLE READ lets the same code lose updates. " +
 		"On a hot row most attempts are thrown away.",
-	BuildsOn: []string{"plain.go"},
 
 	RetryOn: []string{pgerrcode.SerializationFailure, pgerrcode.DeadlockDetected},
-	Open: func(a *app.App) app.Seller {
-		sale := newPlain(a)
-		return func(p *app.Purchase) (app.Answer, error) { return sale.sell(p, app.RepeatableRead) }
+
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN ISOLATION LEVEL REPEATABLE READ`)
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		for i, item := range r.Items {
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

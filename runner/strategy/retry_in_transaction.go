@@ -1,8 +1,8 @@
 package strategy
 
 import (
-	"locklab/runner/app"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
 )
 
@@ -15,23 +15,45 @@ var _ = register(Strategy{
 	Breaks:      "The conflict (40001) aborts the transaction, so every retry fails with 25P02 and stock is left unsold.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
-	BuildsOn:    []string{"optimistic.go"},
 
-	Open: func(a *app.App) app.Seller {
-		sale := newVersioned(a)
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			return p.Transact(app.RepeatableRead, func(tx *app.Conn) (app.Answer, error) {
-				for { // the mistake: this loop belongs outside Transact
-					answer, err := sale.steps(p, tx)
-					if !app.Refused(err) {
-						return answer, err
-					}
-					if !p.RetryAfter(err) {
-						return app.GaveUp, nil
-					}
+		db.Exec(`BEGIN ISOLATION LEVEL REPEATABLE READ`)
+		if r.Err() != nil {
+			return probe.Failed
+		}
+		r.Note("After an error, back off and go on from the read, in the same transaction")
+		sell := func() probe.Answer {
+			stock, version := make([]int, len(r.Items)), make([]int, len(r.Items))
+			for i, item := range r.Items {
+				db.Row(`SELECT stock, version FROM items WHERE id = $1`, item).Scan(&stock[i], &version[i])
+				if stock[i] < r.Quantity {
+					db.Exec(`ROLLBACK`)
+					return probe.SoldOut
 				}
-			})
+			}
+			r.Work()
+			for i, item := range r.Items {
+				if db.Exec(`UPDATE items SET stock = $2, version = version + 1 WHERE id = $1 AND version = $3`,
+					item, stock[i]-r.Quantity, version[i]) == 0 {
+					db.Exec(`ROLLBACK`)
+					return probe.Conflict
+				}
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+					r.Key, r.ID, r.Buyer, item, r.Quantity)
+			}
+			db.Exec(`COMMIT`)
+			return probe.Sold
+		}
+		for { // the mistake: this loop belongs around the BEGIN
+			if answer := sell(); !probe.Refused(r.Err()) {
+				return answer
+			}
+			if !r.Retry() {
+				return probe.GaveUp
+			}
 		}
 	},
 })

@@ -3,15 +3,17 @@ package strategy
 import (
 	"context"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/rueidis"
 	"github.com/redis/rueidis/rueidislock"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
+	"locklab/runner/target/redis"
 )
 
 var _ = register(Strategy{
@@ -24,92 +26,135 @@ var _ = register(Strategy{
 	Breaks: "The news of a lost lock races the write: a holder that thaws may commit before its context ends. " +
 		"A waiter can miss its wake-up and sleep until lock_wait.",
 	MayBreakUnder: []spec.Hazard{spec.Freeze, spec.RedisLoss},
-	BuildsOn:      []string{"lease.go", "plain.go"},
 
 	// The library numbers its keys for a lock, and with a majority of one there is only the first.
-	Layout: arena.Layout{Redis: true, Keys: arena.Keys{PerItem: []string{"lock:0"}}},
-	Needs:  []arena.Need{arena.Tracking},
-	Open: func(a *app.App) app.Seller {
-		var locker rueidislock.Locker
-		a.OnOpen(func(ctx context.Context) (err error) {
-			locker, err = newLocker(ctx, a)
-			return err
-		})
+	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock:0"}}},
+	Needs:  []target.Need{target.Tracking},
 
-		return newPlain(a).under(func(p *app.Purchase, item int32, deadline time.Time) (app.Held, error) {
-			// A deadline on the context would also end the lock once held, so the wait is cancelled by a timer.
-			var tries tries
-			waiting, giveUp := context.WithCancel(context.WithValue(context.Background(), triesKey{}, &tries))
-			missed, stop := afterMiss(deadline, giveUp)
-			tries.missed = missed
-			held, unlock, err := locker.WithContext(waiting, strconv.Itoa(int(item)))
-			stop()
-			for range tries.count.Load() - 1 {
-				p.Polled()
+	Open: func(app *probe.App) probe.Buy {
+		locker := newLocker(app)
+
+		return func(r *probe.Request) probe.Answer {
+			for _, item := range r.Items {
+				unlock := r.Lock(item, rueidisLock(locker, r, item))
+				defer unlock()
 			}
-			if err != nil {
-				giveUp()
-				return app.Held{}, app.ErrLockWait
+			db := r.Connect()
+			defer db.Close()
+
+			db.Exec(`BEGIN`)
+			stock := make([]int, len(r.Items))
+			for i, item := range r.Items {
+				stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+				if stock[i] < r.Quantity {
+					db.Exec(`ROLLBACK`)
+					return probe.SoldOut
+				}
 			}
-			p.Guard(held)
-			return app.Held{Release: func() (bool, error) {
-				owned := held.Err() == nil
-				unlock()
-				giveUp()
-				return owned, nil
-			}}, nil
-		})
+			r.Work()
+			for i, item := range r.Items {
+				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+					r.Key, r.ID, r.Buyer, item, r.Quantity)
+			}
+			db.Exec(`COMMIT`)
+			return probe.Sold
+		}
 	},
 })
 
-func newLocker(ctx context.Context, a *app.App) (rueidislock.Locker, error) {
-	option, err := a.RedisOption()
-	if err != nil {
-		return nil, err
-	}
-	server, err := arena.Greet(ctx, a.Redis, option)
-	if err != nil {
-		return nil, app.RedisFailure(err)
-	}
+func newLocker(app *probe.App) rueidislock.Locker {
+	option := app.RedisOption()
+	server, err := redis.Greet(context.Background(), app.RedisClient, option)
+	app.Must(err)
 	option.DisableCache = false
 	locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
 		ClientOption: option,
-		KeyPrefix:    a.Key("lock"),
-		KeyValidity:  a.Settings.Lease,
-		TryNextAfter: a.Settings.Lease, // there is no next key, and the default gives up on a reply after 20 ms
+		KeyPrefix:    app.RedisKey("lock"),
+		KeyValidity:  app.Settings.Lease,
+		TryNextAfter: app.Settings.Lease, // there is no next key, and the default gives up on a reply after 20 ms
 		// These three are as the library's docs advise, for one Redis of this version.
 		KeyMajority:    1,
 		NoLoopTracking: server.Version.AtLeast(7, 0, 5),
 		FallbackSETPX:  !server.Version.AtLeast(6, 2),
 		ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
-			client, err := a.ConnectRedis(option)
-			return tryCounter{client}, err
+			return &lockerClient{Client: app.ConnectRedis(option)}, nil
 		},
 	})
-	if err == nil {
-		a.OnClose(locker.Close)
+	app.Must(err)
+	app.OnClose(locker.Close)
+	return locker
+}
+
+func rueidisLock(locker rueidislock.Locker, r *probe.Request, item probe.Item) probe.Lock {
+	// A deadline on the context would also end the lock once held, so the wait is cancelled by a timer.
+	w := &lockWaiter{request: r}
+	waiting, giveUp := context.WithCancel(context.WithValue(r.Context(), lockWaiterKey{}, w))
+	var held context.Context
+	var unlock func()
+
+	return probe.Lock{
+		Take: func(deadline time.Time) bool {
+			r.Note("On a connection with CLIENT TRACKING. After a miss, the library sleeps until Redis says that the key has changed")
+			missed, stop := afterMiss(deadline, giveUp)
+			defer stop()
+			w.missed = missed
+			var err error
+			held, unlock, err = locker.WithContext(waiting, strconv.Itoa(int(item)))
+			for range w.tries.Load() - 1 {
+				r.Polled()
+			}
+			if w.taken.Store(true); err != nil {
+				giveUp()
+			}
+			return err == nil
+		},
+		Held: func() bool { return held.Err() == nil }, // as passing that context to each statement would
+		Release: func() bool {
+			defer giveUp()
+			defer unlock()
+			return held.Err() == nil
+		},
 	}
-	return locker, err
 }
 
-// tryCounter is for the figures and the deadline: the library does not say how often it asked, or that it has to wait.
-type tryCounter struct{ rueidis.Client }
-
-type tries struct {
-	count  atomic.Int32
-	missed func()
+// lockerClient is for the figures, the deadline and the conversation: the library
+// does not say how often it asked, that it has to wait, or for whom it unlocks.
+type lockerClient struct {
+	rueidis.Client
+	holders sync.Map // a *probe.Request by its lock's random value
 }
 
-type triesKey struct{}
+type lockWaiter struct {
+	request *probe.Request
+	tries   atomic.Int32
+	taken   atomic.Bool
+	missed  func()
+}
 
-func (c tryCounter) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
-	t, trying := ctx.Value(triesKey{}).(*tries)
-	if trying && cmd.Commands()[0] == "EVALSHA" {
-		t.count.Add(1)
+type lockWaiterKey struct{}
+
+// Do is given only scripts, each with one key and then the lock's value.
+func (c *lockerClient) Do(ctx context.Context, cmd rueidis.Completed) rueidis.RedisResult {
+	value := cmd.Commands()[4]
+	w, _ := ctx.Value(lockWaiterKey{}).(*lockWaiter)
+	if w == nil { // an unlock
+		if r, known := c.holders.Load(value); known {
+			ctx = r.(*probe.Request).Context()
+		}
 	}
 	result := c.Client.Do(ctx, cmd)
-	if reply, answered := rueidis.IsRedisErr(result.Error()); trying && result.Error() != nil && (!answered || !reply.IsNoScript()) {
-		t.missed()
+	switch reply, answered := rueidis.IsRedisErr(result.Error()); {
+	case answered && reply.IsNoScript(): // it comes again with its text
+	case w == nil:
+		c.holders.Delete(value)
+	case w.taken.Load(): // a renewal
+	case result.Error() == nil:
+		w.tries.Add(1)
+		c.holders.Store(value, w.request)
+	default:
+		w.tries.Add(1)
+		w.missed()
 	}
 	return result
 }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -18,7 +18,6 @@ var _ = register(Strategy{
 	When:    "When one row is the limit and the stock is large next to the number of shards.",
 	Breaks: "Stopping at the first empty shard would strand stock in the others. Near the end most buyers " +
 		"need the slow path, which is no faster than one row.",
-	BuildsOn: []string{"atomic.go"},
 
 	Objects: func(s spec.Settings) *spec.Problem {
 		if s.Shards*s.Items <= 2_000_000 {
@@ -26,52 +25,65 @@ var _ = register(Strategy{
 		}
 		return &spec.Problem{Key: "shards", Reason: "needs a row for each shard, and shards × items may be 2,000,000 at most"}
 	},
-	Layout: arena.Layout{
+	Layout: target.Layout{
 		Tables: func(s spec.Settings) string {
 			return fmt.Sprintf(`
-				CREATE TABLE sale.shards (item int, shard int, stock int NOT NULL, PRIMARY KEY (item, shard))
+				CREATE TABLE shards (item int, shard int, stock int NOT NULL, PRIMARY KEY (item, shard))
 				WITH (autovacuum_enabled = false);
-				INSERT INTO sale.shards
-				SELECT id, shard, (stock + shard) / %[1]d FROM sale.items, generate_series(0, %[1]d - 1) shard;`, s.Shards)
+				INSERT INTO shards
+				SELECT id, shard, (stock + shard) / %[1]d FROM items, generate_series(0, %[1]d - 1) shard;`, s.Shards)
 		},
-		StockQuery: `SELECT item, sum(stock) FROM sale.shards GROUP BY item`,
+		StockQuery: `SELECT item, sum(stock) FROM shards GROUP BY item`,
 	},
 
-	Open: func(a *app.App) app.Seller {
-		s := sharded{
-			shards: a.Settings.Shards,
-			takeFromOne: a.SQL(`
+	Buy: func(r *probe.Request) probe.Answer {
+		sell := func(take func(db probe.Conn, item probe.Item) int) probe.Answer {
+			db := r.Connect()
+			defer db.Close()
+
+			if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
+				db.Exec(`BEGIN`)
+			}
+			for _, item := range r.Items {
+				if take(db, item) == 0 {
+					db.Exec(`ROLLBACK`)
+					return probe.SoldOut
+				}
+			}
+			r.Work()
+			db.Exec(`COMMIT`)
+			return probe.Sold
+		}
+
+		shard := rand.IntN(r.Settings.Shards)
+		r.Note("Pick a shard at random")
+		if sell(func(db probe.Conn, item probe.Item) int {
+			return db.Exec(`
 				WITH taken AS (
-					UPDATE sale.shards SET stock = stock - $5 WHERE item = $4 AND shard = $6 AND stock >= $5 RETURNING item
+					UPDATE shards SET stock = stock - $5 WHERE item = $4 AND shard = $6 AND stock >= $5 RETURNING item
 				)
-				INSERT INTO sale.orders (key, request, buyer, item, quantity)
-				SELECT $1, $2, $3, item, $5 FROM taken`),
-			gather: a.SQL(`
+				INSERT INTO orders (key, request, buyer, item, quantity)
+				SELECT $1, $2, $3, item, $5 FROM taken`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity, shard)
+		}) == probe.Sold {
+			return probe.Sold
+		}
+
+		// In a transaction of its own: the miss may have left its shard locked, out of order.
+		return sell(func(db probe.Conn, item probe.Item) int {
+			return db.Exec(`
 				WITH locked AS (
-					SELECT shard, stock FROM sale.shards WHERE item = $4 AND stock > 0 ORDER BY shard FOR UPDATE
+					SELECT shard, stock FROM shards WHERE item = $4 AND stock > 0 ORDER BY shard FOR UPDATE
 				), enough AS (
 					SELECT FROM locked HAVING sum(stock) >= $5::int
 				), parts AS (
 					SELECT shard, least(stock, $5 - (sum(stock) OVER (ORDER BY shard) - stock)) AS part FROM locked, enough
 				), taken AS (
-					UPDATE sale.shards s SET stock = stock - part FROM parts WHERE item = $4 AND s.shard = parts.shard AND part > 0
+					UPDATE shards s SET stock = stock - part FROM parts WHERE item = $4 AND s.shard = parts.shard AND part > 0
 				)
-				INSERT INTO sale.orders (key, request, buyer, item, quantity)
-				SELECT $1, $2, $3, $4, $5 FROM enough`),
-		}
-		return s.sell
+				INSERT INTO orders (key, request, buyer, item, quantity)
+				SELECT $1, $2, $3, $4, $5 FROM enough`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		})
 	},
 })
-
-type sharded struct {
-	shards              int
-	takeFromOne, gather *app.Statement
-}
-
-func (s sharded) sell(p *app.Purchase) (app.Answer, error) {
-	if answer, err := takeEach(p, s.takeFromOne, rand.IntN(s.shards)); err != nil || answer == app.Sold {
-		return answer, err
-	}
-	// In a transaction of its own: the miss may have left its shard locked, out of order.
-	return takeEach(p, s.gather)
-}

@@ -1,8 +1,8 @@
 package strategy
 
 import (
-	"locklab/runner/app"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
 )
 
@@ -15,9 +15,28 @@ var _ = register(Strategy{
 	Breaks:      "Two readers each wait for the other to let go, until Postgres ends one as a deadlock.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
-	BuildsOn:    []string{"plain.go"},
 
-	Open: func(a *app.App) app.Seller {
-		return newPlain(a).lockingWith(a.SQL(`SELECT stock FROM sale.items WHERE id = $1 FOR SHARE`))
+	Buy: func(r *probe.Request) probe.Answer {
+		db := r.Connect()
+		defer db.Close()
+
+		db.Exec(`BEGIN`)
+		stock := make([]int, len(r.Items))
+		for i, item := range r.Items {
+			stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1 FOR SHARE`, item)
+			if stock[i] < r.Quantity {
+				db.Exec(`ROLLBACK`)
+				return probe.SoldOut
+			}
+		}
+		r.Work()
+		for i, item := range r.Items {
+			// The mistake: this waits for every other reader, and they for this one.
+			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+				r.Key, r.ID, r.Buyer, item, r.Quantity)
+		}
+		db.Exec(`COMMIT`)
+		return probe.Sold
 	},
 })

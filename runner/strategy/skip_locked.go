@@ -3,9 +3,9 @@ package strategy
 import (
 	"fmt"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 // maxUnitRows keeps the seeding of a trial to about a minute.
@@ -27,51 +27,53 @@ var _ = register(Strategy{
 		}
 		return &spec.Problem{Key: "stock", Reason: "needs a row for each unit, and stock × items may be 20,000,000 at most"}
 	},
-	Layout: arena.Layout{
+	Layout: target.Layout{
 		Tables: func(spec.Settings) string {
 			return `
-				CREATE TABLE sale.units WITH (autovacuum_enabled = false) AS
-				SELECT id AS item, generate_series(1, stock) AS unit FROM sale.items;
-				ALTER TABLE sale.units ADD PRIMARY KEY (item, unit);
-				ANALYZE sale.units;`
+				CREATE TABLE units WITH (autovacuum_enabled = false) AS
+				SELECT id AS item, generate_series(1, stock) AS unit FROM items;
+				ALTER TABLE units ADD PRIMARY KEY (item, unit);
+				ANALYZE units;`
 		},
-		StockQuery: `SELECT item, count(*) FROM sale.units GROUP BY item`,
+		StockQuery: `SELECT item, count(*) FROM units GROUP BY item`,
 	},
 
-	Open: func(a *app.App) app.Seller {
+	Open: func(app *probe.App) probe.Buy {
 		// The limit is written out because Postgres plans a LIMIT parameter anew on every call.
 		// A claim that falls short deletes nothing, and its locks end with the transaction.
-		claim := a.SQL(fmt.Sprintf(`
+		claim := fmt.Sprintf(`
 			WITH claimed AS (
 				SELECT array_agg(ctid) AS units FROM (
-					SELECT ctid FROM sale.units WHERE item = $4 ORDER BY unit LIMIT %d FOR UPDATE SKIP LOCKED
+					SELECT ctid FROM units WHERE item = $4 ORDER BY unit LIMIT %d FOR UPDATE SKIP LOCKED
 				) free HAVING count(*) = $5::int
 			), taken AS (
-				DELETE FROM sale.units WHERE ctid = ANY ((SELECT units FROM claimed)::tid[])
+				DELETE FROM units WHERE ctid = ANY ((SELECT units FROM claimed)::tid[])
 			)
-			INSERT INTO sale.orders (key, request, buyer, item, quantity)
-			SELECT $1, $2, $3, $4, $5 FROM claimed`, a.Settings.Quantity))
-		countLeft := a.SQL(fmt.Sprintf(`
-			SELECT count(*) FROM (SELECT FROM sale.units WHERE item = $1 ORDER BY unit LIMIT %d) unsold`, a.Settings.Quantity))
+			INSERT INTO orders (key, request, buyer, item, quantity)
+			SELECT $1, $2, $3, $4, $5 FROM claimed`, app.Settings.Quantity)
+		countLeft := fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM units WHERE item = $1 ORDER BY unit LIMIT %d) unsold`, app.Settings.Quantity)
 
-		return func(p *app.Purchase) (app.Answer, error) {
-			return p.Autocommit(func(c *app.Conn) (app.Answer, error) {
-				for _, item := range p.Items {
-					taken, err := p.Take(c, claim, item)
-					if err != nil {
-						return app.Failed, err
+		return func(r *probe.Request) probe.Answer {
+			db := r.Connect()
+			defer db.Close()
+
+			if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
+				db.Exec(`BEGIN`)
+			}
+			for _, item := range r.Items {
+				if db.Exec(claim, r.Key, r.ID, r.Buyer, item, r.Quantity) == 0 {
+					r.Note("If enough units are left, others have them locked: back off and start again")
+					left := db.Value(countLeft, item)
+					db.Exec(`ROLLBACK`)
+					if left < r.Quantity {
+						return probe.SoldOut
 					}
-					if taken {
-						continue
-					}
-					if left, err := c.Count(countLeft, item); err != nil || left < p.Quantity {
-						return app.SoldOut, err
-					}
-					return app.Busy, nil
+					return probe.Busy
 				}
-				p.Work()
-				return app.Sold, nil
-			})
+			}
+			r.Work()
+			db.Exec(`COMMIT`)
+			return probe.Sold
 		}
 	},
 })

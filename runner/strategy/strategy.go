@@ -6,24 +6,28 @@
 package strategy
 
 import (
+	"bytes"
 	"cmp"
 	"embed"
+	"encoding/json"
+	"fmt"
 	"path"
+	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
-	"locklab/runner/app"
-	"locklab/runner/arena"
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 // Strategy declares one way to sell. Other code asks for its properties, never for its id.
 type Strategy struct {
 	ID, Name string
+	KnownAs  string // a name that it has elsewhere; typing it suggests the id
 	Family   Family
 	Colour   string // must read on light and on dark
 
@@ -41,17 +45,17 @@ type Strategy struct {
 	WriteBehind bool // answers before the order is in the ledger
 
 	// Needs are checked against the servers before a run.
-	Needs []arena.Need
+	Needs []target.Need
 
 	// Objects names a setting that the strategy cannot honour, if there is one.
 	Objects func(spec.Settings) *spec.Problem
 
-	// BuildsOn names other files that a reader of this one needs.
-	BuildsOn []string
-
-	Layout  arena.Layout
+	Layout  target.Layout
 	RetryOn []string // SQLSTATEs on which the whole attempt is made again
-	Open    func(a *app.App) app.Seller
+
+	// A strategy has Buy, or else Open if it keeps something from one request to the next.
+	Buy  probe.Buy
+	Open func(app *probe.App) probe.Buy
 
 	file string
 }
@@ -91,6 +95,9 @@ var all []*Strategy
 func register(s Strategy) struct{} { //nolint:unparam // a result lets the call stand at the top of a file
 	_, file, _, _ := runtime.Caller(1)
 	s.file = path.Base(file)
+	if s.Buy != nil {
+		s.Open = func(*probe.App) probe.Buy { return s.Buy }
+	}
 	all = append(all, &s)
 	return struct{}{}
 }
@@ -123,28 +130,47 @@ func Find(id string) *Strategy {
 }
 
 // AllNeeds adds what follows from the layout to the declared needs.
-func (s *Strategy) AllNeeds() []arena.Need {
+func (s *Strategy) AllNeeds() []target.Need {
 	if s.Layout.Redis {
-		return append([]arena.Need{arena.Scripts}, s.Needs...)
+		return append([]target.Need{target.Scripts}, s.Needs...)
 	}
 	return s.Needs
 }
 
 // Design is the part of the declaration that an instance runs.
-func (s *Strategy) Design() app.Design {
-	return app.Design{Layout: s.Layout, RetryOn: s.RetryOn, Open: s.Open}
+func (s *Strategy) Design() probe.Design {
+	return probe.Design{Layout: s.Layout, RetryOn: s.RetryOn, Open: s.Open}
+}
+
+// recorded holds each strategy's conversation in a small sale. A test records them afresh, and compares.
+//
+//go:embed conversations.json
+var recorded []byte
+
+var conversations = sync.OnceValue(func() (byID map[string]record.Conversation) {
+	_ = json.Unmarshal(recorded, &byID) // that test fails if it cannot be read
+	return byID
+})
+
+// Conversation is what the strategy says to its servers in a small sale.
+func (s *Strategy) Conversation() record.Conversation { return conversations()[s.ID] }
+
+var declared = regexp.MustCompile(`(?m)^(?:func|var|type) (\w+)`)
+
+// source is the strategy's file, and then each shared one from which it uses something.
+func (s *Strategy) source() string {
+	text, _ := sources.ReadFile(s.file)
+	for _, file := range []string{"shared_pubsub.go", "shared_lease.go"} {
+		shared, _ := sources.ReadFile(file)
+		if slices.ContainsFunc(declared.FindAllSubmatch(shared, -1), func(name [][]byte) bool { return bytes.Contains(text, name[1]) }) {
+			text = fmt.Appendf(text, "\n// ----- %s -----\n\n%s", file, shared)
+		}
+	}
+	return string(text)
 }
 
 // Listing is the part of the declaration that is stored with a run.
 func (s *Strategy) Listing() record.Listing {
-	var source strings.Builder
-	for i, file := range append([]string{s.file}, s.BuildsOn...) {
-		text, _ := sources.ReadFile(file) // a test holds that they exist
-		if i > 0 {
-			source.WriteString("\n// ----- " + file + " -----\n\n")
-		}
-		source.Write(text)
-	}
 	harms := map[spec.Hazard]audit.Finding{}
 	for _, h := range slices.Concat(s.BreaksUnder, s.MayBreakUnder) {
 		harms[h] = cmp.Or(s.Harms[h], audit.Oversold)
@@ -154,7 +180,7 @@ func (s *Strategy) Listing() record.Listing {
 		Summary: s.Summary, How: s.How, Promise: s.Promise, When: s.When, Breaks: s.Breaks,
 		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder, Harms: harms,
 		Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind,
-		File: s.file, Source: source.String(),
+		File: s.file, Source: s.source(), Conversation: s.Conversation(),
 	}
 }
 

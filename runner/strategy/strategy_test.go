@@ -19,11 +19,6 @@ func TestEveryDeclarationIsWhole(t *testing.T) {
 		if want := strings.ReplaceAll(s.ID, "-", "_") + ".go"; s.file != want {
 			t.Errorf("%s is declared in %s, not %s", s.ID, s.file, want)
 		}
-		for _, file := range s.BuildsOn {
-			if _, err := sources.ReadFile(file); err != nil {
-				t.Errorf("%s: %v", s.ID, err)
-			}
-		}
 		if !regexp.MustCompile(`^#[0-9A-F]{6}$`).MatchString(s.Colour) {
 			t.Errorf("%s has the colour %q", s.ID, s.Colour)
 		}
@@ -45,6 +40,20 @@ func TestTheStandbysSurviveEveryHazard(t *testing.T) {
 	for _, id := range judge.Standbys {
 		if risks := judge.Risks(Find(id).Listing(), spec.Defaults()); len(risks) > 0 {
 			t.Errorf("%s breaks under %v", id, risks)
+		}
+	}
+}
+
+func TestRedissonSuggestsItsAlgorithm(t *testing.T) {
+	if _, err := (spec.Draft{Strategies: []string{"Redisson"}}).Resolve(Catalog); err == nil || !strings.Contains(err.Error(), "did you mean redis-pubsub?") {
+		t.Errorf("error %v", err)
+	}
+}
+
+func TestASourceComesWithTheSharedFilesThatItUses(t *testing.T) {
+	for id, want := range map[string]int{"pessimistic": 0, "batch": 0, "redis-stream": 0, "redis-spin": 1, "rueidislock": 1, "unlock-before-commit": 2} {
+		if got := strings.Count(Find(id).Listing().Source, "// ----- shared_"); got != want {
+			t.Errorf("%s comes with %d", id, got)
 		}
 	}
 }

@@ -1,9 +1,9 @@
 package strategy
 
 import (
-	"locklab/runner/app"
-	"locklab/runner/arena"
+	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 var _ = register(Strategy{
@@ -14,19 +14,45 @@ var _ = register(Strategy{
 	When:        "Never. The lock goes around the transaction.",
 	Breaks:      "The next holder reads before the last one's commit has landed, and writes over it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
-	BuildsOn:    []string{"plain.go", "redis_pubsub.go"},
 
-	Needs:  []arena.Need{arena.PubSub},
-	Layout: arena.Layout{Redis: true, Keys: itemLocks},
-	Open:   func(a *app.App) app.Seller { return lockInside(a, newPubSubLock(a).lock) },
+	Needs:  []target.Need{target.PubSub},
+	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},
+
+	Open: func(app *probe.App) probe.Buy {
+		locks := newPubSubLocks(app)
+
+		return func(r *probe.Request) probe.Answer {
+			db := r.Connect()
+			defer db.Close()
+
+			db.Exec(`BEGIN`)
+			answer := func() probe.Answer {
+				for _, item := range r.Items {
+					unlock := r.Lock(item, locks.lock(r, item))
+					defer unlock()
+				}
+				stock := make([]int, len(r.Items))
+				for i, item := range r.Items {
+					stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
+					if stock[i] < r.Quantity {
+						return probe.SoldOut
+					}
+				}
+				r.Work()
+				for i, item := range r.Items {
+					db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+					db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
+						r.Key, r.ID, r.Buyer, item, r.Quantity)
+				}
+				return probe.Sold
+			}()
+			// The mistake: the lock has been released, and the commit is still to come.
+			if answer != probe.Sold {
+				db.Exec(`ROLLBACK`)
+				return answer
+			}
+			db.Exec(`COMMIT`)
+			return probe.Sold
+		}
+	},
 })
-
-func lockInside(a *app.App, lock app.Lock) app.Seller {
-	sale := newPlain(a)
-	return func(p *app.Purchase) (app.Answer, error) {
-		// The mistake: these two are nested the wrong way round.
-		return p.Transact(app.ReadCommitted, func(tx *app.Conn) (app.Answer, error) {
-			return p.Hold(lock, func() (app.Answer, error) { return sale.steps(p, tx) })
-		})
-	}
-}

@@ -28,7 +28,7 @@ func ended(o history.Outcome) string {
 	return "was " + record.Told(o)
 }
 
-func (c *inquiry) answered(request int32) string {
+func (c *search) answered(request int32) string {
 	r := c.h.Requests[request]
 	text := fmt.Sprintf("Request %d %s", request, ended(r.Outcome))
 	if r.Timed() {
@@ -38,7 +38,7 @@ func (c *inquiry) answered(request int32) string {
 }
 
 // holding words what the ledger holds of a request.
-func (c *inquiry) holding(request int32) string {
+func (c *search) holding(request int32) string {
 	switch whole, begun := c.audit.Ledger.Orders(int(request)); {
 	case begun == 0:
 		return "no order"
@@ -51,15 +51,15 @@ func (c *inquiry) holding(request int32) string {
 	}
 }
 
-func (c *inquiry) againstLedger(t trace) evidence {
+func (c *search) againstLedger(t trace) evidence {
 	return evidence{
 		proof:    fmt.Sprintf("%s, and the ledger has %s for it.", c.answered(t.request), c.holding(t.request)),
 		requests: []int32{t.request},
 	}
 }
 
-func (c *inquiry) brokenPromise() evidence {
-	return c.bestCulprit(audit.BrokenPromises, func(t trace) evidence {
+func (c *search) brokenPromise() evidence {
+	return c.bestExample(audit.BrokenPromises, func(t trace) evidence {
 		if c.h.Requests[t.request].Outcome == history.Duplicate {
 			return c.falseDuplicate(t)
 		}
@@ -73,7 +73,7 @@ func (c *inquiry) brokenPromise() evidence {
 }
 
 // falseDuplicate looks for the buyer's other click, whose claim on the stock came to nothing.
-func (c *inquiry) falseDuplicate(t trace) evidence {
+func (c *search) falseDuplicate(t trace) evidence {
 	e := evidence{proof: c.answered(t.request) + ", and the ledger has no order for its buyer.", requests: []int32{t.request}}
 	buyer := c.h.Requests[t.request].Buyer
 	// A buyer's clicks arrive one after the other.
@@ -93,7 +93,7 @@ func (c *inquiry) falseDuplicate(t trace) evidence {
 }
 
 // gateRead returns the reading on which a request that held no lock was told yes, or nil.
-func (c *inquiry) gateRead(t trace) *history.Op {
+func (c *search) gateRead(t trace) *history.Op {
 	if c.h.Requests[t.request].Outcome != history.Sold || t.first(history.OpLock, history.OpLockRead, history.OpWrite) != nil {
 		return nil
 	}
@@ -101,7 +101,7 @@ func (c *inquiry) gateRead(t trace) *history.Op {
 }
 
 // orLeakyGate looks for a reading of the stock on which, or below which, more were told yes than it could serve.
-func (c *inquiry) orLeakyGate(e evidence, t trace) evidence {
+func (c *search) orLeakyGate(e evidence, t trace) evidence {
 	own := c.gateRead(t)
 	if own == nil {
 		return e
@@ -129,8 +129,8 @@ func (c *inquiry) orLeakyGate(e evidence, t trace) evidence {
 	return e
 }
 
-func (c *inquiry) silentOrder() evidence {
-	return c.bestCulprit(audit.SilentOrders, func(t trace) evidence {
+func (c *search) silentOrder() evidence {
+	return c.bestExample(audit.SilentOrders, func(t trace) evidence {
 		e := c.againstLedger(t)
 		if lost := t.first(history.OpReplyLost); lost != nil && c.h.Requests[t.request].Outcome != history.Unknown {
 			return e.because("Its purchase went through, the reply was lost, and the buyer was then told no.", lost)
@@ -139,8 +139,8 @@ func (c *inquiry) silentOrder() evidence {
 	})
 }
 
-func (c *inquiry) duplicate() evidence {
-	return c.bestCulprit(audit.Duplicates, func(t trace) evidence {
+func (c *search) duplicate() evidence {
+	return c.bestExample(audit.Duplicates, func(t trace) evidence {
 		if _, begun := c.audit.Ledger.Orders(int(t.request)); begun < 2 {
 			return c.secondPurchase(t)
 		}
@@ -157,7 +157,7 @@ func (c *inquiry) duplicate() evidence {
 	})
 }
 
-func (c *inquiry) secondPurchase(second trace) evidence {
+func (c *search) secondPurchase(second trace) evidence {
 	buyer := c.h.Requests[second.request].Buyer
 	id := buyer
 	for ; id < second.request; id++ {
@@ -178,8 +178,8 @@ func (c *inquiry) secondPurchase(second trace) evidence {
 		a, b, first.first(history.OpCommit), second.first(history.OpCommit))
 }
 
-func (c *inquiry) unsold() evidence {
-	return c.bestCulprit(audit.Unsold, func(t trace) evidence {
+func (c *search) unsold() evidence {
+	return c.bestExample(audit.Unsold, func(t trace) evidence {
 		r := c.h.Requests[t.request]
 		proof := c.answered(t.request)
 		if r.Outcome == history.GaveUp {
@@ -193,7 +193,7 @@ func (c *inquiry) unsold() evidence {
 	})
 }
 
-func (c *inquiry) falseSoldOut(e evidence, t trace) evidence {
+func (c *search) falseSoldOut(e evidence, t trace) evidence {
 	for _, item := range c.h.Basket(int(t.request)) {
 		if drift := c.audit.Drifts[item]; drift > 0 {
 			return e.because(fmt.Sprintf("The counter was too low: %s had left it and reached no order.", coupons(drift)))
@@ -202,7 +202,7 @@ func (c *inquiry) falseSoldOut(e evidence, t trace) evidence {
 	return e
 }
 
-func (c *inquiry) whyRefused(e evidence, t trace) evidence {
+func (c *search) whyRefused(e evidence, t trace) evidence {
 	conflict, aborted := t.failedWith(serializationFailure), t.failedWith(transactionFailed)
 	if conflict != nil && aborted != nil && conflict.End <= aborted.End {
 		return c.withRival(e, t, conflict).because("It lost a race (error 40001) and retried inside the same transaction. "+
@@ -236,7 +236,7 @@ func (c *inquiry) whyRefused(e evidence, t trace) evidence {
 }
 
 // withRival adds the sale that a request lost to: one from the same reading, committed while it was at work.
-func (c *inquiry) withRival(e evidence, t trace, conflict *history.Op) evidence {
+func (c *search) withRival(e evidence, t trace, conflict *history.Op) evidence {
 	read := t.attemptBefore(conflict).first(history.OpRead)
 	if read == nil {
 		return e

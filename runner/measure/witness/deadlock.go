@@ -12,7 +12,7 @@ import (
 )
 
 // cycle returns the edges of one deadlock: the shortest whose requests are all known, else the first.
-func (c *inquiry) cycle() []history.Wait {
+func (c *search) cycle() []history.Wait {
 	cycles := map[time.Duration][]history.Wait{}
 	for _, wait := range c.h.Waits {
 		if wait.Deadlock {
@@ -28,11 +28,11 @@ func (c *inquiry) cycle() []history.Wait {
 	return best
 }
 
-func (c *inquiry) allKnown(waits []history.Wait) bool {
+func (c *search) allKnown(waits []history.Wait) bool {
 	return !slices.ContainsFunc(waits, func(w history.Wait) bool { return !c.exists(w.Request) || !c.exists(w.Holder) })
 }
 
-func (c *inquiry) deadlock() evidence {
+func (c *search) deadlock() evidence {
 	e := evidence{waits: c.cycle()}
 	if len(e.waits) < 2 || !c.allKnown(e.waits) {
 		for _, t := range c.traces {

@@ -22,28 +22,28 @@ func Find(h *history.Trial, checked *audit.Report) []record.Witness {
 	if checked.Verdict == audit.Held && h.Tally.Deadlocks+h.Tally.PoolTimeouts == 0 {
 		return nil
 	}
-	c := newInquiry(h, checked)
+	c := newSearch(h, checked)
 	prove := map[audit.Finding]func() evidence{
 		audit.Oversold: c.oversold, audit.Drift: c.drift, audit.BrokenPromises: c.brokenPromise,
 		audit.SilentOrders: c.silentOrder, audit.Duplicates: c.duplicate, audit.Unsold: c.unsold,
 	}
 	for _, f := range checked.Findings.Found() {
-		c.testify(record.Subject(f), c.damage(f), prove[f]())
+		c.add(record.Subject(f), c.damage(f), prove[f]())
 	}
 	if stalled {
-		c.testify(record.Stalled, c.stallDamage(), c.stall())
+		c.add(record.Stalled, c.stallDamage(), c.stall())
 	}
 	if n := h.Tally.Deadlocks; n > 0 {
-		c.testify(record.Deadlock, "Postgres broke "+words.Plural(n, "deadlock")+".", c.deadlock())
+		c.add(record.Deadlock, "Postgres broke "+words.Plural(n, "deadlock")+".", c.deadlock())
 	}
 	if n := h.Tally.PoolTimeouts; n > 0 {
-		c.testify(record.PoolTimeouts, words.Plural(n, "wait")+" for a pool connection timed out.", c.poolTimeout())
+		c.add(record.PoolTimeouts, words.Plural(n, "wait")+" for a pool connection timed out.", c.poolTimeout())
 	}
 	return c.witnesses
 }
 
-// inquiry is the search of one trial's records.
-type inquiry struct {
+// search is the search of one trial's records.
+type search struct {
 	h      *history.Trial
 	audit  *audit.Report
 	traces []trace // of the requests whose steps were recorded, by request
@@ -52,8 +52,8 @@ type inquiry struct {
 	witnesses []record.Witness
 }
 
-func newInquiry(h *history.Trial, checked *audit.Report) *inquiry {
-	c := &inquiry{h: h, audit: checked}
+func newSearch(h *history.Trial, checked *audit.Report) *search {
+	c := &search{h: h, audit: checked}
 	ops := slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return !c.exists(op.Request) })
 	slices.SortStableFunc(ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })
 	for start, end := 0, 0; start < len(ops); start = end {
@@ -68,17 +68,17 @@ func newInquiry(h *history.Trial, checked *audit.Report) *inquiry {
 	return c
 }
 
-func (c *inquiry) exists(request int32) bool { return request >= 0 && int(request) < len(c.h.Requests) }
+func (c *search) exists(request int32) bool { return request >= 0 && int(request) < len(c.h.Requests) }
 
 // trace returns a request's steps, of which there may be none.
-func (c *inquiry) trace(request int32) trace {
+func (c *search) trace(request int32) trace {
 	if i, found := slices.BinarySearchFunc(c.traces, request, func(t trace, id int32) int { return cmp.Compare(t.request, id) }); found {
 		return c.traces[i]
 	}
 	return trace{request: request}
 }
 
-func (c *inquiry) orders(request int32) int {
+func (c *search) orders(request int32) int {
 	whole, _ := c.audit.Ledger.Orders(int(request))
 	return whole
 }
@@ -87,7 +87,7 @@ func (c *inquiry) orders(request int32) int {
 type evidence struct {
 	proof, cause string
 	requests     []int32
-	key          []*history.Op // within the inquiry's traces; nil entries do no harm
+	key          []*history.Op // within the search's traces; nil entries do no harm
 	waits        []history.Wait
 }
 
@@ -102,9 +102,9 @@ func (e evidence) with(request int32) evidence {
 	return e
 }
 
-// bestCulprit tells the story of a request counted in a finding: the first
+// bestExample tells the story of a request counted in a finding: the first
 // whose cause is known, else the first with steps, else the first.
-func (c *inquiry) bestCulprit(f audit.Finding, tell func(trace) evidence) evidence {
+func (c *search) bestExample(f audit.Finding, tell func(trace) evidence) evidence {
 	// Telling one may search all the others, so only so many get their turn.
 	const mostTried = 100
 	var best evidence
@@ -131,7 +131,7 @@ func (c *inquiry) bestCulprit(f audit.Finding, tell func(trace) evidence) eviden
 	return best
 }
 
-func (c *inquiry) testify(subject record.Subject, finding string, e evidence) {
+func (c *search) add(subject record.Subject, finding string, e evidence) {
 	w := record.Witness{Subject: subject, Finding: finding}
 	if i := slices.IndexFunc(c.witnesses, func(earlier record.Witness) bool { return e.proof != "" && earlier.Proof == e.proof }); i >= 0 {
 		w.SameAs = c.witnesses[i].Subject
@@ -151,7 +151,7 @@ func (c *inquiry) testify(subject record.Subject, finding string, e evidence) {
 }
 
 // fault returns the first firing of a fault, or nil.
-func (c *inquiry) fault(kind history.FaultKind) *history.Fault {
+func (c *search) fault(kind history.FaultKind) *history.Fault {
 	if i := slices.IndexFunc(c.h.Faults, func(f history.Fault) bool { return f.Kind == kind }); i >= 0 {
 		return &c.h.Faults[i]
 	}

@@ -12,7 +12,7 @@ import (
 func coupons(n int64) string { return words.Plural(n, "coupon") }
 
 // damage puts a finding in plain words.
-func (c *inquiry) damage(f audit.Finding) string {
+func (c *search) damage(f audit.Finding) string {
 	n := c.audit.Findings.Of(f)
 	switch f {
 	case audit.Oversold:
@@ -35,7 +35,7 @@ func (c *inquiry) damage(f audit.Finding) string {
 
 func buyersWere(n int64) string { return words.Plural(n, "buyer") + words.Agree(n, " was", " were") }
 
-func (c *inquiry) promiseDamage() string {
+func (c *search) promiseDamage() string {
 	var misled [history.Outcomes]int64
 	for id, r := range c.h.Requests {
 		if c.audit.Counts(id, audit.BrokenPromises) {
@@ -52,7 +52,7 @@ func (c *inquiry) promiseDamage() string {
 	return words.Sentences(sentences...)
 }
 
-func (c *inquiry) oversoldDamage(n int64) string {
+func (c *search) oversoldDamage(n int64) string {
 	item := c.worstItem(c.oversoldBy)
 	left := c.h.Snapshot.Stock[item]
 	reads := "reads"
@@ -67,7 +67,7 @@ func (c *inquiry) oversoldDamage(n int64) string {
 	return fmt.Sprintf("%s too many issued in all. Item %d was the worst: %s", coupons(n), item, issued)
 }
 
-func (c *inquiry) driftDamage(n int64) string {
+func (c *search) driftDamage(n int64) string {
 	item := c.worstItem(c.driftedBy)
 	left, drift := c.h.Snapshot.Stock[item], c.audit.Drifts[item]
 	meaning := words.Count(-drift) + " too high"
@@ -83,13 +83,13 @@ func (c *inquiry) driftDamage(n int64) string {
 	return fmt.Sprintf("The counters are off by %s in all. Item %d was the worst: its %s", coupons(n), item, counted)
 }
 
-func (c *inquiry) oversoldBy(item int) int64 {
+func (c *search) oversoldBy(item int) int64 {
 	return c.audit.Ledger.Units[item] - int64(c.h.Sale.Stock)
 }
 
-func (c *inquiry) driftedBy(item int) int64 { return max(c.audit.Drifts[item], -c.audit.Drifts[item]) }
+func (c *search) driftedBy(item int) int64 { return max(c.audit.Drifts[item], -c.audit.Drifts[item]) }
 
-func (c *inquiry) worstItem(by func(item int) int64) int {
+func (c *search) worstItem(by func(item int) int64) int {
 	worst := 0
 	for item := range c.h.Sale.Items {
 		if by(item) > by(worst) {

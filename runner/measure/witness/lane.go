@@ -12,7 +12,7 @@ import (
 	"locklab/runner/words"
 )
 
-func (c *inquiry) lane(request int32, key []*history.Op) record.Lane {
+func (c *search) lane(request int32, key []*history.Op) record.Lane {
 	r, t := c.h.Requests[request], c.trace(request)
 	lane := record.Lane{Request: int(request), Instance: int(r.Instance) + 1, Outcome: r.Outcome, Orders: c.orders(request)}
 	start, end := r.Start, r.End
@@ -24,7 +24,7 @@ func (c *inquiry) lane(request int32, key []*history.Op) record.Lane {
 		start, end = min(start, op.Start), max(end, op.End)
 		// Taking a free connection is no part of any story.
 		if isKey := slices.Contains(key, op); isKey || op.Kind != history.OpConnect || op.End-op.Start > time.Millisecond {
-			lane.Steps = append(lane.Steps, record.Step{Kind: op.Kind, Label: c.label(op), StartMS: stats.MS(op.Start), EndMS: stats.MS(op.End), Key: isKey})
+			lane.Steps = append(lane.Steps, record.Step{Kind: op.Kind, Label: c.label(op), StartMS: stats.MS(op.Start), EndMS: stats.MS(op.End), Statement: op.Statement, Key: isKey})
 		}
 	}
 	lane.StartMS, lane.EndMS = stats.MS(start), stats.MS(end)
@@ -57,7 +57,7 @@ var labels = map[history.OpKind]string{
 	history.OpResend: "asked again",
 }
 
-func (c *inquiry) label(op *history.Op) string {
+func (c *search) label(op *history.Op) string {
 	label := cmp.Or(labels[op.Kind], string(op.Kind))
 	switch {
 	case op.Kind == history.OpTimeout:

@@ -9,7 +9,7 @@ import (
 
 // lostUpdate finds two sales of an item that drifted which read the same stock
 // at the same time and both committed. It prefers two whose steps show why.
-func (c *inquiry) lostUpdate() (best evidence, found bool) {
+func (c *search) lostUpdate() (best evidence, found bool) {
 	// With ten thousand workers reading the same value, any few of them make the case.
 	const mostRivals = 8
 	type reading struct {
@@ -40,7 +40,7 @@ func (c *inquiry) lostUpdate() (best evidence, found bool) {
 	return best, found
 }
 
-func (c *inquiry) explainLostUpdate(a, b sale) evidence {
+func (c *search) explainLostUpdate(a, b sale) evidence {
 	e := evidence{
 		proof: fmt.Sprintf("Requests %s both read %s and both wrote %s%s.",
 			pair(a.request, b.request), words.Count(a.read.Value), words.Count(a.write.Value), c.ofItem(a.item)),
@@ -66,7 +66,7 @@ func (c *inquiry) explainLostUpdate(a, b sale) evidence {
 	}
 }
 
-func (c *inquiry) ofItem(item int32) string {
+func (c *search) ofItem(item int32) string {
 	if c.h.Sale.Items == 1 {
 		return ""
 	}
@@ -74,7 +74,7 @@ func (c *inquiry) ofItem(item int32) string {
 }
 
 // twoHolders explains how a lock let the second sale in before the first had committed.
-func (c *inquiry) twoHolders(e evidence, first, second sale) evidence {
+func (c *search) twoHolders(e evidence, first, second sale) evidence {
 	lost := first.first(history.OpLockLost)
 	instance := func(s sale) int32 { return int32(c.h.Requests[s.request].Instance) + 1 }
 	switch {
@@ -95,7 +95,7 @@ func (c *inquiry) twoHolders(e evidence, first, second sale) evidence {
 	}
 }
 
-func (c *inquiry) lostLock(e evidence, first, second sale) evidence {
+func (c *search) lostLock(e evidence, first, second sale) evidence {
 	leaseEnd, pause := first.first(history.OpLeaseEnd), first.first(history.OpFreeze, history.OpStall)
 	how := fmt.Sprintf("Request %d lost its lock", first.request)
 	if loss := c.fault(history.FaultRedisLoss); leaseEnd != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // buyersOf yields the timed requests that have an order for an item.
-func (c *inquiry) buyersOf(item int) iter.Seq2[int32, *history.Request] {
+func (c *search) buyersOf(item int) iter.Seq2[int32, *history.Request] {
 	return func(yield func(int32, *history.Request) bool) {
 		for id := range c.h.Requests {
 			if c.bought(int32(id), item) && !yield(int32(id), &c.h.Requests[id]) {
@@ -22,12 +22,12 @@ func (c *inquiry) buyersOf(item int) iter.Seq2[int32, *history.Request] {
 	}
 }
 
-func (c *inquiry) bought(request int32, item int) bool {
+func (c *search) bought(request int32, item int) bool {
 	return c.h.Requests[request].Timed() && slices.Contains(c.h.Basket(int(request)), int32(item)) && c.orders(request) > 0
 }
 
 // issuedBefore counts the units that went to other requests answered by the time of this one, and names the last of them.
-func (c *inquiry) issuedBefore(request int32, item int) (units int64, last int32) {
+func (c *search) issuedBefore(request int32, item int) (units int64, last int32) {
 	last = history.Nobody
 	end := c.h.Requests[request].End
 	for id, r := range c.buyersOf(item) {
@@ -43,7 +43,7 @@ func (c *inquiry) issuedBefore(request int32, item int) (units int64, last int32
 
 // pastTheStock finds a request that got an order when too little was left: the
 // first such among those with steps, else the last of all.
-func (c *inquiry) pastTheStock(item int) (request int32, found bool) {
+func (c *search) pastTheStock(item int) (request int32, found bool) {
 	tooLate := func(id int32) bool {
 		units, _ := c.issuedBefore(id, item)
 		return units+int64(c.h.Sale.Quantity) > int64(c.h.Sale.Stock)
@@ -66,7 +66,7 @@ func (c *inquiry) pastTheStock(item int) (request int32, found bool) {
 	return request, found && tooLate(request)
 }
 
-func (c *inquiry) oversold() evidence {
+func (c *search) oversold() evidence {
 	if e, found := c.lostUpdate(); found {
 		return e
 	}
@@ -98,7 +98,7 @@ func (c *inquiry) oversold() evidence {
 }
 
 // holdersApart says so if each recorded holder of an item's lock got it only once the one before was committing.
-func (c *inquiry) holdersApart(item int32) string {
+func (c *search) holdersApart(item int32) string {
 	holders := slices.DeleteFunc(slices.Clone(c.sales), func(s sale) bool { return s.item != item || s.lock == nil })
 	slices.SortFunc(holders, func(a, b sale) int { return cmp.Compare(a.lock.End, b.lock.End) })
 	for i := 1; i < len(holders); i++ {
@@ -110,7 +110,7 @@ func (c *inquiry) holdersApart(item int32) string {
 }
 
 // orRedisLoss points to the moment at which Redis fell back, if it did.
-func (c *inquiry) orRedisLoss(e evidence) evidence {
+func (c *search) orRedisLoss(e evidence) evidence {
 	loss := c.fault(history.FaultRedisLoss)
 	if loss == nil {
 		return e
@@ -128,7 +128,7 @@ func (c *inquiry) orRedisLoss(e evidence) evidence {
 	return e.with(loss.Request).because(cause+".", c.trace(loss.Request).first(history.OpRedisLoss))
 }
 
-func (c *inquiry) drift() evidence {
+func (c *search) drift() evidence {
 	item := c.worstItem(c.driftedBy)
 	if c.audit.Drifts[item] > 0 {
 		return c.leak(item)
@@ -152,7 +152,7 @@ func (c *inquiry) drift() evidence {
 	return evidence{}
 }
 
-func (c *inquiry) soldBeforeLoss(item int) evidence {
+func (c *search) soldBeforeLoss(item int) evidence {
 	loss := c.fault(history.FaultRedisLoss)
 	for id, r := range c.buyersOf(item) {
 		if r.End <= loss.At {
@@ -166,7 +166,7 @@ func (c *inquiry) soldBeforeLoss(item int) evidence {
 }
 
 // leak finds a request that took stock of an item and neither ordered it nor gave it back.
-func (c *inquiry) leak(item int) evidence {
+func (c *search) leak(item int) evidence {
 	var best evidence
 	for _, t := range c.traces {
 		take := t.find(func(op *history.Op) bool { return op.Kind == history.OpTake && int(op.Item) == item })
@@ -196,7 +196,7 @@ func (c *inquiry) leak(item int) evidence {
 }
 
 // unaccounted falls back on a request that was not refused and has no order.
-func (c *inquiry) unaccounted(item int) evidence {
+func (c *search) unaccounted(item int) evidence {
 	for id, r := range c.h.Requests {
 		if (r.Outcome == history.Sold || r.Outcome == history.Unknown) && c.orders(int32(id)) == 0 && slices.Contains(c.h.Basket(id), int32(item)) {
 			return evidence{proof: fmt.Sprintf("Request %d %s and has no order.", id, ended(r.Outcome)), requests: []int32{int32(id)}}

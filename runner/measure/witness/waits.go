@@ -12,7 +12,7 @@ import (
 	"locklab/runner/words"
 )
 
-func (c *inquiry) stallDamage() string {
+func (c *search) stallDamage() string {
 	if !c.h.Stalled {
 		return "No request got a definite answer."
 	}
@@ -29,7 +29,7 @@ func (c *inquiry) stallDamage() string {
 		at(c.h.Elapsed), words.Count(unanswered), words.Plural(len(c.h.Requests), "request"))
 }
 
-func (c *inquiry) stall() evidence {
+func (c *search) stall() evidence {
 	waits := slices.DeleteFunc(slices.Clone(c.h.Waits), func(w history.Wait) bool { return w.Deadlock })
 	if len(waits) == 0 {
 		return evidence{}
@@ -90,7 +90,7 @@ func countWaits(waits []history.Wait) string {
 	return words.List(counts)
 }
 
-func (c *inquiry) poolTimeout() evidence {
+func (c *search) poolTimeout() evidence {
 	var best evidence
 	for _, t := range c.traces {
 		timeout := t.find(func(op *history.Op) bool { return op.Kind == history.OpTimeout && strings.Contains(op.Note, "pool") })
@@ -114,7 +114,7 @@ func (c *inquiry) poolTimeout() evidence {
 }
 
 // starvedHolder adds a request that sat on a connection, waiting for the same lock, all through the holder's wait.
-func (c *inquiry) starvedHolder(e evidence, lock, timeout *history.Op) evidence {
+func (c *search) starvedHolder(e evidence, lock, timeout *history.Op) evidence {
 	for _, t := range c.traces {
 		connect := t.first(history.OpConnect)
 		wait := t.find(func(op *history.Op) bool {

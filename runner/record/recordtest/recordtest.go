@@ -148,7 +148,9 @@ func Run(t testing.TB, experiment string, play func(c spec.Case, repeat int) *hi
 // catalog knows just the strategies that an experiment names.
 type catalog []string
 
-func (c catalog) IDs() []string                                 { return c }
-func (c catalog) Serious() []string                             { return c }
-func (c catalog) Defaults() []string                            { return c }
+func (c catalog) IDs() []string       { return c }
+func (c catalog) Serious() []string   { return c }
+func (c catalog) Defaults() []string  { return c }
+func (catalog) KnownAs(string) string { return "" }
+
 func (catalog) Objections(string, spec.Settings) []spec.Problem { return nil }

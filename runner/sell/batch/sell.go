@@ -19,32 +19,33 @@ import (
 // its length: seeing it, Postgres would plan every batch anew, which costs as much as the commit.
 const take = `
 	WITH demand AS (
-		SELECT item, wanted, ceiling, (SELECT stock FROM {schema}.items WHERE id = item) AS seen
+		SELECT item, wanted, ceiling, (SELECT stock FROM {schema}items WHERE id = item) AS seen
 		FROM unnest((SELECT $1::int[]), (SELECT $2::bigint[]), (SELECT $3::bigint[])) d (item, wanted, ceiling)
 	), earlier AS (
-		SELECT ARRAY[key, request, buyer, item, quantity] AS line FROM {schema}.orders
+		SELECT ARRAY[key, request, buyer, item, quantity] AS line FROM {schema}orders
 		WHERE key = ANY ((SELECT $4::bigint[] || $5::bigint[])::bigint[]){buyers}
 	), locked AS (
 		SELECT stock BETWEEN wanted AND ceiling AS fits
-		FROM demand, LATERAL (SELECT stock FROM {schema}.items WHERE id = item FOR NO KEY UPDATE) i
+		FROM demand, LATERAL (SELECT stock FROM {schema}items WHERE id = item FOR NO KEY UPDATE) i
 		WHERE NOT EXISTS (SELECT FROM earlier) AND NOT EXISTS (SELECT FROM demand WHERE seen IS NULL OR seen < wanted)
 	), enough AS (
 		SELECT FROM locked HAVING count(*) FILTER (WHERE fits) = cardinality((SELECT $1))
 	), taken AS (
-		UPDATE {schema}.items i SET stock = i.stock - d.wanted FROM demand d, enough
+		UPDATE {schema}items i SET stock = i.stock - d.wanted FROM demand d, enough
 		WHERE i.id = d.item AND i.id = ANY ((SELECT $1)::int[])
 	), ordered AS (
-		INSERT INTO {schema}.orders (key, request, buyer, item, quantity)
+		INSERT INTO {schema}orders (key, request, buyer, item, quantity)
 		SELECT unnest((SELECT $5::bigint[])), unnest((SELECT $6::int[])), unnest((SELECT $7::int[])),
 			unnest((SELECT $8::int[])), unnest((SELECT $9::int[]))
 		FROM enough
 	)
-	SELECT EXISTS (SELECT FROM enough), ARRAY(SELECT seen FROM demand ORDER BY item), ARRAY(SELECT line FROM earlier)`
+	SELECT EXISTS (SELECT FROM enough) AS sold,
+		ARRAY(SELECT seen FROM demand ORDER BY item) AS stock, ARRAY(SELECT line FROM earlier) AS earlier`
 
 const byBuyer = `
 		UNION ALL
 		SELECT o.* FROM unnest((SELECT $7::int[]), (SELECT $8::int[])) w (b, i),
-		LATERAL (SELECT ARRAY[key, request, buyer, item, quantity] FROM {schema}.orders WHERE buyer = b AND item = i OFFSET 0) o`
+		LATERAL (SELECT ARRAY[key, request, buyer, item, quantity] FROM {schema}orders WHERE buyer = b AND item = i OFFSET 0) o`
 
 // Statement returns the only SQL that a Seller sends, but for BEGIN, COMMIT and ROLLBACK around Work.
 func (o Options) Statement() string {
@@ -52,7 +53,10 @@ func (o Options) Statement() string {
 	if o.OnePerBuyer {
 		buyers = byBuyer
 	}
-	schema := pgx.Identifier{cmp.Or(o.Schema, "public")}.Sanitize()
+	schema := ""
+	if o.Schema != "" {
+		schema = pgx.Identifier{o.Schema}.Sanitize() + "."
+	}
 	return strings.ReplaceAll(strings.Replace(take, "{buyers}", buyers, 1), "{schema}", schema)
 }
 

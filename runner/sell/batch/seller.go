@@ -71,7 +71,7 @@ func Pool(pool *pgxpool.Pool) DB {
 
 // Options may all be left out.
 type Options struct {
-	Schema      string // of the tables; the default is public
+	Schema      string // of the tables; by default the search path finds them
 	OnePerBuyer bool   // a buyer may order each item only once
 	Limits      Limits
 	// Timeout gives up on a batch that hangs. The default is 30 seconds.

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package app
-
-import "net"
-
-// quiet does nothing here: only Linux lets a program make raw system calls.
-func quiet(conn net.Conn) net.Conn { return conn }

@@ -1,0 +1,107 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"locklab/runner/load"
+	"locklab/runner/probe"
+)
+
+// prepareTimeout bounds the opening of a pool and the drawing of the requests.
+const prepareTimeout = 2 * time.Minute
+
+// Group is a run's instances. It keeps them from trial to trial while their connections stay the same.
+type Group struct {
+	network   probe.NetworkOptions
+	counters  *os.File
+	processes []*process // nil where one has to be started
+	inbox     chan received
+}
+
+// NewGroup starts nothing yet. The pool size and latencies are taken from each job.
+func NewGroup(network probe.NetworkOptions) (*Group, error) {
+	counters, err := probe.NewCountersFile()
+	if err != nil {
+		return nil, err
+	}
+	return &Group{network: network, counters: counters, inbox: make(chan received)}, nil
+}
+
+// Close ends the instances.
+func (f *Group) Close() {
+	f.stopAll()
+	_ = f.counters.Close() // nothing in it matters any more
+}
+
+func (f *Group) stopAll() {
+	for i := range f.processes {
+		f.stop(i)
+	}
+}
+
+func (f *Group) stop(i int) {
+	if p := f.processes[i]; p != nil {
+		p.stop()
+		f.processes[i] = nil
+	}
+}
+
+func (f *Group) tellAll(c command) {
+	for _, p := range f.processes {
+		if p != nil {
+			p.tell(c)
+		}
+	}
+}
+
+// prepare returns once every instance has its connections open and its statements prepared.
+func (f *Group) prepare(ctx context.Context, job Job) error {
+	if err := probe.ClearCounters(f.counters); err != nil {
+		return err
+	}
+	networks := f.networks(job)
+	if !slices.EqualFunc(f.processes, networks, func(p *process, w probe.NetworkOptions) bool { return p == nil || p.network == w }) {
+		f.stopAll()
+		f.processes = make([]*process, len(networks))
+	}
+	for i, network := range networks {
+		if f.processes[i] == nil {
+			p, err := spawn(i, network, f.counters, f.inbox)
+			if err != nil {
+				return fmt.Errorf("start an instance: %w", err)
+			}
+			f.processes[i] = p
+		}
+		f.processes[i].tell(command{Kind: prepare, Job: job, Instance: i, Network: network})
+	}
+
+	ctx, cancel := context.WithTimeoutCause(ctx, prepareTimeout, errors.New("the instances took too long to connect"))
+	defer cancel()
+	for range networks {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case n := <-f.inbox:
+			if n.Kind != ready {
+				return errors.New(n.Failure)
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Group) networks(job Job) []probe.NetworkOptions {
+	s := job.Settings
+	networks := make([]probe.NetworkOptions, s.Instances)
+	for i := range networks {
+		w := f.network
+		w.Pool.Size, w.PostgresLatency, w.RedisLatency = load.Share(s.PoolSize, i, s.Instances), s.PostgresLatency, s.RedisLatency
+		networks[i] = w
+	}
+	return networks
+}

@@ -1,0 +1,197 @@
+package probe
+
+import (
+	"sync"
+	"time"
+
+	"locklab/runner/history"
+	"locklab/runner/record"
+	"locklab/runner/target/postgres"
+)
+
+// Steps are kept for the first requests and for those after each fault, up to a ceiling.
+const (
+	earlySteps      = 12_000
+	stepsAfterFault = 4_000
+	allSteps        = 40_000
+	maxDeadlocks    = 20
+)
+
+// Report is what an instance has to tell of a trial, beside its requests.
+type Report struct {
+	Tally      history.Tally
+	Ops        []history.Op
+	Faults     []history.Fault
+	Writes     []history.Write
+	Bystanders []history.Bystander
+	Deadlocks  []Deadlock
+	InFlight   []InFlight
+
+	Conversation record.Conversation
+	Statements   []string // all that were sent, for the next trial to prepare
+}
+
+// Deadlock is a cycle as Postgres described it to its victim.
+type Deadlock struct {
+	Since, At time.Duration // the victim's wait
+	Backends  [][2]int64    // waiter and holder
+}
+
+// InFlight is a request that had no answer yet when the report was drawn up.
+type InFlight struct {
+	Request  int32
+	Start    time.Duration
+	Attempts int32
+	For      string
+	Item     int32 // of the lock that it waits for, if that is not Postgres's; or history.Nobody
+}
+
+// log collects what the workers record. Nothing in it is put into words until the trial is over.
+type log struct {
+	mu      sync.Mutex
+	report  Report
+	records []byte
+	steps   []step
+	room    int // for more steps
+	struck  int64
+
+	sale, refusal example
+	background    []message
+}
+
+// example is the messages of the first request that got an answer with so few attempts.
+type example struct {
+	messages []message
+	attempts int32
+}
+
+func (e *example) offer(r *Request) {
+	if !r.partial && (e.messages == nil || r.attempts < e.attempts) {
+		e.messages, e.attempts, r.messages = r.messages, r.attempts, nil
+	}
+}
+
+func (l *log) note(change func(*Report)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(&l.report)
+}
+
+// Record hands the finished request to the log.
+func (r *Request) Record(done history.Request, idle bool) {
+	l := &r.log
+	l.mu.Lock()
+	r.mu.Lock()
+	l.records = history.AppendRecord(l.records, r.ID, done)
+	l.report.Tally.Cost.Add(&r.cost)
+	if idle {
+		l.report.Tally.Lateness.Add(done.Start - done.Due)
+	}
+	if struck := r.faults.struck(); struck != l.struck {
+		l.struck, l.room = struck, max(l.room, stepsAfterFault)
+	}
+	// Most requests are told "sold out", which proves nothing, and they would crowd out the rest.
+	if len(l.steps) < allSteps && (r.notable || l.room > 0 && done.Outcome != history.SoldOut) {
+		l.steps = append(l.steps, r.steps...)
+		l.room -= len(r.steps)
+	}
+	switch done.Outcome {
+	case history.Sold:
+		l.sale.offer(r)
+	case history.SoldOut, history.Duplicate:
+		l.refusal.offer(r)
+	default:
+	}
+	r.cost, r.steps, r.notable, r.busy = history.Cost{}, r.steps[:0], false, false
+	r.messages, r.partial = r.messages[:0], false
+	r.mu.Unlock()
+	l.mu.Unlock()
+}
+
+// forget starts a background job's next round.
+func (t *Task) forget() { t.messages, t.partial, t.wrote = t.messages[:0], false, false }
+
+func (l *log) noteBackground(t *Task) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.background == nil && !t.partial {
+		l.background, t.messages = t.messages, nil
+	}
+}
+
+func counted[K comparable](counts map[K]int, key K) map[K]int {
+	if counts == nil {
+		counts = map[K]int{}
+	}
+	counts[key]++
+	return counts
+}
+
+// noteRefusal follows a statement that failed, and had been sent at since.
+func (t *Task) noteRefusal(err error, since time.Duration) {
+	code := postgres.Code(err)
+	if code == "" {
+		return
+	}
+	cycle, deadlocked := postgres.Deadlock(err)
+	if deadlocked {
+		t.locked(func() {
+			t.notable = true
+			t.cost.Deadlocks++
+		})
+	}
+	t.log.note(func(r *Report) {
+		r.Tally.Errors = counted(r.Tally.Errors, code)
+		if deadlocked && len(r.Deadlocks) < maxDeadlocks {
+			r.Deadlocks = append(r.Deadlocks, Deadlock{since, t.mark, cycle})
+		}
+	})
+}
+
+// TakeRecords returns the records of the requests answered since the last
+// call, and goes on in the room of spare.
+func (s *Sale) TakeRecords(spare []byte) (records []byte) {
+	l := &s.app.log
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	records, l.records = l.records, spare[:0]
+	return records
+}
+
+// TakeReport ends the log, and returns the last records with it. A request
+// that is neither recorded nor in flight has not reached a server, and never will.
+func (s *Sale) TakeReport() (Report, []byte) {
+	s.Halt()
+	a, l := s.app, &s.app.log
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	report, records, steps := l.report, l.records, l.steps
+	l.report, l.records, l.steps = Report{}, nil, nil
+
+	for _, r := range s.requests {
+		r.locked(func() {
+			if r.busy {
+				report.InFlight = append(report.InFlight, InFlight{r.request, r.start, r.attempts, r.waiting.what, int32(r.waiting.item)})
+				steps = append(steps, r.steps...)
+				report.Tally.Cost.Add(&r.cost)
+			}
+		})
+	}
+	for _, j := range a.jobs {
+		// Its time is no request's service time, but its round trips are a cost of the sale.
+		j.task.locked(func() { report.Tally.RoundTrips += j.task.cost.RoundTrips })
+	}
+	report.Tally.RedisCommands = int(a.redisCommands.Load())
+	report.Tally.PostgresDelay, report.Tally.RedisDelay = a.network.postgresDelay.takeAchieved(), a.network.redisDelay.takeAchieved()
+
+	report.Ops = withStatements(steps)
+	report.Conversation = record.Conversation{
+		Setup: spell(a.setup.messages), Sale: spell(l.sale.messages), Refusal: spell(l.refusal.messages), Background: spell(l.background),
+	}
+	a.statements.mu.RLock()
+	defer a.statements.mu.RUnlock()
+	for _, s := range a.statements.values {
+		report.Statements = append(report.Statements, s.Text)
+	}
+	return report, records
+}

@@ -1,0 +1,258 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"locklab/runner/history"
+	"locklab/runner/load"
+	"locklab/runner/spec"
+	"locklab/runner/target/postgres"
+)
+
+// Item is an item's number. It has a type of its own so that a step's arguments say which item it concerns.
+type Item int32
+
+// Int64Value lets pgx encode an Item without reflection.
+func (i Item) Int64Value() (pgtype.Int8, error) {
+	return pgtype.Int8{Int64: int64(i), Valid: true}, nil
+}
+
+// Request is the purchase that a worker is serving. It is reused for the worker's next one.
+type Request struct {
+	*Task
+	Worker int // within its instance
+
+	Key      int64 // the same on a resend, if request_key is set
+	ID       int32
+	Buyer    int32
+	Items    []Item // in the order in which to lock them
+	Quantity int    // of each
+
+	start    time.Duration
+	busy     bool
+	attempts int32
+	failures int // of this send
+	slept    time.Duration
+	random   *rand.Rand
+
+	// Of this attempt.
+	worked bool
+	begun  bool // the faults have counted it as between its read and its write
+	batch  sent // of the batch that carried it
+}
+
+// Answer is how one attempt ended.
+type Answer uint8
+
+// The first answers are final; after the others the request backs off and tries again.
+const (
+	Failed Answer = iota
+	Sold
+	SoldOut
+	Duplicate
+	GaveUp
+
+	Conflict // the row had changed since it was read
+	Busy     // what is left is locked by others
+	Fenced   // a later holder has overtaken this one
+)
+
+var (
+	finalAnswers = [...]history.Outcome{
+		Failed: history.Failed, Sold: history.Sold, SoldOut: history.SoldOut, Duplicate: history.Duplicate, GaveUp: history.GaveUp,
+	}
+	answerCauses = [...]history.Cause{Conflict: history.CauseConflict, Busy: history.CauseBusy, Fenced: history.CauseFenced}
+)
+
+// The failures that the probe makes.
+var (
+	errLockWait  = errors.New("waited too long for a lock")
+	errPoolWait  = errors.New("waited too long for a connection")
+	errLockGone  = errors.New("the lock ended before the statement was sent")
+	errReplyLost = errors.New("the reply never arrived") // to something that the server did carry out
+)
+
+// Refused reports whether err turned down one attempt: certainly nothing was
+// committed, and another may fare better.
+func Refused(err error) bool {
+	_, known := postgres.Refusals[postgres.Code(err)]
+	return known || errors.Is(err, errPoolWait) || errors.Is(err, errLockWait)
+}
+
+func (a *App) newRequest(worker int) *Request {
+	stream := uint64(a.Instance)<<32 | uint64(worker)
+	return &Request{
+		Task: a.newTask(context.Background()), Worker: worker, Quantity: a.Settings.Quantity,
+		random: rand.New(rand.NewPCG(uint64(a.Settings.Seed), stream)),
+	}
+}
+
+// keysPerRequest is how many keys a request may use: its first and its resends'.
+const keysPerRequest = 16
+
+// Serve answers a request, with all its retries and resends.
+func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, int32) {
+	r.mu.Lock()
+	if r.halted.Load() {
+		r.mu.Unlock()
+		select {} // the process is about to end
+	}
+	r.request, r.start, r.busy, r.attempts = a.ID, start, true, 1
+	r.mu.Unlock()
+	r.mark, r.waited = start, 0
+	r.Key, r.ID, r.Buyer, r.Items = int64(a.ID)*keysPerRequest, a.ID, a.Buyer, r.Items[:0]
+	for _, item := range a.Items {
+		r.Items = append(r.Items, Item(item))
+	}
+	if len(r.Items) > 1 && r.Settings.LockOrder == spec.LockSorted {
+		slices.Sort(r.Items)
+	}
+
+	outcome := r.send()
+	for resends := r.Settings.Resends; outcome == history.Unknown && resends > 0; resends-- {
+		outcome = r.resend()
+	}
+	return outcome, r.attempts
+}
+
+// resend is the buyer asking again after getting no answer.
+func (r *Request) resend() history.Outcome {
+	r.waited, r.overran = 0, false
+	r.retried(history.CauseResend)
+	r.instant(did(history.OpResend, history.Nobody), r.mark)
+	r.Note("The buyer got no answer, and asks again")
+	if !r.Settings.RequestKey {
+		// Nothing ties this send to the last, so a refusal says nothing about that one.
+		r.Key++
+		if outcome := r.send(); outcome == history.Sold {
+			return outcome
+		}
+		return history.Unknown
+	}
+	db := r.Connect()
+	orders := db.Value(`SELECT count(*) FROM orders WHERE key = $1`, r.Key)
+	db.Close()
+	switch err := r.Catch(); {
+	case err != nil:
+		r.outcomeOf(err) // ends the run if it is more than a timeout
+		return history.Unknown
+	case orders > 0:
+		return history.Sold
+	default:
+		return r.send()
+	}
+}
+
+// send makes attempts until one gives a final answer or they are spent.
+func (r *Request) send() history.Outcome {
+	r.failures, r.slept = 0, 0
+	for {
+		var again bool
+		switch answer := r.attempt(); {
+		case r.err == nil && answer < Conflict:
+			return finalAnswers[answer]
+		case r.err == nil:
+			again = r.backOff(answerCauses[answer])
+		case slices.Contains(r.design.RetryOn, postgres.Code(r.err)):
+			again = r.Retry()
+		default:
+			return r.outcomeOf(r.Catch())
+		}
+		if !again {
+			return history.GaveUp
+		}
+	}
+}
+
+func (r *Request) attempt() Answer {
+	r.worked, r.overran, r.guards = false, false, nil
+	answer := r.buy(r)
+	// statement_timeout cannot tell waiting from running. So a transaction that it ends is
+	// sent once more, as the same attempt, with no limit on running and no time to wait.
+	for postgres.Overran(r.err) {
+		r.err, r.overran, r.guards = nil, true, nil
+		answer = r.buy(r)
+	}
+	r.guards = nil
+	unheard := answer == Sold && r.err != nil && errors.Is(r.err, errReplyLost)
+	if unheard && !r.begun {
+		r.strike(r) // a script took its stock, so the lost reply must not cost the other faults their chance
+	}
+	if r.begun {
+		r.begun = false
+		r.faults.end(unheard || r.err == nil && answer == Sold)
+	}
+	return answer
+}
+
+func (r *Request) outcomeOf(err error) history.Outcome {
+	if refusal, known := postgres.Refusals[postgres.Code(err)]; known {
+		return refusal.Outcome
+	}
+	switch {
+	case errors.Is(err, errPoolWait), errors.Is(err, errLockWait):
+		return history.TimedOut
+	case errors.Is(err, errLockGone):
+		return history.Failed
+	case !errors.Is(err, errReplyLost):
+		r.Must(err)
+	}
+	return history.Unknown
+}
+
+// Retry catches Postgres's refusal and backs off. It reports whether an attempt is left.
+func (r *Request) Retry() bool { return r.backOff(postgres.Refusals[postgres.Code(r.Catch())].Cause) }
+
+func (r *Request) backOff(cause history.Cause) bool {
+	if r.failures+1 >= r.Settings.MaxAttempts {
+		return false
+	}
+	r.slept = backoff(&r.Settings, r.failures, r.slept, r.random)
+	r.failures++
+	r.worked = false
+	r.Note("Back off, then try again")
+	r.await(forBackoff, history.Nobody)
+	load.Sleep(r.slept)
+	r.lap(history.PhaseBackoff, did(history.OpBackoff, history.Nobody))
+	r.retried(cause)
+	return true
+}
+
+func (r *Request) retried(cause history.Cause) {
+	r.locked(func() {
+		r.attempts++
+		r.cost.Retries[cause]++
+	})
+	r.log.note(func(report *Report) { report.Tally.Retried.Add(r.clock.Now(), 1) })
+}
+
+// backoff is the sleep before the next attempt; failures is 0 for the first sleep.
+func backoff(s *spec.Settings, failures int, previous time.Duration, random *rand.Rand) time.Duration {
+	between := func(low, high time.Duration) time.Duration {
+		return low + time.Duration(random.Int64N(int64(max(0, high-low))+1))
+	}
+	grown := s.BackoffCap
+	if s.BackoffBase <= s.BackoffCap>>failures { // compared this way round, the shift cannot overflow
+		grown = s.BackoffBase << failures
+	}
+	switch s.Backoff {
+	case spec.BackoffFixed:
+		return s.BackoffBase
+	case spec.BackoffExponential:
+		return grown
+	case spec.BackoffFullJitter:
+		return between(0, grown)
+	case spec.BackoffEqualJitter:
+		return between(grown/2, grown)
+	case spec.BackoffDecorrelated:
+		return min(s.BackoffCap, between(s.BackoffBase, 3*max(previous, s.BackoffBase)))
+	default:
+		return 0
+	}
+}

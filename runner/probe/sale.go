@@ -1,0 +1,163 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"locklab/runner/history"
+	"locklab/runner/load"
+	"locklab/runner/spec"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
+)
+
+// NetworkOptions describe an instance's connections. Trials with equal options
+// can share them, which saves most of the time between trials.
+type NetworkOptions struct {
+	Pool                          postgres.PoolOptions
+	RedisURL                      string
+	PostgresLatency, RedisLatency time.Duration
+}
+
+// Network is an instance's connections, with the latency that is added to them.
+type Network struct {
+	pool                      *postgres.Pool
+	redisURL                  string
+	postgresDelay, redisDelay delay
+
+	// lent has an entry for each connection on loan. Tasks queue here and not in the
+	// pool, which refuses one whose time is up even when a connection is free.
+	lent Slots
+}
+
+// NewNetwork opens nothing yet.
+func NewNetwork(ctx context.Context, o NetworkOptions) (_ *Network, err error) {
+	n := &Network{redisURL: o.RedisURL, lent: make(Slots, o.Pool.Size)}
+	n.postgresDelay.by, n.redisDelay.by = o.PostgresLatency, o.RedisLatency
+	n.pool, err = postgres.NewPool(ctx, o.Pool, func(conn net.Conn) net.Conn { return n.postgresDelay.wrap(quiet(conn)) })
+	return n, err
+}
+
+// Config is what a Sale is made from.
+type Config struct {
+	Settings   spec.Settings
+	Space      target.Name
+	Statements []string // that the strategy is known to send
+	Sales      int      // of which fault_at is a share
+	Instance   int
+	Network    *Network
+	Faults     *FaultCounters
+	Host       Host
+}
+
+// Sale is an instance's part in one trial.
+type Sale struct {
+	Workers []load.Worker
+
+	app      *App
+	requests []*Request // the same workers
+	stop     context.CancelFunc
+}
+
+// Open connects, prepares the known statements on every connection, and opens the strategy.
+func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
+	if err := c.Network.pool.Prepare(ctx, postgres.Trial{
+		Space: c.Space, Session: design.Layout.Session, Statements: c.Statements,
+		LockWait: c.Settings.LockWait, DeadlockTimeout: c.Settings.DeadlockTimeout,
+	}); err != nil {
+		return nil, err
+	}
+	a := &App{
+		Settings: c.Settings, Instance: c.Instance,
+		space: c.Space, prefix: c.Space.Key(""), network: c.Network, host: c.Host, design: design,
+		faults: newSchedule(c.Faults, c.Settings, design.Layout.Redis, c.Sales),
+	}
+	s := &Sale{app: a}
+	a.ctx, s.stop = context.WithCancel(ctx)
+	a.setup, a.log.room = a.newTask(ctx), earlySteps
+	if design.Layout.Redis {
+		a.RedisClient = a.ConnectRedis(a.RedisOption())
+		a.OnClose(a.RedisClient.Close)
+	}
+	for _, setting := range design.Layout.Session {
+		a.setup.said(message{sent: sent{source: &source{postgres.Name, "SET " + setting.Name + " = " + setting.Value, ""}}})
+	}
+	if len(design.RetryOn) > 0 {
+		a.setup.Note("After error " + strings.Join(design.RetryOn, " or ") + ", a request rolls back, backs off and starts again")
+	}
+	a.buy = design.Open(a)
+
+	for worker := range load.Share(c.Settings.Workers, c.Instance, c.Settings.Instances) {
+		r := a.newRequest(worker)
+		s.requests, s.Workers = append(s.requests, r), append(s.Workers, r)
+	}
+	return s, nil
+}
+
+// Start sets the clock and the background jobs going.
+func (s *Sale) Start(clock load.Clock) {
+	a := s.app
+	a.clock = clock
+	a.redisCommands.Store(0) // those of the set-up do not count, nor do their delays
+	a.network.postgresDelay.takeAchieved()
+	a.network.redisDelay.takeAchieved()
+
+	a.beside(func() error { return a.network.pool.Watch(a.ctx) })
+	for _, j := range a.jobs {
+		a.beside(func() error { return a.repeat(j) })
+	}
+}
+
+// Bystand sends unrelated queries through the buyers' pool, evenly spaced,
+// until ctx ends. It returns once the last of them is over.
+func (s *Sale) Bystand(ctx context.Context) {
+	a := s.app
+	var queries sync.WaitGroup
+	defer queries.Wait()
+	for n := a.Instance; a.Settings.BystanderRate > 0; n += a.Settings.Instances {
+		due := time.Duration(float64(n) / a.Settings.BystanderRate * float64(time.Second))
+		// In short sleeps, so that a low rate does not hold up the end of the trial.
+		for ctx.Err() == nil && a.clock.Now() < due {
+			load.Sleep(min(due-a.clock.Now(), 5*time.Millisecond))
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		queries.Go(func() {
+			t := a.newTask(a.ctx) // thrown away, so that its round trip is no cost of the sale
+			db := t.Connect()
+			db.Value(`SELECT 1`)
+			db.Close()
+			timedOut := errors.Is(t.err, errPoolWait)
+			if !timedOut {
+				a.Must(t.err)
+			}
+			a.log.note(func(r *Report) {
+				r.Bystanders = append(r.Bystanders, history.Bystander{Due: due, End: a.clock.Now(), TimedOut: timedOut})
+			})
+		})
+	}
+}
+
+// Close waits until every deferred write is in the ledger, then stops the
+// background jobs and lets go of Redis. The pool stays for the next trial.
+func (s *Sale) Close() {
+	a := s.app
+	for _, j := range a.jobs {
+		for !j.settled(a.ownTask()) {
+			load.Sleep(2 * time.Millisecond)
+		}
+	}
+	s.stop()
+	for _, finish := range a.closers {
+		finish()
+	}
+	a.running.Wait()
+}
+
+// Halt lets no further request start.
+func (s *Sale) Halt() { s.app.halted.Store(true) }

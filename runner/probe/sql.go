@@ -1,0 +1,201 @@
+package probe
+
+import (
+	"slices"
+
+	"locklab/runner/history"
+	"locklab/runner/target/postgres"
+)
+
+// Conn is a pool connection on loan to a task. Outside a transaction each statement
+// commits by itself, and COMMIT and ROLLBACK are not sent.
+type Conn struct {
+	task *Task
+	conn postgres.Conn // zero if there was none to be had
+}
+
+// Connect waits for a connection.
+func (t *Task) Connect() Conn {
+	c := Conn{task: t}
+	if t.err != nil {
+		return c
+	}
+	if t.request == history.Nobody { // no request's start has set these
+		t.mark, t.waited, t.overran = t.clock.Now(), 0, false
+	}
+	t.await(forPool, history.Nobody)
+	if !t.network.lent.Take(t.waitLeft()) {
+		t.locked(func() { t.cost.PoolTimeouts++ })
+		t.timedOut(history.PhasePool, forPool, history.Nobody, errPoolWait)
+		return c
+	}
+	if c.conn, t.err = t.network.pool.Acquire(); t.err != nil {
+		t.network.lent.Free()
+		return c
+	}
+	s := did(history.OpConnect, history.Nobody)
+	s.Value = c.conn.Backend()
+	t.lapWaiting(history.PhasePool, s, 0)
+	return c
+}
+
+// Close rolls back what a failure has left open, and gives the connection back.
+func (c Conn) Close() {
+	if c.conn.Conn == nil {
+		return
+	}
+	err := c.task.Catch()
+	c.Exec(`ROLLBACK`)
+	c.task.Fail(err)
+	c.conn.Release()
+	c.task.network.lent.Free()
+}
+
+// Exec sends a statement and returns how many rows it changed.
+func (c Conn) Exec(sql string, args ...any) int { return c.send(sql, args, nil) }
+
+// Value sends a statement that returns one number. It is 0 if there was no row.
+func (c Conn) Value(sql string, args ...any) int {
+	c.task.value = 0
+	c.send(sql, args, c.task.into[:])
+	return c.task.value
+}
+
+// Row is a statement that is sent when it is scanned.
+type Row struct {
+	conn Conn
+	sql  string
+	args []any
+}
+
+// Row is for a statement that returns several columns, or may return no row.
+func (c Conn) Row(sql string, args ...any) Row { return Row{c, sql, args} }
+
+// Scan reports whether there was a row.
+func (r Row) Scan(into ...any) bool { return r.conn.send(r.sql, r.args, into) > 0 }
+
+type statement struct {
+	postgres.Statement
+	source *source
+}
+
+func (a *App) statement(sql string) *statement {
+	if s := a.statements.get(sql); s != nil {
+		return s
+	}
+	s := postgres.Parse(sql)
+	return a.statements.put(sql, &statement{s, newSource(postgres.Name, s.Text)})
+}
+
+// send is the way of every statement to Postgres. It returns how many rows were read or changed.
+func (c Conn) send(sql string, args, into []any) int {
+	t := c.task
+	if t.err != nil || c.conn.Conn == nil {
+		return 0
+	}
+	s, alone := t.statement(sql), !c.conn.InTransaction()
+	if alone && s.Control() && s.Kind != history.OpBegin {
+		return 0
+	}
+	if s.Kind != history.OpRollback && slices.ContainsFunc(t.guards, func(held func() bool) bool { return !held() }) {
+		t.err = errLockGone
+		return 0
+	}
+	reply, err := c.roundTrip(s, args, into)
+	for alone && postgres.Overran(err) { // in a transaction, all of that has to go again
+		t.overran = true
+		reply, err = c.roundTrip(s, args, into)
+	}
+
+	done := stepOf(s, args, into, reply.Rows)
+	done.sent = t.saidToPostgres(s, args, into, reply, err)
+	sold := done.Kind == history.OpCommit ||
+		alone && (done.Kind == history.OpTake || done.Kind == history.OpWrite || done.Kind == history.OpOrder)
+	if t.err = err; err != nil {
+		done.Kind, done.Value, done.Note = history.OpError, history.NoValue, postgres.Code(err)
+	}
+	since := t.mark
+	if s.Phase == history.PhaseLock {
+		t.lapWaiting(s.Phase, done, t.Settings.PostgresLatency)
+	} else {
+		t.lap(s.Phase, done)
+	}
+	if err != nil {
+		t.noteRefusal(err, since)
+		return 0
+	}
+	if sold {
+		t.committed(alone, reply.Rows)
+	}
+	return reply.Rows
+}
+
+// waitSlack says that a wait may be this part of lock_wait over, so that
+// only a request that has waited long has to send limits of its own.
+const waitSlack = 20
+
+func (c Conn) roundTrip(s *statement, args, into []any) (postgres.Reply, error) {
+	t := c.task
+	t.locked(func() {
+		t.waiting = wait{ForPostgres, history.Nobody}
+		t.cost.RoundTrips++
+	})
+	var limit postgres.Limit
+	if t.overran {
+		limit = postgres.Limit{Wait: leastWait, AnyLength: true}
+	} else if t.waited > t.Settings.LockWait/waitSlack {
+		limit.Wait = t.waitLeft()
+	}
+	return c.conn.Send(&s.Statement, limit, args, into)
+}
+
+// stepOf says what a statement has done, from its form, its arguments and its reply.
+func stepOf(s *statement, args, into []any, rows int) step {
+	done := did(s.Kind, itemAmong(args))
+	if s.Written > 0 && s.Written <= len(args) {
+		if stock, ok := args[s.Written-1].(int); ok {
+			done.Value = int64(stock)
+		}
+	}
+	if len(into) > 0 {
+		switch first := into[0].(type) {
+		case *int:
+			done.Value = int64(*first)
+		case *bool: // a statement that always returns a row says whether it did anything
+			if !*first {
+				rows = 0
+			}
+		}
+	}
+	switch {
+	case rows == 0 && (s.Kind == history.OpLockRead || s.Kind == history.OpWrite):
+		done.Kind, done.Value = history.OpConflict, history.NoValue
+	case rows == 0 && s.Kind == history.OpTake, s.Kind == history.OpBegin:
+		done.Kind = ""
+	}
+	return done
+}
+
+func itemAmong(args []any) Item {
+	for _, arg := range args {
+		if item, ok := arg.(Item); ok {
+			return item
+		}
+	}
+	return history.Nobody
+}
+
+// committed follows the commit of a sale, or of a background job's deferred orders.
+func (t *Task) committed(alone bool, rows int) {
+	if t.request == history.Nobody {
+		t.wrote = true
+		t.log.note(func(r *Report) {
+			r.Writes = append(r.Writes, history.Write{At: t.mark, Purchases: rows / t.Settings.Basket})
+		})
+		return
+	}
+	if alone {
+		t.instant(did(history.OpCommit, history.Nobody), t.mark)
+	}
+	t.mayLoseReply()
+}

@@ -1,0 +1,291 @@
+package probe
+
+import (
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/rueidis"
+
+	"locklab/runner/history"
+	"locklab/runner/record"
+	"locklab/runner/target/postgres"
+	"locklab/runner/target/redis"
+	"locklab/runner/words"
+)
+
+// Every statement is recorded, since nobody knows yet which request will prove something. That
+// costs a few bytes appended to a buffer; only what is kept is put into words, after the trial.
+
+const (
+	maxMessages = 200 // of one request; a longer one is no example
+	maxValues   = 8   // shown of a list
+	maxWords    = 20  // shown of a command
+	maxWord     = 64  // bytes
+	maxLine     = 400 // bytes of a statement on a timeline, before its values
+
+	separator = "\x00" // ends each value
+)
+
+// source is a statement or script without its values.
+type source struct{ to, text, line string }
+
+func newSource(to, text string) *source {
+	line := strings.Join(strings.Fields(text), " ")
+	if len(line) > maxLine {
+		line = line[:strings.LastIndexByte(line[:maxLine], ' ')+1] + "…"
+	}
+	return &source{to, text, line}
+}
+
+// The values of these are the command's words.
+var plainCommand, subscription = &source{to: redis.Name}, &source{to: redis.Name}
+
+// sent is a statement or command as it went out.
+type sent struct {
+	source *source
+	values []byte
+}
+
+// message is what was sent and its reply, or a note of what happened inside the application.
+type message struct {
+	sent
+	reply []byte
+	note  string
+}
+
+// transcript is what a task has said during its request, or its round.
+type transcript struct {
+	messages []message
+	partial  bool
+	last     sent
+	buffer   []byte // is only appended to, so what points into it stays true
+}
+
+// write returns what fill appends.
+func (t *transcript) write(fill func(b []byte) []byte) []byte {
+	if cap(t.buffer) < 256 {
+		t.buffer = make([]byte, 0, 2048)
+	}
+	text := fill(t.buffer)
+	t.buffer = text[len(text):]
+	return text
+}
+
+func (t *transcript) said(m message) {
+	if t.partial = t.partial || len(t.messages) == maxMessages; !t.partial {
+		t.messages = append(t.messages, m)
+	}
+	if m.source != nil && m.source != subscription {
+		t.last = m.sent
+	}
+}
+
+// Note adds to the conversation something that happens inside the application.
+func (t *Task) Note(text string) {
+	if t.err == nil {
+		t.locked(func() { t.said(message{note: text}) })
+	}
+}
+
+func (t *Task) saidToPostgres(s *statement, args, into []any, reply postgres.Reply, err error) sent {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	m := message{sent: sent{s.source, t.write(func(b []byte) []byte {
+		for _, arg := range args {
+			b = append(appendValue(b, reflect.ValueOf(arg)), separator...)
+		}
+		return b
+	})}}
+	m.reply = t.write(func(b []byte) []byte {
+		switch {
+		case err != nil:
+			return append(append(b, "error "...), words.SQLState(postgres.Code(err))...)
+		case s.Control(), s.Kind == history.OpLock:
+			return b
+		case len(reply.Columns) == 0 && reply.Rows == 1:
+			return append(b, "1 row"...)
+		case len(reply.Columns) == 0:
+			return append(strconv.AppendInt(b, int64(reply.Rows), 10), " rows"...)
+		}
+		for i, column := range reply.Columns {
+			b = appendValue(append(append(comma(b, i), column.Name...), " = "...), reflect.ValueOf(into[i]))
+		}
+		return b
+	})
+	t.said(m)
+	return m.sent
+}
+
+func comma(b []byte, i int) []byte {
+	if i > 0 {
+		return append(b, ", "...)
+	}
+	return b
+}
+
+// appendList writes the first few of n values.
+func appendList(b []byte, n int, value func(b []byte, i int) []byte) []byte {
+	b = append(b, '[')
+	for i := range min(n, maxValues) {
+		b = value(comma(b, i), i)
+	}
+	if n > maxValues {
+		b = append(strconv.AppendInt(append(b, ", … "...), int64(n-maxValues), 10), " more"...)
+	}
+	return append(b, ']')
+}
+
+func appendValue(b []byte, v reflect.Value) []byte {
+	switch v = reflect.Indirect(v); {
+	case !v.IsValid():
+		return append(b, "NULL"...)
+	case v.CanInt():
+		return strconv.AppendInt(b, v.Int(), 10)
+	case v.Kind() == reflect.Slice:
+		return appendList(b, v.Len(), func(b []byte, i int) []byte { return appendValue(b, v.Index(i)) })
+	default:
+		return appendWord(b, fmt.Sprint(v))
+	}
+}
+
+// appendWord writes the start of a text, in hexadecimal if it cannot be printed.
+func appendWord(b []byte, word string) []byte {
+	shown := word[:min(len(word), maxWord)]
+	if strings.ContainsFunc(shown, func(r rune) bool { return r < ' ' || r > '~' }) {
+		shown = shown[:min(len(shown), maxWord/2)]
+		b = hex.AppendEncode(append(b, "0x"...), []byte(shown))
+	} else {
+		b = append(b, shown...)
+	}
+	if len(shown) < len(word) {
+		b = append(b, "…"...)
+	}
+	return b
+}
+
+func (t *Task) sayingToRedis(from *source, words []string) sent {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return sent{from, t.write(func(b []byte) []byte {
+		for i, word := range words[:min(len(words), maxWords)] {
+			if b = appendWord(b, strings.TrimPrefix(word, t.prefix)); i == maxWords-1 && len(words) > maxWords {
+				b = fmt.Appendf(b, ", … %d more", len(words)-maxWords)
+			}
+			b = append(b, separator...)
+		}
+		return b
+	})}
+}
+
+func (t *Task) saidToRedis(s sent, result rueidis.RedisResult) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.said(message{sent: s, reply: t.write(func(b []byte) []byte {
+		reply, err := result.ToMessage()
+		switch {
+		case err != nil && !rueidis.IsRedisNil(err):
+			return appendWord(b, err.Error())
+		case s.source == subscription:
+			return b
+		}
+		return t.appendReply(b, &reply)
+	})})
+}
+
+func (t *Task) appendReply(b []byte, reply *rueidis.RedisMessage) []byte {
+	switch {
+	case reply.IsNil():
+		return append(b, "nil"...)
+	case reply.IsInt64():
+		n, _ := reply.ToInt64()
+		return strconv.AppendInt(b, n, 10)
+	case reply.IsArray():
+		list, _ := reply.ToArray()
+		return appendList(b, len(list), func(b []byte, i int) []byte { return t.appendReply(b, &list[i]) })
+	case reply.IsMap():
+		values, _ := reply.ToMap()
+		for i, key := range slices.Sorted(maps.Keys(values)) {
+			value := values[key]
+			b = t.appendReply(append(appendWord(comma(b, i), strings.TrimPrefix(key, t.prefix)), ": "...), &value)
+		}
+		return b
+	default:
+		text, _ := reply.ToString()
+		return appendWord(b, text)
+	}
+}
+
+func (s sent) list() []string {
+	values := strings.Split(string(s.values), separator)
+	return values[:len(values)-1]
+}
+
+// spell puts a conversation into words.
+func spell(messages []message) (spelt []record.Message) {
+	for _, m := range messages {
+		if m.source == nil {
+			spelt = append(spelt, record.Message{Text: m.note})
+			continue
+		}
+		out, values := record.Message{To: m.source.to, Text: m.source.text, Reply: string(m.reply)}, m.list()
+		switch {
+		case out.To == postgres.Name:
+			for i, value := range values {
+				out.Values = append(out.Values, fmt.Sprintf("$%d = %s", i+1, value))
+			}
+		case out.Text == "":
+			out.Text = strings.Join(values, " ")
+		default: // a script's first word is its number of keys
+			keys, _ := strconv.Atoi(values[0])
+			keys = min(keys, len(values)-1)
+			out.Values = redis.ScriptValues(values[1:1+keys], values[1+keys:])
+		}
+		spelt = append(spelt, out)
+	}
+	return spelt
+}
+
+// withStatements gives each op its statement, on one line and with the values in place.
+func withStatements(steps []step) []history.Op {
+	ops := make([]history.Op, len(steps))
+	shared := map[*byte]string{} // by the requests of a batch
+	for i, s := range steps {
+		ops[i] = s.Op
+		switch {
+		case s.source == nil:
+		case len(s.values) == 0:
+			ops[i].Statement = s.source.line
+		default:
+			if shared[&s.values[0]] == "" {
+				shared[&s.values[0]] = s.oneLine()
+			}
+			ops[i].Statement = shared[&s.values[0]]
+		}
+	}
+	return ops
+}
+
+func (s sent) oneLine() string {
+	values := s.list()
+	switch {
+	case s.source.text == "":
+		return strings.Join(values, " ")
+	case s.source.to == redis.Name:
+		return `EVAL "` + s.source.line + `" ` + strings.Join(values, " ")
+	}
+	parts := strings.Split(s.source.line, "$")
+	for i, part := range parts[1:] {
+		rest := strings.TrimLeft(part, "0123456789")
+		if n, _ := strconv.Atoi(part[:len(part)-len(rest)]); n > 0 && n <= len(values) {
+			parts[i+1] = values[n-1] + rest
+		} else {
+			parts[i+1] = "$" + part
+		}
+	}
+	return strings.Join(parts, "")
+}

@@ -1,0 +1,156 @@
+// Package space gives each trial a schema and a key prefix of its own on the
+// servers under test, which it seeds, reads back and removes.
+package space
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"locklab/runner/history"
+	"locklab/runner/load"
+	"locklab/runner/record"
+	"locklab/runner/spec"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
+	"locklab/runner/target/redis"
+)
+
+// Owner is one run's own connections to the servers. Its spaces carry its name.
+type Owner struct {
+	Name     string // also the application_name of its instances' connections
+	Postgres *postgres.Admin
+	Redis    *redis.Admin
+
+	queue  string // begins the name of every owner in the same queue
+	spaces int
+}
+
+// runMark ends an owner's name. It lets whoever knows a run find its connections, and tells nobody else the run's id.
+func runMark(run string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(run))) }
+
+// Connect connects to Postgres on behalf of a run. Redis is left until something needs it.
+func Connect(ctx context.Context, servers target.Servers, run string) (_ *Owner, err error) {
+	queue := fmt.Sprintf("locklab_%.4x", sha256.Sum256([]byte(servers.Queue)))
+	o := &Owner{Name: queue + runMark(run), Redis: &redis.Admin{URL: servers.RedisURL}, queue: queue}
+	if o.Postgres, err = postgres.Connect(ctx, servers.PostgresURL, o.Name); err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+// afterwards bounds work that goes on after a run's context has ended.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+}
+
+// Close disconnects.
+func (o *Owner) Close(ctx context.Context) {
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	o.Postgres.Close(ctx)
+	o.Redis.Close()
+}
+
+// Capacity is what Postgres has room for. Runs in the same queue take turns, and do not count.
+func (o *Owner) Capacity(ctx context.Context) (postgres.Capacity, error) {
+	return o.Postgres.Capacity(ctx, o.queue)
+}
+
+// CutOff ends the Postgres connections of another process's run, on which its
+// instances give up. Its claim stays, so its space is still its own to remove.
+func (o *Owner) CutOff(ctx context.Context, run string) error {
+	return o.Postgres.CutOff(ctx, runMark(run))
+}
+
+// Tidy removes the spaces of owners that died. A live one holds its claim and is left alone.
+func (o *Owner) Tidy(ctx context.Context) error {
+	names, err := o.Postgres.Schemas(ctx)
+	for _, name := range names {
+		err = errors.Join(err, o.dropIfDead(ctx, name))
+	}
+	return err
+}
+
+func (o *Owner) dropIfDead(ctx context.Context, name target.Name) error {
+	owner, registered := name.Owner()
+	if owner == "" {
+		return nil
+	}
+	if dead, err := o.Postgres.Dead(ctx, owner); err != nil || !dead {
+		return err
+	}
+	switch {
+	case !strings.HasSuffix(string(name), target.RedisMark):
+	case o.Redis.URL != "":
+		if err := o.Redis.DropDead(ctx, name, registered); err != nil {
+			return err
+		}
+	case !registered: // only its schema can lead a later run to its keys
+		return nil
+	}
+	return o.Postgres.DropSchema(ctx, name)
+}
+
+// Space is one trial's schema and keys.
+type Space struct {
+	Name  target.Name
+	Setup []record.Message // what made and filled them
+
+	owner    *Owner
+	layout   target.Layout
+	settings spec.Settings
+	keys     *redis.Space // nil unless the layout uses Redis
+}
+
+// longestOverrun is more than a trial can take beyond its timeout.
+const longestOverrun = time.Hour
+
+// Create seeds a fresh space. The traffic matters only if Redis is to lose its data.
+func (o *Owner) Create(ctx context.Context, layout target.Layout, settings spec.Settings, traffic load.Traffic) (_ *Space, err error) {
+	if err := o.Postgres.Claim(ctx, 0); err != nil {
+		return nil, err
+	}
+	o.spaces++
+	s := &Space{Name: target.Name(fmt.Sprintf("%s_%d", o.Name, o.spaces)), owner: o, layout: layout, settings: settings}
+	if layout.Redis {
+		s.Name += target.RedisMark
+		s.keys = o.Redis.Space(s.Name, layout, settings)
+	}
+	if s.Setup, err = o.Postgres.CreateSchema(ctx, s.Name, layout, settings); err == nil && layout.Redis {
+		s.Setup = append(s.Setup, s.keys.Setup()...)
+		if err = s.keys.Create(ctx, settings.Timeout+longestOverrun); err == nil && settings.RedisLoss {
+			err = s.keys.PrepareLoss(ctx, traffic)
+		}
+	}
+	if err != nil {
+		_ = s.Drop(ctx) // if this fails too, Tidy comes by later
+		return nil, err
+	}
+	return s, nil
+}
+
+// Snapshot reads the stock and the ledger; expected is about how many rows that has.
+func (s *Space) Snapshot(ctx context.Context, expected int) (history.Snapshot, error) {
+	snapshot := history.Snapshot{Stock: make([]int64, s.settings.Items), Orders: make([]history.Order, 0, expected)}
+	err := s.owner.Postgres.Read(ctx, s.Name, s.layout, &snapshot)
+	if err == nil && s.keys != nil {
+		err = s.keys.ReadStock(ctx, snapshot.Stock)
+	}
+	return snapshot, err
+}
+
+// Drop removes the space, even after ctx has ended.
+func (s *Space) Drop(ctx context.Context) error {
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	if s.keys != nil {
+		if err := s.keys.Drop(ctx); err != nil {
+			return err
+		}
+	}
+	return s.owner.Postgres.DropSchema(ctx, s.Name)
+}

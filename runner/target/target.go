@@ -1,0 +1,106 @@
+// Package target holds what is the same for every server under test. What is
+// particular to one is in the packages below it, and space puts them together.
+package target
+
+import (
+	"errors"
+	"hash/crc32"
+	"regexp"
+	"strings"
+
+	"locklab/runner/spec"
+)
+
+// ErrLost marks a dropped connection, after which a statement may or may not have run.
+var ErrLost = errors.New("lost the connection")
+
+// Servers are the servers under test.
+type Servers struct {
+	PostgresURL, RedisURL string
+
+	// Queue identifies the queue in which runs take turns on them.
+	Queue string
+}
+
+// Name names a trial's space: it is the schema's name, and gives the key prefix.
+type Name string
+
+// RedisMark ends the name of a space that has keys. Whoever finds its schema knows to look for them.
+const RedisMark = "_r"
+
+// spaceName matches the names that locklab makes, and nothing else. An owner's name
+// has its queue's 8 digits, which the first release's lacks, and then 12 of its own.
+var spaceName = regexp.MustCompile(`^(locklab_([0-9a-f]{8})?[0-9a-f]{12})_\d+(` + RedisMark + `)?$`)
+
+// Owner returns the name of the run's connections, or "" if the space is not locklab's,
+// and whether the release that made it enters its keys in the register in Redis.
+func (n Name) Owner() (owner string, registered bool) {
+	if match := spaceName.FindStringSubmatch(string(n)); match != nil {
+		return match[1], match[2] != ""
+	}
+	return "", false
+}
+
+// Key names a Redis key or channel. The braces keep a space in one slot of a cluster.
+func (n Name) Key(name string) string {
+	return "locklab:{" + strings.TrimPrefix(string(n), "locklab_") + "}:" + name
+}
+
+// LockSpace sets the space's advisory locks apart, which are otherwise shared by the whole database.
+func (n Name) LockSpace() int { return int(crc32.ChecksumIEEE([]byte(n)) >> 1) }
+
+// Layout is what a strategy needs beyond the tables items and orders.
+type Layout struct {
+	// Tables returns SQL to run once those two are seeded, with semicolons between the statements.
+	Tables func(spec.Settings) string
+
+	// NoBuyerConstraint leaves one_per_buyer to the strategy alone.
+	NoBuyerConstraint bool
+
+	// Session is set on each of its connections to the database.
+	Session []Setting
+
+	Redis bool
+	Keys  Keys
+	// RedisSeed is Lua that gets Keys.Single as KEYS, and the number of items and the stock of each as ARGV.
+	RedisSeed string
+
+	// Where the stock lives, if not in items: a query for rows of
+	// (item, units left), or a Redis hash of the same.
+	StockQuery, StockHash string
+}
+
+// Setting is one of a database session's variables.
+type Setting struct{ Name, Value string }
+
+// Keys declares every Redis key that a strategy, or its library, can make. To
+// search for them instead would walk all the keys of the server's other users.
+type Keys struct {
+	Single []string `json:"single,omitempty"`
+	// These are followed by a colon and the number of an item, or of a buyer.
+	PerItem  []string `json:"per_item,omitempty"`
+	PerBuyer []string `json:"per_buyer,omitempty"`
+}
+
+// Need is something that a strategy asks of the servers, and that not all of them give.
+type Need int
+
+// The needs. A layout that uses Redis has the need Scripts without saying so.
+const (
+	Session Need = iota // a Postgres session of its own, which a transaction pooler does not give
+	Scripts
+	PubSub
+	Lists
+	Streams
+	Tracking
+)
+
+// Lacks maps each need that the servers do not meet to what is said of a strategy that has it.
+type Lacks map[Need]string
+
+// Dedent takes from a statement or script the indentation that it has in a source file.
+func Dedent(text string) string {
+	text = strings.TrimLeft(text, "\n")
+	indent := text[:len(text)-len(strings.TrimLeft(text, "\t"))]
+	return strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(text, "\n"+indent, "\n")), "\t", "  ")
+}
