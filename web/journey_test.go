@@ -10,7 +10,7 @@ import (
 	"locklab/runner/record"
 )
 
-const chartsDrawn = `document.querySelector("[_echarts_instance_] :is(canvas, svg)")`
+const chartsDrawn = `(document.querySelector("figure")?.scrollIntoView(), document.querySelector("[_echarts_instance_] :is(canvas, svg)"))`
 
 func testFromTheFormToAComparison(t *testing.T, b *browser) {
 	site := newSite(t)
@@ -45,7 +45,6 @@ func testFromTheFormToAComparison(t *testing.T, b *browser) {
 	b.click(`[name="runs"]`)
 	b.follow(`#compare [type="submit"]`)
 	b.until(`location.pathname === "/compare" && /workers/i.test(document.body.innerText)`)
-	evaluate[bool](b, `document.querySelector("figure").scrollIntoView(), true`)
 	b.until(chartsDrawn)
 }
 
