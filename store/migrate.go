@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/uptrace/bun"
 
@@ -49,6 +50,9 @@ func (s *Store) migrate(ctx context.Context) error {
 	})
 }
 
+// noticeableRuns is how many runs make an upgrade take long enough to say so.
+const noticeableRuns = 1000
+
 // reindex derives each run's columns and digest afresh, which a script cannot: SQL does not read zstd.
 func reindex(ctx context.Context, tx bun.Tx) error {
 	// Decoding a large run may take longer than a transaction may otherwise be idle.
@@ -58,6 +62,9 @@ func reindex(ctx context.Context, tx bun.Tx) error {
 	var ids []string
 	if err := tx.NewSelect().Model((*runRow)(nil)).Column("id").Scan(ctx, &ids); err != nil {
 		return err
+	}
+	if len(ids) >= noticeableRuns {
+		slog.Info("upgrading the store, which reads every run once", "runs", len(ids))
 	}
 	for _, id := range ids {
 		runs, err := load(ctx, tx, []string{id})

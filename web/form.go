@@ -43,7 +43,7 @@ func readUpload(r *http.Request) (postedForm, error) {
 	parts, err := r.MultipartReader()
 	for err == nil {
 		part, partErr := parts.NextPart()
-		if partErr == io.EOF { //nolint:errorlint // a wrapped one means that the form was cut short
+		if partErr == io.EOF { // a wrapped one means that the form was cut short
 			return form, nil
 		} else if partErr != nil {
 			return form, partErr

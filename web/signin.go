@@ -57,7 +57,7 @@ func (s *server) signInAndSend(c echo.Context, next echo.HandlerFunc, storeErr e
 }
 
 func (s *server) askForToken(c echo.Context, status int, form templates.SignInForm) error {
-	return s.render(c, status, templates.Page{Title: "Sign in"}, templates.SignIn(form))
+	return s.render(c, status, templates.Page{Title: "Sign in", Section: "/sign-in"}, templates.SignIn(form))
 }
 
 func (s *server) signInPage(c echo.Context) error {
@@ -120,7 +120,7 @@ func withoutToken(c echo.Context) string {
 
 // returnAddress is where signing in from this request's page should lead.
 func returnAddress(c echo.Context) string {
-	if c.Request().Method != http.MethodGet || c.Path() == "/sign-in" {
+	if c.Request().Method != http.MethodGet {
 		return nextAddress(c, "/")
 	}
 	return c.Request().URL.RequestURI()

@@ -37,8 +37,9 @@
     const { runs } = await response.json();
     const deleted = ids.filter((id) => !runs.some((run) => run.id === id));
     for (const id of deleted) ticked.delete(id);
-    if (deleted.length > 0) show(deleted.length === 1 ? "A ticked run was deleted. " : "Some ticked runs were deleted. ");
-    return deleted.length > 0;
+    if (deleted.length === 0) return false;
+    show(deleted.length === 1 ? "A ticked run was deleted. " : "Some ticked runs were deleted. ");
+    return true;
   }
 
   form.addEventListener("change", ({ target }) => {

@@ -4,22 +4,25 @@
     element.hidden = false;
   }
 
-  globalThis.localTime = (text) => new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  globalThis.localTime = (text) =>
+    new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   for (const time of document.querySelectorAll("time[data-local]")) {
     time.textContent = localTime(time.dateTime);
   }
 
   // A form is not sent again while its answer is on the way, or a double click would queue two runs.
   let sending;
+  let giveUp;
   const answered = () => {
     sending = undefined;
+    clearTimeout(giveUp);
   };
   document.addEventListener("submit", (event) => {
     if (event.target.method !== "post") return;
     if (sending === event.target) return event.preventDefault();
     sending = event.target;
-    // Only the Navigation API tells that a page load was stopped.
-    if (!window.navigation) setTimeout(answered, 3000);
+    // Only the Navigation API tells that a page load was stopped, so without it the wait is short.
+    giveUp = setTimeout(answered, window.navigation ? 15_000 : 3000);
     if (sending.matches(".account")) sessionStorage.clear();
   });
   window.navigation?.addEventListener("navigateerror", answered);

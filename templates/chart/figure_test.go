@@ -99,4 +99,3 @@ func TestAnAxisIsLogOnlyWhereItCanPlaceEveryValue(t *testing.T) {
 		}
 	}
 }
-

@@ -136,7 +136,9 @@ func TestCommandAPIAndPageFollowTheSameRules(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			status, want, text := 0, cmp.Or(rule.status, http.StatusOK), ""
+			var status int
+			var text string
+			want := cmp.Or(rule.status, http.StatusOK)
 			if via == "command" {
 				o := u.try(strings.Fields(line)...)
 				status, want, text = o.status, min(rule.status, exitBadInput), o.stdout+o.stderr
