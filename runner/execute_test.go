@@ -78,7 +78,7 @@ func TestRepeatsRotateTheStrategiesAfterAnUncountedWarmUp(t *testing.T) {
 	if want := []int{0, 1, 2, 1, 2, 0, 2, 0, 1}; !slices.Equal(order, want) {
 		t.Errorf("order %v, want %v", order, want)
 	}
-	if last.Trials != 12 || last.TrialsDone != 12 || last.LeftMS != 0 {
+	if last.Trials != run.Trials() || last.TrialsDone != 9 || last.ExtraDone != 3 || last.LeftMS != 0 {
 		t.Errorf("last progress %+v", last)
 	}
 	if env := run.Environment; env.Postgres.Fsync != "on" || env.Postgres.CommitMS <= 0 || env.Redis.RoundTripMS <= 0 {

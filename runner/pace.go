@@ -11,6 +11,7 @@ import (
 // pace keeps the run's progress and estimates the time left.
 type pace struct {
 	recorder Recorder
+	cases    []spec.Case
 	progress record.Progress
 
 	left []int          // trials to come by result, the one under way included
@@ -23,7 +24,7 @@ type pace struct {
 }
 
 func newPace(cases []spec.Case, recorder Recorder) *pace {
-	p := &pace{recorder: recorder, left: make([]int, len(cases)), took: make([]history.Mean, len(cases))}
+	p := &pace{recorder: recorder, cases: cases, left: make([]int, len(cases)), took: make([]history.Mean, len(cases))}
 	for i, c := range cases {
 		p.left[i] = c.Settings.Repeats
 		if c.Settings.Warmup {
@@ -60,7 +61,11 @@ func (p *pace) done() {
 		p.all.Add(took)
 	}
 	p.left[p.turn.result] = max(0, p.left[p.turn.result]-1)
-	p.progress.TrialsDone++
+	if p.turn.repeat > 0 {
+		p.progress.TrialsDone++
+	} else {
+		p.progress.ExtraDone++
+	}
 	p.started = time.Now()
 	p.tell()
 }
@@ -75,7 +80,7 @@ func (p *pace) tell() {
 	p.progress.Trials = p.progress.TrialsDone
 	left := -min(time.Since(p.started), usual(p.turn.result))
 	for result, trials := range p.left {
-		p.progress.Trials += trials
+		p.progress.Trials += min(trials, p.cases[result].Settings.Repeats) // those that count come last
 		left += time.Duration(trials) * usual(result)
 	}
 	p.progress.LeftMS = float64(max(0, left).Milliseconds())

@@ -15,6 +15,13 @@ type Control struct {
 	Problem            string   // why the value was refused
 	Options            []Option // make it a menu
 	Boxes              []Box    // make it a row of checkboxes
+	SetBy              SetBy
+}
+
+// SetBy is what takes the place of a control's value.
+type SetBy struct {
+	Field, Name, Values string // of what does so at every point, which puts the control out of use
+	Except              string // a note on the points that do, if others do not
 }
 
 // Box is one checkbox of several.
@@ -42,9 +49,8 @@ func (c Control) attributes() templ.OrderedAttributes {
 		{Key: "class", Value: "input"},
 		{Key: "id", Value: FieldID(c.Name)},
 		{Key: "name", Value: c.Name},
-	}
-	if c.Help != "" || c.Problem != "" {
-		attributes = append(attributes, templ.KeyValue[string, any]{Key: "aria-describedby", Value: "about-" + c.Name})
+		{Key: "aria-describedby", Value: "about-" + c.Name},
+		{Key: "disabled", Value: c.SetBy.Field != ""},
 	}
 	if c.Problem != "" {
 		attributes = append(attributes, templ.KeyValue[string, any]{Key: "aria-invalid", Value: "true"})

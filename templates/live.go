@@ -6,6 +6,7 @@ import "locklab/runner/record"
 type LiveStatus struct {
 	Status             record.Status
 	Headline, Detail   string
+	Trouble            string // why the time left is not known
 	Trials, TrialsDone int
 	Trial              *LiveTrial       // nil until one is under way
 	Entrants           []record.Listing // shown until then

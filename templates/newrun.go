@@ -7,7 +7,8 @@ import (
 
 // NewRunForm is the form for a new run, as it was typed.
 type NewRunForm struct {
-	Origin    NewRunOrigin        // what filled it in, if anything did
+	Origin    NewRunOrigin // what filled it in, if anything did
+	Preset    PresetNote
 	Kind      spec.ExperimentKind // carried along unseen, as is the story
 	Story     spec.Story
 	Problems  []FormProblem
@@ -23,8 +24,17 @@ type NewRunForm struct {
 	Presets   []PresetLink
 }
 
-// NewRunOrigin is the preset, run or file that a form started from.
-type NewRunOrigin struct{ Lead, Name, Notes string }
+// NewRunOrigin is the run or file that a form started from.
+type NewRunOrigin struct {
+	Lead, Name string
+	Unused     []FormProblem // its values that no point runs with
+}
+
+// PresetNote is the preset that a form started from.
+type PresetNote struct {
+	ID, Title, Story string
+	Adjusted         bool // so its words no longer apply
+}
 
 // FormProblem is one entry of the list above a refused form.
 type FormProblem struct {
@@ -39,8 +49,7 @@ type Picker struct {
 	Chosen   map[string]bool
 	Unfolded bool // a pitfall is chosen
 	Problem  string
-
-	Overruled bool // every named point brings its own strategies
+	SetBy    SetBy
 }
 
 // Family is the strategies that stand under one heading.

@@ -37,6 +37,7 @@ type receipt struct {
 	URL    string        `json:"url"` // of its page, from the root
 	Status record.Status `json:"status,omitempty"`
 	*service.Imported
+	Sweep spec.Sweep `json:"sweep,omitempty"` // as it was read
 }
 
 func acknowledge(c echo.Context, status int, r receipt) error {
@@ -60,7 +61,7 @@ func (s *server) apiStart(c echo.Context) error {
 			return err
 		}
 		delete(draft.Values, "preset")
-		draft = draft.Over(preset.Draft)
+		draft = draft.Over(preset.Base())
 	}
 	experiment, err := draft.Resolve(strategy.Catalog)
 	if err != nil {
@@ -70,7 +71,7 @@ func (s *server) apiStart(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return acknowledge(c, http.StatusAccepted, receipt{ID: run.ID, Status: run.Status})
+	return acknowledge(c, http.StatusAccepted, receipt{ID: run.ID, Status: run.Status, Sweep: run.Sweep})
 }
 
 func (s *server) apiList(c echo.Context) error {

@@ -68,7 +68,7 @@ func TestKeysWinOverAPreset(t *testing.T) {
 	}
 	for list, n := range map[string]int{"/api/presets": len(spec.Presets()), "/api/strategies": len(strategy.Catalog.IDs())} {
 		entries := decoded[[]receipt](site.get(list).want(http.StatusOK))
-		if len(entries) != n || slices.Contains(entries, receipt{}) {
+		if len(entries) != n || slices.ContainsFunc(entries, func(r receipt) bool { return r.ID == "" }) {
 			t.Errorf("%s: %v", list, entries)
 		}
 	}

@@ -36,6 +36,8 @@ func TestInTheBrowser(t *testing.T) {
 		{"FromTheFormToAComparison", testFromTheFormToAComparison},
 		{"TheLivePageFollowsTheRunAndBecomesItsResult", testTheLivePageFollowsTheRunAndBecomesItsResult},
 		{"ABadForm", testABadForm},
+		{"TheFormShowsWhatOverridesAControl", testTheFormShowsWhatOverridesAControl},
+		{"AMarkIsOnTheControlAtFaultUntilItIsCorrected", testAMarkIsOnTheControlAtFaultUntilItIsCorrected},
 		{"SigningInAndOut", testSigningInAndOut},
 		{"AFormOutlivesItsSession", testAFormOutlivesItsSession},
 		{"BehindNginxWithTLS", testBehindNginxWithTLS},

@@ -117,9 +117,17 @@ func testASweep(t *testing.T, b *browser) {
 
 func testTheWinnerMapAndTheGauntlet(t *testing.T, b *browser) {
 	site := newSite(t)
-	b.open(site.signInURL("/runs/" + site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 100, "sweep": {"workers": [5, 50], "work": ["0", "1ms"]}}`).ID))
-	b.wantCharts("The winner by workers and work")
-	b.point("click", "main", "[1, 0]")
+	b.open(site.signInURL("/runs/" + site.seed(`{"strategies": ["unlock-before-commit", "retry-in-transaction"], "requests": 100, "must_survive": [],
+		"sweep": {"workers": [50, 5, 10, 20, 30, 40], "work": ["0", "1ms"]}}`).ID))
+	b.wantCharts("Sales/s by workers, at work = 0", "Sales/s by workers, at work = 1ms")
+	b.checkUsable()
+	b.show(390, "light")
+	if hidden := evaluate[[]string](b, `[...document.querySelectorAll(".map .word")]
+		.filter((w) => w.getClientRects().length > 1 || w.getBoundingClientRect().right > Math.min(390, w.closest("td").getBoundingClientRect().right))
+		.map((w) => w.textContent)`); len(hidden) > 0 {
+		t.Errorf("on a phone these are broken or out of their tile: %q", hidden)
+	}
+	b.follow(".map tbody td:last-child a")
 	b.until(query("h1") + `.textContent.includes("workers = 50, work = 0")`)
 
 	b.open(site.signInURL("/runs/" + site.seed(smallGauntlet).ID))

@@ -2,8 +2,6 @@ package web
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -12,6 +10,7 @@ import (
 
 	"locklab/runner/queue"
 	"locklab/runner/record"
+	"locklab/runner/report"
 	"locklab/runner/words"
 	"locklab/templates"
 )
@@ -61,39 +60,23 @@ func (s *server) cancel(c echo.Context) (queue.State, error) {
 
 func liveStatus(run *record.Run, state queue.State) templates.LiveStatus {
 	status, p := templates.LiveStatus{Status: state.Status, Trials: 1}, state.Progress
+	status.Headline, status.Trouble = report.Outlook(p)
 	switch {
-	case state.Unattended:
+	case state.Status == record.Queued && state.Unattended && !p.StoreAway:
 		status.Headline = "Waiting for a server"
 		status.Detail = "No locklab that tests this run's Postgres and Redis is up. It starts when one is."
-	case state.Status == record.Queued && state.Position > 0:
+	case state.Status == record.Queued && state.Position > 0 && !p.StoreAway:
 		status.Headline = words.Plural(state.Position, "run") + " ahead of this one"
 		status.Detail = "Runs take turns, so that none disturbs another's figures."
-	case p.Trials == 0 || p.Result >= len(run.Results):
-		status.Headline, status.Detail = "Starting", "Preparing the servers and the instances."
-	default:
-		status.Trials, status.TrialsDone = p.Trials, p.TrialsDone
-		status.Headline = timeLeft(p.LeftMS)
-		status.Detail = fmt.Sprintf("%s of %s done", words.Count(p.TrialsDone), words.Plural(p.Trials, "trial"))
-		if run.Settings.Warmup {
-			status.Detail += ", warm-ups included"
-		}
+	case p.Trials > 0 && p.Result < len(run.Results):
+		status.Trials, status.TrialsDone, status.Detail = p.Trials, p.TrialsDone, report.TrialsDone(p)
 		status.Trial = liveTrial(run, p)
 		return status
+	case status.Trouble == "":
+		status.Headline, status.Detail = "Starting", "Preparing the servers and the instances."
 	}
 	status.Entrants = listingsOf(run.Raced())
 	return status
-}
-
-// timeLeft is no finer than the estimate deserves.
-func timeLeft(ms float64) string {
-	switch seconds := int(math.Ceil(ms / 1000)); {
-	case seconds == 0:
-		return "Under way"
-	case seconds < 90:
-		return fmt.Sprintf("About %d s left", seconds)
-	default:
-		return "About " + words.Count((seconds+30)/60) + " min left"
-	}
 }
 
 func liveTrial(run *record.Run, p record.Progress) *templates.LiveTrial {
@@ -106,7 +89,7 @@ func liveTrial(run *record.Run, p record.Progress) *templates.LiveTrial {
 		Oversold: max(p.Sold-p.Stock, 0),
 	}
 	if p.Warmup {
-		trial.Step = "warm-up"
+		trial.Step = "warm-up, not counted"
 	} else if p.Repeat == 0 {
 		trial.Step = "searching for its limit"
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -104,14 +105,14 @@ func (s *server) produce(ctx context.Context, id string, f *feed) {
 			}
 		case <-overdue:
 		}
-		results.refresh(ctx, s.Store, state)
+		results.refresh(ctx, s.runUnlessAway, state)
 		if overdue = nil; results.lag(state) {
 			overdue = time.After(time.Until(results.restUntil))
 		}
-		if results.run == nil {
+		if results.run == nil && !state.Progress.StoreAway {
 			continue
 		}
-		status := event(ctx, "status", templates.LiveProgress(liveStatus(results.run, state)))
+		status := event(ctx, "status", templates.LiveProgress(liveStatus(cmp.Or(results.run, new(record.Run)), state)))
 		viewers := s.feeds.publish(f, frame{status: status, results: results.event})
 		select {
 		case <-time.After(framePause + time.Duration(viewers)*pausePerViewer):
@@ -120,30 +121,44 @@ func (s *server) produce(ctx context.Context, id string, f *feed) {
 	}
 }
 
+// runUnlessAway reads a run, however long that takes, but gives up once the store does not answer: the page has to say so.
+func (s *server) runUnlessAway(ctx context.Context, id string) (*record.Run, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for state := range s.Queue.Watch(ctx, id) {
+			if state.Progress.StoreAway {
+				stop()
+			}
+		}
+	}()
+	return s.Store.Get(ctx, id)
+}
+
 // liveResults is the stored run as it was last read.
 type liveResults struct {
 	run        *record.Run
 	event      []byte
-	trialsDone int
+	trialsDone int // with the extra ones, as a step in the search for a limit changes its result
 	restUntil  time.Time
 }
 
 func (r *liveResults) lag(state queue.State) bool {
-	return r.run == nil || r.trialsDone != state.Progress.TrialsDone || state.Status == record.Running && len(r.run.Results) == 0
+	return r.run == nil || r.trialsDone != state.Progress.TrialsDone+state.Progress.ExtraDone || state.Status == record.Running && len(r.run.Results) == 0
 }
 
 // refresh reads the run again if that is due. While the store is away, the last reading stands.
-func (r *liveResults) refresh(ctx context.Context, runs *store.Store, state queue.State) {
+func (r *liveResults) refresh(ctx context.Context, get func(context.Context, string) (*record.Run, error), state queue.State) {
 	start := time.Now()
 	if !r.lag(state) || start.Before(r.restUntil) {
 		return
 	}
 	r.restUntil = start.Add(resultsPause)
-	run, err := runs.Get(ctx, state.ID)
+	run, err := get(ctx, state.ID)
 	if err != nil {
 		return
 	}
-	r.run, r.trialsDone = run, state.Progress.TrialsDone
+	r.run, r.trialsDone = run, state.Progress.TrialsDone+state.Progress.ExtraDone
 	r.event = event(ctx, "results", templates.LiveResults(run, pointsSoFar(run)))
 	if len(run.Results) == 0 {
 		r.restUntil = start.Add(framePause) // there was next to nothing to read, and the race is about to start

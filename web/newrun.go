@@ -6,10 +6,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
-	"locklab/runner/words"
 	"locklab/templates"
 	"locklab/web/service"
 )
@@ -26,28 +24,18 @@ func (s *server) newRunPage(c echo.Context) error {
 		if err != nil {
 			return refuse(http.StatusNotFound, "%v", err)
 		}
-		draft = preset.Draft
-		origin = templates.NewRunOrigin{Lead: "Filled in from the preset", Name: draft.Title, Notes: words.Sentences(draft.Story.Text, draft.Story.Question)}
+		draft = preset.Base()
 	case query.Has("from"):
 		run, err := s.runs(c).Get(c.Request().Context(), query.Get("from"))
 		if err != nil {
 			return err
 		}
-		draft = draftOf(run)
+		draft = run.Adjustable(strategy.Catalog)
 		origin = templates.NewRunOrigin{Lead: "Filled in from the run", Name: run.Title}
 	default:
 		draft.Strategies = query["strategies"]
 	}
 	return s.showForm(c, http.StatusOK, filledForm(draft, origin))
-}
-
-// draftOf leaves out a title that was made from the settings, as those are about to change.
-func draftOf(run *record.Run) spec.Draft {
-	draft := run.Draft()
-	if draft.Title == record.DefaultTitle(run.Experiment) {
-		draft.Title = ""
-	}
-	return draft
 }
 
 func (s *server) showForm(c echo.Context, status int, form templates.NewRunForm) error {
@@ -94,21 +82,23 @@ func (s *server) runPreset(c echo.Context) error {
 	run, err := s.runs(c).Start(c.Request().Context(), experiment)
 	if err != nil {
 		r := explain(err)
-		return s.showForm(c, r.status, entryOf(experiment.Draft()).form(r.asProblems()))
+		return s.showForm(c, r.status, entryOf(experiment.Adjustable(strategy.Catalog)).form(r.asProblems()))
 	}
 	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
 }
 
 func runAddress(id string) string { return "/runs/" + id }
 
-// plan answers the form's script with the count of trials.
+// plan answers the form's script with the form as it now stands, of which the script takes what was not typed.
 func (s *server) plan(c echo.Context) error {
 	values, err := formValues(c)
 	if err != nil {
 		return err
 	}
 	c.Response().Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
-	return templates.NewRunPlan(planOf(readForm(values).resolve())).Render(c.Request().Context(), c.Response())
+	typed := readForm(values).withoutUnused()
+	_, problems := typed.resolve()
+	return templates.NewRun(typed.form(problems)).Render(c.Request().Context(), c.Response())
 }
 
 // loadFile fills the form from an experiment file. One that cannot be read leaves it as it was typed.

@@ -23,7 +23,7 @@ type typedAxis struct{ key, values string }
 
 func readForm(values url.Values) entry {
 	e := entry{tags: values.Get("tags"), draft: spec.Draft{
-		Title: values.Get("title"), Notes: values.Get("notes"), Strategies: values["strategies"], Values: map[string]string{},
+		Preset: values.Get("preset"), Title: values.Get("title"), Notes: values.Get("notes"), Strategies: values["strategies"], Values: map[string]string{},
 		Kind: spec.ExperimentKind(values.Get("kind")), Story: spec.Story{Question: values.Get("question"), Text: values.Get("story"), Fix: values.Get("fix")},
 	}}
 	for _, f := range spec.Fields() {
@@ -70,11 +70,11 @@ func entryOf(draft spec.Draft) entry {
 	return e
 }
 
-// resolve checks everything that was typed.
-func (e entry) resolve() (spec.Experiment, spec.Problems) {
+// read gives the whole draft, and what keeps any of its parts from being read.
+func (e entry) read() (spec.Draft, spec.Problems) {
 	draft, problems := e.draft, slices.Clone(e.unreadable)
 	draft.Tags = []string{e.tags}
-	if len(draft.Strategies) == 0 && !pointsNameStrategies(draft.Points) {
+	if len(draft.Strategies) == 0 && !draft.Overridden("strategies").Everywhere {
 		problems = append(problems, spec.Problem{Key: "strategies", Reason: "pick at least one"})
 	}
 	for _, typed := range e.axes {
@@ -84,11 +84,19 @@ func (e entry) resolve() (spec.Experiment, spec.Problems) {
 			}
 			continue
 		}
-		axis, err := spec.ParseSweep(typed.key + "=" + typed.values)
+		axis, err := typed.parse()
 		if problems = append(problems, problemsIn(err)...); err == nil {
 			draft.Sweep = append(draft.Sweep, axis)
 		}
 	}
+	return draft, problems
+}
+
+func (a typedAxis) parse() (spec.Axis, error) { return spec.ParseSweep(a.key + "=" + a.values) }
+
+// resolve checks everything that was typed.
+func (e entry) resolve() (spec.Experiment, spec.Problems) {
+	draft, problems := e.read()
 	experiment, err := draft.Resolve(strategy.Catalog)
 	if problems = append(problems, problemsIn(err)...); len(problems) > 0 {
 		return spec.Experiment{}, problems
@@ -96,9 +104,12 @@ func (e entry) resolve() (spec.Experiment, spec.Problems) {
 	return experiment, nil
 }
 
-// pointsNameStrategies reports whether there are points and none leaves the choice to the picker.
-func pointsNameStrategies(points []spec.Point) bool {
-	return len(points) > 0 && !slices.ContainsFunc(points, func(p spec.Point) bool { return len(p.Strategies) == 0 })
+// withoutUnused is what the form sends once the controls that are overridden have been disabled.
+func (e entry) withoutUnused() entry {
+	draft, _ := e.read()
+	draft, _ = draft.WithoutUnused()
+	e.draft.Values, e.draft.Strategies = draft.Values, draft.Strategies
+	return e
 }
 
 func problemsIn(err error) spec.Problems {

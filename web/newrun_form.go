@@ -12,18 +12,24 @@ import (
 	"locklab/runner/strategy"
 	"locklab/runner/words"
 	"locklab/templates"
+	"locklab/web/service"
 )
 
 // filledForm shows a draft that was not typed into the form: in its canonical
 // spelling if it is sound, else as it is, with what is wrong.
 func filledForm(draft spec.Draft, origin templates.NewRunOrigin) templates.NewRunForm {
-	experiment, err := draft.Resolve(strategy.Catalog)
+	draft, unused := service.Adjustable(draft)
+	origin.Unused = listProblems(unused)
+	own := draft
+	own.Preset = "" // or its words would pass for typed ones
+	experiment, err := own.Resolve(strategy.Catalog)
 	if err == nil {
-		draft = experiment.Draft()
+		own = experiment.Draft()
 	} else {
-		draft = respelt(draft)
+		own = respelt(own)
 	}
-	form := entryOf(draft).form(problemsIn(err))
+	own.Preset = draft.Preset
+	form := entryOf(own).form(problemsIn(err))
 	form.Origin = origin
 	return form
 }
@@ -42,7 +48,7 @@ func respelt(draft spec.Draft) spec.Draft {
 		alone, _ := spec.Draft{Strategies: []string{name}}.Resolve(strategy.Catalog) // a bad name is among the problems
 		ids = append(ids, alone.Strategies...)
 	}
-	if draft.Strategies == nil {
+	if draft.Strategies == nil && !draft.Overridden("strategies").Everywhere {
 		ids = strategy.Catalog.Defaults()
 	}
 	draft.Strategies = ids
@@ -50,20 +56,27 @@ func respelt(draft spec.Draft) spec.Draft {
 }
 
 func (e entry) form(problems spec.Problems) templates.NewRunForm {
+	draft, _ := e.read()
+	problems = placed(problems, draft)
+	experiment, unsound := e.resolve()
 	groups := spec.Groups()
 	form := templates.NewRunForm{
 		Problems: listProblems(problems),
-		Basics:   e.fold(groups[0], problems).Controls,
-		Picker:   e.picker(problems.For("strategies")),
+		Preset:   presetNote(draft.Preset, experiment, unsound),
+		Basics:   fold(draft, groups[0], problems).Controls,
+		Picker:   picker(draft, problems.For("strategies")),
 		Sweep:    e.sweep(problems),
 		About:    aboutForm(e.draft.Title, e.draft.Notes, e.tags, problems),
-		Plan:     planOf(e.resolve()),
+		Plan:     planOf(experiment, unsound),
 		Presets:  presetLinks(),
 		Kind:     e.draft.Kind, Story: e.draft.Story,
 	}
-	form.AboutOpen = e.draft.Title+e.draft.Notes+e.tags != ""
+	form.AboutOpen = e.draft.Title+e.draft.Notes != "" || form.About.Tags.Problem != "" || e.tags != "" && draft.Preset == ""
+	if form.Preset.ID != "" {
+		form.About.Title.Placeholder = "The preset's, or made from the settings if you change them"
+	}
 	for _, group := range groups[1:] {
-		form.Folds = append(form.Folds, e.fold(group, problems))
+		form.Folds = append(form.Folds, fold(draft, group, problems))
 	}
 	for _, p := range e.draft.Points {
 		form.Points = append(form.Points, keep("points", p, p.Name, strings.Join(p.Strategies, ", "), p.Overrides.String()))
@@ -72,6 +85,47 @@ func (e entry) form(problems spec.Problems) templates.NewRunForm {
 		form.Published = append(form.Published, keep("published", p, p.Strategy, p.Point, p.Figure, p.Source))
 	}
 	return form
+}
+
+// placed moves a problem with a setting to the sweep or the points, if all its values come from there.
+func placed(problems spec.Problems, draft spec.Draft) spec.Problems {
+	_, unused := draft.WithoutUnused()
+	problems = slices.Clone(problems)
+	for i, p := range problems {
+		if o := draft.Overridden(p.Key); o.Everywhere && unused.For(p.Key) == "" {
+			problems[i] = spec.Problem{Key: overrideField(o), Reason: p.Key + ": " + p.Reason}
+		}
+	}
+	return problems
+}
+
+func overrideField(o spec.Override) string {
+	if o.Points == nil {
+		return "sweep"
+	}
+	return "points"
+}
+
+// setBy tells beside a control what overrides it. One with a problem stays in use, so that it can be corrected.
+func setBy(o spec.Override, problem string) templates.SetBy {
+	switch {
+	case o.Everywhere && problem == "":
+		return templates.SetBy{Field: overrideField(o), Name: o.By(), Values: strings.Join(o.Values, ", ")}
+	case !o.Everywhere && o.Points != nil:
+		return templates.SetBy{Except: "Not at “" + strings.Join(o.Points, "”, “") + "”, which " + words.Agree(len(o.Points), "has its", "have their") + " own."}
+	default:
+		return templates.SetBy{}
+	}
+}
+
+// presetNote has a preset's story for as long as a run would have it.
+func presetNote(id string, e spec.Experiment, unsound spec.Problems) templates.PresetNote {
+	preset, err := spec.FindPreset(id)
+	if err != nil {
+		return templates.PresetNote{}
+	}
+	story := words.Sentences(e.Text, e.Question)
+	return templates.PresetNote{ID: preset.ID, Title: preset.Draft.Title, Story: story, Adjusted: unsound == nil && story == ""}
 }
 
 func keep[T spec.Point | spec.Published](field string, item T, name string, details ...string) templates.Kept {
@@ -86,7 +140,7 @@ func listProblems(problems spec.Problems) []templates.FormProblem {
 		item := templates.FormProblem{Label: p.Key, Reason: p.Reason}
 		if f, known := spec.FindField(p.Key); known {
 			item.Field, item.Label = f.Key, f.Label
-		} else if slices.Contains([]string{"title", "notes", "tags", "strategies", "sweep", "file"}, p.Key) {
+		} else if slices.Contains([]string{"title", "notes", "tags", "strategies", "sweep", "points", "file"}, p.Key) {
 			item.Field, item.Label = p.Key, words.Capital(p.Key)
 		}
 		listed = append(listed, item)
@@ -94,11 +148,12 @@ func listProblems(problems spec.Problems) []templates.FormProblem {
 	return listed
 }
 
-func (e entry) fold(group spec.Group, problems spec.Problems) templates.Fold {
+func fold(draft spec.Draft, group spec.Group, problems spec.Problems) templates.Fold {
 	fold := templates.Fold{Title: group.Title}
 	var labels []string
 	for _, f := range group.Fields {
-		control := settingControl(f, e.draft.Values[f.Key], problems.For(f.Key))
+		control := settingControl(f, draft.Values[f.Key], problems.For(f.Key))
+		control.SetBy = setBy(draft.Overridden(f.Key), control.Problem)
 		labels = append(labels, f.Label)
 		fold.Open = fold.Open || control.Changed || control.Problem != ""
 		fold.Controls = append(fold.Controls, control)
@@ -134,9 +189,13 @@ func settingControl(f spec.Field, typed, problem string) templates.Control {
 	return control
 }
 
-func (e entry) picker(problem string) templates.Picker {
-	picker := templates.Picker{Chosen: map[string]bool{}, Problem: problem, Overruled: pointsNameStrategies(e.draft.Points)}
-	for _, id := range e.draft.Strategies {
+func picker(draft spec.Draft, problem string) templates.Picker {
+	o := draft.Overridden("strategies")
+	picker := templates.Picker{Chosen: map[string]bool{}, Problem: problem, SetBy: setBy(o, problem)}
+	if o.Everywhere && draft.Strategies == nil {
+		draft.Strategies = o.Values // for when the points are dropped
+	}
+	for _, id := range draft.Strategies {
 		picker.Chosen[id] = true
 	}
 	picker.Families, picker.Pitfalls = families()
@@ -161,6 +220,9 @@ func (e entry) sweep(problems spec.Problems) templates.Fold {
 		list := templates.Control{Name: values, Label: "Its values", Value: axis.values, Placeholder: [...]string{"such as 5, 50, 200", "such as 0, 1ms, 5ms"}[i]}
 		if axis != (typedAxis{}) {
 			fold.Open, list.Problem = true, reasonsFor(axis, e.axes[len(e.axes)-1-i], problems)
+		}
+		if read, err := axis.parse(); err == nil && read.Reading() != "" {
+			list.Help = "Read as " + read.Reading()
 		}
 		fold.Controls = append(fold.Controls,
 			templates.Control{Name: key, Label: [...]string{"Setting", "Second setting"}[i], Value: axis.key, Options: options}, list)

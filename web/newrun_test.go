@@ -39,7 +39,11 @@ func formIn(r reply) shownForm {
 		if !slices.Contains([]string{"input", "select", "textarea"}, n.Data) || n.Type != html.ElementNode {
 			continue
 		}
-		if value, sent := valueOf(n); sent {
+		disabled := a.Has("disabled")
+		for outer := range n.Ancestors() {
+			disabled = disabled || attributesOf(outer).Has("disabled")
+		}
+		if value, sent := valueOf(n); sent && !disabled {
 			form.values.Add(a.Get("name"), value)
 		}
 		if a.Has("aria-invalid") {
@@ -184,6 +188,7 @@ func TestABadFormKeepsEverythingAndMarksEveryBadField(t *testing.T) {
 	page := site.postForm("/", typed).want(http.StatusUnprocessableEntity, "pick at least one", "ambiguous", "5ms")
 	page.lacks("<b>lots")
 	shown := formIn(page)
+	typed.Del("workers") // the sweep sets it
 	if !reflect.DeepEqual(shown.values, typed) {
 		t.Errorf("typed %v\nshown %v", typed, shown.values)
 	}

@@ -10,7 +10,12 @@ import (
 	"locklab/runner/record"
 )
 
-const pollTimeout = 5 * time.Second
+const (
+	pollTimeout = 5 * time.Second
+
+	// stillLimit is how long a run may stand still before its estimate of the time left is withdrawn.
+	stillLimit = 5 * time.Second
+)
 
 // State is where a run stands.
 type State struct {
@@ -27,6 +32,7 @@ type State struct {
 // Watch follows a run of any process. The current state comes first, and a slow
 // reader skips to the latest. The channel is closed after the state in which
 // the run has ended, when ctx ends, or at once if there is no such run.
+// While the store does not answer, the last state, if any, comes with StoreAway set.
 func (q *Queue) Watch(ctx context.Context, id string) <-chan State {
 	return q.poller.watch(ctx, id)
 }
@@ -43,7 +49,8 @@ type poller struct {
 }
 
 type watchedRun struct {
-	latest   State                      // zero until the first poll
+	latest   State // zero until the first poll
+	movedAt  time.Time
 	watchers map[chan State]func() bool // each with the function that stops its context.AfterFunc
 }
 
@@ -102,10 +109,8 @@ func (p *poller) poll(ctx context.Context) {
 		p.mu.Lock()
 		ids := slices.Collect(maps.Keys(p.watched))
 		p.mu.Unlock()
-		// While the store is away, watchers keep the state they have.
-		if states, err := p.read(ctx, ids); err == nil {
-			p.broadcast(ctx, ids, states)
-		}
+		states, err := p.read(ctx, ids)
+		p.broadcast(ctx, ids, states, err != nil)
 		select {
 		case <-p.stale:
 		case <-time.After(progressEvery):
@@ -152,7 +157,7 @@ func statesOf(entries []Entry) map[string]State {
 	return states
 }
 
-func (p *poller) broadcast(ctx context.Context, ids []string, states map[string]State) {
+func (p *poller) broadcast(ctx context.Context, ids []string, states map[string]State, storeAway bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if ctx.Err() != nil {
@@ -164,6 +169,12 @@ func (p *poller) broadcast(ctx context.Context, ids []string, states map[string]
 			continue
 		}
 		state, exists := states[id]
+		if storeAway {
+			state, exists = run.latest, true
+			state.ID, state.Progress.StoreAway, state.Progress.LeftMS = id, true, 0
+		} else {
+			state = run.timed(state, time.Now())
+		}
 		for watcher := range run.watchers {
 			if exists && state != run.latest {
 				replace(watcher, state)
@@ -174,6 +185,21 @@ func (p *poller) broadcast(ctx context.Context, ids []string, states map[string]
 		}
 		run.latest = state
 	}
+}
+
+// timed adds for how long a run has stood still. Its executor cannot, as that may be waiting for a server too.
+func (run *watchedRun) timed(state State, now time.Time) State {
+	place := func(s State) State {
+		s.Progress.LeftMS, s.Progress.StillS, s.Progress.StoreAway = 0, 0, false
+		return s
+	}
+	if place(state) != place(run.latest) || state.Status != record.Running {
+		run.movedAt = now
+	}
+	if still := now.Sub(run.movedAt); still >= stillLimit {
+		state.Progress.StillS, state.Progress.LeftMS = int(still.Seconds()), 0
+	}
+	return state
 }
 
 // replace never blocks, as the channel has room for one and no other sender.

@@ -41,11 +41,12 @@ func DefaultTitle(e spec.Experiment) string {
 	for _, axis := range e.Sweep {
 		swept = append(swept, axis.Key)
 	}
-	switch n := len(e.Strategies); {
+	raced := e.Raced()
+	switch n := len(raced); {
 	case n > 3:
 		parts = append(parts, words.Count(n)+" strategies")
 	case n > 0:
-		parts = append(parts, strings.Join(e.Strategies, " vs "))
+		parts = append(parts, strings.Join(raced, " vs "))
 	}
 	if e.Settings.FindLimit {
 		parts = append(parts, "highest rate")

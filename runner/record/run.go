@@ -128,9 +128,14 @@ const Unknown = "unknown"
 
 // Progress is where a running run stands. It is not part of the stored record.
 type Progress struct {
-	Trials     int     `json:"trials"`      // in all, warm-ups too; an estimate while a limit is sought
-	TrialsDone int     `json:"trials_done"` // grows whenever a result may have changed
-	LeftMS     float64 `json:"left_ms"`     // 0 until it can be estimated
+	Trials     int     `json:"trials"` // that count, as in Experiment.Trials, less those of a search that found no limit
+	TrialsDone int     `json:"trials_done"`
+	ExtraDone  int     `json:"extra_done"` // warm-ups and steps in the search for a limit, which come on top
+	LeftMS     float64 `json:"left_ms"`    // 0 while it cannot be estimated
+
+	// Whoever watches the run adds these.
+	StillS    int  `json:"still_s,omitzero"` // seconds for which it has not moved, once they are more than a few
+	StoreAway bool `json:"-"`                // the store does not answer, and the rest is what it last said
 
 	// The trial under way.
 	Result   int  `json:"result"` // index into Run.Results

@@ -218,7 +218,7 @@ func (r Report) overview() []Block {
 	case len(run.Sweep) == 1:
 		blocks = []Block{Charts{Kind: SweepCharts}}
 	case len(run.Sweep) == 2:
-		blocks = []Block{Charts{Kind: WinnerChart, Instead: blocksIf(len(run.Strategies) > 1, r.winners())}}
+		blocks = r.sweepMap()
 	case run.Kind == spec.Gauntlet:
 		return []Block{r.Matrix(), matrixNote}
 	case !few:

@@ -89,11 +89,10 @@ type (
 		Proves   []record.Witness
 	}
 
-	// Charts is a set of charts of some results. Text has Instead, if anything.
+	// Charts is a set of charts of some results. Text leaves them out.
 	Charts struct {
 		Kind    ChartKind
 		Results []int
-		Instead []Block
 	}
 
 	// Table has a heading cell at the start of each row.
@@ -160,7 +159,6 @@ type ChartKind int
 // The sets of charts.
 const (
 	SweepCharts ChartKind = iota
-	WinnerChart
 	LimitCharts
 	BystanderCharts
 	LatencyCharts
@@ -178,6 +176,7 @@ const (
 	SummaryLayout   Layout = "summary"
 	StandingsLayout Layout = "standings"
 	MatrixLayout    Layout = "matrix"
+	MapLayout       Layout = "map"
 	RunsLayout      Layout = "side-by-side"
 )
 
@@ -244,7 +243,6 @@ func Within(depth Depth, blocks []Block) []Block {
 		case Folds:
 			kept = append(kept, Within(depth, Blocks(b))...)
 		case Charts:
-			kept = append(kept, b.Instead...)
 		default:
 			kept = append(kept, b)
 		}

@@ -39,34 +39,6 @@ func (r Report) troubleList() Section {
 	return section
 }
 
-// winners lays the decisions out on a sweep of two settings, whose second varies fastest.
-func (r Report) winners() Table {
-	x, y := r.Run.Sweep[0], r.Run.Sweep[1]
-	t := Table{Name: "Winners", Columns: columns(Words, "Winner")}
-	for _, value := range y.Values {
-		t.Rows = append(t.Rows, Row{Cells: Texts(y.Key + " = " + value)})
-	}
-	for _, value := range x.Values {
-		t.Columns = append(t.Columns, Column{Name: x.Key + " = " + value, Content: Words})
-	}
-	for n, at := range r.races {
-		row := &t.Rows[n%len(y.Values)]
-		row.Cells = append(row.Cells, Cell{Text: DecisionText(at.Race)})
-	}
-	return t
-}
-
-// DecisionText is a point's decision in a few words: "atomic", "tie: atomic and batch", "none qualifies".
-func DecisionText(r *judge.Race) string {
-	if winners := r.Winners(); winners != nil {
-		return when(len(winners) > 1, "tie: ") + words.Some(winners, 2)
-	}
-	return map[judge.Decision]string{
-		judge.DecisionTooFew: "too few repeats", judge.DecisionNoSales: "no speed to rank",
-		judge.DecisionNone: "none qualifies", judge.DecisionPending: "not measured",
-	}[r.Decision]
-}
-
 // Matrix is the verdict of every strategy at every point.
 func (r Report) Matrix() Table {
 	t := Table{Name: "Verdicts by strategy and point", Layout: MatrixLayout, Columns: columns(Words, "Strategy")}
@@ -96,6 +68,8 @@ func (r Report) matrixCell(i int) Cell {
 	case res.Verdict != audit.Held:
 	case res.ErrorShare() > r.Settings[i].MaxErrorShare:
 		cell.Text += ", " + ErrorsText(res)
+	case r.missedMark(i):
+		cell.Text, cell.Tone = "held, but "+r.brief(i, 1), Warn
 	case idle:
 		cell.Text, cell.Tone = faultNote(fault), Faint
 	case wonARace(r.Run, i):

@@ -284,12 +284,6 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	equal(t, "at one hazard", report.Recommend(run)[0].Sentence, "“racy” oversold; “fast” held; “slow” did not meet the fault.")
 }
 
-func TestTheWinnersOfTwoSettings(t *testing.T) {
-	lead := report.New(runOf(t, "fast scaling", "sweep = {workers = [5, 50, 200], stock = [10, 20]}")).Whole().Lead
-	winners := report.Within(report.Brief, lead)[0].(report.Table)
-	equal(t, "the second row", winners.Rows[1].Cells, report.Texts("stock = 20", "fast", "tie: fast and scaling", "scaling"))
-}
-
 func TestTheNamesOfPointsDecideNothing(t *testing.T) {
 	run := runOf(t, "leaky", "must_survive = []", `notes = "One.\n\nTwo."`, "points = [{name = 'broken'}, {name = 'fixed'}]")
 	d := report.New(run).Whole()

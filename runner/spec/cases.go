@@ -56,12 +56,16 @@ func (e Experiment) Raced() []string {
 // whatever their order, title, notes and tags. Settings at their default stay
 // out of it, so that a new setting does not end the trend of an old experiment.
 func (e Experiment) Fingerprint() string {
+	return e.fingerprint(func(s Settings) Settings { return s })
+}
+
+func (e Experiment) fingerprint(relevant func(Settings) Settings) string {
 	var lines []string
 	var changed string
 	cases := e.Cases()
 	for i, c := range cases {
 		if i == 0 || c.Settings != cases[i-1].Settings {
-			changed = c.Settings.Changed().String()
+			changed = relevant(c.Settings).Changed().String()
 		}
 		lines = append(lines, c.Strategy+" "+changed)
 	}

@@ -154,7 +154,10 @@ func (e Experiment) Validate() error {
 	for _, p := range e.Published {
 		ids = append(ids, p.Strategy)
 	}
-	_, err := e.Draft().Resolve(ownCatalog(append(ids, e.Strategies...)))
+	if _, err := e.Draft().Resolve(ownCatalog(append(ids, e.Strategies...))); err != nil {
+		return err
+	}
+	_, err := defaults.With(e.Settings.Changed()) // the draft leaves out those that are overridden
 	return err
 }
 

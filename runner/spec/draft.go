@@ -2,7 +2,6 @@ package spec
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -11,6 +10,10 @@ import (
 
 // Draft is an experiment as it was typed, not yet checked.
 type Draft struct {
+	// Preset is the id of the one that it started from. That gives it a title, story and
+	// published figures where it has none, for as long as it measures what the preset does.
+	Preset string
+
 	Kind       ExperimentKind // empty for a race or a limit search
 	Story      Story
 	Title      string
@@ -23,54 +26,6 @@ type Draft struct {
 	Published  []Published
 }
 
-// Over lays d over a file or preset. Whatever d gives wins everywhere: a
-// setting that it fixes is no longer swept or overridden by the base's points,
-// and its strategies replace those of the base's points.
-func (d Draft) Over(base Draft) Draft {
-	given := map[string]bool{}
-	values := map[string]string{}
-	for key, text := range d.Values {
-		if _, known := FindField(key); !known || tidy(text) != "" {
-			given[fold(key)], values[key] = true, text
-		}
-	}
-	maps.Copy(values, Overrides(base.Values).without(given))
-
-	merged := d
-	merged.Title, merged.Notes = cmp.Or(d.Title, base.Title), cmp.Or(d.Notes, base.Notes)
-	merged.Kind, merged.Story, merged.Values = cmp.Or(d.Kind, base.Kind), cmp.Or(d.Story, base.Story), values
-	if d.Tags == nil {
-		merged.Tags = base.Tags
-	}
-	if d.Strategies == nil {
-		merged.Strategies = base.Strategies
-	}
-	if d.Published == nil {
-		merged.Published = base.Published
-	}
-	if len(d.Sweep) == 0 {
-		merged.Sweep = slices.DeleteFunc(slices.Clone(base.Sweep), func(a Axis) bool { return given[fold(a.Key)] })
-	}
-	if len(d.Points) > 0 { // the base's kind and story were about its own points
-		merged.Kind, merged.Story = d.Kind, d.Story
-	} else {
-		merged.Points = slices.Clone(base.Points)
-		for i, p := range merged.Points {
-			merged.Points[i].Overrides = p.Overrides.without(given)
-			if d.Strategies != nil {
-				merged.Points[i].Strategies = nil
-			}
-		}
-	}
-	return merged
-}
-
-func (o Overrides) without(foldedKeys map[string]bool) Overrides {
-	rest := maps.Clone(o)
-	maps.DeleteFunc(rest, func(key, _ string) bool { return foldedKeys[fold(key)] })
-	return rest
-}
-
 // Resolve checks the draft and fills in the defaults. The error is Problems,
 // with everything that is wrong.
 func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
@@ -78,6 +33,10 @@ func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
 	values, bad := Overrides(d.Values).check()
 	r := resolver{catalog: catalog, problems: append(problems, bad...), refused: map[string]bool{}}
 	r.distrust(bad)
+	d, unused := d.WithoutUnused()
+	for _, p := range unused {
+		r.problems.add(p.Key, "%s; keep one or the other", p.Reason)
+	}
 
 	e := Experiment{
 		Title: labels.Title, Notes: labels.Notes, Tags: labels.Tags,
@@ -100,7 +59,10 @@ func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
 	if len(r.problems) > 0 {
 		return Experiment{}, r.problems
 	}
-	return e, nil
+	if d.Preset == "" {
+		return e, nil
+	}
+	return e.startedFrom(d.Preset, catalog)
 }
 
 // resolver gathers the problems of one draft.
@@ -146,7 +108,7 @@ func (r *resolver) strategies(typed []string, key, where string) []string {
 
 // impliedStrategies are those of an experiment that names none at its top.
 func (r *resolver) impliedStrategies(e Experiment) []string {
-	if len(e.Points) > 0 && !slices.ContainsFunc(e.Points, func(p Point) bool { return len(p.Strategies) == 0 }) {
+	if (Draft{Points: e.Points}).Overridden(keyStrategies).Everywhere {
 		return e.Raced()
 	}
 	return slices.Clone(r.catalog.Defaults())

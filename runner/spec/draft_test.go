@@ -123,6 +123,8 @@ func TestParseSweep(t *testing.T) {
 		" Pool-Size = 5, 50, ":       "pool_size=5|50",
 		"work=0,1 ms,2ms":            "work=0|1 ms|2ms",
 		"requests=1,000; 10,000":     "requests=1,000|10,000",
+		"requests=1 000, 20 000":     "requests=1 000|20 000",
+		"requests=5 100; 200":        "requests=5 100|200",
 		"stall_share=0,0.005,0.05,1": "stall_share=0|0.005|0.05|1",
 	} {
 		axis, err := spec.ParseSweep(typed)
@@ -132,6 +134,9 @@ func TestParseSweep(t *testing.T) {
 	}
 	for typed, want := range map[string]string{
 		"requests=1,000": "ambiguous", "requests=500,10,000": "ambiguous", "work=1,000ms": "ambiguous", "workers": "workers=5,50",
+		"requests=200, 1,500": `"1,500" is ambiguous`, "requests=1,500, 200": `"1,500" is ambiguous`, "skew=0,5, 1": `"0,5" is ambiguous`,
+		"workers=5 100": `"5 100" is ambiguous`, "workers=2, 5\u00a0100": `"5 100" is ambiguous`, "workers=5 50": "ambiguous",
+		"work=1ms 5ms": `"1ms 5ms" is ambiguous`, "work=1s 0.5ms": "ambiguous",
 	} {
 		_, err := spec.ParseSweep(typed)
 		wantProblem(t, err, "sweep", want)

@@ -1,9 +1,11 @@
 package spec
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +20,101 @@ type Preset struct {
 
 // Incident reports whether the preset belongs to the incident gallery.
 func (p Preset) Incident() bool { return p.Draft.Kind == Incident }
+
+// Base is the preset as something to adjust. It leaves its own words for Resolve to add, if they still apply.
+func (p Preset) Base() Draft {
+	d := p.Draft
+	d.Preset, d.Title, d.Story, d.Published = p.ID, "", Story{}, nil
+	return d
+}
+
+// startedFrom adds a preset's words, unless the experiment has been adjusted to measure something else.
+func (e Experiment) startedFrom(id string, catalog Catalog) (Experiment, error) {
+	preset, err := FindPreset(id)
+	if err != nil {
+		return Experiment{}, err
+	}
+	original, err := preset.Draft.Resolve(catalog)
+	if err != nil {
+		return Experiment{}, err
+	}
+	if !e.measuresTheSame(original) {
+		if e.Kind == Incident {
+			e.forgetChangedSides(original)
+		}
+		return e, nil
+	}
+	e.Title, e.Story = cmp.Or(e.Title, original.Title), cmp.Or(e.Story, original.Story)
+	if e.Published == nil {
+		e.Published = original.Published
+	}
+	return e, nil
+}
+
+func (e Experiment) measuresTheSame(other Experiment) bool {
+	return e.fingerprint(Settings.Conditions) == other.fingerprint(Settings.Conditions)
+}
+
+// forgetChangedSides makes a plain race of an incident if one of its points, such as
+// "fixed: row lock", no longer runs what its name says. The points then go by what they do run.
+func (e *Experiment) forgetChangedSides(original Experiment) {
+	describe := func(p Point) string {
+		return strings.Trim(strings.Join(p.Strategies, ", ")+", "+p.Overrides.String(), ", ")
+	}
+	if !slices.ContainsFunc(e.Points, func(p Point) bool {
+		return slices.ContainsFunc(original.Points, func(o Point) bool { return o.Name == p.Name && describe(o) != describe(p) })
+	}) {
+		return
+	}
+	var points []Point
+	for _, p := range e.Points {
+		p.Name, p.Role = cmp.Or(clipTo(describe(p), MaxNameLength-1), "as set"), ""
+		if !slices.ContainsFunc(points, func(earlier Point) bool { return earlier.Name == p.Name }) {
+			points = append(points, p)
+		}
+	}
+	if len(points) == 1 && describe(points[0]) == "" {
+		points = nil
+	}
+	e.Points = points
+	e.Kind = e.raceOrLimit()
+}
+
+// Adjustable is the draft of a run to be made again. If the run was of a preset, the preset's words are left to Resolve.
+func (e Experiment) Adjustable(catalog Catalog) Draft {
+	d := e.Draft()
+	for _, p := range Presets() {
+		// The first release kept a preset's story in the notes.
+		storyInNotes := p.Draft.Story.includes(e.Notes)
+		if e.Title != p.Draft.Title && e.Story != p.Draft.Story && !storyInNotes {
+			continue
+		}
+		if original, err := p.Draft.Resolve(catalog); err != nil || !e.measuresTheSame(original) {
+			continue
+		}
+		d.Preset = p.ID
+		if d.Title == p.Draft.Title {
+			d.Title = ""
+		}
+		if d.Story == p.Draft.Story {
+			d.Story = Story{}
+		}
+		if storyInNotes {
+			d.Notes = ""
+		}
+		if slices.Equal(d.Published, p.Draft.Published) {
+			d.Published = nil
+		}
+	}
+	return d
+}
+
+// includes reports whether a text is much of the story, and has no sentence of its own.
+func (s Story) includes(text string) bool {
+	all := strings.ToLower(s.Question + s.Text + s.Fix)
+	return len(text) > len(s.Text)/2 && text != "" && !slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return r == '.' || r == '?' }),
+		func(sentence string) bool { return !strings.Contains(all, strings.TrimSpace(sentence)) })
+}
 
 // Presets lists them all: the experiments, then the incidents, each by id.
 // Every call returns fresh drafts, which the caller may change.

@@ -8,17 +8,18 @@ import (
 	"strings"
 )
 
-// Draft returns the experiment as it would be typed, with every setting.
+// Draft returns the experiment as it would be typed, with every setting that some point runs with.
 func (e Experiment) Draft() Draft {
 	values := make(map[string]string, len(fields))
 	for _, f := range fields {
 		values[f.Key] = f.Get(e.Settings)
 	}
-	return Draft{
+	draft, _ := Draft{
 		Kind: e.declaredKind(), Story: e.Story,
 		Title: e.Title, Notes: e.Notes, Tags: slices.Clone(e.Tags), Strategies: slices.Clone(e.Strategies), Values: values,
 		Sweep: slices.Clone(e.Sweep), Points: slices.Clone(e.Points), Published: slices.Clone(e.Published),
-	}
+	}.WithoutUnused()
+	return draft
 }
 
 // declaredKind leaves out a kind that follows from find_limit, so that the setting can be changed by itself.
@@ -29,12 +30,14 @@ func (e Experiment) declaredKind() ExperimentKind {
 	return ""
 }
 
-// TOML returns the experiment as a file. It spells out every setting, so that
+// TOML returns the experiment as a file. It spells out the defaults too, so that
 // it means the same to a release with other defaults.
 func (e Experiment) TOML() []byte {
 	var settings strings.Builder
+	values := e.Draft().Values
 	for _, g := range Groups() {
-		settings.WriteString("\n# " + g.Title + "\n" + tomlLines(e.Settings.entries(g.Fields)))
+		used := slices.DeleteFunc(g.Fields, func(f Field) bool { return values[f.Key] == "" })
+		settings.WriteString("\n# " + g.Title + "\n" + tomlLines(e.Settings.entries(used)))
 	}
 	return []byte(e.tomlAround(settings.String()))
 }
@@ -42,7 +45,8 @@ func (e Experiment) TOML() []byte {
 // CommandLine returns a POSIX shell command that runs the experiment again.
 // Points and published figures have no flags, so they go in as a file would.
 func (e Experiment) CommandLine() string {
-	changed := e.Settings.Changed()
+	changed, values := e.Settings.Changed(), e.Draft().Values
+	maps.DeleteFunc(changed, func(key, _ string) bool { return values[key] == "" })
 	if len(e.Points) > 0 || len(e.Published) > 0 {
 		// Text is written on one line, in quotes, so none of it can end the here-document.
 		return "locklab run - <<'EOF'\n" + e.tomlAround(tomlLines(changed.entries())) + "EOF"
@@ -83,7 +87,7 @@ func (e Experiment) tomlAround(settings string) string {
 	head := textEntries(keyTitle, e.Title, keyKind, string(e.declaredKind()),
 		keyQuestion, e.Question, keyStory, e.Text, keyFix, e.Fix, keyNotes, e.Notes)
 	head = append(head, namesEntry(keyTags, e.Tags)...)
-	head = append(head, namesEntry(keyStrategies, e.Strategies)...)
+	head = append(head, namesEntry(keyStrategies, e.Draft().Strategies)...)
 	parts := []string{tomlLines(head), settings}
 	if len(e.Sweep) > 0 {
 		parts = append(parts, "\n[sweep]\n", tomlLines(e.Sweep.entries()))

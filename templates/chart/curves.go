@@ -7,9 +7,13 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/record"
 	"locklab/runner/report"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
+
+// ringSymbol marks a result that held and missed a pass mark. ECharts' own ring is filled white in the dark too.
+const ringSymbol = "path://M0 6a6 6 0 1 0 12 0a6 6 0 1 0-12 0zM2.2 6a3.8 3.8 0 1 1 7.6 0a3.8 3.8 0 1 1-7.6 0z"
 
 // curve is a line of estimates, one for each category of an axis.
 type curve struct {
@@ -21,21 +25,45 @@ type curve struct {
 type stop struct {
 	stats.Estimate
 	verdict audit.Verdict
+	missed  string // a pass mark, in words
 	link    string
 }
 
-// Sweep is one metric along a swept setting. link gives the address of a point.
-func Sweep(run *record.Run, metric record.Metric, link func(point int) string) *Figure {
-	swept := run.Sweep[0]
-	curves, pens := make([]curve, len(run.Strategies)), penCase{}
-	for i, id := range run.Strategies {
-		curves[i].Pen = pens.take(id, run.Listing(id))
+// Sweep is one metric along the first swept setting: a figure for each value of the second, or else one.
+// link gives the address of a point.
+func Sweep(run *record.Run, metric record.Metric, link func(point int) string) []*Figure {
+	swept, second := run.Sweep[0], spec.Axis{Values: []string{""}}
+	if len(run.Sweep) > 1 {
+		second = run.Sweep[1]
 	}
+	order, missed := swept.Order(), report.MissedMarks(run)
+	x := axis{name: swept.Key, unit: text}
+	for _, value := range order {
+		x.labels = append(x.labels, swept.Values[value])
+	}
+	var figures []*Figure
+	var span extent // of all the figures, so that they share a scale
 	for i := range run.Results {
-		result, c := &run.Results[i], &curves[i%len(curves)]
-		c.stops = append(c.stops, stop{metric.Estimate(result), result.Verdict, link(len(c.stops))})
+		span.coverEstimate(metric.Estimate(&run.Results[i]))
 	}
-	return estimates(metric.Name+" by "+swept.Key, metric, axis{name: swept.Key, unit: text, labels: swept.Values}, curves)
+	for _, other := range second.Order() {
+		curves, pens := make([]curve, len(run.Strategies)), penCase{}
+		for s, id := range run.Strategies {
+			curves[s] = curve{pens.take(id, run.Listing(id)), make([]stop, len(order))}
+			for place, value := range order {
+				point := value*len(second.Values) + other
+				if i := point*len(curves) + s; i < len(run.Results) {
+					curves[s].stops[place] = stop{metric.Estimate(&run.Results[i]), run.Results[i].Verdict, missed[i], link(point)}
+				}
+			}
+		}
+		title := metric.Name + " by " + swept.Key
+		if second.Key != "" {
+			title += ", at " + second.Key + " = " + second.Values[other]
+		}
+		figures = append(figures, estimates(title, metric, x, curves, span))
+	}
+	return figures
 }
 
 // Trend is one metric at one point of a run, over runs of the same experiment, the oldest first.
@@ -50,23 +78,27 @@ func Trend(runs []*record.Run, metric record.Metric, run *record.Run, point reco
 		curves[i] = curve{pens.take(line.Label, runs[len(runs)-1].Listing(line.Strategy)), make([]stop, len(runs))}
 		for _, p := range line.Points {
 			place := slices.IndexFunc(runs, func(r *record.Run) bool { return r.ID == p.RunID })
-			curves[i].stops[place] = stop{p.Estimate, p.Verdict, "/runs/" + p.RunID}
+			curves[i].stops[place] = stop{Estimate: p.Estimate, verdict: p.Verdict, link: "/runs/" + p.RunID}
 		}
 	}
-	return estimates(metric.Name+" over time", metric, x, curves)
+	return estimates(metric.Name+" over time", metric, x, curves, extent{})
 }
 
-func estimates(title string, metric record.Metric, x axis, curves []curve) *Figure {
-	var span extent
+func (e *extent) coverEstimate(estimate stats.Estimate) {
+	if estimate.HasInterval() {
+		e.cover(estimate.Low, estimate.High)
+	} else if estimate.N > 0 {
+		e.cover(estimate.Median)
+	}
+}
+
+// estimates draws curves on a scale that covers them and the span.
+func estimates(title string, metric record.Metric, x axis, curves []curve, span extent) *Figure {
 	intervals := false
 	for _, c := range curves {
 		for _, s := range c.stops {
-			if s.HasInterval() {
-				span.cover(s.Low, s.High)
-				intervals = true
-			} else if s.N > 0 {
-				span.cover(s.Median)
-			}
+			span.coverEstimate(s.Estimate)
+			intervals = intervals || s.HasInterval()
 		}
 	}
 	if span.empty() {
@@ -88,6 +120,9 @@ func estimates(title string, metric record.Metric, x axis, curves []curve) *Figu
 	for _, c := range curves {
 		if slices.ContainsFunc(c.stops, stop.broke) {
 			f.addKey(crossKey("did not hold"))
+		}
+		if slices.ContainsFunc(c.stops, func(s stop) bool { return s.missed != "" }) {
+			f.addKey(Key{Name: "missed a pass mark", Colour: mutedColour, Path: "M12 6a4 4 0 1 0 8 0a4 4 0 1 0-8 0", Width: "2"})
 		}
 	}
 	return f
@@ -136,6 +171,9 @@ func (f *Figure) drawMedians(c curve, metric record.Metric, labels []string) {
 		data[i] = at(float64(i), s.Median).named(metric.Text(s.Estimate))
 		if s.broke() {
 			data[i] = data[i].crossed().named(data[i].Name + ", " + string(s.verdict))
+		} else if s.missed != "" {
+			data[i] = data[i].named(data[i].Name + ", " + s.missed)
+			data[i].Symbol, data[i].SymbolSize = ringSymbol, 12
 		}
 		data[i].Link = s.link
 		told = append(told, data[i].Name+" at "+labels[i])

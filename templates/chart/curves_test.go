@@ -17,7 +17,7 @@ func sweeping(repeats int, axes ...spec.Axis) func(*spec.Experiment) {
 var workers = spec.Axis{Key: "workers", Values: []string{"5", "20", "50"}}
 
 func TestASweepLinksItsPointsAndCrossesOutWhatBroke(t *testing.T) {
-	d := drawn(t, Sweep(race(sweeping(6, workers), "none", "atomic"), record.MetricSales, pointLink))
+	d := drawn(t, Sweep(race(sweeping(6, workers), "none", "atomic"), record.MetricSales, pointLink)[0])
 	if !slices.Equal(d.XAxis[0].Data, workers.Values) {
 		t.Errorf("the axis has %q", d.XAxis[0].Data)
 	}
@@ -34,7 +34,7 @@ func TestASweepLinksItsPointsAndCrossesOutWhatBroke(t *testing.T) {
 }
 
 func TestTooFewRepeatsDrawNoBand(t *testing.T) {
-	f := Sweep(race(sweeping(3, workers), "atomic"), record.MetricSales, pointLink)
+	f := Sweep(race(sweeping(3, workers), "atomic"), record.MetricSales, pointLink)[0]
 	if bands := drawn(t, f).ofType("custom"); len(bands) > 0 || !strings.Contains(f.Note, "too few") {
 		t.Errorf("got %+v under the note %q", bands, f.Note)
 	}
@@ -43,7 +43,7 @@ func TestTooFewRepeatsDrawNoBand(t *testing.T) {
 func TestAnUnfinishedSweepLeavesGaps(t *testing.T) {
 	run := race(sweeping(6, workers), "atomic")
 	run.Results[1] = record.NewResult(run.Cases()[1])
-	d := drawn(t, Sweep(run, record.MetricSales, pointLink))
+	d := drawn(t, Sweep(run, record.MetricSales, pointLink)[0])
 	if gap := d.ofType("line")[0].Data[1]; gap.Link != "" || gap.Name != "" {
 		t.Errorf("the unmeasured point is %+v", gap)
 	}
@@ -52,18 +52,21 @@ func TestAnUnfinishedSweepLeavesGaps(t *testing.T) {
 	}
 }
 
-func TestATieSharesItsCell(t *testing.T) {
-	run := race(sweeping(6, spec.Axis{Key: "workers", Values: []string{"5", "50"}}, spec.Axis{Key: "seed", Values: []string{"1", "2"}}), "a", "b")
-	run.Results[2].Trials, run.Results[2].Summary = run.Results[3].Trials, run.Results[3].Summary
-	strips := map[string][]string{}
-	for _, strip := range drawn(t, Winners(run, pointLink)).Series[0].Data {
-		strips[strip.Link] = append(strips[strip.Link], strip.Name)
-	}
-	if won := strips[pointLink(0)]; !slices.Equal(won, []string{"b"}) {
-		t.Errorf("a clear win is drawn as %q", won)
-	}
-	if tied := strips[pointLink(1)]; len(tied) != 2 || !strings.HasPrefix(tied[0], "tie") {
-		t.Errorf("a tie is drawn as %q", tied)
+func TestCurvesRiseInNumericOrderAndRingAMissedPassMark(t *testing.T) {
+	run := race(sweeping(6,
+		spec.Axis{Key: "work", Values: []string{"1s", "500us", "2ms"}},
+		spec.Axis{Key: "require_sales_per_s", Values: []string{"100000000", "0"}}), "atomic")
+	for row, f := range Sweep(run, record.MetricSales, pointLink) {
+		d, missed := drawn(t, f), row == 1
+		if want := []string{"500us", "2ms", "1s"}; !slices.Equal(d.XAxis[0].Data, want) || strings.HasSuffix(f.Title, "= 0") == missed {
+			t.Errorf("%q has the axis %q", f.Title, d.XAxis[0].Data)
+		}
+		for place, value := range []int{1, 2, 0} {
+			point := d.ofType("line")[0].Data[place]
+			if point.Link != pointLink(2*value+1-row) || (point.Symbol == ringSymbol) != missed || strings.Contains(point.Name, "missed the required sales/s") != missed {
+				t.Errorf("%q has %+v in place %d", f.Title, point, place)
+			}
+		}
 	}
 }
 

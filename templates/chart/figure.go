@@ -66,7 +66,6 @@ const (
 	bandShape      shape = "band"
 	whiskerShape   shape = "whisker"
 	stepShape      shape = "step"
-	cellShape      shape = "cell"
 	headingShape   shape = "heading"
 	keyStepShape   shape = "keyStep"
 	statementShape shape = "statement"

@@ -34,6 +34,7 @@ func TestBadInputExitsWith2AndStartsNothing(t *testing.T) {
 		"run --preset coupon-rash":             "did you mean coupon-rush?",
 		"run coupon-rush":                      "--preset coupon-rush",
 		"run --sweep requests=1,000 --lease 3": "ambiguous|lease:",
+		"run --workers 7 --sweep workers=2,4":  "workers:|set by the sweep",
 		"run --requests 1,000,000,000":         "20,000,000",
 		"run --kill-instance":                  "instances = 2",
 		"run -":                                "is empty",

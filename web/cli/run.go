@@ -47,6 +47,9 @@ func (c *runCommand) run(g *globals) (run *record.Run, err error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, axis := range experiment.Sweep {
+		fmt.Fprintf(os.Stderr, "Sweeping %s over %s\n", axis.Key, axis.Reading())
+	}
 	needRedis := slices.ContainsFunc(strategy.Listings(), func(l record.Listing) bool {
 		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
 	})
@@ -77,12 +80,14 @@ func (c *runCommand) run(g *globals) (run *record.Run, err error) {
 func (c *runCommand) experiment() (spec.Experiment, error) {
 	var preset spec.Preset
 	var file spec.Draft
+	var unused spec.Problems
 	var presetErr, fileErr, sweepErr error
 	if c.Preset.given {
 		preset, presetErr = spec.FindPreset(c.Preset.text)
 	}
 	if c.File != "" {
 		file, fileErr = readDraft(c.File)
+		file, unused = service.Adjustable(file)
 	}
 	flags := spec.Draft{
 		Title: c.Title.text, Notes: c.Notes.text, Tags: c.Tags, Strategies: c.Strategies, Values: settingValues(c.Plugins),
@@ -96,7 +101,10 @@ func (c *runCommand) experiment() (spec.Experiment, error) {
 	if err := errors.Join(presetErr, fileErr); err != nil {
 		return spec.Experiment{}, errors.Join(err, sweepErr) // the rest would be judged against the wrong base
 	}
-	experiment, err := flags.Over(file.Over(preset.Draft)).Resolve(strategy.Catalog)
+	for _, p := range unused {
+		fmt.Fprintf(os.Stderr, "In the file, %s: %s.\n", p.Key, p.Reason)
+	}
+	experiment, err := flags.Over(file.Over(preset.Base())).Resolve(strategy.Catalog)
 	return experiment, errors.Join(sweepErr, err)
 }
 

@@ -89,14 +89,15 @@ func (r Runs) State(ctx context.Context, name string) (queue.State, error) {
 	if err != nil {
 		return queue.State{}, err
 	}
-	switch state, found := <-r.Queue.Watch(ctx, id); {
-	case found:
-		return state, nil
-	case ctx.Err() != nil:
-		return state, ErrStoreAway
-	default:
-		return state, store.NotFound(id)
+	for state := range r.Queue.Watch(ctx, id) {
+		if !state.Progress.StoreAway {
+			return state, nil
+		}
 	}
+	if ctx.Err() != nil {
+		return queue.State{}, ErrStoreAway
+	}
+	return queue.State{}, store.NotFound(id)
 }
 
 // Cancel stops a run, and returns its state once it or ctx has ended. An ended run is left alone.

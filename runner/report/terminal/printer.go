@@ -132,19 +132,25 @@ func (p *Printer) room() int { return min(proseWidth, cmp.Or(p.columns, proseWid
 
 // wrap breaks text at spaces. The first line starts with lead, the others with indent.
 func (p *Printer) wrap(s style, lead, indent, text string) {
-	room := p.room() - len(indent)
-	for paragraph := range strings.SplitSeq(Safe(text), "\n") {
-		line := ""
-		for word := range strings.FieldsSeq(paragraph) {
-			if line != "" && width(line)+1+width(word) > room {
-				p.write(lead + p.styled(s, line))
-				lead, line = indent, ""
-			}
-			line = strings.TrimPrefix(line+" "+word, " ")
-		}
+	for _, line := range wrapped(Safe(text), p.room()-len(indent)) {
 		p.write(lead + p.styled(s, line))
 		lead = indent
 	}
+}
+
+// wrapped breaks text into lines between its words.
+func wrapped(text string, room int) (lines []string) {
+	for paragraph := range strings.SplitSeq(text, "\n") {
+		line := ""
+		for word := range strings.FieldsSeq(paragraph) {
+			if line != "" && width(line)+1+width(word) > room {
+				lines, line = append(lines, line), ""
+			}
+			line = strings.TrimPrefix(line+" "+word, " ")
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }
 
 // width counts columns, of which a Korean letter takes two.

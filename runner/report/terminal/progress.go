@@ -3,27 +3,28 @@ package terminal
 import (
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/schollz/progressbar/v3"
 
 	"locklab/runner/record"
+	"locklab/runner/report"
 	"locklab/runner/spec"
 	"locklab/runner/words"
 )
 
 const (
 	barSteps   = 1000
-	barColumns = 20
+	barColumns = 10
 )
 
 // Progress tells of a run while it waits and runs. Only a terminal gets the
-// bar; a log gets just the place in the queue.
+// bar; a log gets just the place in the queue, and a line when the store stops answering.
 type Progress struct {
 	out      io.Writer
 	columns  int
 	cases    []spec.Case
 	position int
+	away     bool
 	bar      *progressbar.ProgressBar
 }
 
@@ -38,6 +39,11 @@ func (p *Progress) Show(status record.Status, position int, at record.Progress) 
 		p.position = position
 		_, _ = fmt.Fprintf(p.out, "Waiting in the queue, behind %s.\n", words.Plural(position, "run"))
 	}
+	if at.StoreAway && !p.away && (p.columns == 0 || p.bar == nil) {
+		headline, reason := report.Outlook(at)
+		_, _ = fmt.Fprintf(p.out, "%s. %s\n", headline, reason)
+	}
+	p.away = at.StoreAway
 	if status != record.Running || p.columns == 0 || at.Trials == 0 {
 		return
 	}
@@ -47,19 +53,19 @@ func (p *Progress) Show(status record.Status, position int, at record.Progress) 
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
 			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionUseANSICodes(true))
 	}
-	done := float64(at.TrialsDone) + float64(at.Answered)/float64(max(1, at.Requests))
+	done := float64(at.TrialsDone)
+	if at.Repeat > 0 && at.Answered < at.Requests {
+		done += float64(at.Answered) / float64(at.Requests)
+	}
 	p.bar.Describe(truncate(p.describe(at), p.columns-barColumns-12))
 	_ = p.bar.Set(min(barSteps-1, int(barSteps*done/float64(at.Trials)))) // a full bar would draw no more
 }
 
 func (p *Progress) describe(at record.Progress) string {
-	text := fmt.Sprintf("trial %d of %d", min(at.TrialsDone+1, at.Trials), at.Trials)
-	if at.LeftMS > 0 {
-		left := time.Duration(at.LeftMS * float64(time.Millisecond))
-		text += fmt.Sprintf(", %s left", left.Truncate(time.Second)+time.Second)
-	}
+	headline, _ := report.Outlook(at)
+	text := headline + "; " + report.TrialsDone(at)
 	if at.Result < len(p.cases) {
-		text += ": " + p.cases[at.Result].Strategy
+		text += "; " + p.cases[at.Result].Strategy
 	}
 	if at.Warmup {
 		text += " (warm-up)"

@@ -46,6 +46,9 @@ func (p *Printer) column(t report.Table, at int) column {
 // table prints rows under their headings. What is too wide for the terminal
 // goes on in another table below, which repeats the first column.
 func (p *Printer) table(t report.Table) {
+	if t.Layout == report.MapLayout {
+		t.Rows = tiled(t.Rows)
+	}
 	var fitting []column
 	used := 0
 	for i := range t.Columns {
@@ -59,6 +62,30 @@ func (p *Printer) table(t report.Table) {
 		fitting, used = append(fitting, c), used+c.width+len(gutter)
 	}
 	p.sideBySide(fitting)
+}
+
+// tiled spreads each row of a map over lines, so that its cells are narrow enough to stand side by side.
+func tiled(rows []report.Row) (lines []report.Row) {
+	const tileWidth = 26
+	for _, row := range rows {
+		if len(lines) > 0 {
+			lines = append(lines, report.Row{Cells: make([]report.Cell, len(row.Cells))})
+		}
+		top := len(lines)
+		for column, cell := range row.Cells {
+			at := top
+			for _, part := range append([]report.Cell{cell}, cell.Asides...) {
+				for _, text := range wrapped(part.Text, tileWidth) {
+					if at == len(lines) {
+						lines = append(lines, report.Row{Cells: make([]report.Cell, len(row.Cells))})
+					}
+					lines[at].Cells[column] = report.Cell{Text: text, Tone: part.Tone}
+					at++
+				}
+			}
+		}
+	}
+	return lines
 }
 
 // sideBySide prints columns, of which the last may be prose.

@@ -76,7 +76,7 @@ func TestEveryShapeOfRunFitsANarrowTerminal(t *testing.T) {
 	for file, want := range map[string]string{
 		"notes = '" + strings.Repeat("쿠폰을 팔자 ", 30) + "'": "Retries",
 		"[sweep]\nworkers = [5, 50]":                      "workers = 50",
-		"[sweep]\nworkers = [5, 50]\nwork = ['0', '1ms']": "Winner",
+		"[sweep]\nworkers = [5, 50]\nwork = ['0', '1ms']": "The winner",
 		"kind = 'incident'\n[[points]]\nname = 'broken'\nrole = 'broken'\n[[points]]\nname = 'fixed'\nrole = 'fixed'": "atomic (fixed)",
 		"kind = 'gauntlet'\n[[points]]\nrole = 'contention'\n[[points]]\nrole = 'stall'\nstall_share = 0.1":           "not exercised",
 	} {
@@ -121,14 +121,25 @@ func TestOnlyATerminalGetsTheBar(t *testing.T) {
 		for _, position := range []int{2, 2, 1} {
 			p.Show(record.Queued, position, record.Progress{})
 		}
-		p.Show(record.Running, 0, record.Progress{Trials: 4, TrialsDone: 1, Requests: 10, Answered: 10, LeftMS: 2500})
+		p.Show(record.Running, 0, record.Progress{Trials: 4, TrialsDone: 1, Repeat: 1, Requests: 10, Answered: 6, LeftMS: 2500})
 		p.Clear()
 		rest, waited := strings.CutPrefix(out.String(), "Waiting in the queue, behind 2 runs.\nWaiting in the queue, behind 1 run.\n")
 		if !waited || (rest != "") != bar {
 			t.Errorf("at %d columns: %q", columns, out.String())
 		}
 		if bar {
-			wantAll(t, rest, "50%", "trial 2 of 4, 3s left: atomic")
+			wantAll(t, rest, "40%", "About 3 s left; 1 of 4 trials done; atomic")
 		}
+	}
+}
+
+func TestProgressSaysWhenItIsHeldUp(t *testing.T) {
+	for columns, want := range map[int][]string{0: {"Postgres does not answer. "}, 80: {"No progress for 7 s", "Postgres does not answer; 1 of 4"}} {
+		var out strings.Builder
+		p := NewProgress(&out, storetest.Experiment("atomic"))
+		p.columns = columns
+		p.Show(record.Running, 0, record.Progress{Trials: 4, TrialsDone: 1, StillS: 7})
+		p.Show(record.Running, 0, record.Progress{Trials: 4, TrialsDone: 1, StoreAway: true})
+		wantAll(t, out.String(), want...)
 	}
 }

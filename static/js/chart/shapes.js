@@ -138,31 +138,6 @@
     return { type: "text", style, z2: 9 };
   }
 
-  // The datum [column, row, part, parts] as one of the strips along the top of a cell, so that a
-  // tie shows every winner's colour. The first draws the cell, which only a sole winner tints.
-  function cell(params, api, series, theme) {
-    const [width, height] = api.size([1, 1]).map((length) => length - 8);
-    const [x, y] = api.coord([api.value(0), api.value(1)]);
-    const shape = { x: x - width / 2, y: y - height / 2, width, height };
-    const strip = width / api.value(3);
-    const fill = api.visual("color");
-    const children = [
-      {
-        type: "rect",
-        shape: { ...shape, x: shape.x + strip * api.value(2), width: strip, height: 8 },
-        style: { fill },
-      },
-    ];
-    if (api.value(2) === 0) {
-      const tint = api.value(3) === 1 ? { fill, opacity: 0.22 } : { fill: theme.muted, opacity: 0.09 };
-      children.unshift({ type: "rect", shape, style: tint });
-      const place = { x, y: y + 4, width: width - 8, height: height - 8, align: "center" };
-      const fit = { lineHeight: 15, overflow: "break", lineOverflow: "truncate" };
-      children.push({ ...text(theme, series.data[params.dataIndex].name, { ...place, ...fit }), z2: 9 });
-    }
-    return { type: "group", children };
-  }
-
   globalThis.chartShapes = {
     box: box(),
     hatched: box(hatch),
@@ -172,6 +147,5 @@
     step: step(false),
     keyStep: step(true),
     statement,
-    cell,
   };
 })();
