@@ -71,9 +71,9 @@ func (e entry) form(problems spec.Problems) templates.NewRunForm {
 		Presets:  presetLinks(),
 		Kind:     e.draft.Kind, Story: e.draft.Story,
 	}
-	form.AboutOpen = e.draft.Title+e.draft.Notes != "" || form.About.Tags.Problem != "" || e.tags != "" && draft.Preset == ""
+	form.AboutOpen = e.draft.Title+e.draft.Notes+e.tags+draft.Preset != ""
 	if form.Preset.ID != "" {
-		form.About.Title.Placeholder = "The preset's, or made from the settings if you change them"
+		form.About.Title.Placeholder = "The preset's, unless you adjust it"
 	}
 	for _, group := range groups[1:] {
 		form.Folds = append(form.Folds, fold(draft, group, problems))

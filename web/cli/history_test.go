@@ -13,7 +13,7 @@ import (
 
 func TestExportThenImportGivesAnEqualRun(t *testing.T) {
 	here, there := newUser(t), newEmbeddedUser(t)
-	id := here.run(quick("--strategies", "none,redis-lua", "--work", "1ms", "--sweep", "stock=5,10", "--sweep", "items=1,2", "--title", "쿠폰")...).ID
+	id := here.run(quick("--strategies", "none,redis-lua", "--work", "1ms", "--sweep", "seed=1,2", "--sweep", "items=1,2", "--title", "쿠폰")...).ID
 	exported := here.must("export", id, "--format", "json")
 	there.serve() // keeps the servers up between commands
 	there.write("run.json", exported)
