@@ -21,7 +21,7 @@ import (
 
 func postgres(t *testing.T) *pgx.Conn {
 	t.Helper()
-	return connect(t, testbed.Servers(t).PostgresURL)
+	return connect(t, testbed.Servers(t).SuperuserURL)
 }
 
 func connect(t *testing.T, address string) *pgx.Conn {
@@ -36,7 +36,7 @@ func connect(t *testing.T, address string) *pgx.Conn {
 
 func redis(t *testing.T) rueidis.Client {
 	t.Helper()
-	option, err := rueidis.ParseURL(testbed.Servers(t).RedisURL)
+	option, err := rueidis.ParseURL(testbed.RedisAdmin(t))
 	if err != nil {
 		t.Fatal(err)
 	}

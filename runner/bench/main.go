@@ -84,7 +84,8 @@ func run(only string, rounds int) error {
 	}
 	defer servers.Close()
 
-	b := &bench{servers: target.Servers{PostgresURL: servers.PostgresURL, RedisURL: servers.RedisURL}, rounds: rounds}
+	// Only the superuser may set commit_delay, which stands in for a slow disk.
+	b := &bench{servers: target.Servers{PostgresURL: servers.SuperuserURL, RedisURL: servers.RedisURL}, rounds: rounds}
 	env, err := b.environment(ctx)
 	if err != nil {
 		return err

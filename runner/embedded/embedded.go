@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -22,10 +23,14 @@ type Need struct{ Postgres, Redis bool }
 // Servers is one process's hold on the servers of a data directory. The URLs
 // stay the same across restarts; that of a server not asked for is empty.
 type Servers struct {
-	StoreURL    string // the database that keeps runs
-	PostgresURL string // the database that trials use
-	RedisURL    string
+	StoreURL string // the database that keeps runs
 
+	// These are for trials, whose statements may be a user's own. They reach neither the store nor the machine.
+	PostgresURL, RedisURL string
+
+	SuperuserURL string // the trials' database without those limits, for tests and benchmarks
+
+	files   layout
 	release context.CancelFunc
 	done    chan struct{}
 	err     error // set before done closes
@@ -67,18 +72,28 @@ func Start(ctx context.Context, dataDir string, need Need) (*Servers, error) {
 		return nil, err
 	}
 	held, release := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Servers{release: release, done: make(chan struct{})}
-	if need.Postgres {
-		s.StoreURL, s.PostgresURL = files.postgresURL(storeDatabase), files.postgresURL(trialDatabase)
-	}
-	if need.Redis {
-		s.RedisURL = "unix://" + files.redisSocket()
-	}
+	s := &Servers{files: files, release: release, done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
 		s.err = hold(held, manager, files, need)
 	}()
+	if need.Postgres {
+		s.StoreURL, s.SuperuserURL = files.postgresURL(superuser, storeDatabase), files.postgresURL(superuser, trialDatabase)
+		s.PostgresURL, err = files.postgresURL(trialRole, trialDatabase), provideRole(ctx, files)
+	}
+	if need.Redis && err == nil {
+		s.RedisURL, err = files.redisURL(nil), limitEarlierRedis(ctx, files)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
+}
+
+// RedisAdminURL is Redis without the trials' limits, for tests. It lasts until Redis is restarted.
+func (s *Servers) RedisAdminURL() (string, error) {
+	password, err := os.ReadFile(s.files.redisPassword())
+	return s.files.redisURL(url.UserPassword(redisAdmin, string(password))), err
 }
 
 // Close lets go of the servers. If no other process holds them, it waits until

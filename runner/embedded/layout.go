@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 
 const (
 	superuser     = "locklab"
+	trialRole     = "locklab_trial"
 	storeDatabase = "locklab"
 	trialDatabase = "postgres"
 	postgresPort  = "5432" // only names the socket file
@@ -50,11 +52,17 @@ func (l layout) socketDir() string {
 // The name is the one that earlier releases, which may still be running, listen on.
 func (l layout) managerSocket() string     { return filepath.Join(l.socketDir(), "keeper.sock") }
 func (l layout) redisSocket() string       { return filepath.Join(l.socketDir(), "redis.sock") }
+func (l layout) redisPassword() string     { return filepath.Join(l.socketDir(), "redis-admin") }
+func (l layout) redisLogLink() string      { return filepath.Join(l.socketDir(), "starting") }
 func (l layout) postgresSocketDir() string { return filepath.Join(l.socketDir(), "postgres") }
 
-func (l layout) postgresURL(database string) string {
+func (l layout) postgresURL(role, database string) string {
 	return fmt.Sprintf("postgres://%s@/%s?host=%s&port=%s&sslmode=disable",
-		superuser, database, l.postgresSocketDir(), postgresPort)
+		role, database, l.postgresSocketDir(), postgresPort)
+}
+
+func (l layout) redisURL(user *url.Userinfo) string {
+	return (&url.URL{Scheme: "unix", User: user, Path: l.redisSocket()}).String()
 }
 
 // checkSocketDir fails unless the socket directory is this user's alone. The

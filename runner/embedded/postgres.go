@@ -74,7 +74,7 @@ func (p postgres) launch(ctx context.Context) (*process, error) {
 }
 
 func (p postgres) ping(ctx context.Context) error {
-	conn, err := pgconn.Connect(ctx, p.files.postgresURL(storeDatabase))
+	conn, err := pgconn.Connect(ctx, p.files.postgresURL(superuser, storeDatabase))
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,9 @@ func (g *processGroup) start(cmd *exec.Cmd, logName string) (*process, error) {
 		return nil, fmt.Errorf("write to the data directory: %w", err)
 	}
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	if cmd.Stderr = log; cmd.Stdout == nil {
+		cmd.Stdout = log
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

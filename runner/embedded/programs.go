@@ -54,7 +54,7 @@ func checkPrograms(ctx context.Context, dataDir string, need Need) error {
 	if !need.Redis {
 		return nil
 	}
-	_, err := findRedis(ctx)
+	_, _, err := findRedis(ctx)
 	return err
 }
 
@@ -130,7 +130,7 @@ func choosePostgres(found []installation, version string) (string, error) {
 
 var redisVersion = regexp.MustCompile(` v=([\d.]+)`)
 
-func findRedis(ctx context.Context) (string, error) {
+func findRedis(ctx context.Context) (string, target.Version, error) {
 	var old error
 	for _, name := range []string{"redis-server", "valkey-server"} {
 		program, err := exec.LookPath(name)
@@ -139,16 +139,19 @@ func findRedis(ctx context.Context) (string, error) {
 		}
 		banner, _ := exec.CommandContext(ctx, program, "--version").Output() // if it cannot run, starting it says why
 		match := redisVersion.FindSubmatch(banner)
-		if match == nil || target.Version(match[1]).AtLeast(target.LeastRedis) {
-			return program, nil
+		if match == nil {
+			return program, "", nil
+		}
+		if version := target.Version(match[1]); version.AtLeast(target.LeastRedis) {
+			return program, version, nil
 		}
 		old = fmt.Errorf("cannot start Redis: %s is version %s, and locklab needs %d.0 or later: "+
 			"install a newer one, or give --redis-url to use your own server", program, match[1], target.LeastRedis)
 	}
 	if old != nil {
-		return "", old
+		return "", "", old
 	}
-	return "", errors.New("cannot start Redis: neither redis-server nor valkey-server is on PATH: " +
+	return "", "", errors.New("cannot start Redis: neither redis-server nor valkey-server is on PATH: " +
 		"install one (apt-get install redis-server, dnf install valkey or brew install redis), " +
 		"or give --redis-url to use your own server")
 }

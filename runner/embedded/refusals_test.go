@@ -45,7 +45,9 @@ func TestASocketDirectoryOthersCanEnterIsRefused(t *testing.T) {
 }
 
 func TestValkeyStandsInForRedis(t *testing.T) {
-	installed, path := must(findRedis(t.Context())), t.TempDir()
+	installed, _, err := findRedis(t.Context())
+	check(t, err)
+	path := t.TempDir()
 	t.Setenv("PATH", path)
 	wantRefusal(t, t.TempDir(), Need{Redis: true}, "apt-get install redis-server", "brew install redis", "--redis-url")
 

@@ -73,10 +73,20 @@ func Servers(tb testing.TB) *embedded.Servers {
 	return servers
 }
 
-// Database returns the URL of a new, empty database that is dropped when the test ends.
+// RedisAdmin returns the URL of the shared Redis for a user who may do anything.
+func RedisAdmin(tb testing.TB) string {
+	tb.Helper()
+	address, err := Servers(tb).RedisAdminURL()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return address
+}
+
+// Database returns the superuser's URL of a new, empty database that is dropped when the test ends.
 func Database(tb testing.TB) string {
 	tb.Helper()
-	admin := Servers(tb).PostgresURL
+	admin := Servers(tb).SuperuserURL
 	address, err := url.Parse(admin)
 	if err != nil {
 		tb.Fatal(err)
