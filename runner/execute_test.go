@@ -113,7 +113,7 @@ func TestCancellingLeavesNothingBehind(t *testing.T) {
 }
 
 func TestTidyDropsOnlyWhatTheDeadLeft(t *testing.T) {
-	conn, client := postgres(t), redis(t)
+	conn, client := connect(t, testbed.Servers(t).PostgresURL), redis(t)
 	const theirs = "locklab_reports" // a user's own schema, with a name much like ours
 	if _, err := conn.Exec(t.Context(), `CREATE SCHEMA locklab_0123456789ab_1_r; CREATE SCHEMA `+theirs); err != nil {
 		t.Fatal(err)
