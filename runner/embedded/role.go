@@ -57,12 +57,12 @@ func provideRole(ctx context.Context, files layout) error {
 	defer conn.Close(ctx)
 	var ready bool
 	err = conn.QueryRow(ctx, roleIsReady).Scan(&ready)
-	statements := []string{handOverLeftovers}
+	var statements []string
 	if !ready {
 		// When a backend is killed, the postmaster logs its statement as a detail.
-		statements = append(statements, `ALTER SYSTEM SET log_error_verbosity = terse`, `SELECT pg_reload_conf()`, makeRole)
+		statements = []string{`ALTER SYSTEM SET log_error_verbosity = terse`, `SELECT pg_reload_conf()`, makeRole}
 	}
-	for _, statement := range statements {
+	for _, statement := range append(statements, handOverLeftovers) {
 		if err == nil {
 			_, err = conn.Exec(ctx, statement)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/redis/rueidis"
+	"golang.org/x/sync/errgroup"
 )
 
 func connect(t *testing.T, url string) *pgx.Conn {
@@ -166,4 +167,19 @@ func TestRunningServersOfAnEarlierReleaseGetTheLimits(t *testing.T) {
 	check(t, earlierRun.Close(t.Context()))
 	eventually(t, "the run has gone", func() bool { return !alive(int(earlierRun.PgConn().PID())) })
 	wantAnswer(t, start(t, dir, both).PostgresURL, drop, "dropped")
+}
+
+func TestTheFirstStartsAfterAnUpgradeHandOverLeftovers(t *testing.T) {
+	dir := t.TempDir()
+	files := must(locate(dir))
+	manager := must(attach(t.Context(), files, Need{Postgres: true}))
+	t.Cleanup(func() { check(t, manager.leave()) })
+	execute(t, connect(t, files.postgresURL(superuser, trialDatabase)), "CREATE SCHEMA locklab_0123456789ab_1; CREATE TABLE locklab_0123456789ab_1.items ()")
+
+	var starts errgroup.Group
+	for range 8 {
+		starts.Go(func() error { return provideRole(t.Context(), files) })
+	}
+	check(t, starts.Wait())
+	wantAnswer(t, files.postgresURL(trialRole, trialDatabase), "DROP SCHEMA locklab_0123456789ab_1 CASCADE; SELECT 'dropped'", "dropped")
 }
