@@ -58,7 +58,7 @@ func startOutsidePostgres(t *testing.T) string {
 		account.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 		check(t, os.Chown(dir, uid, gid))
 	}
-	programs := storetest.Value[string](t, testbed.Servers(t).PostgresURL, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
+	programs := storetest.Value[string](t, testbed.Servers(t).SuperuserURL, "SELECT setting FROM pg_config WHERE name = 'BINDIR'")
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(programs, name), append(args, "-D", "data")...)
 		cmd.Dir, cmd.SysProcAttr = dir, account
