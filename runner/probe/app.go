@@ -3,10 +3,11 @@
 //
 // A strategy is a [Buy] function, written against these calls:
 //
-//	db := r.Connect(); db.Exec, db.Value, db.Row, db.Close   Postgres
-//	r.Redis, r.Eval                                          Redis
-//	r.Work                                                   the application's work, and the place of faults
-//	r.Lock                                                   a lock that is held outside the database
+//	db.Exec, db.Value, db.Row   a statement
+//	r.Redis, r.Eval             a Redis command or script
+//	r.Work                      the application's work, and the place of faults
+//	r.Lock                      a lock that is held outside the database
+//	r.Note                      a line for the conversation's reader
 //
 // None of them returns an error. After the first failure the attempt sends nothing
 // more, as if an exception had been thrown, and the failure replaces its answer.
@@ -28,7 +29,7 @@ import (
 )
 
 // Buy makes one attempt at a purchase.
-type Buy func(r *Request) Answer
+type Buy func(r *Request, db *Conn) Answer
 
 // Design is what an instance has to know of a strategy.
 type Design struct {
@@ -107,13 +108,13 @@ func (a *App) Must(err error) {
 
 type job struct {
 	task    *Task
-	round   func(t *Task)
+	round   func(t *Task, db *Conn)
 	settled func(t *Task) bool
 }
 
 // Background calls round again and again during the sale, and after it until settled says that nothing is left to do.
 // A round that is refused, or loses its connection, is followed by the next.
-func (a *App) Background(round func(t *Task), settled func(t *Task) bool) {
+func (a *App) Background(round func(t *Task, db *Conn), settled func(t *Task) bool) {
 	t := a.newTask(a.ctx)
 	t.reconnects = true
 	a.jobs = append(a.jobs, job{t, round, settled})
@@ -127,7 +128,8 @@ const (
 func (a *App) repeat(j job) error {
 	for t, losses := j.task, 0; a.ctx.Err() == nil; {
 		t.forget()
-		j.round(t)
+		j.round(t, &t.db)
+		t.db.Close()
 		switch err := t.Catch(); {
 		case err == nil || Refused(err):
 			losses = 0

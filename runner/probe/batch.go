@@ -72,15 +72,15 @@ func Together(requests []*Request, sell func(first *Request), answer func(i int)
 
 // Lend is a [batch.DB]: it gives the library a connection whose statements are this request's.
 func (r *Request) Lend(use func(batch.Conn) error) error {
-	db := r.Connect()
-	defer db.Close()
+	r.db.connect()
+	defer r.db.Close()
 	if err := r.Catch(); errors.Is(err, errPoolWait) {
 		return fmt.Errorf("%w: %w", batch.ErrBusy, err)
 	} else if err != nil {
 		return err
 	}
 	for {
-		if err := use(libraryConn{db, r}); !postgres.Overran(err) {
+		if err := use(libraryConn{r}); !postgres.Overran(err) {
 			return err
 		}
 		r.overran = true // as in an attempt
@@ -88,19 +88,16 @@ func (r *Request) Lend(use func(batch.Conn) error) error {
 }
 
 // libraryConn hands failures back as pgx does.
-type libraryConn struct {
-	db Conn
-	r  *Request
-}
+type libraryConn struct{ r *Request }
 
 func (c libraryConn) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	c.db.Exec(sql, args...)
+	c.r.db.Exec(sql, args...)
 	return pgconn.CommandTag{}, c.r.Catch()
 }
 
 func (c libraryConn) QueryRow(_ context.Context, sql string, args ...any) pgx.Row {
 	return scanner(func(into ...any) error {
-		c.db.Row(sql, args...).Scan(into...)
+		c.r.db.Row(sql, args...).Scan(into...)
 		c.r.batch = c.r.last
 		return c.r.Catch()
 	})

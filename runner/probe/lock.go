@@ -43,10 +43,19 @@ func (r *Request) Lock(item Item, lock Lock) (unlock func()) {
 	if lock.Held != nil {
 		r.guards = append(r.guards, lock.Held)
 	}
-	lease := r.watch(lock.Renew)
+	var leaseEnds atomic.Int64
+	leaseEnds.Store(int64(r.mark + r.Settings.Lease))
+	var released chan struct{}
+	if lock.Renew != nil && r.Settings.Watchdog {
+		released = make(chan struct{})
+		go r.renew(lock, &leaseEnds, released)
+	}
 
 	return func() {
-		ends, err := lease.stop(), r.Catch()
+		if released != nil {
+			close(released)
+		}
+		ends, err := time.Duration(leaseEnds.Load()), r.Catch()
 		r.locked(func() { r.last = sent{} })
 		r.locking = true
 		owned := lock.Release()
@@ -72,44 +81,22 @@ func (r *Request) Owner() string {
 	return strconv.Itoa(r.Instance) + ":" + strconv.Itoa(int(r.ID)) + ":" + strconv.Itoa(int(r.attempts))
 }
 
-// lease follows when a held lock runs out.
-type lease struct {
-	ends     atomic.Int64
-	released chan struct{} // nil without a watchdog
-}
-
-// watch renews the lock every third of its lease, if the watchdog is on.
-func (r *Request) watch(renew func(*Task) bool) *lease {
-	a, l := r.App, &lease{}
-	l.ends.Store(int64(r.mark + a.Settings.Lease))
-	if renew == nil || !a.Settings.Watchdog {
-		return l
-	}
-	l.released = make(chan struct{})
-	go func() {
-		for ticks := time.Tick(a.Settings.Lease / 3); ; {
-			select {
-			case <-l.released:
-				return
-			case <-ticks:
-			}
-			t := a.newTask(context.Background())
-			t.Note("Every third of the lease, while a lock is held, the watchdog renews it")
-			if !renew(t) {
-				return
-			}
-			l.ends.Store(int64(a.clock.Now() + a.Settings.Lease))
-			a.log.noteBackground(t)
+// renew is the watchdog. It renews a lock every third of its lease, and moves the lease's end on.
+func (a *App) renew(lock Lock, ends *atomic.Int64, released <-chan struct{}) {
+	for ticks := time.Tick(a.Settings.Lease / 3); ; {
+		select {
+		case <-released:
+			return
+		case <-ticks:
 		}
-	}()
-	return l
-}
-
-func (l *lease) stop() (ends time.Duration) {
-	if l.released != nil {
-		close(l.released)
+		t := a.newTask(context.Background())
+		t.Note("Every third of the lease, while a lock is held, the watchdog renews it")
+		if !lock.Renew(t) {
+			return
+		}
+		ends.Store(int64(a.clock.Now() + a.Settings.Lease))
+		a.log.noteBackground(t)
 	}
-	return time.Duration(l.ends.Load())
 }
 
 // Slots is a semaphore that can be waited for with a deadline, as a sync.Mutex cannot.

@@ -135,9 +135,8 @@ func (r *Request) resend() history.Outcome {
 		}
 		return history.Unknown
 	}
-	db := r.Connect()
-	orders := db.Value(`SELECT count(*) FROM orders WHERE key = $1`, r.Key)
-	db.Close()
+	orders := r.db.Value(`SELECT count(*) FROM orders WHERE key = $1`, r.Key)
+	r.db.Close()
 	switch err := r.Catch(); {
 	case err != nil:
 		r.outcomeOf(err) // ends the run if it is more than a timeout
@@ -171,15 +170,16 @@ func (r *Request) send() history.Outcome {
 }
 
 func (r *Request) attempt() Answer {
-	r.worked, r.overran, r.guards = false, false, nil
-	answer := r.buy(r)
+	var answer Answer
 	// statement_timeout cannot tell waiting from running. So a transaction that it ends is
 	// sent once more, as the same attempt, with no limit on running and no time to wait.
-	for postgres.Overran(r.err) {
-		r.err, r.overran, r.guards = nil, true, nil
-		answer = r.buy(r)
+	for r.worked, r.overran = false, false; ; r.err, r.overran = nil, true {
+		answer = r.buy(r, &r.db)
+		r.db.Close()
+		if r.guards = nil; !postgres.Overran(r.err) {
+			break
+		}
 	}
-	r.guards = nil
 	unheard := answer == Sold && r.err != nil && errors.Is(r.err, errReplyLost)
 	if unheard && !r.begun {
 		r.strike(r) // a script took its stock, so the lost reply must not cost the other faults their chance

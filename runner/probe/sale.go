@@ -129,9 +129,8 @@ func (s *Sale) Bystand(ctx context.Context) {
 		}
 		queries.Go(func() {
 			t := a.newTask(a.ctx) // thrown away, so that its round trip is no cost of the sale
-			db := t.Connect()
-			db.Value(`SELECT 1`)
-			db.Close()
+			t.db.Value(`SELECT 1`)
+			t.db.Close()
 			timedOut := errors.Is(t.err, errPoolWait)
 			if !timedOut {
 				a.Must(t.err)

@@ -7,18 +7,24 @@ import (
 	"locklab/runner/target/postgres"
 )
 
-// Conn is a pool connection on loan to a task. Outside a transaction each statement
-// commits by itself, and COMMIT and ROLLBACK are not sent.
+// Conn takes a connection from the pool for its first statement, and gives it back at COMMIT,
+// ROLLBACK or Close. Outside a transaction each statement commits by itself, and those two are not sent.
 type Conn struct {
 	task *Task
-	conn postgres.Conn // zero if there was none to be had
+	conn postgres.Conn // zero while it has none
 }
 
-// Connect waits for a connection.
-func (t *Task) Connect() Conn {
-	c := Conn{task: t}
-	if t.err != nil {
-		return c
+// Connect takes a connection now, beside the one that every attempt is given. The caller closes it.
+func (t *Task) Connect() *Conn {
+	c := &Conn{task: t}
+	c.connect()
+	return c
+}
+
+func (c *Conn) connect() {
+	t := c.task
+	if t.err != nil || c.conn.Conn != nil {
+		return
 	}
 	if t.request == history.Nobody { // no request's start has set these
 		t.mark, t.waited, t.overran = t.clock.Now(), 0, false
@@ -27,35 +33,40 @@ func (t *Task) Connect() Conn {
 	if !t.network.lent.Take(t.waitLeft()) {
 		t.locked(func() { t.cost.PoolTimeouts++ })
 		t.timedOut(history.PhasePool, forPool, history.Nobody, errPoolWait)
-		return c
-	}
-	if c.conn, t.err = t.network.pool.Acquire(); t.err != nil {
+	} else if c.conn, t.err = t.network.pool.Acquire(); t.err != nil {
 		t.network.lent.Free()
-		return c
+	} else {
+		s := did(history.OpConnect, history.Nobody)
+		s.Value = c.conn.Backend()
+		t.lapWaiting(history.PhasePool, s, 0)
 	}
-	s := did(history.OpConnect, history.Nobody)
-	s.Value = c.conn.Backend()
-	t.lapWaiting(history.PhasePool, s, 0)
-	return c
 }
 
+func (c *Conn) inTransaction() bool { return c.conn.Conn != nil && c.conn.InTransaction() }
+
 // Close rolls back what a failure has left open, and gives the connection back.
-func (c Conn) Close() {
-	if c.conn.Conn == nil {
-		return
+func (c *Conn) Close() {
+	if c.inTransaction() {
+		err := c.task.Catch()
+		c.Exec(`ROLLBACK`)
+		c.task.Fail(err)
 	}
-	err := c.task.Catch()
-	c.Exec(`ROLLBACK`)
-	c.task.Fail(err)
-	c.conn.Release()
-	c.task.network.lent.Free()
+	c.release()
+}
+
+func (c *Conn) release() {
+	if c.conn.Conn != nil {
+		c.conn.Release()
+		c.conn = postgres.Conn{}
+		c.task.network.lent.Free()
+	}
 }
 
 // Exec sends a statement and returns how many rows it changed.
-func (c Conn) Exec(sql string, args ...any) int { return c.send(sql, args, nil) }
+func (c *Conn) Exec(sql string, args ...any) int { return c.send(sql, args, nil) }
 
 // Value sends a statement that returns one number. It is 0 if there was no row.
-func (c Conn) Value(sql string, args ...any) int {
+func (c *Conn) Value(sql string, args ...any) int {
 	c.task.value = 0
 	c.send(sql, args, c.task.into[:])
 	return c.task.value
@@ -63,13 +74,13 @@ func (c Conn) Value(sql string, args ...any) int {
 
 // Row is a statement that is sent when it is scanned.
 type Row struct {
-	conn Conn
+	conn *Conn
 	sql  string
 	args []any
 }
 
 // Row is for a statement that returns several columns, or may return no row.
-func (c Conn) Row(sql string, args ...any) Row { return Row{c, sql, args} }
+func (c *Conn) Row(sql string, args ...any) Row { return Row{c, sql, args} }
 
 // Scan reports whether there was a row.
 func (r Row) Scan(into ...any) bool { return r.conn.send(r.sql, r.args, into) > 0 }
@@ -88,13 +99,18 @@ func (a *App) statement(sql string) *statement {
 }
 
 // send is the way of every statement to Postgres. It returns how many rows were read or changed.
-func (c Conn) send(sql string, args, into []any) int {
+func (c *Conn) send(sql string, args, into []any) int {
 	t := c.task
-	if t.err != nil || c.conn.Conn == nil {
+	if t.err != nil {
 		return 0
 	}
-	s, alone := t.statement(sql), !c.conn.InTransaction()
-	if alone && s.Control() && s.Kind != history.OpBegin {
+	s, alone := t.statement(sql), !c.inTransaction()
+	ends := s.Kind == history.OpCommit || s.Kind == history.OpRollback
+	if ends && alone {
+		c.release()
+		return 0
+	}
+	if c.connect(); t.err != nil {
 		return 0
 	}
 	if s.Kind != history.OpRollback && slices.ContainsFunc(t.guards, func(held func() bool) bool { return !held() }) {
@@ -124,6 +140,9 @@ func (c Conn) send(sql string, args, into []any) int {
 		t.noteRefusal(err, since)
 		return 0
 	}
+	if ends {
+		c.release()
+	}
 	if sold {
 		t.committed(alone, reply.Rows)
 	}
@@ -134,7 +153,7 @@ func (c Conn) send(sql string, args, into []any) int {
 // only a request that has waited long has to send limits of its own.
 const waitSlack = 20
 
-func (c Conn) roundTrip(s *statement, args, into []any) (postgres.Reply, error) {
+func (c *Conn) roundTrip(s *statement, args, into []any) (postgres.Reply, error) {
 	t := c.task
 	t.locked(func() {
 		t.waiting = wait{ForPostgres, history.Nobody}

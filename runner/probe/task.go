@@ -18,6 +18,7 @@ type Task struct {
 	*App
 
 	ctx     context.Context
+	db      Conn
 	request int32 // or history.Nobody
 	err     error // the first failure of this attempt
 	mark    time.Duration
@@ -72,6 +73,7 @@ type taskKey struct{}
 
 func (a *App) newTask(ctx context.Context) *Task {
 	t := &Task{App: a, request: history.Nobody}
+	t.db.task = t
 	t.ctx, t.into[0] = context.WithValue(ctx, taskKey{}, t), &t.value
 	return t
 }

@@ -1,8 +1,6 @@
 package strategy
 
-import (
-	"locklab/runner/probe"
-)
+import "locklab/runner/probe"
 
 var _ = register(Strategy{
 	ID: "advisory", Name: "Advisory lock", Family: PostgresLocks, Colour: "#7B6FD0",
@@ -14,10 +12,7 @@ var _ = register(Strategy{
 	Breaks: "The lock is only a convention: any code that writes the stock without it loses updates. " +
 		"Waiters hold connections.",
 
-	Buy: func(r *probe.Request) probe.Answer {
-		db := r.Connect()
-		defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN`)
 		for _, item := range r.Items {
 			db.Exec(`SELECT pg_advisory_xact_lock($1, $2)`, r.LockSpace(), item)
@@ -34,8 +29,7 @@ var _ = register(Strategy{
 		r.Work()
 		for i, item := range r.Items {
 			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

@@ -16,8 +16,11 @@ var _ = register(Strategy{
 		"until a timeout. Postgres sees no deadlock. It cannot work through a transaction pooler.",
 	Needs: []target.Need{target.Session},
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		session := r.Connect()
+		if r.Err() != nil {
+			return probe.Failed
+		}
 		defer session.Close()
 		for _, item := range r.Items {
 			session.Exec(`SELECT pg_advisory_lock($1, $2)`, r.LockSpace(), item)
@@ -30,9 +33,6 @@ var _ = register(Strategy{
 		}()
 
 		r.Note("Keep that connection, and take a second from the pool")
-		db := r.Connect()
-		defer db.Close()
-
 		db.Exec(`BEGIN`)
 		stock := make([]int, len(r.Items))
 		for i, item := range r.Items {
@@ -45,8 +45,7 @@ var _ = register(Strategy{
 		r.Work()
 		for i, item := range r.Items {
 			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

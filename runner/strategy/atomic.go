@@ -1,8 +1,6 @@
 package strategy
 
-import (
-	"locklab/runner/probe"
-)
+import "locklab/runner/probe"
 
 var _ = register(Strategy{
 	ID: "atomic", Name: "Guarded update", Family: OneStatement, Colour: "#009E73", Default: true,
@@ -13,10 +11,7 @@ var _ = register(Strategy{
 	When:    "The first thing to try, whenever the rule fits in a WHERE clause.",
 	Breaks:  "It slows down rather than going wrong: sales of one item still commit one at a time.",
 
-	Buy: func(r *probe.Request) probe.Answer {
-		db := r.Connect()
-		defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
 			db.Exec(`BEGIN`)
 		}

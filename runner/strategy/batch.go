@@ -61,7 +61,7 @@ var _ = register(Strategy{
 		app.OnClose(seller.Close)
 		baskets := make([][]batch.Line, app.Settings.Workers)
 
-		return func(r *probe.Request) probe.Answer {
+		return func(r *probe.Request, _ *probe.Conn) probe.Answer {
 			lines := baskets[r.Worker][:0]
 			for _, item := range r.Items {
 				lines = append(lines, batch.Line{Item: int32(item), Quantity: int32(r.Quantity)})

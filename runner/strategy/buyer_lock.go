@@ -26,7 +26,7 @@ var _ = register(Strategy{
 		Tables: func(spec.Settings) string { return `CREATE INDEX ON orders (buyer)` },
 	},
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		key, owner, lease := []string{r.RedisKey("buyer:" + strconv.Itoa(int(r.Buyer)))}, r.Owner(), r.Settings.Lease
 		unlock := r.Lock(r.Items[0], probe.Lock{
 			Take: func(deadline time.Time) bool {
@@ -38,16 +38,12 @@ var _ = register(Strategy{
 		defer unlock()
 
 		if r.Settings.OnePerBuyer {
-			db := r.Connect()
 			orders := db.Value(`SELECT count(*) FROM orders WHERE buyer = $1`, r.Buyer)
 			db.Close()
 			if orders > 0 {
 				return probe.Duplicate
 			}
 		}
-		db := r.Connect()
-		defer db.Close()
-
 		if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
 			db.Exec(`BEGIN`)
 		}

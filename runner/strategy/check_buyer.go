@@ -19,9 +19,8 @@ var _ = register(Strategy{
 
 	Layout: target.Layout{NoBuyerConstraint: true, Tables: func(spec.Settings) string { return `CREATE INDEX ON orders (buyer)` }},
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		if r.Settings.OnePerBuyer {
-			db := r.Connect()
 			orders := db.Value(`SELECT count(*) FROM orders WHERE buyer = $1`, r.Buyer)
 			db.Close()
 			if orders > 0 {
@@ -29,9 +28,6 @@ var _ = register(Strategy{
 			}
 		}
 		// The mistake: nothing keeps that answer true until the insert.
-		db := r.Connect()
-		defer db.Close()
-
 		if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
 			db.Exec(`BEGIN`)
 		}

@@ -15,11 +15,8 @@ var _ = register(Strategy{
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Objects:     singleItem,
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		item := r.Items[0]
-		db := r.Connect()
-		defer db.Close()
-
 		db.Exec(`BEGIN`)
 		if db.Value(`SELECT stock FROM items WHERE id = $1`, item) < r.Quantity {
 			db.Exec(`ROLLBACK`)
@@ -29,8 +26,7 @@ var _ = register(Strategy{
 		// The mistake: the stock may have run out during the wait.
 		r.Work()
 		db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock-r.Quantity)
-		db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-			r.Key, r.ID, r.Buyer, item, r.Quantity)
+		db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		db.Exec(`COMMIT`)
 		return probe.Sold
 	},

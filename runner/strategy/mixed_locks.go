@@ -14,10 +14,7 @@ var _ = register(Strategy{
 	Breaks:      "A locking sale does not move the version, so a versioned one that read before it writes over it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 
-	Buy: func(r *probe.Request) probe.Answer {
-		db := r.Connect()
-		defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN`)
 		if r.ID%2 == 0 {
 			r.Note("Even requests lock the row. Odd ones read the version, and write only if it is unchanged")
@@ -33,8 +30,7 @@ var _ = register(Strategy{
 			for i, item := range r.Items {
 				// The mistake: this leaves the version as it was.
 				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-					r.Key, r.ID, r.Buyer, item, r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 			}
 			db.Exec(`COMMIT`)
 			return probe.Sold
@@ -55,8 +51,7 @@ var _ = register(Strategy{
 				db.Exec(`ROLLBACK`)
 				return probe.Conflict
 			}
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

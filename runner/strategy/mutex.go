@@ -23,7 +23,7 @@ var _ = register(Strategy{
 			mutexes[item] = make(probe.Slots, 1)
 		}
 
-		return func(r *probe.Request) probe.Answer {
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			for _, item := range r.Items {
 				unlock := r.Lock(item, probe.Lock{
 					Take: func(deadline time.Time) bool {
@@ -38,9 +38,6 @@ var _ = register(Strategy{
 				})
 				defer unlock()
 			}
-			db := r.Connect()
-			defer db.Close()
-
 			db.Exec(`BEGIN`)
 			stock := make([]int, len(r.Items))
 			for i, item := range r.Items {
@@ -53,8 +50,7 @@ var _ = register(Strategy{
 			r.Work()
 			for i, item := range r.Items {
 				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-					r.Key, r.ID, r.Buyer, item, r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 			}
 			db.Exec(`COMMIT`)
 			return probe.Sold

@@ -22,10 +22,7 @@ var _ = register(Strategy{
 			mutexes[item] = make(probe.Slots, 1)
 		}
 
-		return func(r *probe.Request) probe.Answer {
-			db := r.Connect()
-			defer db.Close()
-
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			db.Exec(`BEGIN`)
 			answer := func() probe.Answer {
 				for _, item := range r.Items {
@@ -52,8 +49,7 @@ var _ = register(Strategy{
 				r.Work()
 				for i, item := range r.Items {
 					db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-					db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-						r.Key, r.ID, r.Buyer, item, r.Quantity)
+					db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 				}
 				return probe.Sold
 			}()

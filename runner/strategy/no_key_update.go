@@ -17,14 +17,10 @@ var _ = register(Strategy{
 
 	Layout: target.Layout{Tables: func(spec.Settings) string { return `ALTER TABLE orders ADD FOREIGN KEY (item) REFERENCES items` }},
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		item := r.Items[0]
-		db := r.Connect()
-		defer db.Close()
-
 		db.Exec(`BEGIN`)
-		db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-			r.Key, r.ID, r.Buyer, item, r.Quantity)
+		db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		stock := db.Value(`SELECT stock FROM items WHERE id = $1 FOR NO KEY UPDATE`, item)
 		if stock < r.Quantity {
 			db.Exec(`ROLLBACK`)

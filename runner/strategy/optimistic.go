@@ -1,8 +1,6 @@
 package strategy
 
-import (
-	"locklab/runner/probe"
-)
+import "locklab/runner/probe"
 
 var _ = register(Strategy{
 	ID: "optimistic", Name: "Version column", Family: PostgresRetries, Colour: "#E69F00", Default: true,
@@ -14,10 +12,7 @@ var _ = register(Strategy{
 	Breaks: "On a hot row only one of all those in flight wins, and the rest is wasted work. " +
 		"Without retries it leaves stock unsold.",
 
-	Buy: func(r *probe.Request) probe.Answer {
-		db := r.Connect()
-		defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN`)
 		stock, version := make([]int, len(r.Items)), make([]int, len(r.Items))
 		for i, item := range r.Items {
@@ -35,8 +30,7 @@ var _ = register(Strategy{
 				db.Exec(`ROLLBACK`)
 				return probe.Conflict
 			}
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

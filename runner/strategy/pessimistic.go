@@ -1,8 +1,6 @@
 package strategy
 
-import (
-	"locklab/runner/probe"
-)
+import "locklab/runner/probe"
 
 var _ = register(Strategy{
 	ID: "pessimistic", Name: "Row lock", Family: PostgresLocks, Colour: "#0072B2", Default: true,
@@ -14,10 +12,7 @@ var _ = register(Strategy{
 	Breaks: "It slows down rather than going wrong. Every waiter holds a connection, so a hot row " +
 		"can drain the pool, and baskets locked in different orders deadlock.",
 
-	Buy: func(r *probe.Request) probe.Answer {
-		db := r.Connect()
-		defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN`)
 		stock := make([]int, len(r.Items))
 		for i, item := range r.Items {
@@ -30,8 +25,7 @@ var _ = register(Strategy{
 		r.Work()
 		for i, item := range r.Items {
 			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

@@ -29,14 +29,11 @@ var _ = register(Strategy{
 	Open: func(app *probe.App) probe.Buy {
 		queue := newQueueLocks(app)
 
-		return func(r *probe.Request) probe.Answer {
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			for _, item := range r.Items {
 				unlock := r.Lock(item, queue.lock(r, item))
 				defer unlock()
 			}
-			db := r.Connect()
-			defer db.Close()
-
 			if len(r.Items) > 1 { // otherwise the one write commits by itself
 				db.Exec(`BEGIN`)
 			}

@@ -24,7 +24,7 @@ var _ = register(Strategy{
 		Tables: func(spec.Settings) string { return `ALTER TABLE items ADD fence bigint NOT NULL DEFAULT 0;` },
 	},
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		tokens := make([]int, len(r.Items))
 		for i, item := range r.Items {
 			keys, owner, lease := []string{r.ItemKey("lock", item), r.ItemKey("token", item)}, r.Owner(), r.Settings.Lease
@@ -49,7 +49,6 @@ var _ = register(Strategy{
 		r.Note("If either update changes no row, a later holder has overtaken this one: unlock, back off and start again")
 		stock := make([]int, len(r.Items))
 		for i, item := range r.Items {
-			db := r.Connect()
 			stamped := db.Row(`UPDATE items SET fence = $2 WHERE id = $1 AND fence < $2 RETURNING stock`, item, tokens[i]).Scan(&stock[i])
 			db.Close()
 			if !stamped {
@@ -61,16 +60,13 @@ var _ = register(Strategy{
 		}
 		r.Work()
 
-		db := r.Connect()
-		defer db.Close()
 		db.Exec(`BEGIN`)
 		for i, item := range r.Items {
 			if db.Exec(`UPDATE items SET stock = $2 WHERE id = $1 AND fence = $3`, item, stock[i]-r.Quantity, tokens[i]) == 0 {
 				db.Exec(`ROLLBACK`)
 				return probe.Fenced
 			}
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

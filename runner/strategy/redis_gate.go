@@ -29,7 +29,7 @@ var _ = register(Strategy{
 		RedisSeed: `for item = 0, ARGV[1] - 1 do redis.call('HSET', KEYS[1], item, ARGV[2]) end`,
 	},
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		gate, item := r.RedisKey("stock"), r.Items[0]
 		if r.Redis("HGET", gate, item).Int() < r.Quantity {
 			return probe.SoldOut
@@ -38,9 +38,6 @@ var _ = register(Strategy{
 		r.Redis("HINCRBY", gate, item, -r.Quantity)
 
 		r.Note("The buyer is told yes, whatever the writer finds. It stands for a queue's consumer")
-		db := r.Connect()
-		defer db.Close()
-
 		if r.HasWork() { // otherwise the one statement commits by itself
 			db.Exec(`BEGIN`)
 		}

@@ -28,7 +28,7 @@ var _ = register(Strategy{
 	Open: func(app *probe.App) probe.Buy {
 		keys := []string{app.RedisKey("stock"), app.RedisKey("claims")}
 
-		return func(r *probe.Request) probe.Answer {
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			// A claim may be granted only once. Redis keeps the key that got it,
 			// which tells a resend (the same key) from a double click (another).
 			claim := r.Key
@@ -55,13 +55,11 @@ var _ = register(Strategy{
 			r.Work()
 
 			r.Note("If Postgres refuses the insert, a second script adds the stock back and deletes the claim")
-			db := r.Connect()
 			if len(r.Items) > 1 { // otherwise the one statement commits by itself
 				db.Exec(`BEGIN`)
 			}
 			for _, item := range r.Items {
-				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-					r.Key, r.ID, r.Buyer, item, r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 			}
 			db.Exec(`COMMIT`)
 			db.Close()

@@ -20,7 +20,7 @@ var _ = register(Strategy{
 
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},
 
-	Buy: func(r *probe.Request) probe.Answer {
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		for _, item := range r.Items {
 			key, owner, lease := []string{r.ItemKey("lock", item)}, r.Owner(), r.Settings.Lease
 			unlock := r.Lock(item, probe.Lock{
@@ -32,9 +32,6 @@ var _ = register(Strategy{
 			})
 			defer unlock()
 		}
-		db := r.Connect()
-		defer db.Close()
-
 		db.Exec(`BEGIN`)
 		stock := make([]int, len(r.Items))
 		for i, item := range r.Items {
@@ -47,8 +44,7 @@ var _ = register(Strategy{
 		r.Work()
 		for i, item := range r.Items {
 			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

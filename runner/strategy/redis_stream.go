@@ -51,7 +51,7 @@ var _ = register(Strategy{
 		writer := &streamWriter{stream: app.RedisKey("orders")}
 		app.Background(writer.round, func(t *probe.Task) bool { return t.Redis("XLEN", writer.stream).Int() == 0 })
 
-		return func(r *probe.Request) probe.Answer {
+		return func(r *probe.Request, _ *probe.Conn) probe.Answer {
 			var call streamCall
 			r.Queue(func() (err error) {
 				call, err = batcher.Do(context.Background(), streamCall{request: r})
@@ -174,7 +174,7 @@ type streamWriter struct {
 
 // round writes some entries to the ledger. If it is refused or loses a connection at
 // any point, they stay pending, and after one lease some writer's round takes them over.
-func (w *streamWriter) round(t *probe.Task) {
+func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 	const most = 200
 	patience := t.Settings.Lease / 4
 	read := t.Redis("XREADGROUP", "GROUP", "ledger", t.Instance, "COUNT", most, "BLOCK", patience, "STREAMS", w.stream, ">")
@@ -202,7 +202,6 @@ func (w *streamWriter) round(t *probe.Task) {
 	const insert = `
 		INSERT INTO orders (key, request, buyer, item, quantity)
 		SELECT unnest($1::bigint[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), $5`
-	db := t.Connect()
 	t.Note("If this fails with 23505, an entry has come twice: send it again with ON CONFLICT DO NOTHING")
 	db.Exec(insert, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
 	// That clause costs every row a second look at the index, so it is kept for when it is needed.
@@ -210,7 +209,6 @@ func (w *streamWriter) round(t *probe.Task) {
 		_ = t.Catch()
 		db.Exec(insert+` ON CONFLICT DO NOTHING`, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
 	}
-	db.Close()
 
 	t.Eval(`
 		redis.call('XACK', KEYS[1], 'ledger', unpack(ARGV))

@@ -29,14 +29,11 @@ var _ = register(Strategy{
 	Open: func(app *probe.App) probe.Buy {
 		locks := redsync.New(redsyncrueidis.NewPool(rueidiscompat.NewAdapter(app.RedisClient)))
 
-		return func(r *probe.Request) probe.Answer {
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			for _, item := range r.Items {
 				unlock := r.Lock(item, redsyncLock(locks, r, item))
 				defer unlock()
 			}
-			db := r.Connect()
-			defer db.Close()
-
 			db.Exec(`BEGIN`)
 			stock := make([]int, len(r.Items))
 			for i, item := range r.Items {
@@ -49,8 +46,7 @@ var _ = register(Strategy{
 			r.Work()
 			for i, item := range r.Items {
 				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-					r.Key, r.ID, r.Buyer, item, r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 			}
 			db.Exec(`COMMIT`)
 			return probe.Sold

@@ -18,10 +18,7 @@ var _ = register(Strategy{
 
 	RetryOn: []string{pgerrcode.SerializationFailure, pgerrcode.DeadlockDetected},
 
-	Buy: func(r *probe.Request) probe.Answer {
-		db := r.Connect()
-		defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN ISOLATION LEVEL REPEATABLE READ`)
 		stock := make([]int, len(r.Items))
 		for i, item := range r.Items {
@@ -34,8 +31,7 @@ var _ = register(Strategy{
 		r.Work()
 		for i, item := range r.Items {
 			db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+			db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 		}
 		db.Exec(`COMMIT`)
 		return probe.Sold

@@ -16,12 +16,9 @@ var _ = register(Strategy{
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
 
-	Buy: func(r *probe.Request) probe.Answer {
-		db := r.Connect()
-		defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN ISOLATION LEVEL REPEATABLE READ`)
-		if r.Err() != nil {
+		if r.Err() != nil { // there was no connection to be had
 			return probe.Failed
 		}
 		r.Note("After an error, back off and go on from the read, in the same transaction")
@@ -41,8 +38,7 @@ var _ = register(Strategy{
 					db.Exec(`ROLLBACK`)
 					return probe.Conflict
 				}
-				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-					r.Key, r.ID, r.Buyer, item, r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 			}
 			db.Exec(`COMMIT`)
 			return probe.Sold

@@ -34,14 +34,11 @@ var _ = register(Strategy{
 	Open: func(app *probe.App) probe.Buy {
 		locker := newLocker(app)
 
-		return func(r *probe.Request) probe.Answer {
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			for _, item := range r.Items {
 				unlock := r.Lock(item, rueidisLock(locker, r, item))
 				defer unlock()
 			}
-			db := r.Connect()
-			defer db.Close()
-
 			db.Exec(`BEGIN`)
 			stock := make([]int, len(r.Items))
 			for i, item := range r.Items {
@@ -54,8 +51,7 @@ var _ = register(Strategy{
 			r.Work()
 			for i, item := range r.Items {
 				db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-					r.Key, r.ID, r.Buyer, item, r.Quantity)
+				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 			}
 			db.Exec(`COMMIT`)
 			return probe.Sold

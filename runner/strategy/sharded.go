@@ -36,16 +36,13 @@ var _ = register(Strategy{
 		StockQuery: `SELECT item, sum(stock) FROM shards GROUP BY item`,
 	},
 
-	Buy: func(r *probe.Request) probe.Answer {
-		sell := func(take func(db probe.Conn, item probe.Item) int) probe.Answer {
-			db := r.Connect()
-			defer db.Close()
-
+	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
+		sell := func(take func(item probe.Item) int) probe.Answer {
 			if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
 				db.Exec(`BEGIN`)
 			}
 			for _, item := range r.Items {
-				if take(db, item) == 0 {
+				if take(item) == 0 {
 					db.Exec(`ROLLBACK`)
 					return probe.SoldOut
 				}
@@ -57,7 +54,7 @@ var _ = register(Strategy{
 
 		shard := rand.IntN(r.Settings.Shards)
 		r.Note("Pick a shard at random")
-		if sell(func(db probe.Conn, item probe.Item) int {
+		if sell(func(item probe.Item) int {
 			return db.Exec(`
 				WITH taken AS (
 					UPDATE shards SET stock = stock - $5 WHERE item = $4 AND shard = $6 AND stock >= $5 RETURNING item
@@ -70,7 +67,7 @@ var _ = register(Strategy{
 		}
 
 		// In a transaction of its own: the miss may have left its shard locked, out of order.
-		return sell(func(db probe.Conn, item probe.Item) int {
+		return sell(func(item probe.Item) int {
 			return db.Exec(`
 				WITH locked AS (
 					SELECT shard, stock FROM shards WHERE item = $4 AND stock > 0 ORDER BY shard FOR UPDATE

@@ -53,10 +53,7 @@ var _ = register(Strategy{
 			SELECT $1, $2, $3, $4, $5 FROM claimed`, app.Settings.Quantity)
 		countLeft := fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM units WHERE item = $1 ORDER BY unit LIMIT %d) unsold`, app.Settings.Quantity)
 
-		return func(r *probe.Request) probe.Answer {
-			db := r.Connect()
-			defer db.Close()
-
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
 				db.Exec(`BEGIN`)
 			}

@@ -21,10 +21,7 @@ var _ = register(Strategy{
 	Open: func(app *probe.App) probe.Buy {
 		locks := newPubSubLocks(app)
 
-		return func(r *probe.Request) probe.Answer {
-			db := r.Connect()
-			defer db.Close()
-
+		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			db.Exec(`BEGIN`)
 			answer := func() probe.Answer {
 				for _, item := range r.Items {
@@ -41,8 +38,7 @@ var _ = register(Strategy{
 				r.Work()
 				for i, item := range r.Items {
 					db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
-					db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
-						r.Key, r.ID, r.Buyer, item, r.Quantity)
+					db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 				}
 				return probe.Sold
 			}()
