@@ -16,7 +16,7 @@ import (
 
 // Queue is for a request that a batcher serves. Join waits for the batch, and returns its error.
 func (r *Request) Queue(join func() error) {
-	r.await(forBatch, history.Nobody)
+	r.await(forBatch)
 	r.Note("Join the next batch, and wait for its answer")
 	err := join()
 	if err != nil && errors.Is(err, batch.ErrBusy) && !Refused(err) { // it never had a turn

@@ -78,7 +78,7 @@ func (t *Task) command(args []any, send func(words []string) rueidis.RedisResult
 		return Reply{}
 	}
 	if !t.locking {
-		t.await(forRedis, history.Nobody)
+		t.await(forRedis)
 	}
 	t.words = appendWords(t.words[:0], args)
 	message, err := send(t.words).ToMessage()

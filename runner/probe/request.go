@@ -217,7 +217,7 @@ func (r *Request) backOff(cause history.Cause) bool {
 	r.failures++
 	r.worked = false
 	r.Note("Back off, then try again")
-	r.await(forBackoff, history.Nobody)
+	r.await(forBackoff)
 	load.Sleep(r.slept)
 	r.lap(history.PhaseBackoff, did(history.OpBackoff, history.Nobody))
 	r.retried(cause)

@@ -29,7 +29,7 @@ func (c *Conn) connect() {
 	if t.request == history.Nobody { // no request's start has set these
 		t.mark, t.waited, t.overran = t.clock.Now(), 0, false
 	}
-	t.await(forPool, history.Nobody)
+	t.await(forPool)
 	if !t.network.lent.Take(t.waitLeft()) {
 		t.locked(func() { t.cost.PoolTimeouts++ })
 		t.timedOut(history.PhasePool, forPool, history.Nobody, errPoolWait)

@@ -109,11 +109,7 @@ const leastWait = time.Millisecond
 
 func (t *Task) waitLeft() time.Duration { return max(leastWait, t.Settings.LockWait-t.waited) }
 
-func (t *Task) await(what string, item Item) {
-	t.mu.Lock()
-	t.waiting = wait{what, item}
-	t.mu.Unlock()
-}
+func (t *Task) await(what string) { t.locked(func() { t.waiting = wait{what, history.Nobody} }) }
 
 // did is a step that has yet to be given its request and times.
 func did(kind history.OpKind, item Item) step {

@@ -24,7 +24,7 @@ func (t *Task) WorkFor(r *Request) {
 		if r.Task == t { // once is enough for a batch
 			t.Note("Do the application's own work")
 		}
-		t.await(forWork, history.Nobody)
+		t.await(forWork)
 		load.Sleep(work)
 		t.lap(history.PhaseWork, did(history.OpWork, history.Nobody))
 	}
@@ -52,12 +52,12 @@ func (t *Task) strike(r *Request) {
 		t.lap(history.PhaseWork, step{})
 	}
 	if t.due(history.FaultFreeze, t.Settings.Freeze) {
-		t.await(forThaw, history.Nobody)
+		t.await(forThaw)
 		t.host.Freeze()
 		t.lap(history.PhaseWork, did(history.OpFreeze, history.Nobody))
 	}
 	if t.due(history.FaultStall, t.Settings.Stall) {
-		t.await(forStall, history.Nobody)
+		t.await(forStall)
 		load.Sleep(t.Settings.Stall)
 		t.lap(history.PhaseWork, did(history.OpStall, history.Nobody))
 	}
