@@ -17,7 +17,6 @@ import (
 // Queue is for a request that a batcher serves. Join waits for the batch, and returns its error.
 func (r *Request) Queue(join func() error) {
 	r.await(forBatch)
-	r.Note("Join the next batch, and wait for its answer")
 	err := join()
 	if err != nil && errors.Is(err, batch.ErrBusy) && !Refused(err) { // it never had a turn
 		r.timedOut(history.PhaseLock, forBatch, history.Nobody, errLockWait)
@@ -35,6 +34,7 @@ func Together(requests []*Request, sell func(first *Request), answer func(i int)
 	// The first has to leave time for the work of the others.
 	othersWork := time.Duration(len(requests)-1) * first.Settings.Work
 	first.waited, first.overran, first.batch = first.waited+othersWork, false, sent{}
+	first.Note("Join the next batch, and wait for its answer")
 	sell(first)
 	first.waited -= othersWork
 
