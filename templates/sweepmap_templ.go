@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// sweepMap has a tile for each point of a sweep of two settings. Its page needs css/points.css.
+// sweepMap has a tile for each point of a sweep of two settings. Its page needs css/map.css.
 func (f frame) sweepMap(t report.Table) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -67,7 +67,7 @@ func TestAFewQuickErrorsPushTheP99Up(t *testing.T) {
 		return h
 	})
 	equal(t, "misses", report.Check(run), []string{"“a” had a response p99 of 100 ms, over the required 99.5 ms."})
-	equal(t, "beside the verdict", report.New(run).Results([]int{0}).Rows[0].Cells[1].String(), "held in 6 trials (1% timed out)")
+	equal(t, "beside the verdict", report.New(run).Results([]int{0}).Rows[0].Cells[1].String(), "held in 6 trials (1% timed out; missed the required p99)")
 }
 
 func TestAResultThatAFaultMissedIsNotRanked(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 func Outlook(p record.Progress) (headline, reason string) {
 	switch seconds := int(math.Ceil(p.LeftMS / 1000)); {
 	case p.StoreAway:
-		return "Postgres does not answer", "It holds the runs, so nothing newer is known of this one until it is back."
+		return "Postgres does not answer", "The runs are stored in it, so there is no news of this one until it is back."
 	case p.StillS > 0:
 		return "No progress for " + roughly(p.StillS), "Requests may be waiting for a lock, or a server may have stopped answering."
 	case seconds == 0:

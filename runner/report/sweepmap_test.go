@@ -56,3 +56,16 @@ func TestTheMapOfTwoSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissedPassMarkIsMarkedInTheTablesOfPoints(t *testing.T) {
+	run, _ := recordtest.Run(t, "strategies = ['fast']\nrequire_sales_per_s = 150\n[sweep]\nworkers = [1, 2]",
+		func(c spec.Case, _ int) *history.Trial { return recordtest.Steady(100*float64(c.Settings.Workers), 0) })
+	r := report.New(run)
+	for i, missed := range []bool{true, false} {
+		for _, cell := range []report.Cell{r.Results(run.AllResults()).Rows[i].Cells[1], r.Matrix().Rows[0].Cells[1+i]} {
+			if strings.Contains(cell.String(), "missed the required sales/s") != missed {
+				t.Errorf("point %d reads %q", i+1, cell)
+			}
+		}
+	}
+}

@@ -136,6 +136,9 @@ func (r Report) verdictWithNotes(i int) Cell {
 		damage.Link = r.evidenceLink(i)
 	}
 	cell := verdictCell(res).with(damage).with(Cell{Text: ErrorsText(res), Tone: Bad}).with(Cell{Text: when(r.risk(i) != "", "but "+r.risk(i))})
+	if r.missedMark(i) && r.Run.Status.Ended() && r.Flaws[i][0].Kind > judge.FlawErrors { // the cells have said the others
+		cell = cell.with(Cell{Text: r.brief(i, 1), Tone: Warn})
+	}
 	for _, fault := range judge.Faults(r.Run, i) {
 		cell = cell.with(Cell{Text: FaultText(fault)})
 	}

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func Sweep(run *record.Run, metric record.Metric, link func(point int) string) [
 	}
 	var figures []*Figure
 	var span extent // of all the figures, so that they share a scale
-	for i := range run.Results {
+	for i := 0; second.Key != "" && i < len(run.Results); i++ {
 		span.coverEstimate(metric.Estimate(&run.Results[i]))
 	}
 	for _, other := range second.Order() {
@@ -94,7 +95,7 @@ func (e *extent) coverEstimate(estimate stats.Estimate) {
 
 // estimates draws curves on a scale that covers them and the span.
 func estimates(title string, metric record.Metric, x axis, curves []curve, span extent) *Figure {
-	intervals := false
+	intervals, shared := false, !span.empty()
 	for _, c := range curves {
 		for _, s := range c.stops {
 			span.coverEstimate(s.Estimate)
@@ -109,6 +110,10 @@ func estimates(title string, metric record.Metric, x axis, curves []curve, span 
 		curves = f.withoutZeros(curves)
 	}
 	y := span.fitting(metric.Name, number)
+	if shared && !y.log {
+		step := 2 * math.Pow(10, math.Floor(math.Log10(span.high/3)))
+		y.max = stats.Round(math.Ceil(span.high/step) * step)
+	}
 	if metric.Unit == string(milliseconds) {
 		y.unit = milliseconds
 	}

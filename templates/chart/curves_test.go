@@ -56,10 +56,14 @@ func TestCurvesRiseInNumericOrderAndRingAMissedPassMark(t *testing.T) {
 	run := race(sweeping(6,
 		spec.Axis{Key: "work", Values: []string{"1s", "500us", "2ms"}},
 		spec.Axis{Key: "require_sales_per_s", Values: []string{"100000000", "0"}}), "atomic")
-	for row, f := range Sweep(run, record.MetricSales, pointLink) {
+	figures := Sweep(run, record.MetricSales, pointLink)
+	for row, f := range figures {
 		d, missed := drawn(t, f), row == 1
 		if want := []string{"500us", "2ms", "1s"}; !slices.Equal(d.XAxis[0].Data, want) || strings.HasSuffix(f.Title, "= 0") == missed {
 			t.Errorf("%q has the axis %q", f.Title, d.XAxis[0].Data)
+		}
+		if top := drawn(t, figures[0]).YAxis[0].Max; top == 0 || d.YAxis[0].Max != top {
+			t.Errorf("%q reaches %g, and the first %g", f.Title, d.YAxis[0].Max, top)
 		}
 		for place, value := range []int{1, 2, 0} {
 			point := d.ofType("line")[0].Data[place]
