@@ -37,6 +37,9 @@ func outline(c record.Conversation) string {
 func TestTheCatalogsConversationsAreWhatTheStrategiesSay(t *testing.T) {
 	recorded := map[string]record.Conversation{}
 	for _, s := range strategy.All() {
+		if s.Script != nil {
+			continue // its source is its conversation
+		}
 		// One buyer after another, and the last finds nothing left. A strategy about buyers is shown checking them.
 		run := execute(t, experiment(t, `strategies = [%q]; stock = 9; requests = 10; workers = 1; pool_size = 2; one_per_buyer = %t`,
 			s.ID, s.Layout.NoBuyerConstraint))
@@ -107,7 +110,7 @@ func TestAWitnessShowsTheStatementBehindEachStep(t *testing.T) {
 		history.OpLock:   `^SET lock:0 \S+ NX PX 50$`,
 		history.OpRead:   `^SELECT stock FROM items WHERE id = 0$`,
 		history.OpWrite:  `^UPDATE items SET stock = \d+ WHERE id = 0$`,
-		history.OpCommit: `^COMMIT$`, history.OpLockLost: `^EVAL "if redis.call.* 1 lock:0 \S+$`, history.OpStall: `^$`,
+		history.OpCommit: `^COMMIT$`, history.OpLockLost: `^EVAL "if redis.call.* 1 lock:0 \S+$`,
 	}
 	if len(r.Detail.Witnesses) == 0 {
 		t.Fatal(describe(r))

@@ -11,7 +11,6 @@ import (
 	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
-	"locklab/runner/strategy"
 	"locklab/runner/target"
 	"locklab/runner/target/postgres"
 	"locklab/runner/target/space"
@@ -20,8 +19,12 @@ import (
 // Execute carries a run out, and fills in its environment, listings and
 // results. However it ends, nothing of it is left on servers that can be reached.
 func (l *Lab) Execute(ctx context.Context, run *record.Run, recorder Recorder) error {
+	strategies, err := l.strategies(run.Experiment)
+	if err != nil {
+		return err
+	}
 	return l.connected(ctx, run.ID, func(owner *space.Owner) error {
-		x := &execution{run: run, cases: run.Cases(), owner: owner, recorder: recorder, statements: map[string][]string{}}
+		x := &execution{run: run, strategies: strategies, cases: run.Cases(), owner: owner, recorder: recorder, statements: map[string][]string{}}
 		return x.execute(ctx, l.servers)
 	})
 }
@@ -38,6 +41,9 @@ func (x *execution) execute(ctx context.Context, servers target.Servers) error {
 	defer x.instances.Close()
 
 	x.pace = newPace(x.cases, x.recorder)
+	if err := x.rehearse(ctx); err != nil {
+		return err
+	}
 	for _, point := range x.run.ByPoint() {
 		if err := x.racePoint(ctx, point.Results); err != nil {
 			return err
@@ -48,12 +54,13 @@ func (x *execution) execute(ctx context.Context, servers target.Servers) error {
 
 // execution is one run under way. A result and its case share an index.
 type execution struct {
-	run       *record.Run
-	cases     []spec.Case
-	owner     *space.Owner
-	instances *instance.Group
-	recorder  Recorder
-	pace      *pace
+	run        *record.Run
+	strategies raced
+	cases      []spec.Case
+	owner      *space.Owner
+	instances  *instance.Group
+	recorder   Recorder
+	pace       *pace
 
 	trials map[int][]measure.Trial // by result, for those of the point under way
 
@@ -67,8 +74,8 @@ func (x *execution) begin(ctx context.Context, pool *postgres.PoolOptions) error
 		return err
 	}
 	// The check was made when the run was queued, but the server may have filled up since.
-	err := admit(ctx, x.owner, x.run.Experiment)
-	if err == nil && usesRedis(x.run.Experiment) {
+	err := admit(ctx, x.owner, x.run.Experiment, x.strategies)
+	if err == nil && x.strategies.useRedis() {
 		err = x.owner.Redis.Tidy(ctx)
 	}
 	if err != nil {
@@ -76,8 +83,8 @@ func (x *execution) begin(ctx context.Context, pool *postgres.PoolOptions) error
 	}
 
 	x.run.Listings, x.run.Results = nil, nil
-	for _, id := range x.run.Raced() {
-		listing := strategy.Find(id).Listing()
+	for _, s := range x.strategies {
+		id, listing := s.ID, s.Listing()
 		for _, m := range slices.Concat(listing.Conversation.Sale, listing.Conversation.Refusal, listing.Conversation.Background) {
 			if m.To == postgres.Name {
 				x.learn(id, m.Text)
@@ -91,7 +98,7 @@ func (x *execution) begin(ctx context.Context, pool *postgres.PoolOptions) error
 		x.run.Results = append(x.run.Results, record.NewResult(c))
 		deadlockTimeout = max(deadlockTimeout, c.Settings.DeadlockTimeout)
 	}
-	if x.run.Environment, err = survey(ctx, x.owner, x.run.Experiment); err != nil {
+	if x.run.Environment, err = survey(ctx, x.owner, x.strategies.useRedis()); err != nil {
 		return err
 	}
 	pool.Pooler = x.run.Environment.Postgres.Pooler

@@ -58,7 +58,7 @@ func TestNoStrategySearchesRedisOrLeavesAKey(t *testing.T) {
 	// The lease outlasts the test, so a lock that the clean-up misses is still there.
 	const sale = `strategies = [%q]; items = 3; stock = 5; requests = 20; instances = 2; lease = "1h"; lock_wait = "100ms";`
 	for _, s := range strategy.All() {
-		if !s.Layout.Redis {
+		if !s.Layout.Redis || s.Script != nil { // the tests of files look for their keys
 			continue
 		}
 		for _, trouble := range []string{`redis_loss = true`, `kill_instance = true`, `work = "1m"; timeout = "200ms"`} {
@@ -91,7 +91,10 @@ func seeded(t *testing.T, servers target.Servers, layout target.Layout, s spec.S
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { owner.Close(context.Background()) })
-	a, err := owner.Create(t.Context(), layout, s, trafficOf(s))
+	a, err := owner.Create(t.Context(), layout, s)
+	if err == nil {
+		err = a.PrepareLoss(t.Context(), trafficOf(s))
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

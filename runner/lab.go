@@ -11,9 +11,9 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"locklab/runner/instance"
-	"locklab/runner/load"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/strategy"
 	"locklab/runner/target"
 	"locklab/runner/target/postgres"
 	"locklab/runner/target/redis"
@@ -36,6 +36,7 @@ func Version() string {
 type Lab struct {
 	servers target.Servers
 	target  string
+	catalog func() (strategy.Set, error)
 }
 
 // New only reads the URLs. The one for Redis may be empty if no strategy will use it.
@@ -55,7 +56,7 @@ func New(postgresURL, redisURL string) (*Lab, error) {
 		}
 		address += fmt.Sprintln(option.InitAddress, option.SelectDB)
 	}
-	return &Lab{servers: servers, target: fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))}, nil
+	return &Lab{servers: servers, catalog: func() (strategy.Set, error) { return strategy.Catalog, nil }, target: fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))}, nil
 }
 
 // InQueue returns a lab whose runs take turns with those of all labs that are given the
@@ -64,6 +65,30 @@ func (l *Lab) InQueue(id string) *Lab {
 	queued := *l
 	queued.servers.Queue = id
 	return &queued
+}
+
+// Offering returns a lab that has strategy files, which catalog reads afresh for each run. It
+// leaves its runs only to labs that offer the same name, so no file ever travels through the store.
+func (l *Lab) Offering(name string, catalog func() (strategy.Set, error)) *Lab {
+	offering := *l
+	offering.target, offering.catalog = l.target+name, catalog
+	return &offering
+}
+
+// strategies finds those of an experiment. A file may have been changed or removed since that was checked.
+func (l *Lab) strategies(e spec.Experiment) (raced, error) {
+	catalog, err := l.catalog()
+	if err == nil {
+		_, err = e.Draft().Resolve(catalog)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var found raced
+	for _, id := range e.Raced() {
+		found = append(found, catalog.Find(id))
+	}
+	return found, nil
 }
 
 // Target names the servers under test: labs with the same target may run each other's runs.
@@ -90,20 +115,24 @@ func (l *Lab) CutOff(ctx context.Context, run string) error {
 
 // Check returns spec.Problems if these servers cannot carry the experiment out.
 func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
-	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return admit(ctx, owner, e) })
+	strategies, err := l.strategies(e)
+	if err != nil {
+		return err
+	}
+	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return admit(ctx, owner, e, strategies) })
 }
 
-func survey(ctx context.Context, owner *space.Owner, e spec.Experiment) (env record.Environment, err error) {
+func survey(ctx context.Context, owner *space.Owner, withRedis bool) (env record.Environment, err error) {
 	env = record.Environment{
 		Locklab: Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		CPU: cpuid.CPU.BrandName, Cores: runtime.GOMAXPROCS(0),
 	}
-	scratch, err := owner.Create(ctx, target.Layout{}, spec.Settings{Items: 1}, load.Traffic{})
+	scratch, err := owner.Create(ctx, target.Layout{}, spec.Settings{Items: 1})
 	if err != nil {
 		return env, err
 	}
 	defer scratch.Drop(ctx) //nolint:errcheck // Tidy comes by later
-	if env.Postgres, err = owner.Postgres.Survey(ctx, scratch.Name); err == nil && usesRedis(e) {
+	if env.Postgres, err = owner.Postgres.Survey(ctx, scratch.Name); err == nil && withRedis {
 		env.Redis, err = owner.Redis.Survey(ctx)
 	}
 	return env, err

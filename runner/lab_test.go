@@ -16,7 +16,11 @@ func TestTheRefusalBehindAPoolerEndsWithAListThatWorks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return e, fits(e, postgres.Capacity{Pooler: true}, target.Lacks{})
+		var all raced
+		for _, id := range e.Strategies {
+			all = append(all, strategy.Find(id))
+		}
+		return e, fits(e, all, postgres.Capacity{Pooler: true}, target.Lacks{})
 	}
 	all, refusal := behindPooler("all")
 	if refusal == nil || !strings.Contains(refusal.Error(), "advisory-session keeps a lock") {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"locklab/runner/audit"
@@ -13,7 +14,6 @@ import (
 	"locklab/runner/instance"
 	"locklab/runner/probe"
 	"locklab/runner/spec"
-	"locklab/runner/strategy"
 	"locklab/runner/target/postgres"
 )
 
@@ -29,12 +29,14 @@ type turn struct {
 	settings spec.Settings
 	repeat   int // from 1; 0 if the trial is not counted
 	warmUp   bool
+	patience time.Duration // in a rehearsal
 }
 
 // trial runs one sale on fresh stock and reads back what it left.
 func (x *execution) trial(ctx context.Context, t turn) (*history.Trial, error) {
-	job := instance.Job{Strategy: x.cases[t.result].Strategy, Settings: t.settings, Repeat: t.repeat}
-	r, err := holdUntilSound(job, strategy.Find(job.Strategy).Layout.Redis, func(job instance.Job) (*instance.Result, error) {
+	s := x.strategies.find(x.cases[t.result].Strategy)
+	job := instance.Job{Strategy: s.ID, Script: s.Script, Settings: t.settings, Repeat: t.repeat, Patience: t.patience}
+	r, err := holdUntilSound(job, s.Layout.Redis, func(job instance.Job) (*instance.Result, error) {
 		x.pace.start(t)
 		// Even a parent's suspension shows in the figures: it reads the reports, ends a freeze and hands requests on.
 		watch := instance.WatchForSuspension()
@@ -48,7 +50,10 @@ func (x *execution) trial(ctx context.Context, t turn) (*history.Trial, error) {
 		return r, err
 	})
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%s: %w", job.Strategy, err))
+		if s.Script == nil || !strings.HasPrefix(err.Error(), s.Script.Name) { // a file's own errors start with its name and line
+			err = fmt.Errorf("%s: %w", s.ID, err)
+		}
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	if !t.warmUp {
 		x.run.Results[t.result].Conversation.Complete(r.Conversation)
@@ -98,16 +103,25 @@ func holdUntilSound(job instance.Job, usesRedis bool, hold func(instance.Job) (*
 }
 
 func (x *execution) sale(ctx context.Context, job instance.Job) (_ *instance.Result, err error) {
-	s := strategy.Find(job.Strategy)
+	s := x.strategies.find(job.Strategy)
 	seeding, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
-	space, err := x.owner.Create(seeding, s.Layout, job.Settings, job.Traffic())
+	space, err := x.owner.Create(seeding, s.Layout, job.Settings)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = cmp.Or(err, space.Drop(ctx)) }()
 
 	job.Space, job.Statements = space.Name, x.statements[s.ID]
+	var opening probe.Kept
+	if s.Layout.Own {
+		if opening, err = x.instances.KeepBooks(seeding, job, false); err != nil {
+			return nil, err
+		}
+	}
+	if err := space.PrepareLoss(seeding, job.Traffic()); err != nil {
+		return nil, err
+	}
 	if job.Large() {
 		debug.FreeOSMemory()
 	}
@@ -116,7 +130,7 @@ func (x *execution) sale(ctx context.Context, job instance.Job) (_ *instance.Res
 		return nil, err
 	}
 	x.learn(s.ID, r.Statements...)
-	r.Conversation.Setup = slices.Concat(space.Setup, r.Conversation.Setup)
+	r.Conversation.Setup = slices.Concat(space.Setup, opening.Setup, r.Conversation.Setup)
 
 	reading, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
@@ -124,6 +138,10 @@ func (x *execution) sale(ctx context.Context, job instance.Job) (_ *instance.Res
 		if err := x.owner.Postgres.Evict(reading, x.owner.Name); err != nil {
 			return nil, err
 		}
+	}
+	if s.Layout.Own {
+		r.Snapshot, err = x.readBooks(reading, job, &r.Trial, opening.Books)
+		return r, err
 	}
 	r.WriteBehind = s.WriteBehind
 	r.Snapshot, err = space.Snapshot(reading, x.pace.soldSoFar*job.Settings.Basket)

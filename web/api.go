@@ -12,12 +12,11 @@ import (
 	"locklab/runner/record"
 	"locklab/runner/report/export"
 	"locklab/runner/spec"
-	"locklab/runner/strategy"
 	"locklab/web/service"
 )
 
 func (s *server) apiRoutes(e *echo.Echo) {
-	e.GET("/api/strategies", func(c echo.Context) error { return c.JSON(http.StatusOK, listings()) })
+	e.GET("/api/strategies", func(c echo.Context) error { return c.JSON(http.StatusOK, s.catalogFor(c).Listings()) })
 	e.GET("/api/settings", func(c echo.Context) error { return c.JSON(http.StatusOK, spec.Fields()) })
 	e.GET("/api/presets", apiPresets)
 	e.GET("/api/runs/:id", s.apiGet)
@@ -63,7 +62,8 @@ func (s *server) apiStart(c echo.Context) error {
 		delete(draft.Values, "preset")
 		draft = draft.Over(preset.Base())
 	}
-	experiment, err := draft.Resolve(strategy.Catalog)
+	catalog := s.catalog()
+	experiment, err := catalog.ByID(draft).Resolve(catalog)
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,7 @@ func TestInTheBrowser(t *testing.T) {
 	}{
 		{"FromTheFormToAComparison", testFromTheFormToAComparison},
 		{"TheLivePageFollowsTheRunAndBecomesItsResult", testTheLivePageFollowsTheRunAndBecomesItsResult},
+		{"FromTheFormToAFilesWitness", testFromTheFormToAFilesWitness},
 		{"ABadForm", testABadForm},
 		{"TheFormShowsWhatOverridesAControl", testTheFormShowsWhatOverridesAControl},
 		{"AMarkIsOnTheControlAtFaultUntilItIsCorrected", testAMarkIsOnTheControlAtFaultUntilItIsCorrected},

@@ -14,15 +14,29 @@ import (
 	"locklab/templates"
 )
 
-// The strategies and presets are part of the program, so they are read once. Callers must not change them.
-var (
-	listings = sync.OnceValue(strategy.Listings)
-	presets  = sync.OnceValue(spec.Presets)
-)
+// The presets are part of the program, so they are read once. Callers must not change them.
+var presets = sync.OnceValue(spec.Presets)
+
+// catalog has the strategy files as they are now.
+func (s *server) catalog() strategy.Set {
+	if s.Catalog == nil {
+		return strategy.Catalog
+	}
+	catalog, _ := s.Catalog() // if their folder has gone, starting a run says so
+	return catalog
+}
+
+// catalogFor keeps the strategy files, which are the team's own code, from guests.
+func (s *server) catalogFor(c echo.Context) strategy.Set {
+	if !s.viewer(c).Member() {
+		return strategy.Catalog
+	}
+	return s.catalog()
+}
 
 // families groups the strategies under their headings, and sets the pitfalls apart.
-func families() (groups []templates.Family, pitfalls []record.Listing) {
-	for _, l := range listings() {
+func families(catalog strategy.Set) (groups []templates.Family, pitfalls []record.Listing) {
+	for _, l := range catalog.Listings() {
 		if l.Pitfall {
 			pitfalls = append(pitfalls, l)
 			continue
@@ -38,7 +52,7 @@ func families() (groups []templates.Family, pitfalls []record.Listing) {
 
 // listingsOf describes strategies as this release has them; one that it lacks goes by its id.
 func listingsOf(ids []string) []record.Listing {
-	current := record.Run{Listings: listings()}
+	current := record.Run{Listings: strategy.Listings()}
 	found := make([]record.Listing, len(ids))
 	for i, id := range ids {
 		found[i] = current.Listing(id)
@@ -51,7 +65,7 @@ func (s *server) strategiesPage(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	groups, pitfalls := families()
+	groups, pitfalls := families(s.catalogFor(c))
 	page := templates.Page{
 		Title: "Strategies", Section: "/strategies", CSS: []string{"css/catalog.css", "css/source.css"},
 		Description: "Ways to sell stock under contention: how each works, what it promises, when to use it and how it breaks.",

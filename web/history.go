@@ -36,7 +36,7 @@ func (s *server) showHistory(c echo.Context, status int, importProblem string) e
 		status = http.StatusUnprocessableEntity
 	}
 	view := templates.HistoryView{
-		Filters:       historyFilters(query, params, tags),
+		Filters:       historyFilters(query, params, tags, s.catalog().IDs()),
 		Filtered:      query.Filtered() || query.Page > 1,
 		Problems:      problems,
 		ImportProblem: importProblem,
@@ -60,10 +60,13 @@ var sortLabels = map[store.Sort]string{
 	store.Newest: "Newest first", store.Oldest: "Oldest first", store.ByTitle: "By title", store.Fastest: "Most sales/s",
 }
 
-func historyFilters(query store.Query, params url.Values, tags []string) templates.HistoryFilters {
+func historyFilters(query store.Query, params url.Values, tags, ids []string) templates.HistoryFilters {
 	strategies := templates.Control{Name: "strategy", Label: "Strategy", Value: query.Strategy, Options: []templates.Option{{Label: "Any"}}}
-	for _, l := range listings() {
-		strategies.Options = append(strategies.Options, templates.Option{Value: l.ID, Label: l.ID})
+	if query.Strategy != "" && !slices.Contains(ids, query.Strategy) { // a file that is not on offer here
+		ids = append(ids, query.Strategy)
+	}
+	for _, id := range ids {
+		strategies.Options = append(strategies.Options, templates.Option{Value: id, Label: id})
 	}
 	sort := templates.Control{Name: "sort", Label: "Order", Value: string(query.Sort), Options: []templates.Option{{Label: sortLabels[store.Sorts[0]]}}}
 	if query.Sort == store.Sorts[0] {

@@ -30,12 +30,12 @@ func (s *server) newRunPage(c echo.Context) error {
 		if err != nil {
 			return err
 		}
-		draft = run.Adjustable(strategy.Catalog)
+		draft = run.Adjustable(s.catalog())
 		origin = templates.NewRunOrigin{Lead: "Filled in from the run", Name: run.Title}
 	default:
 		draft.Strategies = query["strategies"]
 	}
-	return s.showForm(c, http.StatusOK, filledForm(draft, origin))
+	return s.showForm(c, http.StatusOK, filledForm(draft, origin, s.catalog()))
 }
 
 func (s *server) showForm(c echo.Context, status int, form templates.NewRunForm) error {
@@ -50,7 +50,7 @@ func (s *server) submitForm(c echo.Context) error {
 		return err
 	}
 	values := posted.values
-	typed := readForm(values)
+	typed := readForm(values, s.catalog())
 	if values.Get("action") == "load" {
 		return s.loadFile(c, typed, posted)
 	}
@@ -82,7 +82,7 @@ func (s *server) runPreset(c echo.Context) error {
 	run, err := s.runs(c).Start(c.Request().Context(), experiment)
 	if err != nil {
 		r := explain(err)
-		return s.showForm(c, r.status, entryOf(experiment.Adjustable(strategy.Catalog)).form(r.asProblems()))
+		return s.showForm(c, r.status, entryOf(experiment.Adjustable(strategy.Catalog), s.catalog()).form(r.asProblems()))
 	}
 	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
 }
@@ -96,7 +96,7 @@ func (s *server) plan(c echo.Context) error {
 		return err
 	}
 	c.Response().Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
-	typed := readForm(values).withoutUnused()
+	typed := readForm(values, s.catalog()).withoutUnused()
 	_, problems := typed.resolve()
 	return templates.NewRun(typed.form(problems)).Render(c.Request().Context(), c.Response())
 }
@@ -114,5 +114,5 @@ func (s *server) loadFile(c echo.Context, typed entry, posted postedForm) error 
 		}
 		return s.showForm(c, http.StatusUnprocessableEntity, typed.form(problems))
 	}
-	return s.showForm(c, http.StatusOK, filledForm(draft, templates.NewRunOrigin{Lead: "Filled in from the file", Name: posted.fileName}))
+	return s.showForm(c, http.StatusOK, filledForm(draft, templates.NewRunOrigin{Lead: "Filled in from the file", Name: posted.fileName}, typed.catalog))
 }

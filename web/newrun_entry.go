@@ -16,13 +16,14 @@ type entry struct {
 	axes  [spec.MaxAxes]typedAxis
 	tags  string
 
+	catalog strategy.Set
 	unreadable spec.Problems
 }
 
 type typedAxis struct{ key, values string }
 
-func readForm(values url.Values) entry {
-	e := entry{tags: values.Get("tags"), draft: spec.Draft{
+func readForm(values url.Values, catalog strategy.Set) entry {
+	e := entry{catalog: catalog, tags: values.Get("tags"), draft: spec.Draft{
 		Preset: values.Get("preset"), Title: values.Get("title"), Notes: values.Get("notes"), Strategies: values["strategies"], Values: map[string]string{},
 		Kind: spec.ExperimentKind(values.Get("kind")), Story: spec.Story{Question: values.Get("question"), Text: values.Get("story"), Fix: values.Get("fix")},
 	}}
@@ -61,8 +62,8 @@ func readKept[T any](values url.Values, key string, problems *spec.Problems) []T
 	return items
 }
 
-func entryOf(draft spec.Draft) entry {
-	e := entry{draft: draft, tags: strings.Join(draft.Tags, ", ")}
+func entryOf(draft spec.Draft, catalog strategy.Set) entry {
+	e := entry{catalog: catalog, draft: draft, tags: strings.Join(draft.Tags, ", ")}
 	for i, axis := range draft.Sweep[:min(len(draft.Sweep), len(e.axes))] {
 		e.axes[i] = typedAxis{axis.Key, axis.List(" ")}
 	}
@@ -97,7 +98,7 @@ func (a typedAxis) parse() (spec.Axis, error) { return spec.ParseSweep(a.key + "
 // resolve checks everything that was typed.
 func (e entry) resolve() (spec.Experiment, spec.Problems) {
 	draft, problems := e.read()
-	experiment, err := draft.Resolve(strategy.Catalog)
+	experiment, err := draft.Resolve(e.catalog)
 	if problems = append(problems, problemsIn(err)...); len(problems) > 0 {
 		return spec.Experiment{}, problems
 	}

@@ -17,25 +17,25 @@ import (
 
 // filledForm shows a draft that was not typed into the form: in its canonical
 // spelling if it is sound, else as it is, with what is wrong.
-func filledForm(draft spec.Draft, origin templates.NewRunOrigin) templates.NewRunForm {
-	draft, unused := service.Adjustable(draft)
+func filledForm(draft spec.Draft, origin templates.NewRunOrigin, catalog strategy.Set) templates.NewRunForm {
+	draft, unused := service.Adjustable(catalog.ByID(draft), catalog)
 	origin.Unused = listProblems(unused)
 	own := draft
 	own.Preset = "" // or its words would pass for typed ones
-	experiment, err := own.Resolve(strategy.Catalog)
+	experiment, err := own.Resolve(catalog)
 	if err == nil {
 		own = experiment.Draft()
 	} else {
-		own = respelt(own)
+		own = respelt(own, catalog)
 	}
 	own.Preset = draft.Preset
-	form := entryOf(own).form(problemsIn(err))
+	form := entryOf(own, catalog).form(problemsIn(err))
 	form.Origin = origin
 	return form
 }
 
 // respelt lets the form show the sound parts of an unsound draft.
-func respelt(draft spec.Draft) spec.Draft {
+func respelt(draft spec.Draft, catalog strategy.Set) spec.Draft {
 	values := map[string]string{}
 	for key, text := range draft.Values {
 		if f, known := spec.FindField(key); known {
@@ -45,11 +45,11 @@ func respelt(draft spec.Draft) spec.Draft {
 	draft.Values = values
 	var ids []string
 	for _, name := range spec.SplitList(strings.Join(draft.Strategies, ",")) {
-		alone, _ := spec.Draft{Strategies: []string{name}}.Resolve(strategy.Catalog) // a bad name is among the problems
+		alone, _ := spec.Draft{Strategies: []string{name}}.Resolve(catalog) // a bad name is among the problems
 		ids = append(ids, alone.Strategies...)
 	}
 	if draft.Strategies == nil && !draft.Overridden("strategies").Everywhere {
-		ids = strategy.Catalog.Defaults()
+		ids = catalog.Defaults()
 	}
 	draft.Strategies = ids
 	return draft
@@ -64,7 +64,7 @@ func (e entry) form(problems spec.Problems) templates.NewRunForm {
 		Problems: listProblems(problems),
 		Preset:   presetNote(draft.Preset, experiment, unsound),
 		Basics:   fold(draft, groups[0], problems).Controls,
-		Picker:   picker(draft, problems.For("strategies")),
+		Picker:   picker(draft, e.catalog, problems.For("strategies")),
 		Sweep:    e.sweep(problems),
 		About:    aboutForm(e.draft.Title, e.draft.Notes, e.tags, problems),
 		Plan:     planOf(experiment, unsound),
@@ -189,7 +189,7 @@ func settingControl(f spec.Field, typed, problem string) templates.Control {
 	return control
 }
 
-func picker(draft spec.Draft, problem string) templates.Picker {
+func picker(draft spec.Draft, catalog strategy.Set, problem string) templates.Picker {
 	o := draft.Overridden("strategies")
 	picker := templates.Picker{Chosen: map[string]bool{}, Problem: problem, SetBy: setBy(o, problem)}
 	if o.Everywhere && draft.Strategies == nil {
@@ -198,7 +198,7 @@ func picker(draft spec.Draft, problem string) templates.Picker {
 	for _, id := range draft.Strategies {
 		picker.Chosen[id] = true
 	}
-	picker.Families, picker.Pitfalls = families()
+	picker.Families, picker.Pitfalls = families(catalog)
 	for _, l := range picker.Pitfalls {
 		picker.Unfolded = picker.Unfolded || picker.Chosen[l.ID]
 	}

@@ -26,6 +26,9 @@ type Config struct {
 	Store *store.Store
 	Queue *queue.Queue
 
+	// Catalog is nil if there are only the built-in strategies.
+	Catalog service.Catalog
+
 	// Token is required to start, change and list runs.
 	Token string
 	Log   *slog.Logger

@@ -37,17 +37,21 @@ type site struct {
 }
 
 // newSite races on the real Postgres and Redis.
-func newSite(tb testing.TB) *site {
+func newSite(tb testing.TB) *site { return newSiteOffering(tb, "") }
+
+// newSiteOffering also has the strategy files of a folder.
+func newSiteOffering(tb testing.TB, dir string) *site {
 	tb.Helper()
 	servers := testbed.Servers(tb)
 	lab, err := runner.New(servers.PostgresURL, servers.RedisURL)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return newSiteWith(tb, lab)
+	catalog := func() (strategy.Set, error) { return strategy.ReadDir(dir) }
+	return newSiteWith(tb, lab.Offering(dir, catalog), func(c *Config) { c.Catalog = catalog })
 }
 
-func newSiteWith(tb testing.TB, lab queue.Lab) *site {
+func newSiteWith(tb testing.TB, lab queue.Lab, changes ...func(*Config)) *site {
 	tb.Helper()
 	s := &site{tb: tb, StoreURL: testbed.Database(tb), header: http.Header{}}
 	s.Store = storetest.Open(tb, s.StoreURL)
@@ -59,6 +63,9 @@ func newSiteWith(tb testing.TB, lab queue.Lab) *site {
 	s.URL = "http://" + listener.Addr().String()
 	s.header.Set("Authorization", "Bearer "+teamToken)
 	config := Config{Store: s.Store, Queue: s.queue, Token: teamToken, Log: slog.New(slog.NewTextHandler(tb.Output(), nil))}
+	for _, change := range changes {
+		change(&config)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for _, loop := range []func(context.Context) error{s.queue.Work, func(ctx context.Context) error { return Serve(ctx, listener, config) }} {

@@ -47,7 +47,7 @@ func Check(h *history.Trial) *Report {
 		marks:  make([]mark, len(h.Requests)),
 		onHold: make([]int64, h.Sale.Items),
 	}
-	r.Findings.SilentOrders = r.Ledger.strays
+	r.Findings.SilentOrders, r.Findings.OwnRules = r.Ledger.strays, int64(len(h.Snapshot.BrokenRules))
 	for id := range h.Requests {
 		r.matchAnswer(id)
 	}
@@ -136,7 +136,11 @@ func (r *Report) cutOff(request history.Request) bool {
 }
 
 func (r *Report) matchStock(item int) {
-	stock, left, ordered := int64(r.h.Sale.Stock), r.h.Snapshot.Stock[item], r.Ledger.Units[item]
+	stock, ordered := int64(r.h.Sale.Stock), r.Ledger.Units[item]
+	left := stock - ordered // without a counter there is nothing to drift
+	if r.h.Snapshot.Stock != nil {
+		left = r.h.Snapshot.Stock[item]
+	}
 	r.UnitsSold += ordered
 	r.StockLeft += left
 	r.Findings.Oversold += max(0, ordered-stock)

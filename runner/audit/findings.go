@@ -17,11 +17,12 @@ const (
 	BrokenPromises Finding = "broken_promises" // requests told sold, or that the buyer has an order, without one
 	SilentOrders   Finding = "silent_orders"   // requests told a definite no, with an order
 	Duplicates     Finding = "duplicates"      // extra orders for one purchase, or beyond a buyer's limit
+	OwnRules       Finding = "own_rules"       // rules of the user's own that a strategy file's check found broken
 	Unsold         Finding = "unsold"          // units left over that refused buyers could have had
 )
 
 // AllFindings lists the findings, the gravest first.
-var AllFindings = []Finding{Oversold, Drift, BrokenPromises, SilentOrders, Duplicates, Unsold}
+var AllFindings = []Finding{Oversold, Drift, BrokenPromises, SilentOrders, Duplicates, OwnRules, Unsold}
 
 // Words is the finding's name as people read it.
 func (f Finding) Words() string { return strings.ReplaceAll(string(f), "_", " ") }
@@ -34,13 +35,14 @@ type Findings struct {
 	SilentOrders   int64 `json:"silent_orders"`
 	Duplicates     int64 `json:"duplicates"`
 	Unsold         int64 `json:"unsold"`
+	OwnRules       int64 `json:"own_rules,omitzero"`
 }
 
 // Of returns the count of one finding.
 func (f Findings) Of(finding Finding) int64 {
 	return map[Finding]int64{
 		Oversold: f.Oversold, Drift: f.Drift, BrokenPromises: f.BrokenPromises,
-		SilentOrders: f.SilentOrders, Duplicates: f.Duplicates, Unsold: f.Unsold,
+		SilentOrders: f.SilentOrders, Duplicates: f.Duplicates, Unsold: f.Unsold, OwnRules: f.OwnRules,
 	}[finding]
 }
 
@@ -58,6 +60,7 @@ func (f Findings) Max(g Findings) Findings {
 		SilentOrders:   max(f.SilentOrders, g.SilentOrders),
 		Duplicates:     max(f.Duplicates, g.Duplicates),
 		Unsold:         max(f.Unsold, g.Unsold),
+		OwnRules:       max(f.OwnRules, g.OwnRules),
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"locklab/runner/history"
-	"locklab/runner/load"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/target"
@@ -28,7 +27,7 @@ func (b *bench) inSpace(ctx context.Context, id string, settings spec.Settings, 
 		return history.Snapshot{}, err
 	}
 	defer owner.Close(ctx)
-	trial, err := owner.Create(ctx, strategy.Find(id).Layout, settings, load.Traffic{})
+	trial, err := owner.Create(ctx, strategy.Find(id).Layout, settings)
 	if err != nil {
 		return history.Snapshot{}, err
 	}

@@ -41,8 +41,24 @@ func (t *Trial) Basket(request int) []int32 {
 
 // Snapshot is what the servers held once the sale had settled.
 type Snapshot struct {
-	Stock  []int64 // left per item, read from where the strategy keeps it; may be negative
+	Stock  []int64 // left per item, read from where the strategy keeps it; may be negative; nil if it keeps no count
 	Orders []Order // in no particular order
+
+	// Of a user's own strategy: what its check found, and what was amiss before the sale began.
+	BrokenRules []string
+	FalseStart  string
+}
+
+// Books is what a user's own strategy reads back.
+type Books struct {
+	Stock       []int64 // as in Snapshot
+	Rows        []Row
+	BrokenRules []string
+}
+
+// Row is one of a user's own ledger. Its request and its item may be Nobody.
+type Row struct {
+	Buyer, Request, Item, Quantity int32
 }
 
 // Order is one row of the ledger: one item of one purchase.

@@ -15,7 +15,6 @@ import (
 
 	"locklab/runner/load"
 	"locklab/runner/probe"
-	"locklab/runner/strategy"
 )
 
 // reportEvery is how often answers are sent up during a trial.
@@ -40,7 +39,11 @@ func ServeIfChild() {
 		if commands.Decode(&next) != nil {
 			os.Exit(0)
 		}
-		go c.handle(context.Background(), next)
+		if next.Kind == adopt || next.Kind == settle { // in their order: nothing can be handed to a sale that has settled
+			c.handle(context.Background(), next)
+		} else {
+			go c.handle(context.Background(), next)
+		}
 	}
 }
 
@@ -81,6 +84,12 @@ func (c *child) handle(ctx context.Context, next command) {
 	switch {
 	case next.Kind == prepare:
 		c.prepare(ctx, next)
+	case next.Kind == setUp, next.Kind == readBack:
+		kept, err := probe.KeepBooks(ctx, c.config(ctx, next), next.Job.design(), next.Kind == readBack)
+		if err != nil {
+			c.Fail(err)
+		}
+		c.tell(event{Kind: ready, Kept: kept})
 	case s == nil: // the command crossed the cut-off
 	case next.Kind == start:
 		c.run(ctx, s, next.Deadline)
@@ -91,19 +100,24 @@ func (c *child) handle(ctx context.Context, next command) {
 	}
 }
 
-func (c *child) prepare(ctx context.Context, next command) {
-	var err error
+func (c *child) config(ctx context.Context, next command) probe.Config {
 	if c.network == nil {
+		var err error
 		if c.network, err = probe.NewNetwork(ctx, next.Network); err != nil {
 			c.Fail(err)
 		}
 	}
 	job := next.Job
-	runtime.GOMAXPROCS(job.Settings.Threads(cores))
-	opened, err := probe.Open(ctx, probe.Config{
-		Settings: job.Settings, Space: job.Space, Statements: job.Statements, Sales: job.Sales,
+	return probe.Config{
+		Settings: job.Settings, Space: job.Space, Statements: job.Statements, Sales: job.Sales, Patience: job.Patience,
 		Instance: next.Instance, Network: c.network, Faults: c.counters, Host: c,
-	}, strategy.Find(job.Strategy).Design())
+	}
+}
+
+func (c *child) prepare(ctx context.Context, next command) {
+	job := next.Job
+	runtime.GOMAXPROCS(job.Settings.Threads(cores))
+	opened, err := probe.Open(ctx, c.config(ctx, next), job.design())
 	if err != nil {
 		c.Fail(err)
 	}
@@ -221,11 +235,12 @@ func (c *child) Die() {
 
 // Fail tells the parent why the experiment cannot go on, and exits.
 func (c *child) Fail(err error) {
+	reason := probe.Conceal(err.Error())
 	time.AfterFunc(time.Second, func() { // a suspended parent does not listen, and the load must end all the same
-		fmt.Fprintln(os.Stderr, err)
+		fmt.Fprintln(os.Stderr, reason)
 		os.Exit(1)
 	})
-	c.tell(event{Kind: failed, Failure: err.Error()})
+	c.tell(event{Kind: failed, Failure: reason})
 	os.Exit(1)
 }
 

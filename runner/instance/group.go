@@ -21,6 +21,10 @@ type Group struct {
 	counters  *os.File
 	processes []*process // nil where one has to be started
 	inbox     chan received
+
+	// bookkeeper sets a strategy file's trials up and reads them back. No fault reaches it.
+	bookkeeper *process
+	books      chan received
 }
 
 // NewGroup starts nothing yet. The pool size and latencies are taken from each job.
@@ -29,12 +33,15 @@ func NewGroup(network probe.NetworkOptions) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Group{network: network, counters: counters, inbox: make(chan received)}, nil
+	return &Group{network: network, counters: counters, inbox: make(chan received), books: make(chan received)}, nil
 }
 
 // Close ends the instances.
 func (f *Group) Close() {
 	f.stopAll()
+	if f.bookkeeper != nil {
+		f.bookkeeper.stop()
+	}
 	_ = f.counters.Close() // nothing in it matters any more
 }
 
@@ -104,4 +111,27 @@ func (f *Group) networks(job Job) []probe.NetworkOptions {
 		networks[i] = w
 	}
 	return networks
+}
+
+// KeepBooks sets a strategy file's trial up, unless its sale is over, and reads what the servers hold.
+func (f *Group) KeepBooks(ctx context.Context, job Job, saleOver bool) (_ probe.Kept, err error) {
+	network := f.network
+	if network.Pool.Size = 1; f.bookkeeper == nil {
+		if f.bookkeeper, err = spawn(0, network, f.counters, f.books); err != nil {
+			f.bookkeeper = nil
+			return probe.Kept{}, fmt.Errorf("start an instance: %w", err)
+		}
+	}
+	job.Patience = max(job.Patience, job.Settings.Timeout)
+	job.Statements, job.Settings.LockWait, job.Settings.RedisLoss = nil, job.Patience, false
+	f.bookkeeper.tell(command{Kind: map[bool]commandKind{false: setUp, true: readBack}[saleOver], Job: job, Network: network})
+	select {
+	case <-ctx.Done():
+		return probe.Kept{}, context.Cause(ctx)
+	case n := <-f.books:
+		if n.Kind != ready {
+			err = errors.New(n.Failure)
+		}
+		return n.Kept, err
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"locklab/runner/load"
 	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/strategy"
+	"locklab/runner/strategy/script"
 	"locklab/runner/target"
 )
 
@@ -22,12 +24,21 @@ const countersDescriptor = 3
 // Job is one trial.
 type Job struct {
 	Strategy string
+	Script   *script.File // if it is a file
 	Settings spec.Settings
 	Repeat   int
 	Space    target.Name
 	Sales    int // of which fault_at is a share
 
-	Statements []string // that the strategy is known to send
+	Statements []string      // that the strategy is known to send
+	Patience   time.Duration // see probe.App
+}
+
+func (j Job) design() probe.Design {
+	if j.Script != nil {
+		return j.Script.Design()
+	}
+	return strategy.Find(j.Strategy).Design()
 }
 
 // Large reports whether the last trial's memory is worth giving back before this one starts.
@@ -49,7 +60,7 @@ func (j Job) Traffic() load.Traffic {
 type command struct {
 	Kind commandKind
 
-	// With prepare.
+	// With prepare, setUp and readBack.
 	Job      Job
 	Instance int
 	Network  probe.NetworkOptions
@@ -68,6 +79,9 @@ const (
 	start                      // answered by progress, and by cutOff if the deadline comes
 	adopt                      // serve a dead instance's requests too
 	settle                     // wait for deferred writes; answered by closing
+
+	setUp    // a strategy file's tables and keys; answered by ready
+	readBack // the same, after the sale
 )
 
 // event comes from a child's standard output, in gob.
@@ -80,6 +94,7 @@ type event struct {
 	At        time.Duration
 	Suspended bool // the instance stood still, and not for a fault
 
+	Kept    probe.Kept // with ready, after setUp and readBack
 	Failure string
 }
 

@@ -40,6 +40,9 @@ type Design struct {
 
 	// Open runs once in each instance, before the clock starts.
 	Open func(app *App) Buy
+
+	// OpenBooks comes with a layout of the user's own.
+	OpenBooks func(app *App) Books
 }
 
 // Host is the process that an App lives in.
@@ -56,6 +59,9 @@ type Host interface {
 type App struct {
 	Settings spec.Settings
 	Instance int
+
+	// Patience bounds each call of a user's function. It is 0 in a measured sale, where slow and failed calls are data.
+	Patience time.Duration
 
 	// RedisClient is for libraries. It is nil unless the strategy's layout asks for Redis.
 	RedisClient rueidis.Client
@@ -74,6 +80,7 @@ type App struct {
 	redisCommands atomic.Int64
 	dying, halted atomic.Bool
 	log           log
+	made          madeKeys
 
 	setup   *Task // sends what Open does
 	jobs    []job
@@ -116,7 +123,9 @@ type job struct {
 // A round that is refused, or loses its connection, is followed by the next.
 func (a *App) Background(round func(t *Task, db *Conn), settled func(t *Task) bool) {
 	t := a.newTask(a.ctx)
-	t.reconnects = true
+	if t.reconnects = !a.design.Layout.Own; !t.reconnects {
+		t = a.newTask(context.Background()) // a round that was cut short would leave the books half changed
+	}
 	a.jobs = append(a.jobs, job{t, round, settled})
 }
 
@@ -169,6 +178,12 @@ func (c *cache[V]) get(key string) V {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.values[key]
+}
+
+func (c *cache[V]) size() int {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return len(c.values)
 }
 
 func (c *cache[V]) put(key string, value V) V {

@@ -61,10 +61,10 @@ func Together(requests []*Request, sell func(first *Request), answer func(i int)
 		case a != Sold:
 		case inRedis:
 			for _, item := range r.Items {
-				r.record(step{did(history.OpTake, item).Op, first.batch}, end, end)
+				r.record(step{Op: did(history.OpTake, item).Op, sent: first.batch}, end, end)
 			}
 		case i > 0:
-			r.record(step{did(history.OpCommit, history.Nobody).Op, first.batch}, start, end)
+			r.record(step{Op: did(history.OpCommit, history.Nobody).Op, sent: first.batch}, start, end)
 		}
 		r.mu.Unlock()
 	}

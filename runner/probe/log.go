@@ -55,8 +55,9 @@ type log struct {
 	room    int // for more steps
 	struck  int64
 
-	sale, refusal example
-	background    []message
+	sale, refusal   example
+	background      []message
+	backgroundSteps int // of the first rounds that changed something
 }
 
 // example is the messages of the first request that got an answer with so few attempts.
@@ -109,11 +110,16 @@ func (r *Request) Record(done history.Request, idle bool) {
 }
 
 // forget starts a background job's next round.
-func (t *Task) forget() { t.messages, t.partial, t.wrote = t.messages[:0], false, false }
+func (t *Task) forget() {
+	t.messages, t.steps, t.partial, t.wrote = t.messages[:0], t.steps[:0], false, false
+}
 
 func (l *log) noteBackground(t *Task) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.backgroundSteps < maxSteps {
+		l.steps, l.backgroundSteps = append(l.steps, t.steps...), l.backgroundSteps+len(t.steps)
+	}
 	if l.background == nil && !t.partial {
 		l.background, t.messages = t.messages, nil
 	}
@@ -163,6 +169,7 @@ func (s *Sale) TakeRecords(spare []byte) (records []byte) {
 func (s *Sale) TakeReport() (Report, []byte) {
 	s.Halt()
 	a, l := s.app, &s.app.log
+	_ = a.enterKeys() // if Redis has gone, the clean-up says so
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	report, records, steps := l.report, l.records, l.steps
@@ -191,7 +198,9 @@ func (s *Sale) TakeReport() (Report, []byte) {
 	a.statements.mu.RLock()
 	defer a.statements.mu.RUnlock()
 	for _, s := range a.statements.values {
-		report.Statements = append(report.Statements, s.Text)
+		if !s.Unprepared {
+			report.Statements = append(report.Statements, s.Text)
+		}
 	}
 	return report, records
 }

@@ -62,14 +62,17 @@ func learnScript(text string) *source {
 	return scriptsBySHA.put(fmt.Sprintf("%x", sha1.Sum([]byte(text))), newSource(redis.Name, target.Dedent(text)))
 }
 
+func luaFor(script string) *rueidis.Lua {
+	if lua := scriptsByText.get(script); lua != nil {
+		return lua
+	}
+	learnScript(script)
+	return scriptsByText.put(script, rueidis.NewLuaScript(script))
+}
+
 // Eval runs a script. It is never sent twice: a repeat could sell twice.
 func (t *Task) Eval(script string, keys []string, args ...any) Reply {
-	lua := scriptsByText.get(script)
-	if lua == nil {
-		learnScript(script)
-		lua = scriptsByText.put(script, rueidis.NewLuaScript(script))
-	}
-	return t.command(args, func(args []string) rueidis.RedisResult { return lua.Exec(t.ctx, t.RedisClient, keys, args) })
+	return t.command(args, func(args []string) rueidis.RedisResult { return luaFor(script).Exec(t.ctx, t.RedisClient, keys, args) })
 }
 
 // command is a step of its own, unless it is part of taking or releasing a lock.
@@ -219,7 +222,7 @@ func (a *App) do(ctx context.Context, client rueidis.CommandClient, cmd rueidis.
 	}
 	// The run ends here and now: to its caller, a lock library makes an error look like a busy lock.
 	expected := err == nil || rueidis.IsRedisNil(err) || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)
-	if !expected && a.ctx.Err() == nil && (t == nil || !t.reconnects) {
+	if !expected && a.ctx.Err() == nil && (t == nil || !t.reconnects) && !a.design.Layout.Own {
 		a.Must(redis.Failure(err))
 	}
 	return result

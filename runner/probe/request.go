@@ -57,6 +57,7 @@ const (
 	SoldOut
 	Duplicate
 	GaveUp
+	Unknown
 
 	Conflict // the row had changed since it was read
 	Busy     // what is left is locked by others
@@ -66,6 +67,7 @@ const (
 var (
 	finalAnswers = [...]history.Outcome{
 		Failed: history.Failed, Sold: history.Sold, SoldOut: history.SoldOut, Duplicate: history.Duplicate, GaveUp: history.GaveUp,
+		Unknown: history.Unknown,
 	}
 	answerCauses = [...]history.Cause{Conflict: history.CauseConflict, Busy: history.CauseBusy, Fenced: history.CauseFenced}
 )
@@ -114,6 +116,10 @@ func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, i
 		slices.Sort(r.Items)
 	}
 
+	if r.onlyItem = r.Items[0]; len(r.Items) > 1 {
+		r.onlyItem = history.Nobody
+	}
+
 	outcome := r.send()
 	for resends := r.Settings.Resends; outcome == history.Unknown && resends > 0; resends-- {
 		outcome = r.resend()
@@ -134,6 +140,16 @@ func (r *Request) resend() history.Outcome {
 			return outcome
 		}
 		return history.Unknown
+	}
+	if r.design.Layout.Own { // whether it knows the key again is what is being tested
+		switch outcome := r.send(); outcome {
+		case history.Sold, history.Duplicate:
+			return history.Sold
+		case history.SoldOut:
+			return outcome
+		default:
+			return history.Unknown
+		}
 	}
 	orders := r.db.Value(`SELECT count(*) FROM orders WHERE key = $1`, r.Key)
 	r.db.Close()
@@ -171,6 +187,7 @@ func (r *Request) send() history.Outcome {
 
 func (r *Request) attempt() Answer {
 	var answer Answer
+	r.effects, r.couldLose = false, false
 	// statement_timeout cannot tell waiting from running. So a transaction that it ends is
 	// sent once more, as the same attempt, with no limit on running and no time to wait.
 	for r.worked, r.overran = false, false; ; r.err, r.overran = nil, true {
@@ -179,6 +196,13 @@ func (r *Request) attempt() Answer {
 		if r.guards = nil; !postgres.Overran(r.err) {
 			break
 		}
+		if r.effects { // which would be done twice
+			r.err = errLockWait
+			break
+		}
+	}
+	if r.design.Layout.Own && answer == Sold && r.err == nil && !r.couldLose { // it was sold by a service, or a stored function
+		r.mayLoseReply()
 	}
 	unheard := answer == Sold && r.err != nil && errors.Is(r.err, errReplyLost)
 	if unheard && !r.begun {
@@ -200,7 +224,7 @@ func (r *Request) outcomeOf(err error) history.Outcome {
 		return history.TimedOut
 	case errors.Is(err, errLockGone):
 		return history.Failed
-	case !errors.Is(err, errReplyLost):
+	case !Unanswered(err):
 		r.Must(err)
 	}
 	return history.Unknown

@@ -12,6 +12,7 @@ import (
 	"locklab/runner/load"
 	"locklab/runner/spec"
 	"locklab/runner/target"
+	"locklab/runner/target/http"
 	"locklab/runner/target/postgres"
 )
 
@@ -26,6 +27,7 @@ type NetworkOptions struct {
 // Network is an instance's connections, with the latency that is added to them.
 type Network struct {
 	pool                      *postgres.Pool
+	http                      *http.Client
 	redisURL                  string
 	postgresDelay, redisDelay delay
 
@@ -36,7 +38,7 @@ type Network struct {
 
 // NewNetwork opens nothing yet.
 func NewNetwork(ctx context.Context, o NetworkOptions) (_ *Network, err error) {
-	n := &Network{redisURL: o.RedisURL, lent: make(Slots, o.Pool.Size)}
+	n := &Network{http: http.NewClient(), redisURL: o.RedisURL, lent: make(Slots, o.Pool.Size)}
 	n.postgresDelay.by, n.redisDelay.by = o.PostgresLatency, o.RedisLatency
 	n.pool, err = postgres.NewPool(ctx, o.Pool, func(conn net.Conn) net.Conn { return n.postgresDelay.wrap(quiet(conn)) })
 	return n, err
@@ -48,6 +50,7 @@ type Config struct {
 	Space      target.Name
 	Statements []string // that the strategy is known to send
 	Sales      int      // of which fault_at is a share
+	Patience   time.Duration
 	Instance   int
 	Network    *Network
 	Faults     *FaultCounters
@@ -63,8 +66,8 @@ type Sale struct {
 	stop     context.CancelFunc
 }
 
-// Open connects, prepares the known statements on every connection, and opens the strategy.
-func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
+// connect prepares the known statements on every connection.
+func connect(ctx context.Context, c Config, design Design) (*Sale, error) {
 	if err := c.Network.pool.Prepare(ctx, postgres.Trial{
 		Space: c.Space, Session: design.Layout.Session, Statements: c.Statements,
 		LockWait: c.Settings.LockWait, DeadlockTimeout: c.Settings.DeadlockTimeout,
@@ -72,7 +75,7 @@ func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
 		return nil, err
 	}
 	a := &App{
-		Settings: c.Settings, Instance: c.Instance,
+		Settings: c.Settings, Instance: c.Instance, Patience: c.Patience, made: madeKeys{known: map[string]bool{}},
 		space: c.Space, prefix: c.Space.Key(""), network: c.Network, host: c.Host, design: design,
 		faults: newSchedule(c.Faults, c.Settings, design.Layout.Redis, c.Sales),
 	}
@@ -81,8 +84,22 @@ func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
 	a.setup, a.log.room = a.newTask(ctx), earlySteps
 	if design.Layout.Redis {
 		a.RedisClient = a.ConnectRedis(a.RedisOption())
+		a.OnClose(func() { a.Must(a.enterKeys()) })
 		a.OnClose(a.RedisClient.Close)
 	}
+	if design.Layout.Redis && design.Layout.Own {
+		a.running.Go(func() { a.Must(a.keepEnteringKeys()) })
+	}
+	return s, nil
+}
+
+// Open connects and opens the strategy.
+func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
+	s, err := connect(ctx, c, design)
+	if err != nil {
+		return nil, err
+	}
+	a := s.app
 	for _, setting := range design.Layout.Session {
 		a.setup.said(message{sent: sent{source: &source{postgres.Name, "SET " + setting.Name + " = " + setting.Value, ""}}})
 	}
@@ -151,7 +168,9 @@ func (s *Sale) Close() {
 			load.Sleep(2 * time.Millisecond)
 		}
 	}
-	s.stop()
+	if s.stop(); a.design.Layout.Own {
+		a.running.Wait() // for the round of its background that is under way
+	}
 	for _, finish := range a.closers {
 		finish()
 	}

@@ -42,16 +42,24 @@ func (c *Conn) connect() {
 	}
 }
 
-func (c *Conn) inTransaction() bool { return c.conn.Conn != nil && c.conn.InTransaction() }
+// InTransaction reports whether a BEGIN is waiting for its end.
+func (c *Conn) InTransaction() bool { return c.conn.Conn != nil && c.conn.InTransaction() }
 
 // Close rolls back what a failure has left open, and gives the connection back.
 func (c *Conn) Close() {
-	if c.inTransaction() {
+	if c.InTransaction() {
 		err := c.task.Catch()
 		c.Exec(`ROLLBACK`)
 		c.task.Fail(err)
 	}
 	c.release()
+}
+
+// ended follows COMMIT and ROLLBACK. A user's own strategy keeps its connection, on which it may hold a lock.
+func (c *Conn) ended() {
+	if !c.task.design.Layout.Own {
+		c.release()
+	}
 }
 
 func (c *Conn) release() {
@@ -90,12 +98,20 @@ type statement struct {
 	source *source
 }
 
-func (a *App) statement(sql string) *statement {
+// mostStatements bounds those that are kept and prepared: a user's may have their values written into them.
+const mostStatements = 100
+
+func (a *App) statement(sql string, args int) *statement {
 	if s := a.statements.get(sql); s != nil {
 		return s
 	}
-	s := postgres.Parse(sql)
-	return a.statements.put(sql, &statement{s, newSource(postgres.Name, s.Text)})
+	s := &statement{Statement: postgres.Parse(sql)}
+	s.source = newSource(postgres.Name, s.Text)
+	if s.Unprepared = a.design.Layout.Own && args == 0; a.statements.size() >= mostStatements && !s.Control() {
+		s.Unprepared = true
+		return s
+	}
+	return a.statements.put(sql, s)
 }
 
 // send is the way of every statement to Postgres. It returns how many rows were read or changed.
@@ -104,10 +120,10 @@ func (c *Conn) send(sql string, args, into []any) int {
 	if t.err != nil {
 		return 0
 	}
-	s, alone := t.statement(sql), !c.inTransaction()
+	s, alone := t.statement(sql, len(args)), !c.InTransaction()
 	ends := s.Kind == history.OpCommit || s.Kind == history.OpRollback
 	if ends && alone {
-		c.release()
+		c.ended()
 		return 0
 	}
 	if c.connect(); t.err != nil {
@@ -127,6 +143,11 @@ func (c *Conn) send(sql string, args, into []any) int {
 	done.sent = t.saidToPostgres(s, args, into, reply, err)
 	sold := done.Kind == history.OpCommit ||
 		alone && (done.Kind == history.OpTake || done.Kind == history.OpWrite || done.Kind == history.OpOrder)
+	if t.design.Layout.Own && s.Kind != history.OpBegin {
+		sold = sold || alone && s.Verb == "UPDATE" && reply.Rows > 0
+		t.effects = t.effects || err == nil && alone && s.Kind != history.OpRead
+		done = t.ownStep(done, s.Verb)
+	}
 	if t.err = err; err != nil {
 		done.Kind, done.Value, done.Note = history.OpError, history.NoValue, postgres.Code(err)
 	}
@@ -141,7 +162,7 @@ func (c *Conn) send(sql string, args, into []any) int {
 		return 0
 	}
 	if ends {
-		c.release()
+		c.ended()
 	}
 	if sold {
 		t.committed(alone, reply.Rows)
@@ -172,14 +193,16 @@ func (c *Conn) roundTrip(s *statement, args, into []any) (postgres.Reply, error)
 func stepOf(s *statement, args, into []any, rows int) step {
 	done := did(s.Kind, itemAmong(args))
 	if s.Written > 0 && s.Written <= len(args) {
-		if stock, ok := args[s.Written-1].(int); ok {
-			done.Value = int64(stock)
-		}
+		done.Value = number(args[s.Written-1])
 	}
 	if len(into) > 0 {
 		switch first := into[0].(type) {
 		case *int:
 			done.Value = int64(*first)
+		case *postgres.Rows:
+			if len(first.Values) > 0 && s.Kind != history.OpWrite {
+				done.Value = number(first.Values[0])
+			}
 		case *bool: // a statement that always returns a row says whether it did anything
 			if !*first {
 				rows = 0
@@ -206,11 +229,12 @@ func itemAmong(args []any) Item {
 
 // committed follows the commit of a sale, or of a background job's deferred orders.
 func (t *Task) committed(alone bool, rows int) {
-	if t.request == history.Nobody {
-		t.wrote = true
-		t.log.note(func(r *Report) {
-			r.Writes = append(r.Writes, history.Write{At: t.mark, Purchases: rows / t.Settings.Basket})
-		})
+	if t.effects = t.design.Layout.Own; t.request == history.Nobody {
+		if t.wrote = true; !t.design.Layout.Own {
+			t.log.note(func(r *Report) {
+				r.Writes = append(r.Writes, history.Write{At: t.mark, Purchases: rows / t.Settings.Basket})
+			})
+		}
 		return
 	}
 	if alone {

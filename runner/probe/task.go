@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redis/rueidis"
+
 	"locklab/runner/history"
 )
 
@@ -31,6 +33,13 @@ type Task struct {
 	reconnects bool          // a lost connection ends its round, and not the run
 	uncounted  bool          // its commands are locklab's own
 
+	// For a user's own strategy.
+	onlyItem   Item // of its request, or history.Nobody
+	effects    bool // the attempt has done something that no rollback undoes
+	couldLose  bool // a reply of the attempt has had its chance to be lost
+	dedicated  rueidis.DedicatedClient
+	undedicate func()
+
 	// Reused from step to step.
 	value int
 	into  [1]any
@@ -49,6 +58,7 @@ type Task struct {
 type step struct {
 	history.Op
 	sent
+	reply []byte // of an OpSent
 }
 
 type wait struct {
@@ -62,6 +72,7 @@ const (
 	forLock     = "a lock"
 	ForPostgres = "Postgres"
 	forRedis    = "Redis"
+	forService  = "the service"
 	forBatch    = "its batch"
 	forWork     = "its own work"
 	forStall    = "its stall to end"
@@ -156,7 +167,7 @@ func (t *Task) instant(s step, at time.Duration) {
 }
 
 func (t *Task) record(s step, start, end time.Duration) {
-	if s.Kind == "" || t.request == history.Nobody || !t.Settings.Witness {
+	if s.Kind == "" || t.request == history.Nobody && !t.design.Layout.Own || !t.Settings.Witness {
 		return
 	}
 	if len(t.steps) == maxSteps {

@@ -1,18 +1,23 @@
 package probe
 
 import (
+	"cmp"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/redis/rueidis"
 
 	"locklab/runner/history"
 	"locklab/runner/record"
+	"locklab/runner/target/http"
 	"locklab/runner/target/postgres"
 	"locklab/runner/target/redis"
 	"locklab/runner/words"
@@ -22,11 +27,13 @@ import (
 // costs a few bytes appended to a buffer; only what is kept is put into words, after the trial.
 
 const (
-	maxMessages = 200 // of one request; a longer one is no example
-	maxValues   = 8   // shown of a list
-	maxWords    = 20  // shown of a command
-	maxWord     = 64  // bytes
-	maxLine     = 400 // bytes of a statement on a timeline, before its values
+	maxMessages  = 200    // of one request; a longer one is no example
+	maxValues    = 8      // shown of a list
+	maxWords     = 20     // shown of a command
+	maxWord      = 64     // bytes
+	maxText      = 300    // bytes of a URL or a body
+	maxStatement = 20_000 // bytes
+	maxLine      = 400    // bytes of a statement on a timeline, before its values
 
 	separator = "\x00" // ends each value
 )
@@ -35,11 +42,25 @@ const (
 type source struct{ to, text, line string }
 
 func newSource(to, text string) *source {
+	text = printable(Conceal(text))
 	line := strings.Join(strings.Fields(text), " ")
 	if len(line) > maxLine {
 		line = line[:strings.LastIndexByte(line[:maxLine], ' ')+1] + "…"
 	}
 	return &source{to, text, line}
+}
+
+// printable makes a user's text fit to be stored and shown.
+func printable(text string) string {
+	if len(text) > maxStatement {
+		text = text[:maxStatement] + "…"
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(text, ""))
 }
 
 // The values of these are the command's words.
@@ -60,10 +81,11 @@ type message struct {
 
 // transcript is what a task has said during its request, or its round.
 type transcript struct {
-	messages []message
-	partial  bool
-	last     sent
-	buffer   []byte // is only appended to, so what points into it stays true
+	messages  []message
+	partial   bool
+	last      sent
+	lastReply []byte
+	buffer    []byte // is only appended to, so what points into it stays true
 }
 
 // write returns what fill appends.
@@ -81,7 +103,7 @@ func (t *transcript) said(m message) {
 		t.messages = append(t.messages, m)
 	}
 	if m.source != nil && m.source != subscription {
-		t.last = m.sent
+		t.last, t.lastReply = m.sent, m.reply
 	}
 }
 
@@ -102,15 +124,21 @@ func (t *Task) saidToPostgres(s *statement, args, into []any, reply postgres.Rep
 		return b
 	})}}
 	m.reply = t.write(func(b []byte) []byte {
+		var own *postgres.Rows
+		if len(into) == 1 {
+			own, _ = into[0].(*postgres.Rows)
+		}
 		switch {
 		case err != nil:
 			return append(append(b, "error "...), words.SQLState(postgres.Code(err))...)
-		case s.Control(), s.Kind == history.OpLock:
+		case s.Control(), s.Kind == history.OpLock, s.Verb == "CREATE", s.Verb == "ALTER", s.Verb == "SET":
 			return b
 		case len(reply.Columns) == 0 && reply.Rows == 1:
 			return append(b, "1 row"...)
-		case len(reply.Columns) == 0:
+		case len(reply.Columns) == 0, own != nil && reply.Rows > 1:
 			return append(strconv.AppendInt(b, int64(reply.Rows), 10), " rows"...)
+		case own != nil:
+			into = own.Values
 		}
 		for i, column := range reply.Columns {
 			b = appendValue(append(append(comma(b, i), column.Name...), " = "...), reflect.ValueOf(into[i]))
@@ -146,6 +174,8 @@ func appendValue(b []byte, v reflect.Value) []byte {
 		return append(b, "NULL"...)
 	case v.CanInt():
 		return strconv.AppendInt(b, v.Int(), 10)
+	case v.Kind() == reflect.String:
+		return appendWord(b, v.String())
 	case v.Kind() == reflect.Slice:
 		return appendList(b, v.Len(), func(b []byte, i int) []byte { return appendValue(b, v.Index(i)) })
 	default:
@@ -153,19 +183,47 @@ func appendValue(b []byte, v reflect.Value) []byte {
 	}
 }
 
-// appendWord writes the start of a text, in hexadecimal if it cannot be printed.
-func appendWord(b []byte, word string) []byte {
-	shown := word[:min(len(word), maxWord)]
-	if strings.ContainsFunc(shown, func(r rune) bool { return r < ' ' || r > '~' }) {
-		shown = shown[:min(len(shown), maxWord/2)]
+func appendWord(b []byte, word string) []byte { return appendText(b, word, maxWord) }
+
+// appendText writes the start of a text, in hexadecimal if it cannot be printed.
+func appendText(b []byte, text string, most int) []byte {
+	text = Conceal(text)
+	shown := text[:min(len(text), most)]
+	for len(shown) < len(text) && len(shown) > most-utf8.UTFMax && !utf8.RuneStart(text[len(shown)]) {
+		shown = shown[:len(shown)-1]
+	}
+	if strings.ContainsFunc(shown, func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+		shown = shown[:min(len(shown), most/2)]
 		b = hex.AppendEncode(append(b, "0x"...), []byte(shown))
 	} else {
 		b = append(b, shown...)
 	}
-	if len(shown) < len(word) {
+	if len(shown) < len(text) {
 		b = append(b, "…"...)
 	}
 	return b
+}
+
+func (t *Task) saidToService(call http.Call, reply http.Reply, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	m := message{sent: sent{httpCall, t.write(func(b []byte) []byte {
+		b = append(appendText(append(append(b, call.Method...), ' '), call.URL, maxText), separator...)
+		for _, header := range call.Headers {
+			b = append(appendWord(append(appendWord(b, header[0]), ": "...), header[1]), separator...)
+		}
+		if call.Body != "" {
+			b = append(appendText(b, call.Body, maxText), separator...)
+		}
+		return b
+	})}}
+	m.reply = t.write(func(b []byte) []byte {
+		if err != nil {
+			return appendText(b, cmp.Or(errors.Unwrap(err), err).Error(), maxText)
+		}
+		return appendText(append(strconv.AppendInt(b, int64(reply.Status), 10), ' '), strings.TrimSpace(reply.Body), maxText)
+	})
+	t.said(m)
 }
 
 func (t *Task) sayingToRedis(from *source, words []string) sent {
@@ -229,15 +287,17 @@ func (s sent) list() []string {
 func spell(messages []message) (spelt []record.Message) {
 	for _, m := range messages {
 		if m.source == nil {
-			spelt = append(spelt, record.Message{Text: m.note})
+			spelt = append(spelt, record.Message{Text: printable(Conceal(m.note))})
 			continue
 		}
-		out, values := record.Message{To: m.source.to, Text: m.source.text, Reply: string(m.reply)}, m.list()
+		out, values := record.Message{To: m.source.to, Text: m.source.text, Reply: Conceal(strings.TrimSpace(string(m.reply)))}, m.list()
 		switch {
 		case out.To == postgres.Name:
 			for i, value := range values {
 				out.Values = append(out.Values, fmt.Sprintf("$%d = %s", i+1, value))
 			}
+		case out.To == http.Name:
+			out.Text, out.Values = values[0], values[1:]
 		case out.Text == "":
 			out.Text = strings.Join(values, " ")
 		default: // a script's first word is its number of keys
@@ -255,7 +315,10 @@ func withStatements(steps []step) []history.Op {
 	ops := make([]history.Op, len(steps))
 	shared := map[*byte]string{} // by the requests of a batch
 	for i, s := range steps {
-		ops[i] = s.Op
+		if ops[i] = s.Op; s.Kind == history.OpSent && len(s.reply) > 0 {
+			const mostShown = 40
+			ops[i].Note += fmt.Sprintf(" → %.*s", mostShown, strings.Join(strings.Fields(Conceal(string(s.reply))), " "))
+		}
 		switch {
 		case s.source == nil:
 		case len(s.values) == 0:

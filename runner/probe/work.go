@@ -73,7 +73,7 @@ func (t *Task) dieIfDue() {
 
 // mayLoseReply follows a commit or a script that sold something.
 func (t *Task) mayLoseReply() {
-	if t.due(history.FaultLostReply, 0) {
+	if t.couldLose = true; t.due(history.FaultLostReply, 0) {
 		t.instant(did(history.OpReplyLost, history.Nobody), t.mark)
 		t.Note("That reply is lost on its way")
 		t.Fail(errReplyLost)

@@ -103,3 +103,16 @@ func (r *Run) Verdict() audit.Verdict {
 func (r *Run) SpanPoints(results []int) bool {
 	return slices.ContainsFunc(results, func(i int) bool { return !r.Results[i].SamePoint(&r.Results[results[0]]) })
 }
+
+// Portable is the experiment as a command or a file must give it, with a user's strategy files by their names.
+func (r *Run) Portable() spec.Experiment {
+	e := r.Experiment
+	d := e.Draft().Renamed(func(id string) string {
+		if l := r.Listing(id); l.Own {
+			return l.File
+		}
+		return id
+	})
+	e.Strategies, e.Points, e.Published = d.Strategies, d.Points, d.Published
+	return e
+}

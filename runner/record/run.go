@@ -74,8 +74,9 @@ type Listing struct {
 	// Harms says what goes wrong under each of those.
 	Harms map[spec.Hazard]audit.Finding `json:"harms,omitempty"`
 
-	Tuned       bool `json:"tuned"`   // ours to make fast; the others are as the textbooks give them
-	Pitfall     bool `json:"pitfall"` // belongs to an incident, not in the default picker
+	Tuned       bool `json:"tuned"`        // ours to make fast; the others are as the textbooks give them
+	Pitfall     bool `json:"pitfall"`      // belongs to an incident, not in the default picker
+	Own         bool `json:"own,omitzero"` // a user's file, of which nothing is known but what a run shows
 	UsesRedis   bool `json:"uses_redis"`
 	WriteBehind bool `json:"write_behind"`
 

@@ -43,7 +43,7 @@ type Witness struct {
 
 // The bounds of the evidence.
 const (
-	MaxWitnesses = 9 // per trial: the findings and the other subjects
+	MaxWitnesses = 10 // per trial: the findings and the other subjects
 	MaxLanes     = 4
 	MaxSteps     = 24 // per lane
 	MaxWaits     = 8
@@ -71,10 +71,18 @@ type Lane struct {
 }
 
 // Name is "Request 412".
-func (l Lane) Name() string { return fmt.Sprintf("Request %d", l.Request) }
+func (l Lane) Name() string {
+	if l.Request == history.Nobody {
+		return "background()"
+	}
+	return fmt.Sprintf("Request %d", l.Request)
+}
 
 // Fate sets the request's answer against the ledger: "told sold, no order".
 func (l Lane) Fate() string {
+	if l.Request == history.Nobody {
+		return "no buyer"
+	}
 	orders := words.Plural(l.Orders, "order")
 	if l.Orders == 0 {
 		orders = "no order"

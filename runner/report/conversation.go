@@ -7,7 +7,6 @@ import (
 
 	"locklab/runner/record"
 	"locklab/runner/spec"
-	"locklab/runner/words"
 )
 
 // conversations shows what each result said to its servers. An incident's broken and fixed ones stand side by side.
@@ -89,9 +88,9 @@ func statements(w record.Witness) []Block {
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.EndMS, b.EndMS) })
-	t := Table{Name: "Statements", Columns: []Column{{Name: "At", Content: Figures}, {Name: "Request", Content: Figures}, {Name: "Step", Content: Words}, {Name: "Statement", Content: Prose, Code: true}}}
+	t := Table{Name: "Statements", Columns: []Column{{Name: "At", Content: Figures}, {Name: "Who", Content: Words}, {Name: "Step", Content: Words}, {Name: "Statement", Content: Prose, Code: true}}}
 	for _, s := range steps {
-		t.Rows = append(t.Rows, Row{Cells: Texts(record.Moment(s.EndMS), words.Count(s.lane.Request), s.Label, s.Statement)})
+		t.Rows = append(t.Rows, Row{Cells: Texts(record.Moment(s.EndMS), s.lane.Name(), s.Label, s.Statement)})
 	}
 	return blocksIf(len(steps) > 0, Section{Heading: "The statements in full", Look: Shut, Depth: Full, Blocks: []Block{t}})
 }

@@ -90,6 +90,7 @@ var findingWords = map[audit.Finding]struct{ did, counted, noun, verb, object st
 	audit.BrokenPromises: {"broke promises", "promised %s an order that does not exist", "buyer", "break", " promises"},
 	audit.SilentOrders:   {"made silent orders", "made %s without saying so", "order", "make", " silent orders"},
 	audit.Duplicates:     {"made duplicate orders", "made %s", "duplicate order", "make", " duplicate orders"},
+	audit.OwnRules:       {"broke rules of its own", "broke %s of its own", "rule", "break", " rules of its own"},
 	audit.Unsold:         {"left stock unsold", "left %s unsold", "coupon", "leave", " stock unsold"},
 }
 

@@ -81,7 +81,7 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 
 // again is the experiment as a command, without the labels that stand above.
 func (r Report) again() Section {
-	experiment := r.Run.Experiment
+	experiment := r.Run.Portable()
 	experiment.Title, experiment.Notes, experiment.Tags, experiment.Story, experiment.Published = "", "", nil, spec.Story{}, nil
 	return Section{ID: "again", Heading: "Run it again", Depth: Record, Blocks: []Block{Section{Look: Card, Blocks: []Block{
 		Code{Language: Shell, Text: experiment.CommandLine()},

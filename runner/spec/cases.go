@@ -136,3 +136,25 @@ func (e Experiment) caseCount() int {
 	}
 	return n
 }
+
+// Renamed gives each strategy that the draft names another name.
+func (d Draft) Renamed(rename func(name string) string) Draft {
+	each := func(typed []string) []string {
+		if len(typed) == 0 {
+			return typed
+		}
+		names := []string{}
+		for _, name := range SplitList(strings.Join(typed, ",")) {
+			names = append(names, rename(name))
+		}
+		return names
+	}
+	d.Strategies, d.Points, d.Published = each(d.Strategies), slices.Clone(d.Points), slices.Clone(d.Published)
+	for i := range d.Points {
+		d.Points[i].Strategies = each(d.Points[i].Strategies)
+	}
+	for i := range d.Published {
+		d.Published[i].Strategy = rename(d.Published[i].Strategy)
+	}
+	return d
+}

@@ -44,11 +44,17 @@ func decodeFile(data []byte) (string, error) {
 	if len(data) > MaxFileBytes {
 		return "", refusal(keyExperiment, "is larger than the limit of %s", humanize.IBytes(MaxFileBytes))
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	text, err := DecodeText(data)
 	if err != nil {
 		return "", refusal(keyExperiment, "is not UTF-8 text; save it as UTF-8")
 	}
-	return string(text), nil
+	return text, nil
+}
+
+// DecodeText reads UTF-8, or whatever a byte order mark says.
+func DecodeText(data []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	return string(text), err
 }
 
 func tomlValue(value *toml.Node) node {

@@ -1,26 +1,55 @@
 package strategy
 
 import (
+	"slices"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/spec"
 )
 
-// Catalog lets spec check an experiment's strategies.
-var Catalog spec.Catalog = catalog{}
+// Set is the built-in strategies, and a user's files beside them. It lets spec check an experiment's strategies.
+type Set struct{ files []*Strategy }
 
-type catalog struct{}
+// Catalog is the built-in strategies alone.
+var Catalog Set
 
-func (catalog) IDs() []string      { return ids(func(*Strategy) bool { return true }) }
-func (catalog) Serious() []string  { return ids(func(s *Strategy) bool { return s.Family != Pitfalls }) }
-func (catalog) Defaults() []string { return ids(func(s *Strategy) bool { return s.Default }) }
+// All lists the files, and then the built-in strategies.
+func (c Set) All() []*Strategy { return slices.Concat(c.files, All()) }
 
-func (catalog) KnownAs(name string) string {
-	return strings.Join(ids(func(s *Strategy) bool { return s.KnownAs != "" && s.KnownAs == name }), "")
+// Find returns the strategy with an id, or nil.
+func (c Set) Find(id string) *Strategy {
+	if i := slices.IndexFunc(c.files, func(s *Strategy) bool { return s.ID == id }); i >= 0 {
+		return c.files[i]
+	}
+	return Find(id)
 }
 
-func (catalog) Objections(id string, settings spec.Settings) []spec.Problem {
-	if s := Find(id); s != nil && s.Objects != nil {
+// Listings describes every strategy, in the order of All.
+func (c Set) Listings() (listings []record.Listing) {
+	for _, s := range c.files {
+		listings = append(listings, s.Listing())
+	}
+	return append(listings, Listings()...)
+}
+
+// IDs lists every strategy.
+func (c Set) IDs() []string { return c.ids(func(*Strategy) bool { return true }) }
+
+// Serious leaves out the pitfalls.
+func (c Set) Serious() []string { return c.ids(func(s *Strategy) bool { return s.Family != Pitfalls }) }
+
+// Defaults lists those that race when none is named.
+func (c Set) Defaults() []string { return c.ids(func(s *Strategy) bool { return s.Default }) }
+
+// KnownAs returns the strategy that goes by a name elsewhere, or "".
+func (c Set) KnownAs(name string) string {
+	return strings.Join(c.ids(func(s *Strategy) bool { return s.KnownAs != "" && s.KnownAs == name }), "")
+}
+
+// Objections names the settings that a strategy cannot honour.
+func (c Set) Objections(id string, settings spec.Settings) []spec.Problem {
+	if s := c.Find(id); s != nil && s.Objects != nil {
 		if problem := s.Objects(settings); problem != nil {
 			return []spec.Problem{*problem}
 		}
@@ -28,9 +57,9 @@ func (catalog) Objections(id string, settings spec.Settings) []spec.Problem {
 	return nil
 }
 
-func ids(keep func(*Strategy) bool) []string {
+func (c Set) ids(keep func(*Strategy) bool) []string {
 	var list []string
-	for _, s := range All() {
+	for _, s := range c.All() {
 		if keep(s) {
 			list = append(list, s.ID)
 		}

@@ -21,6 +21,7 @@ import (
 	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/strategy/script"
 	"locklab/runner/target"
 )
 
@@ -57,6 +58,9 @@ type Strategy struct {
 	Buy  probe.Buy
 	Open func(app *probe.App) probe.Buy
 
+	// Script is set for a strategy that is a Starlark file.
+	Script *script.File
+
 	file string
 }
 
@@ -65,7 +69,8 @@ type Family int
 
 // The families, in the order in which they are shown.
 const (
-	Unshared Family = iota
+	Files Family = iota // the user's
+	Unshared
 	PostgresLocks
 	PostgresRetries
 	OneStatement
@@ -76,6 +81,7 @@ const (
 
 func (f Family) String() string {
 	return [...]string{
+		Files:           "Your files",
 		Unshared:        "No shared lock",
 		PostgresLocks:   "Postgres locks",
 		PostgresRetries: "Detect and retry",
@@ -94,7 +100,7 @@ var all []*Strategy
 // register is called by each strategy's file as it is loaded.
 func register(s Strategy) struct{} { //nolint:unparam // a result lets the call stand at the top of a file
 	_, file, _, _ := runtime.Caller(1)
-	s.file = path.Base(file)
+	s.file = cmp.Or(s.file, path.Base(file))
 	if s.Buy != nil {
 		s.Open = func(*probe.App) probe.Buy { return s.Buy }
 	}
@@ -159,6 +165,9 @@ var declared = regexp.MustCompile(`(?m)^(?:func|var|type) (\w+)`)
 
 // source is the strategy's file, and then each shared one from which it uses something.
 func (s *Strategy) source() string {
+	if s.Script != nil {
+		return s.Script.Listing()
+	}
 	text, _ := sources.ReadFile(s.file)
 	for _, file := range []string{"shared_pubsub.go", "shared_lease.go"} {
 		shared, _ := sources.ReadFile(file)
@@ -179,16 +188,16 @@ func (s *Strategy) Listing() record.Listing {
 		ID: s.ID, Name: s.Name, Family: s.Family.String(), Colour: s.Colour,
 		Summary: s.Summary, How: s.How, Promise: s.Promise, When: s.When, Breaks: s.Breaks,
 		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder, Harms: harms,
-		Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind,
+		Own: s.Family == Files, Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind,
 		File: s.file, Source: s.source(), Conversation: s.Conversation(),
 	}
 }
 
-// Listings describes every strategy, in the order of All.
-func Listings() []record.Listing {
+// Listings describes every built-in strategy, in the order of All. Callers must not change them.
+var Listings = sync.OnceValue(func() []record.Listing {
 	var listings []record.Listing
 	for _, s := range All() {
 		listings = append(listings, s.Listing())
 	}
-	return listings
-}
+	return slices.Clip(listings)
+})

@@ -16,7 +16,7 @@ func TestEveryDeclarationIsWhole(t *testing.T) {
 		if slices.Contains([]string{s.Name, s.Summary, s.How, s.Promise, s.When, s.Breaks}, "") || s.Open == nil {
 			t.Errorf("%s leaves something unsaid", s.ID)
 		}
-		if want := strings.ReplaceAll(s.ID, "-", "_") + ".go"; s.file != want {
+		if want := strings.ReplaceAll(s.ID, "-", "_") + ".go"; s.file != want && s.Script == nil {
 			t.Errorf("%s is declared in %s, not %s", s.ID, s.file, want)
 		}
 		if !regexp.MustCompile(`^#[0-9A-F]{6}$`).MatchString(s.Colour) {

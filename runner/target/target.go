@@ -14,6 +14,12 @@ import (
 // ErrLost marks a dropped connection, after which a statement may or may not have run.
 var ErrLost = errors.New("lost the connection")
 
+// How a call to a service can fail. Only after the second may it have been carried out.
+var (
+	ErrUnreachable = errors.New("cannot reach the service")
+	ErrNoReply     = errors.New("no answer came")
+)
+
 // Servers are the servers under test.
 type Servers struct {
 	PostgresURL, RedisURL string
@@ -51,6 +57,9 @@ func (n Name) LockSpace() int { return int(crc32.ChecksumIEEE([]byte(n)) >> 1) }
 
 // Layout is what a strategy needs beyond the tables items and orders.
 type Layout struct {
+	// Own leaves the schema empty: a user's strategy makes its tables and keys itself, and reads them back.
+	Own bool
+
 	// Tables returns SQL to run once those two are seeded, with semicolons between the statements.
 	Tables func(spec.Settings) string
 
@@ -101,6 +110,6 @@ type Lacks map[Need]string
 // Dedent takes from a statement or script the indentation that it has in a source file.
 func Dedent(text string) string {
 	text = strings.TrimLeft(text, "\n")
-	indent := text[:len(text)-len(strings.TrimLeft(text, "\t"))]
+	indent := text[:len(text)-len(strings.TrimLeft(text, "\t "))]
 	return strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(text, "\n"+indent, "\n")), "\t", "  ")
 }

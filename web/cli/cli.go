@@ -24,6 +24,7 @@ type commands struct {
 
 	Serve serveCommand `cmd:"" group:"Experiment:" help:"Serve the dashboard and its API."`
 	Run   runCommand   `cmd:"" group:"Experiment:" help:"Race strategies and print what happened."`
+	New   newCommand   `cmd:"" group:"Experiment:" help:"Write a strategy file to test your own checkout with."`
 	Token tokenCommand `cmd:"" group:"Experiment:" help:"Print the token that the dashboard and its API ask for."`
 
 	Strategies strategiesCommand `cmd:"" group:"Experiment:" help:"List the strategies, or explain some."`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -11,6 +12,7 @@ import (
 	"locklab/runner"
 	"locklab/runner/embedded"
 	"locklab/runner/queue"
+	"locklab/runner/strategy"
 	"locklab/store"
 	"locklab/web/service"
 )
@@ -21,12 +23,13 @@ type globals struct {
 	StoreURL    string `env:"LOCKLAB_STORE_URL" placeholder:"URL" help:"The Postgres database that keeps runs. Default: embedded."`
 	PostgresURL string `env:"LOCKLAB_POSTGRES_URL" placeholder:"URL" help:"The Postgres server under test. Default: embedded."`
 	RedisURL    string `env:"LOCKLAB_REDIS_URL" placeholder:"URL" help:"The Redis server under test. Default: embedded."`
+	StrategyDir string `env:"LOCKLAB_STRATEGY_DIR" placeholder:"DIR" help:"A folder of strategy files, which then go by their ids on the form, in the API and in commands."`
 	Token       string `env:"LOCKLAB_TOKEN" help:"What serve asks for before it starts, changes or lists runs. Default: the one kept in the data directory."`
 }
 
 // trimmed drops the spaces and line ends that come with pasted values.
 func (g *globals) trimmed() *globals {
-	for _, value := range []*string{&g.DataDir, &g.StoreURL, &g.PostgresURL, &g.RedisURL, &g.Token} {
+	for _, value := range []*string{&g.DataDir, &g.StoreURL, &g.PostgresURL, &g.RedisURL, &g.StrategyDir, &g.Token} {
 		*value = strings.TrimSpace(*value)
 	}
 	return g
@@ -39,13 +42,29 @@ func (g *globals) dataDir() (string, error) {
 	return embedded.DefaultDataDir()
 }
 
+func (g *globals) strategyDir() string {
+	if g.StrategyDir == "" {
+		return ""
+	}
+	return kong.ExpandPath(g.StrategyDir)
+}
+
+// catalog is the built-in strategies and those of the strategy directory, as its files are now.
+func (g *globals) catalog() (strategy.Set, error) {
+	catalog, err := strategy.ReadDir(g.strategyDir())
+	if err != nil {
+		return catalog, badInput(fmt.Errorf("--strategy-dir: %w", err))
+	}
+	return catalog, nil
+}
+
 // withRuns opens the store for a command that runs no trials.
 func (g *globals) withRuns(ctx context.Context, use func(service.Runs) error) error {
 	return g.open(ctx, embedded.Need{}, func(runs service.Runs, _ *embedded.Servers) error { return use(runs) })
 }
 
 // withQueue opens the store and its queue for a command that runs trials.
-func (g *globals) withQueue(ctx context.Context, needRedis bool, use func(service.Runs) error) error {
+func (g *globals) withQueue(ctx context.Context, needRedis bool, catalog service.Catalog, use func(service.Runs) error) error {
 	// A URL that cannot be read is refused before any server starts.
 	if _, err := runner.New(g.PostgresURL, g.RedisURL); err != nil {
 		return badInput(err)
@@ -56,7 +75,7 @@ func (g *globals) withQueue(ctx context.Context, needRedis bool, use func(servic
 		if err != nil {
 			return err
 		}
-		runs.Queue = queue.New(runs.Store, lab.InQueue(runs.Store.ID()))
+		runs.Queue = queue.New(runs.Store, lab.InQueue(runs.Store.ID()).Offering(g.strategyDir(), catalog))
 		return use(runs)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/alecthomas/kong"
@@ -19,7 +20,7 @@ import (
 type runCommand struct {
 	File       string     `arg:"" optional:"" help:"An experiment in TOML (or in JSON, if its name ends so); - reads standard input."`
 	Preset     typedValue `placeholder:"NAME" help:"Start from a ready-made experiment; see locklab presets."`
-	Strategies []string   `sep:"none" placeholder:"a,b" help:"The strategies to race, or all; see locklab strategies."`
+	Strategies []string   `sep:"none" placeholder:"a,b" help:"The strategies to race, or all; see locklab strategies. A name that ends in .star is a file of yours."`
 	Sweep      []string   `sep:"none" placeholder:"KEY=V1,V2" help:"Try each value of a setting. Give it twice for a map of two."`
 	Title      typedValue `placeholder:"TEXT" help:"What to call the run."`
 	Notes      typedValue `placeholder:"TEXT" help:"Why it was made."`
@@ -34,6 +35,7 @@ func (*runCommand) Help() string {
 		"locklab run --preset coupon-rush",
 		"locklab run --strategies pessimistic,atomic --stock 500 --work 2ms",
 		"locklab run --strategies optimistic,pessimistic --sweep workers=5,50",
+		"locklab run --strategies checkout.star,atomic,batch",
 		"locklab run sale.toml --require-p99 200ms --check --junit out.xml",
 	)
 }
@@ -43,18 +45,16 @@ func (c *runCommand) Run(g *globals) error {
 }
 
 func (c *runCommand) run(g *globals) (run *record.Run, err error) {
-	experiment, err := c.experiment()
+	experiment, catalog, err := c.experiment(g)
 	if err != nil {
 		return nil, err
 	}
 	for _, axis := range experiment.Sweep {
 		fmt.Fprintf(os.Stderr, "Sweeping %s over %s\n", axis.Key, axis.Reading())
 	}
-	needRedis := slices.ContainsFunc(strategy.Listings(), func(l record.Listing) bool {
-		return l.UsesRedis && slices.Contains(experiment.Raced(), l.ID)
-	})
+	needRedis := slices.ContainsFunc(experiment.Raced(), func(id string) bool { return catalog.Find(id).Layout.Redis })
 	ctx := interruptible()
-	err = g.withQueue(ctx, needRedis, func(runs service.Runs) (err error) {
+	err = g.withQueue(ctx, needRedis, func() (strategy.Set, error) { return catalog, nil }, func(runs service.Runs) (err error) {
 		progress := terminal.NewProgress(os.Stderr, experiment)
 		run, err = runs.RunNow(ctx, experiment, func(s queue.State) { progress.Show(s.Status, s.Position, s.Progress) })
 		progress.Clear()
@@ -77,17 +77,16 @@ func (c *runCommand) run(g *globals) (run *record.Run, err error) {
 }
 
 // experiment lays the flags over the file, and the file over the preset.
-func (c *runCommand) experiment() (spec.Experiment, error) {
+func (c *runCommand) experiment(g *globals) (spec.Experiment, strategy.Set, error) {
+	catalog, dirErr := g.catalog()
 	var preset spec.Preset
 	var file spec.Draft
-	var unused spec.Problems
 	var presetErr, fileErr, sweepErr error
 	if c.Preset.given {
 		preset, presetErr = spec.FindPreset(c.Preset.text)
 	}
 	if c.File != "" {
 		file, fileErr = readDraft(c.File)
-		file, unused = service.Adjustable(file)
 	}
 	flags := spec.Draft{
 		Title: c.Title.text, Notes: c.Notes.text, Tags: c.Tags, Strategies: c.Strategies, Values: settingValues(c.Plugins),
@@ -98,14 +97,21 @@ func (c *runCommand) experiment() (spec.Experiment, error) {
 			flags.Sweep = append(flags.Sweep, axis)
 		}
 	}
-	if err := errors.Join(presetErr, fileErr); err != nil {
-		return spec.Experiment{}, errors.Join(err, sweepErr) // the rest would be judged against the wrong base
+	// A path in an experiment file starts from that file's folder.
+	catalog, file, namedErr := catalog.Open(file, filepath.Dir(c.File))
+	catalog, flags, typedErr := catalog.Open(flags, ".")
+	if flags.Strategies != nil {
+		namedErr = nil // the flag replaces them
 	}
+	if err := errors.Join(dirErr, presetErr, fileErr, namedErr, typedErr); err != nil {
+		return spec.Experiment{}, catalog, errors.Join(err, sweepErr) // the rest would be judged against the wrong base
+	}
+	file, unused := service.Adjustable(file, catalog)
 	for _, p := range unused {
 		fmt.Fprintf(os.Stderr, "In the file, %s: %s.\n", p.Key, p.Reason)
 	}
-	experiment, err := flags.Over(file.Over(preset.Base())).Resolve(strategy.Catalog)
-	return experiment, errors.Join(sweepErr, err)
+	experiment, err := flags.Over(file.Over(preset.Base())).Resolve(catalog)
+	return experiment, catalog, errors.Join(sweepErr, err)
 }
 
 func readDraft(name string) (spec.Draft, error) {

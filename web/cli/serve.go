@@ -30,6 +30,9 @@ func (*serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context, g *globals) error {
+	if _, err := g.catalog(); err != nil {
+		return err
+	}
 	// Listening comes first, so that a taken port starts no server.
 	listener, err := listen(cmp.Or(c.Listen, defaultListen))
 	if err != nil {
@@ -42,7 +45,7 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 		address = "http://127.0.0.1:" + strconv.Itoa(bound.Port)
 	}
 
-	err = g.withQueue(ctx, true, func(runs service.Runs) error {
+	err = g.withQueue(ctx, true, g.catalog, func(runs service.Runs) error {
 		token, err := g.token()
 		if err != nil {
 			return err
@@ -51,7 +54,7 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 		if g.Token == "" { // a given token is known already, and a service's output ends up in a log
 			signIn += "/?token=" + url.QueryEscape(token)
 		}
-		config := web.Config{Store: runs.Store, Queue: runs.Queue, Token: token, Log: slog.Default()}
+		config := web.Config{Store: runs.Store, Queue: runs.Queue, Catalog: g.catalog, Token: token, Log: slog.Default()}
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { g.advertise(ctx, address); return nil })
 		group.Go(func() error { return runs.Queue.Work(ctx) })

@@ -7,7 +7,6 @@ import (
 	"locklab/runner/record"
 	"locklab/runner/report/terminal"
 	"locklab/runner/spec"
-	"locklab/runner/strategy"
 )
 
 type strategiesCommand struct {
@@ -19,12 +18,20 @@ func (*strategiesCommand) Help() string {
 	return examples("locklab strategies", "locklab strategies redis-lua batch")
 }
 
-func (c *strategiesCommand) Run() error {
-	listings := strategy.Listings()
+func (c *strategiesCommand) Run(g *globals) error {
+	catalog, err := g.catalog()
+	if err != nil {
+		return err
+	}
+	catalog, asked, err := catalog.Open(spec.Draft{Strategies: c.IDs}, ".")
+	if err != nil {
+		return err
+	}
+	listings := catalog.Listings()
 	out := terminal.New(os.Stdout)
 	show := out.Listings
 	if len(c.IDs) > 0 {
-		named, err := spec.Draft{Strategies: c.IDs}.Resolve(strategy.Catalog)
+		named, err := asked.Resolve(catalog)
 		if err != nil {
 			return err
 		}

@@ -58,9 +58,9 @@ func (r Runs) Export(ctx context.Context, w io.Writer, run *record.Run, format F
 	case CSV:
 		return export.WriteCSV(w, run, records)
 	case TOML:
-		_, err = w.Write(run.TOML())
+		_, err = w.Write(run.Portable().TOML())
 	case Command:
-		_, err = fmt.Fprintln(w, run.CommandLine())
+		_, err = fmt.Fprintln(w, run.Portable().CommandLine())
 	}
 	return err
 }

@@ -16,6 +16,9 @@ import (
 	"locklab/store"
 )
 
+// Catalog gives the strategies that may be raced, as they are now.
+type Catalog func() (strategy.Set, error)
+
 // ReadDraft reads an experiment file: TOML, or JSON if its name ends so.
 func ReadDraft(name string, file io.Reader) (spec.Draft, error) {
 	data, err := io.ReadAll(io.LimitReader(file, spec.MaxFileBytes+1))

@@ -94,7 +94,7 @@ func (c *search) falseDuplicate(t trace) evidence {
 
 // gateRead returns the reading on which a request that held no lock was told yes, or nil.
 func (c *search) gateRead(t trace) *history.Op {
-	if c.h.Requests[t.request].Outcome != history.Sold || t.first(history.OpLock, history.OpLockRead, history.OpWrite) != nil {
+	if c.h.Requests[t.request].Outcome != history.Sold || t.first(history.OpLock, history.OpLockRead, history.OpWrite, history.OpSent) != nil {
 		return nil
 	}
 	return t.first(history.OpRead)
@@ -150,7 +150,7 @@ func (c *search) duplicate() evidence {
 			return e
 		}
 		again := t.find(func(op *history.Op) bool {
-			return op.End > resend.End && (op.Kind == history.OpCommit || op.Kind == history.OpTake)
+			return op.End > resend.End && (op.Kind == history.OpCommit || op.Kind == history.OpTake || op.Kind == history.OpSent)
 		})
 		return e.because("Its first try went through but the reply was lost. The buyer asked again, and that was sold as a new purchase.",
 			lost, resend, again)

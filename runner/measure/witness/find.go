@@ -26,9 +26,13 @@ func Find(h *history.Trial, checked *audit.Report) []record.Witness {
 	prove := map[audit.Finding]func() evidence{
 		audit.Oversold: c.oversold, audit.Drift: c.drift, audit.BrokenPromises: c.brokenPromise,
 		audit.SilentOrders: c.silentOrder, audit.Duplicates: c.duplicate, audit.Unsold: c.unsold,
+		audit.OwnRules: func() evidence { return evidence{} },
 	}
 	for _, f := range checked.Findings.Found() {
 		c.add(record.Subject(f), c.damage(f), prove[f]())
+	}
+	if len(c.witnesses) > 0 && h.Snapshot.FalseStart != "" {
+		c.witnesses[0].Cause = h.Snapshot.FalseStart
 	}
 	if stalled {
 		c.add(record.Stalled, c.stallDamage(), c.stall())
@@ -49,11 +53,14 @@ type search struct {
 	traces []trace // of the requests whose steps were recorded, by request
 	sales  []sale  // that those requests committed, by the time of the commit
 
+	background trace // of a strategy file; its request is history.Nobody
+
 	witnesses []record.Witness
 }
 
 func newSearch(h *history.Trial, checked *audit.Report) *search {
 	c := &search{h: h, audit: checked}
+	c.background = trace{history.Nobody, slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return op.Request != history.Nobody })}
 	ops := slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return !c.exists(op.Request) })
 	slices.SortStableFunc(ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })
 	for start, end := 0, 0; start < len(ops); start = end {
@@ -87,6 +94,7 @@ func (c *search) orders(request int32) int {
 type evidence struct {
 	proof, cause string
 	requests     []int32
+	background   bool          // its steps are part of the proof
 	key          []*history.Op // within the search's traces; nil entries do no harm
 	waits        []history.Wait
 }
@@ -141,8 +149,14 @@ func (c *search) add(subject record.Subject, finding string, e evidence) {
 	w.Proof, w.Cause = e.proof, e.cause
 	for i, request := range e.requests {
 		if c.exists(request) && slices.Index(e.requests, request) == i && len(w.Lanes) < record.MaxLanes {
-			w.Lanes = append(w.Lanes, c.lane(request, e.key))
+			r := c.h.Requests[request]
+			lane := c.lane(c.trace(request), r, e.key)
+			lane.Orders = c.orders(request)
+			w.Lanes = append(w.Lanes, lane)
 		}
+	}
+	if e.background {
+		w.Lanes = append(w.Lanes, c.lane(c.background, history.Request{}, e.key))
 	}
 	for _, wait := range e.waits[:min(len(e.waits), record.MaxWaits)] {
 		w.Waits = append(w.Waits, record.Wait{AtMS: stats.MS(wait.At), Request: int(wait.Request), Holder: int(wait.Holder), For: wait.For})

@@ -23,6 +23,16 @@ func (c *search) damage(f audit.Finding) string {
 		return c.promiseDamage()
 	case audit.SilentOrders:
 		return fmt.Sprintf("%s not told sold, yet %s an order.", buyersWere(n), words.Agree(n, "has", "have"))
+	case audit.OwnRules:
+		const mostTold = 5
+		var told []string
+		for _, rule := range c.h.Snapshot.BrokenRules[:min(n, mostTold)] {
+			told = append(told, "“"+rule+"”")
+		}
+		if n > mostTold {
+			told = append(told, words.Count(n-mostTold)+" more")
+		}
+		return "Its check() said " + words.List(told) + "."
 	case audit.Duplicates:
 		if c.h.Sale.OnePerBuyer {
 			return words.Plural(n, "order") + " went to buyers who already had one."
@@ -54,13 +64,11 @@ func (c *search) promiseDamage() string {
 
 func (c *search) oversoldDamage(n int64) string {
 	item := c.worstItem(c.oversoldBy)
-	left := c.h.Snapshot.Stock[item]
-	reads := "reads"
-	if left > 0 {
-		reads = "still reads"
+	var counter string
+	if stock := c.h.Snapshot.Stock; stock != nil {
+		counter = map[bool]string{true: "; the counter still reads ", false: "; the counter reads "}[stock[item] > 0] + words.Count(stock[item])
 	}
-	issued := fmt.Sprintf("%s issued from a stock of %s; the counter %s %s.",
-		coupons(c.audit.Ledger.Units[item]), words.Count(c.h.Sale.Stock), reads, words.Count(left))
+	issued := fmt.Sprintf("%s issued from a stock of %s%s.", coupons(c.audit.Ledger.Units[item]), words.Count(c.h.Sale.Stock), counter)
 	if c.h.Sale.Items == 1 {
 		return issued
 	}

@@ -12,9 +12,8 @@ import (
 	"locklab/runner/words"
 )
 
-func (c *search) lane(request int32, key []*history.Op) record.Lane {
-	r, t := c.h.Requests[request], c.trace(request)
-	lane := record.Lane{Request: int(request), Instance: int(r.Instance) + 1, Outcome: r.Outcome, Orders: c.orders(request)}
+func (c *search) lane(t trace, r history.Request, key []*history.Op) record.Lane {
+	lane := record.Lane{Request: int(t.request), Instance: int(r.Instance) + 1, Outcome: r.Outcome}
 	start, end := r.Start, r.End
 	if !r.Timed() && len(t.ops) > 0 {
 		start, end = t.ops[0].Start, t.ops[0].End
@@ -62,6 +61,8 @@ func (c *search) label(op *history.Op) string {
 	switch {
 	case op.Kind == history.OpTimeout:
 		label = "timed out waiting for " + cmp.Or(op.Note, "its turn")
+	case op.Kind == history.OpSent:
+		label = op.Note
 	case op.Kind == history.OpError:
 		label = "error " + words.SQLState(op.Note)
 	case op.Kind == history.OpCheck && op.Value > 0:

@@ -18,12 +18,12 @@ func (c *search) lostUpdate() (best evidence, found bool) {
 	}
 	readers := map[reading][]sale{}
 	for _, later := range c.sales {
-		if !later.blind() || later.item < 0 || c.audit.Drifts[later.item] >= 0 || c.orders(later.request) == 0 {
+		if !later.blind() || later.item < 0 || !c.countedTooFew(int(later.item)) || c.orders(later.request) == 0 {
 			continue
 		}
 		key := reading{later.item, later.read.Value}
 		for _, earlier := range readers[key] {
-			if earlier.request == later.request || !earlier.overlaps(later) {
+			if earlier.request == later.request || earlier.write.Value != later.write.Value || !earlier.overlaps(later) {
 				continue
 			}
 			e := c.explainLostUpdate(earlier, later)
@@ -40,6 +40,11 @@ func (c *search) lostUpdate() (best evidence, found bool) {
 	return best, found
 }
 
+// countedTooFew reports whether an item's counter missed sales. One that the strategy does not show may have.
+func (c *search) countedTooFew(item int) bool {
+	return c.audit.Drifts[item] < 0 || c.h.Snapshot.Stock == nil && c.oversoldBy(item) > 0
+}
+
 func (c *search) explainLostUpdate(a, b sale) evidence {
 	e := evidence{
 		proof: fmt.Sprintf("Requests %s both read %s and both wrote %s%s.",
@@ -50,7 +55,13 @@ func (c *search) explainLostUpdate(a, b sale) evidence {
 		a, b = b, a
 	}
 	e.requests = []int32{a.request, b.request}
+	// A step of the user's own may be a lock, or its release.
+	opaque := func(s sale) bool {
+		return s.find(func(op *history.Op) bool { return op.Kind == history.OpSent && op.End <= s.write.Start }) != nil
+	}
 	switch {
+	case opaque(a) || opaque(b):
+		return e
 	case a.lock == nil && b.lock == nil:
 		return e.because("Neither held a lock, so the later write overwrote the earlier one.")
 	case a.lock == nil || b.lock == nil:

@@ -70,6 +70,9 @@ func (c *search) oversold() evidence {
 	if e, found := c.lostUpdate(); found {
 		return e
 	}
+	if e, found := c.staleSave(); found {
+		return e
+	}
 	item := c.worstItem(c.oversoldBy)
 	request, found := c.pastTheStock(item)
 	if !found {
@@ -136,6 +139,9 @@ func (c *search) drift() evidence {
 	if e, found := c.lostUpdate(); found {
 		return e
 	}
+	if e, found := c.staleSave(); found {
+		return e
+	}
 	if c.fault(history.FaultRedisLoss) != nil {
 		return c.orRedisLoss(c.soldBeforeLoss(item))
 	}
@@ -195,12 +201,24 @@ func (c *search) leak(item int) evidence {
 	return best
 }
 
-// unaccounted falls back on a request that was not refused and has no order.
+// unaccounted falls back on a request without an order: one that was not refused, else one that was
+// refused after it had sent something that may have taken stock.
 func (c *search) unaccounted(item int) evidence {
+	best, steps := int32(history.Nobody), 0
 	for id, r := range c.h.Requests {
-		if (r.Outcome == history.Sold || r.Outcome == history.Unknown) && c.orders(int32(id)) == 0 && slices.Contains(c.h.Basket(id), int32(item)) {
-			return evidence{proof: fmt.Sprintf("Request %d %s and has no order.", id, ended(r.Outcome)), requests: []int32{int32(id)}}
+		if c.orders(int32(id)) > 0 || !slices.Contains(c.h.Basket(id), int32(item)) {
+			continue
+		}
+		if r.Outcome == history.Sold || r.Outcome == history.Unknown {
+			best = int32(id)
+			break
+		}
+		if n := c.trace(int32(id)).count(history.OpSent, history.OpError); n > steps {
+			best, steps = int32(id), n
 		}
 	}
-	return evidence{}
+	if best == history.Nobody {
+		return evidence{}
+	}
+	return evidence{proof: fmt.Sprintf("Request %d %s and has no order.", best, ended(c.h.Requests[best].Outcome)), requests: []int32{best}}
 }

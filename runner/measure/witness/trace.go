@@ -26,10 +26,10 @@ func (t trace) find(matches func(*history.Op) bool) *history.Op {
 	return nil
 }
 
-func (t trace) count(kind history.OpKind) int {
+func (t trace) count(kinds ...history.OpKind) int {
 	n := 0
 	for _, op := range t.ops {
-		if op.Kind == kind {
+		if slices.Contains(kinds, op.Kind) {
 			n++
 		}
 	}

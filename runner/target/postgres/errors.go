@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgerrcode"
@@ -72,4 +73,10 @@ func Deadlock(err error) (cycle [][2]int64, deadlocked bool) {
 		cycle = append(cycle, [2]int64{waiter, holder})
 	}
 	return cycle, true
+}
+
+// Mistaken reports whether a SQLSTATE says that the statement or the server is at fault, and not that the purchase was turned down.
+// Constraints, conflicts, locks and a function's own exceptions turn it down.
+func Mistaken(code string) bool {
+	return code != "" && code != pgerrcode.QueryCanceled && !slices.Contains([]string{"23", "25", "27", "40", "44", "45", "55", "P0"}, code[:2])
 }

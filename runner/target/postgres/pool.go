@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -128,7 +130,7 @@ func (p *Pool) prepare(ctx context.Context, conn *pgx.Conn, untimed *session, st
 		return err
 	}
 	for _, sql := range statements {
-		if _, err := conn.Prepare(ctx, sql, sql); err != nil {
+		if _, err := conn.Prepare(ctx, sql, sql); err != nil && Code(err) == "" { // one that is refused says so when it is sent
 			return fmt.Errorf("prepare the strategy's statements: %w", err)
 		}
 	}
@@ -195,7 +197,18 @@ func (c Conn) Send(s *Statement, limit Limit, args, into []any) (reply Reply, er
 		return reply, failure(insist(func() error { return conn.PgConn().Exec(ctx, s.Text).Close() }))
 	default:
 	}
-	if !c.session.pooler {
+	if len(args)+len(into) == 0 && strings.Contains(s.Text, ";") { // several statements
+		sql := s.Text
+		if !inTransaction(conn) {
+			sql = strings.Join(append(slices.Clip(c.session.preamble), sql), "; ")
+		}
+		results, err := conn.PgConn().Exec(ctx, sql).ReadAll()
+		if len(results) > 0 {
+			reply.Rows = int(results[len(results)-1].CommandTag.RowsAffected())
+		}
+		return reply, failure(err)
+	}
+	if !c.session.pooler && !s.Unprepared {
 		if _, err := conn.Prepare(ctx, s.Text, s.Text); err != nil { // a look-up, once it is prepared
 			return reply, failure(err)
 		}
@@ -206,6 +219,8 @@ func (c Conn) Send(s *Statement, limit Limit, args, into []any) (reply Reply, er
 	} else if limit.Wait > 0 {
 		timeouts = []any{milliseconds(limit.Wait), milliseconds(limit.Wait + runningTime)}
 	}
-	reply, err = c.session.query(ctx, conn, timeouts, s.Text, args, into, nil)
+	if reply, err = c.session.query(ctx, conn, timeouts, s.Text, args, into, nil); err != nil && !conn.IsClosed() {
+		return reply, err // the arguments did not fit
+	}
 	return reply, failure(err)
 }

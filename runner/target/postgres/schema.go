@@ -36,6 +36,9 @@ const tables = `
 
 // CreateSchema makes and fills a trial's tables, and returns the statements that did.
 func (a *Admin) CreateSchema(ctx context.Context, name target.Name, layout target.Layout, s spec.Settings) (setup []record.Message, err error) {
+	if layout.Own {
+		return nil, a.exec(ctx, fmt.Sprintf("CREATE SCHEMA %s", name))
+	}
 	sql := fmt.Sprintf(tables, s.Items-1, s.Stock)
 	if s.OnePerBuyer && !layout.NoBuyerConstraint {
 		sql += `ALTER TABLE orders ADD UNIQUE (buyer, item);`
@@ -74,6 +77,17 @@ func (a *Admin) Schemas(ctx context.Context) (names []target.Name, err error) {
 		return nil, fmt.Errorf("look for leftovers in Postgres: %w", err)
 	}
 	return names, nil
+}
+
+// Settle waits for any statement of a dead instance that is still on its way to a commit in a user's own tables.
+func (a *Admin) Settle(ctx context.Context, name target.Name) error {
+	var tables string
+	err := a.query(ctx, `SELECT coalesce(string_agg(format('%I.%I', schemaname, tablename), ', '), '') FROM pg_tables WHERE schemaname = $1`,
+		[]any{string(name)}, []any{&tables}, nil)
+	if err == nil && tables != "" {
+		_, err = a.conn.PgConn().Exec(ctx, a.session.begin("BEGIN")+"; SET LOCAL lock_timeout = '30s'; LOCK "+tables+" IN SHARE MODE; COMMIT").ReadAll()
+	}
+	return err
 }
 
 // Read fills in a snapshot's stock, from the layout's query, and appends the ledger to its orders.

@@ -40,7 +40,7 @@ func newSession(conn *pgx.Conn, pooler bool, more ...target.Setting) session {
 		return strings.Join(parts, between)
 	}
 	if !pooler {
-		return session{set: "RESET ALL; " + spell("SET %s = %s", "; ") +
+		return session{set: "RESET ALL; DISCARD TEMP; SELECT pg_advisory_unlock_all(); " + spell("SET %s = %s", "; ") +
 			"; SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED READ WRITE NOT DEFERRABLE"}
 	}
 	return session{pooler: true, set: spell("SET LOCAL %s = %s", "; "), preamble: []string{
@@ -62,7 +62,7 @@ func (s *session) begin(sql string) string {
 	if !s.pooler {
 		return sql
 	}
-	if !strings.Contains(sql, "ISOLATION") {
+	if sql = strings.TrimRight(sql, "; "); !strings.Contains(strings.ToUpper(sql), "ISOLATION") {
 		sql += " ISOLATION LEVEL READ COMMITTED"
 	}
 	return sql + " READ WRITE NOT DEFERRABLE; " + s.set

@@ -3,6 +3,7 @@ package postgres
 import (
 	"regexp"
 	"strconv"
+	"strings"
 
 	"locklab/runner/history"
 	"locklab/runner/target"
@@ -14,35 +15,46 @@ type Statement struct {
 	Kind  history.OpKind // or empty, if it is no part of any story
 	Phase history.Phase  // to which its time is booked
 
+	Verb string // its first word
+
 	// Written is the number of the argument to which it sets the stock, or 0.
 	Written int
+
+	Unprepared bool // it may never come again
 }
 
-// meanings are tried in order. A group is the number of the argument that is written.
+// meanings are tried in order, on a statement in capitals and on one line. A group is the number of the argument that is written.
 var meanings = []struct {
 	pattern *regexp.Regexp
 	kind    history.OpKind
 	phase   history.Phase
 }{
-	{regexp.MustCompile(`^BEGIN`), history.OpBegin, history.PhaseQuery},
-	{regexp.MustCompile(`^COMMIT`), history.OpCommit, history.PhaseCommit},
-	{regexp.MustCompile(`^ROLLBACK`), history.OpRollback, history.PhaseCommit},
-	{regexp.MustCompile(`^SELECT pg_advisory(?:_xact)?_lock\(`), history.OpLock, history.PhaseLock},
-	{regexp.MustCompile(`^SELECT count\(\*\) FROM orders`), history.OpCheck, history.PhaseQuery},
-	{regexp.MustCompile(`(?s)^SELECT .* FOR (?:UPDATE|NO KEY UPDATE|SHARE)|^UPDATE .* RETURNING `), history.OpLockRead, history.PhaseLock},
-	{regexp.MustCompile(`^SELECT [\w, ]+ FROM `), history.OpRead, history.PhaseQuery},
+	{regexp.MustCompile(`^(?:BEGIN|START TRANSACTION)\b`), history.OpBegin, history.PhaseQuery},
+	{regexp.MustCompile(`^(?:COMMIT|END)(?: WORK| TRANSACTION)?$`), history.OpCommit, history.PhaseCommit},
+	{regexp.MustCompile(`^(?:ROLLBACK|ABORT)(?: WORK| TRANSACTION)?$`), history.OpRollback, history.PhaseCommit},
+	{regexp.MustCompile(`^SELECT PG_ADVISORY(?:_XACT)?_LOCK\(|^LOCK `), history.OpLock, history.PhaseLock},
+	{regexp.MustCompile(`^SELECT COUNT\(\*\) FROM ORDERS WHERE (?:BUYER|KEY) `), history.OpCheck, history.PhaseQuery},
+	{regexp.MustCompile(`^SELECT .* FOR (?:UPDATE|NO KEY UPDATE|SHARE)|^UPDATE .* RETURNING `), history.OpLockRead, history.PhaseLock},
+	{regexp.MustCompile(`^SELECT [\w, ."]+ FROM `), history.OpRead, history.PhaseQuery},
 	// Unless the row was locked beforehand, a write is where a buyer waits for it.
-	{regexp.MustCompile(`^UPDATE \w+ SET \w+ = \$(\d+)`), history.OpWrite, history.PhaseLock},
-	{regexp.MustCompile(`(?s)^WITH .*UPDATE \w+ SET \w+ = \$(\d+).*INSERT `), history.OpWrite, history.PhaseCommit},
-	{regexp.MustCompile(`(?s)^(?:WITH .*)?(?:UPDATE|DELETE) `), history.OpTake, history.PhaseLock},
+	{regexp.MustCompile(`^UPDATE [\w."]+ SET [\w"]+ ?= ?\$(\d+)`), history.OpWrite, history.PhaseLock},
+	{regexp.MustCompile(`^WITH .*UPDATE \w+ SET \w+ = \$(\d+).*INSERT `), history.OpWrite, history.PhaseCommit},
+	{regexp.MustCompile(`^(?:WITH .*)?(?:UPDATE|DELETE) `), history.OpTake, history.PhaseLock},
 	{regexp.MustCompile(`^INSERT `), history.OpOrder, history.PhaseQuery},
 }
+
+var comments = regexp.MustCompile(`--.*|(?s)/\*.*?\*/`)
 
 // Parse reads a statement's meaning from its form.
 func Parse(sql string) Statement {
 	s := Statement{Text: target.Dedent(sql), Phase: history.PhaseQuery}
+	form := strings.Trim(strings.ToUpper(strings.Join(strings.Fields(comments.ReplaceAllString(sql, " ")), " ")), "; ")
+	s.Verb, _, _ = strings.Cut(form, " ")
+	if strings.Contains(form, ";") { // several statements have no one meaning
+		return s
+	}
 	for _, m := range meanings {
-		if match := m.pattern.FindStringSubmatch(s.Text); match != nil {
+		if match := m.pattern.FindStringSubmatch(form); match != nil {
 			s.Kind, s.Phase = m.kind, m.phase
 			if len(match) > 1 {
 				s.Written, _ = strconv.Atoi(match[1]) // the pattern admits only digits

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/redis/rueidis"
 
@@ -22,6 +23,21 @@ const (
 	spare  = "spare:"
 	toLose = "doomed"
 )
+
+// made is the set of the names that a user's own strategy has given to its keys.
+const made = "locklab:made"
+
+// Enter adds names to that set.
+func Enter(client rueidis.Client, name target.Name, names []string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	for some := range slices.Chunk(names, keysPerCall) {
+		if err := client.Do(ctx, client.B().Sadd().Key(name.Key(made)).Member(some...).Build()).Error(); err != nil {
+			return fmt.Errorf("note the strategy's keys in Redis: %w", err)
+		}
+	}
+	return nil
+}
 
 // inventory is all that it takes to name a space's keys.
 type inventory struct {
@@ -136,6 +152,12 @@ func (s *Space) ReadStock(ctx context.Context, stock []int64) error {
 // PrepareLoss does the work of Rewind beforehand. What is left to do does
 // not grow with the items on sale, only with those that are asked for.
 func (s *Space) PrepareLoss(ctx context.Context, traffic load.Traffic) error {
+	if s.layout.Own {
+		if err := copyMade.Exec(ctx, s.admin.client, []string{s.name.Key(""), s.name.Key(made), s.name.Key(spare)}, nil).Error(); err != nil {
+			return fmt.Errorf("redis_loss copies a file's keys, which takes Redis 6.2 or later: %w", err)
+		}
+		return nil
+	}
 	asked := make([]bool, s.Items)
 	for arrival := range traffic.Each {
 		for _, item := range arrival.Items {
@@ -155,6 +177,10 @@ func (s *Space) PrepareLoss(ctx context.Context, traffic load.Traffic) error {
 	return nil
 }
 
+var copyMade = rueidis.NewLuaScriptNoSha(`
+	for _, name in ipairs(redis.call('SMEMBERS', KEYS[2])) do redis.call('COPY', KEYS[1] .. name, KEYS[3] .. name) end
+	return 1`)
+
 var rewind = rueidis.NewLuaScriptNoSha(`
 	local prefix, toLose, spare = KEYS[1], KEYS[2], KEYS[3]
 	while true do
@@ -163,7 +189,7 @@ var rewind = rueidis.NewLuaScriptNoSha(`
 		redis.call('UNLINK', unpack(keys))
 		redis.call('LTRIM', toLose, #keys, -1)
 	end
-	for _, name in ipairs(ARGV) do
+	for _, name in ipairs(#ARGV > 0 and ARGV or redis.call('SMEMBERS', KEYS[4])) do
 		redis.call('UNLINK', prefix .. name)
 		if redis.call('EXISTS', spare .. name) == 1 then redis.call('RENAME', spare .. name, prefix .. name) end
 	end
@@ -171,7 +197,7 @@ var rewind = rueidis.NewLuaScriptNoSha(`
 
 // Rewind puts a space's keys back as they were seeded, in one step. It uses up what PrepareLoss made.
 func Rewind(ctx context.Context, client rueidis.Client, name target.Name, layout target.Layout) error {
-	keys := []string{name.Key(""), name.Key(toLose), name.Key(spare)}
+	keys := []string{name.Key(""), name.Key(toLose), name.Key(spare), name.Key(made)}
 	if err := rewind.Exec(ctx, client, keys, layout.Keys.Single).Error(); err != nil {
 		return fmt.Errorf("rewind the trial's keys in Redis: %w", err)
 	}

@@ -101,6 +101,11 @@ func (a *Admin) drop(ctx context.Context, name target.Name, v inventory) error {
 	if err == nil {
 		err = v.numbered(name, func(int) bool { return true }, unlink)
 	}
+	for names := []string{""}; err == nil && len(names) > 0; {
+		if names, err = client.Do(ctx, client.B().Spop().Key(name.Key(made)).Count(keysPerCall/2).Build()).AsStrSlice(); len(names) > 0 {
+			err = unlink(slices.Concat(prefixed(name.Key(""), names), prefixed(name.Key(spare), names)))
+		}
+	}
 	if err == nil {
 		err = client.Do(ctx, client.B().Hdel().Key(register).Field(string(name)).Build()).Error()
 	}

@@ -109,8 +109,8 @@ type Space struct {
 // longestOverrun is more than a trial can take beyond its timeout.
 const longestOverrun = time.Hour
 
-// Create seeds a fresh space. The traffic matters only if Redis is to lose its data.
-func (o *Owner) Create(ctx context.Context, layout target.Layout, settings spec.Settings, traffic load.Traffic) (_ *Space, err error) {
+// Create seeds a fresh space.
+func (o *Owner) Create(ctx context.Context, layout target.Layout, settings spec.Settings) (_ *Space, err error) {
 	if err := o.Postgres.Claim(ctx, 0); err != nil {
 		return nil, err
 	}
@@ -122,15 +122,21 @@ func (o *Owner) Create(ctx context.Context, layout target.Layout, settings spec.
 	}
 	if s.Setup, err = o.Postgres.CreateSchema(ctx, s.Name, layout, settings); err == nil && layout.Redis {
 		s.Setup = append(s.Setup, s.keys.Setup()...)
-		if err = s.keys.Create(ctx, settings.Timeout+longestOverrun); err == nil && settings.RedisLoss {
-			err = s.keys.PrepareLoss(ctx, traffic)
-		}
+		err = s.keys.Create(ctx, settings.Timeout+longestOverrun)
 	}
 	if err != nil {
 		_ = s.Drop(ctx) // if this fails too, Tidy comes by later
 		return nil, err
 	}
 	return s, nil
+}
+
+// PrepareLoss keeps the keys as they are now, if Redis is to fall back to that.
+func (s *Space) PrepareLoss(ctx context.Context, traffic load.Traffic) error {
+	if s.keys == nil || !s.settings.RedisLoss {
+		return nil
+	}
+	return s.keys.PrepareLoss(ctx, traffic)
 }
 
 // Snapshot reads the stock and the ledger; expected is about how many rows that has.

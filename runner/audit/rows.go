@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"slices"
+
+	"locklab/runner/history"
+)
+
+// Attribute gives each row of a user's own ledger to the request that it is from. Where a row names only
+// its buyer, who may have clicked more than once, it takes the reading that is kindest to the checkout.
+func Attribute(h *history.Trial, rows []history.Row) []history.Order {
+	a := attribution{h: h, units: make([]int32, len(h.Baskets)), orders: make([]history.Order, 0, len(rows))}
+	// Rows that name their request come first, so that the others fill what is left.
+	for _, named := range []bool{true, false} {
+		for _, row := range rows {
+			if named == (row.Request != history.Nobody) {
+				a.place(row)
+			}
+		}
+	}
+	return a.orders
+}
+
+type attribution struct {
+	h      *history.Trial
+	units  []int32 // given so far, laid out like Baskets
+	orders []history.Order
+}
+
+func (a *attribution) place(row history.Row) {
+	// A buyer's clicks arrive one after the other, and ask for the same.
+	var clicks []int32
+	for id := row.Buyer; id >= 0 && int(id) < len(a.h.Requests) && a.h.Requests[id].Buyer == row.Buyer; id++ {
+		if row.Request == history.Nobody || row.Request == id {
+			clicks = append(clicks, id)
+		}
+	}
+	switch {
+	case len(clicks) == 0: // nobody asked for it
+		if row.Item == history.Nobody && a.h.Sale.Items == 1 {
+			row.Item = 0
+		}
+		a.orders = append(a.orders, history.Order{Request: history.Nobody, Item: row.Item, Quantity: row.Quantity})
+	case row.Item == history.Nobody:
+		for _, item := range a.h.Basket(int(clicks[0])) {
+			a.share(clicks, item, row.Quantity)
+		}
+	default:
+		a.share(clicks, row.Item, row.Quantity)
+	}
+}
+
+// share deals units out among a buyer's clicks: to those told yes, then to those without an answer, then to the rest.
+func (a *attribution) share(clicks []int32, item, units int32) {
+	slot := slices.Index(a.h.Basket(int(clicks[0])), item)
+	rank := func(id int32) int {
+		return slices.Index([]history.Outcome{history.Unknown, history.Sold}, a.h.Requests[id].Outcome)
+	}
+	slices.SortStableFunc(clicks, func(x, y int32) int { return rank(y) - rank(x) })
+	for _, id := range clicks {
+		if slot < 0 {
+			break
+		}
+		given := &a.units[int(id)*a.h.Sale.Basket+slot]
+		if n := min(units, int32(a.h.Sale.Quantity)-*given); n > 0 {
+			a.orders = append(a.orders, history.Order{Request: id, Item: item, Quantity: n})
+			*given, units = *given+n, units-n
+		}
+	}
+	if units != 0 { // more than any of them asked for
+		a.orders = append(a.orders, history.Order{Request: clicks[0], Item: item, Quantity: units})
+	}
+}

@@ -1,0 +1,59 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"locklab/runner/audit"
+	"locklab/runner/history"
+	"locklab/runner/instance"
+	"locklab/runner/spec"
+	"locklab/runner/words"
+)
+
+// rehearsalPatience is how long one call of a file's function may take in a rehearsal.
+const rehearsalPatience = 20 * time.Second
+
+// rehearse has each file make one sale and one refusal, so that its mistakes show before any load starts.
+func (x *execution) rehearse(ctx context.Context) error {
+	for _, s := range x.strategies {
+		if s.Script == nil {
+			continue
+		}
+		i := slices.IndexFunc(x.cases, func(c spec.Case) bool { return c.Strategy == s.ID })
+		small := warmUp(x.cases[i].Settings)
+		small.Requests, small.Stock, small.Items, small.DoubleClickShare = 2, small.Quantity, small.Basket, 0
+		small.Workers, small.Instances, small.PoolSize, small.BystanderRate = 1, 1, min(small.PoolSize, 2), 0
+		patience := min(rehearsalPatience, x.cases[i].Settings.Timeout)
+		small.LockWait, small.Timeout = x.cases[i].Settings.LockWait, 3*patience
+		if _, err := x.trial(ctx, turn{result: i, settings: small, warmUp: true, patience: patience}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readBooks has a file read back what its sale left.
+func (x *execution) readBooks(ctx context.Context, job instance.Job, h *history.Trial, opening history.Books) (history.Snapshot, error) {
+	if err := x.owner.Postgres.Settle(ctx, job.Space); err != nil {
+		return history.Snapshot{}, err
+	}
+	kept, err := x.instances.KeepBooks(ctx, job, true)
+	return history.Snapshot{
+		Stock: kept.Stock, Orders: audit.Attribute(h, kept.Rows), BrokenRules: kept.BrokenRules, FalseStart: falseStart(opening, job.Settings.Stock),
+	}, err
+}
+
+// falseStart says what a file's setup left amiss, which would otherwise pass for a race.
+func falseStart(opening history.Books, stock int) string {
+	const advice = " before the sale began, so look at setup() first."
+	if n := len(opening.Rows); n > 0 {
+		return "orders() already gave " + words.Plural(n, "row") + advice
+	}
+	if item := slices.IndexFunc(opening.Stock, func(left int64) bool { return left != int64(stock) }); item >= 0 {
+		return fmt.Sprintf("stock() gave %s for item %d, and not %s,", words.Count(opening.Stock[item]), item, words.Count(stock)) + advice
+	}
+	return ""
+}

@@ -1,0 +1,226 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/metrics"
+	"slices"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"locklab/runner/probe"
+	"locklab/runner/target"
+	"locklab/runner/target/postgres"
+)
+
+// The bounds of a file's own code. A purchase takes about a hundred steps.
+const (
+	maxSteps  = 10_000_000
+	maxMemory = 2 << 30
+)
+
+// Design is the file as an instance runs it.
+func (f *File) Design() probe.Design {
+	return probe.Design{
+		Layout:    target.Layout{Own: true, Redis: f.Names["redis"]},
+		Open:      func(app *probe.App) probe.Buy { return f.load(app).open() },
+		OpenBooks: func(app *probe.App) probe.Books { return f.load(app) },
+	}
+}
+
+// program is a file that has been loaded for one trial.
+type program struct {
+	*File
+	app     *probe.App
+	globals starlark.StringDict
+	answers map[string]answer // by SQLSTATE
+}
+
+func (f *File) load(app *probe.App) *program {
+	p := &program{File: f, app: app, answers: map[string]answer{}}
+	p.watchMemory()
+	c := p.newCaller(nil)
+	c.thread.SetMaxExecutionSteps(maxSteps)
+	var err error
+	if p.globals, err = starlark.ExecFileOptions(dialect, c.thread, f.Name, f.Source, builtins); err != nil {
+		p.fail(err)
+	}
+	p.readErrors()
+	return p
+}
+
+func (p *program) readErrors() {
+	listed, given := p.globals["errors"]
+	if !given {
+		return
+	}
+	wrong := fmt.Errorf(`%s: errors must map SQLSTATEs to answers, such as {"23505": DUPLICATE}`, p.Name)
+	dict, is := listed.(*starlark.Dict)
+	if !is {
+		p.app.Must(wrong)
+	}
+	for key, value := range dict.Entries() {
+		code := text(key) // 23505 is as good as "23505"
+		if p.answers[code], is = value.(answer); !is || len(code) != len("23505") {
+			p.app.Must(fmt.Errorf("%w, and not %s to %s", wrong, key, value))
+		}
+	}
+}
+
+// watchMemory ends the run before the machine runs out: Starlark cannot bound what it allocates.
+func (p *program) watchMemory() {
+	over := make(chan struct{})
+	p.app.OnClose(func() { close(over) })
+	tooMuch := func() bool {
+		heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+		metrics.Read(heap)
+		return heap[0].Value.Uint64() > maxMemory
+	}
+	go func() {
+		for ticks := time.Tick(50 * time.Millisecond); ; {
+			select {
+			case <-over:
+				return
+			case <-ticks:
+			}
+			if !tooMuch() {
+				continue
+			}
+			if runtime.GC(); tooMuch() {
+				p.app.Must(fmt.Errorf("%s: it has taken more than %d GB of memory", p.Name, maxMemory>>30))
+			}
+		}
+	}()
+}
+
+// fail ends the run, with the line at which it went wrong.
+func (p *program) fail(err error) {
+	if failure, is := errors.AsType[*starlark.EvalError](err); is {
+		for _, frame := range slices.Backward(failure.CallStack) {
+			if frame.Pos.Filename() == p.Name {
+				p.app.Must(fmt.Errorf("%s:%d: %s", p.Name, frame.Pos.Line, failure.Msg))
+			}
+		}
+	}
+	p.app.Must(fmt.Errorf("%s: %w", p.Name, err))
+}
+
+// blame ends the run for what a function returned or left behind.
+func (p *program) blame(function, format string, args ...any) {
+	var line int32
+	if f, is := p.globals[function].(*starlark.Function); is {
+		line = f.Position().Line
+	}
+	p.app.Must(fmt.Errorf("%s:%d: %s() %s", p.Name, line, function, fmt.Sprintf(format, args...)))
+}
+
+func (p *program) open() probe.Buy {
+	for code, answer := range p.answers {
+		if answer == retry {
+			p.app.RetryOn(code)
+		}
+	}
+	if p.globals.Has("background") && p.app.Instance == 0 {
+		var c *caller
+		p.app.Background(func(t *probe.Task, _ *probe.Conn) {
+			if c == nil {
+				c = p.newCaller(t)
+			}
+			if _, err := c.call("background", maxSteps); err != nil {
+				c.answerFor(err)
+				_ = t.Catch() // it was refused, and its next round may fare better
+			}
+		}, func(*probe.Task) bool { return true })
+	}
+
+	callers := make([]*caller, p.app.Settings.Workers)
+	return func(r *probe.Request, _ *probe.Conn) probe.Answer {
+		c := callers[r.Worker]
+		if c == nil {
+			c = p.newCaller(r.Task)
+			c.request, callers[r.Worker] = r, c
+		}
+		returned, err := c.call("buy", maxSteps, order{r: r})
+		if err != nil {
+			return c.answerFor(err)
+		}
+		given, is := returned.(answer)
+		if !is {
+			p.blame("buy", "returned %s, and must return SOLD, SOLD_OUT, DUPLICATE, RETRY, FAILED or UNKNOWN", brief(returned))
+		}
+		return probe.Answer(given)
+	}
+}
+
+// caller calls the file's functions on behalf of one task.
+type caller struct {
+	*program
+	thread  *starlark.Thread
+	task    *probe.Task    // nil while the file is loaded
+	request *probe.Request // nil outside buy
+
+	conn      *probe.Conn // nil until the call's first statement
+	rows      postgres.Rows
+}
+
+const callerKey = "caller"
+
+func (p *program) newCaller(t *probe.Task) *caller {
+	c := &caller{program: p, task: t, thread: &starlark.Thread{
+		OnMaxSteps: func(thread *starlark.Thread) { thread.Cancel("it has run for too many steps; is a loop endless?") },
+	}}
+	c.thread.SetLocal(callerKey, c)
+	c.thread.Print = func(_ *starlark.Thread, line string) {
+		if t != nil {
+			t.Note("print: " + line)
+		}
+	}
+	return c
+}
+
+// call calls a function, and lets go of the connections that it took.
+func (c *caller) call(function string, steps uint64, args ...starlark.Value) (starlark.Value, error) {
+	c.thread.SetMaxExecutionSteps(c.thread.ExecutionSteps() + steps)
+	if limit := c.app.Patience; limit > 0 {
+		timer := time.AfterFunc(limit, func() {
+			c.thread.Cancel(fmt.Sprintf("%s() has not returned after %s; is a loop endless?", function, limit))
+		})
+		defer timer.Stop()
+	}
+	returned, err := starlark.Call(c.thread, c.globals[function], args, nil)
+	if c.conn != nil {
+		if err == nil && c.conn.InTransaction() {
+			c.blame(function, "returned %s with its transaction still open; send COMMIT or ROLLBACK first", brief(returned))
+		}
+		c.conn.Close()
+		c.conn = nil
+	}
+	c.task.ReleaseRedis()
+	return returned, err
+}
+
+// answerFor says what an error means for the buyer. One that the probe knows is left with the task,
+// and replaces the answer. One that is a mistake in the file ends the run.
+func (c *caller) answerFor(err error) probe.Answer {
+	cause := c.task.Err()
+	code := postgres.Code(cause)
+	given, listed := c.answers[code]
+	switch {
+	case listed && given == retry:
+	case listed:
+		_ = c.task.Catch()
+		return probe.Answer(given)
+	case cause == nil, postgres.Mistaken(code):
+		c.fail(err)
+	case probe.Unanswered(cause):
+		return probe.Sold // for all that anyone knows
+	case probe.Waited(cause):
+	case code != "", errors.Is(cause, target.ErrUnreachable) && c.app.Patience == 0:
+		_ = c.task.Catch()
+	default:
+		c.fail(err)
+	}
+	return probe.Failed
+}

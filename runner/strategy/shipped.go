@@ -1,0 +1,67 @@
+package strategy
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"locklab/runner/audit"
+	"locklab/runner/spec"
+	"locklab/runner/strategy/script"
+)
+
+//go:embed files
+var shipped embed.FS
+
+// Example returns the strategy file that locklab new starts from: sql, lua or http.
+func Example(kind string) ([]byte, error) {
+	return shipped.ReadFile("files/" + kind + script.Extension)
+}
+
+// registerFile registers a pitfall that is written as a user would write it. It panics on a bad file, which is part of the program.
+func registerFile(s Strategy) struct{} {
+	dir, _ := fs.Sub(shipped, "files") // the name is valid
+	f, err := script.Read(dir, s.ID+script.Extension)
+	if err != nil {
+		panic(fmt.Sprint("strategy: ", err))
+	}
+	s.Family, s.Summary = Pitfalls, strings.TrimSpace(f.Doc)
+	return register(s.withFile(f))
+}
+
+var _ = registerFile(Strategy{
+	ID: "stale-save", Name: "An editor saves the total", Colour: "#C8553D",
+	How:         "An editor opens the product, adds units to the figure on the form and saves the total.",
+	Promise:     "Keeps count only while nobody buys between the editor's read and its save.",
+	When:        "Never, for a figure that sales change.",
+	Breaks:      "The save overwrites every sale since the form was opened, and those units are sold again.",
+	BreaksUnder: []spec.Hazard{spec.Contention}, Harms: map[spec.Hazard]audit.Finding{spec.Contention: audit.Drift},
+})
+
+var _ = registerFile(Strategy{
+	ID: "save-difference", Name: "An editor saves the difference", Colour: "#3D8BB8",
+	How:     "The save says how many to add, and Postgres adds them to the row as it is then.",
+	Promise: "Keeps count, however long the form was open.",
+	When:    "For every change to the stock that is no sale.",
+	Breaks:  "A save that is sent twice adds twice.",
+})
+
+var _ = registerFile(Strategy{
+	ID: "burnt-stock", Name: "DECR, then a unique buyer", Colour: "#C8553D",
+	How:         "DECR takes a unit, and a unique constraint on the buyer refuses a second order.",
+	Promise:     "Never oversells, and gives no buyer two orders.",
+	When:        "Never, where buyers can click twice.",
+	Breaks:      "A repeat click has taken its unit by the time that it is refused, and nobody gives that back.",
+	BreaksUnder: []spec.Hazard{spec.Contention}, Harms: map[spec.Hazard]audit.Finding{spec.Contention: audit.Drift},
+})
+
+var _ = registerFile(Strategy{
+	ID: "buyer-in-script", Name: "The buyer and the stock in one script", Colour: "#3D8BB8",
+	How:         "The script refuses a buyer whom it has seen before it touches the stock.",
+	Promise:     "A repeat click costs no stock.",
+	When:        "When the stock is in Redis and each buyer may have one.",
+	Breaks:      "As with any counter in Redis, a crash or a lost reply after the script leaves stock taken and no order.",
+	BreaksUnder: []spec.Hazard{spec.Kill, spec.LostReply, spec.RedisLoss},
+	Harms:       map[spec.Hazard]audit.Finding{spec.Kill: audit.Drift, spec.LostReply: audit.Drift},
+})
