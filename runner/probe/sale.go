@@ -38,7 +38,7 @@ type Network struct {
 
 // NewNetwork opens nothing yet.
 func NewNetwork(ctx context.Context, o NetworkOptions) (_ *Network, err error) {
-	n := &Network{http: http.NewClient(), redisURL: o.RedisURL, lent: make(Slots, o.Pool.Size)}
+	n := &Network{http: http.NewClient(quiet), redisURL: o.RedisURL, lent: make(Slots, o.Pool.Size)}
 	n.postgresDelay.by, n.redisDelay.by = o.PostgresLatency, o.RedisLatency
 	n.pool, err = postgres.NewPool(ctx, o.Pool, func(conn net.Conn) net.Conn { return n.postgresDelay.wrap(quiet(conn)) })
 	return n, err

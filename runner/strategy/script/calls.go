@@ -223,12 +223,16 @@ func (c *caller) redisKey(a arguments) (starlark.Value, error) {
 
 func method(name string) function {
 	return sending(func(c *caller, a arguments) (_ starlark.Value, err error) {
-		call := http.Call{Method: name}
-		var payload, body starlark.Value
-		var headers *starlark.Dict
-		if err := a.unpack("url", &call.URL, "json??", &payload, "body??", &body, "headers??", &headers); err != nil {
+		// Each variable that unpack fills would be an allocation of its own.
+		var given struct {
+			url           string
+			payload, body starlark.Value
+			headers       *starlark.Dict
+		}
+		if err := a.unpack("url", &given.url, "json??", &given.payload, "body??", &given.body, "headers??", &given.headers); err != nil {
 			return nil, err
 		}
+		call, payload, body, headers := http.Call{Method: name, URL: given.url, Headers: c.headers[:0]}, given.payload, given.body, given.headers
 		switch {
 		case payload != nil && body != nil:
 			return nil, fmt.Errorf("%s takes json or body, and not both", a.function)
@@ -245,6 +249,7 @@ func method(name string) function {
 				call.Headers = append(call.Headers, [2]string{text(name), text(value)})
 			}
 		}
+		c.headers = call.Headers
 		answered := c.task.HTTP(call)
 		return &reply{status: answered.Status, body: answered.Body}, nil
 	})

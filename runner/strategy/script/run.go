@@ -161,8 +161,11 @@ type caller struct {
 	task    *probe.Task    // nil while the file is loaded
 	request *probe.Request // nil outside buy
 
-	conn      *probe.Conn // nil until the call's first statement
-	rows      postgres.Rows
+	conn *probe.Conn // nil until the call's first statement
+
+	// Reused from call to call.
+	rows    postgres.Rows
+	headers [][2]string
 }
 
 const callerKey = "caller"

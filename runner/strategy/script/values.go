@@ -144,11 +144,48 @@ func (r *reply) decode(thread *starlark.Thread, _ *starlark.Builtin, _ starlark.
 }
 
 func encode(thread *starlark.Thread, value starlark.Value) (string, error) {
+	if encoded, is := encodeFlat(value); is {
+		return encoded, nil
+	}
 	encoded, err := starlark.Call(thread, json.Module.Members["encode"], starlark.Tuple{value}, nil)
 	if err != nil {
 		return "", err
 	}
 	return text(encoded), nil
+}
+
+// encodeFlat is json.encode for the usual body, a dict of whole numbers and plain
+// text, on which the library would spend a tenth of all that a call to a service costs.
+func encodeFlat(value starlark.Value) (encoded string, is bool) {
+	dict, is := value.(*starlark.Dict)
+	if !is {
+		return "", false
+	}
+	items := dict.Items()
+	slices.SortFunc(items, func(a, b starlark.Tuple) int { return strings.Compare(text(a[0]), text(b[0])) })
+	b := append(make([]byte, 0, 256), '{')
+	for _, item := range items {
+		if len(b) > 1 {
+			b = append(b, ',')
+		}
+		if b, is = appendPlain(b, item[0]); !is {
+			return "", false
+		}
+		b = append(b, ':')
+		if n, whole := item[1].(starlark.Int); whole {
+			b = append(b, n.String()...)
+		} else if b, is = appendPlain(b, item[1]); !is {
+			return "", false
+		}
+	}
+	return string(append(b, '}')), true
+}
+
+// appendPlain quotes a string, if nothing in it needs escaping.
+func appendPlain(b []byte, value starlark.Value) ([]byte, bool) {
+	s, is := value.(starlark.String)
+	is = is && !strings.ContainsFunc(string(s), func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' })
+	return append(append(append(b, '"'), s...), '"'), is
 }
 
 // text is a value as str() gives it.

@@ -36,8 +36,15 @@ type Reply struct {
 // Client keeps an instance's connections to services, one for each call in flight.
 type Client struct{ client fasthttp.Client }
 
-// NewClient opens nothing yet.
-func NewClient() *Client {
+// NewClient opens nothing yet. Each connection will go through wrap.
+func NewClient(wrap func(net.Conn) net.Conn) *Client {
+	dial := func(address string, timeout time.Duration) (net.Conn, error) {
+		conn, err := net.DialTimeout("tcp", address, timeout)
+		if err != nil {
+			return nil, unreachable{err}
+		}
+		return wrap(conn), nil
+	}
 	return &Client{fasthttp.Client{
 		Name: "locklab", MaxConnsPerHost: 1 << 20, MaxResponseBodySize: maxBody, ReadBufferSize: 16 << 10,
 		DisablePathNormalizing: true, DialTimeout: dial,
@@ -50,14 +57,6 @@ func NewClient() *Client {
 
 // unreachable is why a call was certainly not sent.
 type unreachable struct{ error }
-
-func dial(address string, timeout time.Duration) (net.Conn, error) {
-	conn, err := net.DialTimeout("tcp", address, timeout)
-	if err != nil {
-		return nil, unreachable{err}
-	}
-	return conn, nil
-}
 
 var address = regexp.MustCompile(`^https?://[^\s/?#]+\S*$`)
 
