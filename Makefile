@@ -15,8 +15,9 @@ test: ## Test on real servers and real browsers; TESTFLAGS=-race adds flags
 	@.ci/install postgres redis chromium firefox nginx ps
 	go test -p 2 $(TESTFLAGS) ./...
 
-bench: ## Measure the strategies against pgbench and redis-benchmark, then pages and commands
-	@.ci/install postgres redis pgbench redis-benchmark
+bench: ## Measure the strategies against pgbench, redis-benchmark, vegeta and wrk, then pages and commands
+	@.ci/install postgres redis pgbench redis-benchmark wrk
+	GOBIN="$(CURDIR)/.cache/bin" go install github.com/tsenart/vegeta/v12@v12.13.0
 	go run ./runner/bench
 	go test -p 1 -timeout 60m -run '^$$' -bench . ./...
 

@@ -1,4 +1,4 @@
-// Bench measures locklab against pgbench, redis-benchmark and the lock
+// Bench measures locklab against pgbench, redis-benchmark, vegeta, wrk and the lock
 // libraries, in turn on the same servers, and prints the ratios as Markdown.
 // It starts its own servers, and wants the machine to itself.
 package main
@@ -35,12 +35,15 @@ var sections = []section{
 	{"stream", (*bench).stream},
 	{"fair", (*bench).fair},
 	{"harness", (*bench).harness},
+	{"files", (*bench).files},
+	{"service", (*bench).service},
 	{"shapes", (*bench).shapes},
 	{"method", (*bench).method},
 }
 
 type bench struct {
 	servers target.Servers
+	dir     string // for strategy files and the peers' scripts
 	rounds  int
 	options string // for every Postgres session that sells, as in PGOPTIONS
 }
@@ -49,7 +52,7 @@ func main() {
 	embedded.ManageIfChild()
 	runner.ServeIfChild()
 
-	only := flag.String("only", "", "a pattern for the sections to run: batch, batch-deployed, stream, fair, harness, shapes, method")
+	only := flag.String("only", "", "a pattern for the sections to run: batch, batch-deployed, stream, fair, harness, files, service, shapes, method")
 	rounds := flag.Int("rounds", 6, fmt.Sprintf("how often each contender runs; telling a tie or a loss takes %d", stats.MinToCompare))
 	flag.Parse()
 
@@ -85,7 +88,7 @@ func run(only string, rounds int) error {
 	defer servers.Close()
 
 	// Only the superuser may set commit_delay, which stands in for a slow disk.
-	b := &bench{servers: target.Servers{PostgresURL: servers.SuperuserURL, RedisURL: servers.RedisURL}, rounds: rounds}
+	b := &bench{servers: target.Servers{PostgresURL: servers.SuperuserURL, RedisURL: servers.RedisURL}, dir: dir, rounds: rounds}
 	env, err := b.environment(ctx)
 	if err != nil {
 		return err

@@ -96,20 +96,15 @@ func (p peer) script() string {
 		return script + fmt.Sprintf(sellMany, p.perCommit())
 	}
 
-	// The statements come from the strategy itself, so the two cannot drift apart.
-	var statements []string
-	for _, m := range strategy.Find(p.strategy).Conversation().Sale {
-		statements = append(statements, m.Text)
-	}
 	with := func(part string, variables ...string) string {
-		text := statements[slices.IndexFunc(statements, func(s string) bool { return strings.Contains(s, part) })]
+		text := statement(p.strategy, part)
 		for i, variable := range variables {
 			text = strings.ReplaceAll(text, "$"+strconv.Itoa(i+1), ":"+variable)
 		}
 		return text
 	}
 	order := []string{"key", "request", "request", "item", "quantity"}
-	if !slices.ContainsFunc(statements, func(s string) bool { return strings.Contains(s, "WITH") }) {
+	if p.strategy == "pessimistic" {
 		return script + "BEGIN;\n" +
 			with("FOR UPDATE", "item") + " \\gset\n\\set stock :stock - :quantity\n" +
 			with("SET stock", "item", "stock") + ";\n" + with("VALUES", order...) + ";\nCOMMIT;\n"

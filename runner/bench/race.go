@@ -82,7 +82,11 @@ func sale(id string, requests int, more ...string) spec.Draft {
 const spareStock = 100
 
 func (b *bench) execute(ctx context.Context, draft spec.Draft) (*record.Run, error) {
-	e, err := draft.Resolve(strategy.Catalog)
+	catalog, draft, err := strategy.Catalog.Open(draft, b.dir)
+	if err != nil {
+		return nil, err
+	}
+	e, err := draft.Resolve(catalog)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +95,7 @@ func (b *bench) execute(ctx context.Context, draft spec.Draft) (*record.Run, err
 	if err != nil {
 		return nil, err
 	}
+	lab = lab.Offering(b.dir, func() (strategy.Set, error) { return catalog, nil })
 	run := record.NewRun(e)
 	return run, lab.Execute(ctx, run, discard{})
 }

@@ -95,24 +95,32 @@ func (b *bench) fair(ctx context.Context) error {
 }
 
 func (b *bench) harness(ctx context.Context) error {
+	heading("The harness, with 50 clients sending the same statements")
+	for _, id := range []string{"pessimistic", "atomic", "skip-locked"} {
+		if err := b.sameStatements(ctx, id, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sameStatements sets ours against pgbench sending the statements of a built-in strategy.
+func (b *bench) sameStatements(ctx context.Context, ours, builtIn string) error {
 	// pgbench prepares its statements on the clock; a longer sale keeps that from counting against it.
 	const seconds, morePerSecondThanItSells = 2, 50_000
 	const stock = seconds * morePerSecondThanItSells
 
-	heading("The harness, with 50 clients sending the same statements")
-	for _, id := range []string{"pessimistic", "atomic", "skip-locked"} {
-		heat, err := race(ctx, 1, b.pgbenches(peer{strategy: id, requests: stock, seconds: seconds}, 50)...)
-		if err != nil {
-			return err
-		}
-		// Our sale is as large as pgbench's first, since dead rows slow a sale down as it goes on.
-		rival := sales.best(heat)
-		all, err := race(ctx, b.rounds, b.locklab(id, rival.samples[0].sales, fmt.Sprint("stock=", stock), "pool_size=50"), rival.contender)
-		if err != nil {
-			return err
-		}
-		fmt.Println(sales.against(all[0].name, all[0], all[1]))
+	heat, err := race(ctx, 1, b.pgbenches(peer{strategy: builtIn, requests: stock, seconds: seconds}, 50)...)
+	if err != nil {
+		return err
 	}
+	// Our sale is as large as pgbench's first, since dead rows slow a sale down as it goes on.
+	rival := sales.best(heat)
+	all, err := race(ctx, b.rounds, b.locklab(ours, rival.samples[0].sales, fmt.Sprint("stock=", stock), "pool_size=50"), rival.contender)
+	if err != nil {
+		return err
+	}
+	fmt.Println(sales.against(all[0].name, all[0], all[1]))
 	return nil
 }
 

@@ -18,6 +18,7 @@ type figure struct {
 
 var (
 	sales       = figure{"sales/s", stats.Lower, func(s sample) float64 { return s.salesPerS }}
+	posts       = figure{"requests/s", stats.Lower, sales.read}
 	durable     = figure{"sales/s until durable", stats.Lower, func(s sample) float64 { return s.durablePerS }}
 	serviceP50  = figure{"service p50 in ms", stats.Higher, func(s sample) float64 { return s.serviceMS.P50 }}
 	serviceP99  = figure{"service p99 in ms", stats.Higher, func(s sample) float64 { return s.serviceMS.P99 }}
