@@ -85,7 +85,7 @@ func TestFiftySubmissionsWithTwoHundredLivePages(t *testing.T) {
 	var serving errgroup.Group
 	serving.Go(func() error {
 		g := globals{StoreURL: url, PostgresURL: url}
-		return g.withQueue(ctx, false, func(runs service.Runs) error {
+		return g.withQueue(ctx, false, g.catalog, func(runs service.Runs) error {
 			var working errgroup.Group
 			working.Go(func() error { return runs.Queue.Work(ctx) })
 			return errors.Join(web.Serve(ctx, listener, web.Config{Store: runs.Store, Queue: runs.Queue, Token: testToken, Log: slog.Default()}), working.Wait())

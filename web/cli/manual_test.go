@@ -17,6 +17,7 @@ var (
 	savedAs      = regexp.MustCompile(`^# ([\w-]+\.toml)\n`)
 	locklabCall  = regexp.MustCompile(`(?m)(?:^|\s|\./)locklab ([a-z-](?:\\\n|[^\n|>#&)])*)`)
 	serveLine    = regexp.MustCompile(`(?m)^(\w+=\S* )*locklab serve(\\\n|.)*`)
+	shopLine     = regexp.MustCompile(`^go run \./docs/shop(.*)\n$`)
 	usualAddress = regexp.MustCompile(`(http://)?(127\.0\.0\.1|localhost):8080`)
 )
 
@@ -27,7 +28,8 @@ const strictCurl = `curl() { case "$*" in *--fail*) command curl "$@" ;; *) comm
 // that call locklab or curl, against a dashboard whose two runs are $ID and
 // $OTHER_ID. Commands that are slow or need other servers stand in shell
 // blocks, and are only parsed. A toml block is checked, and saved if its first
-// line is a comment with a file's name.
+// line is a comment with a file's name. The example shop is started where the
+// page starts it, and a block must succeed unless it ends by saying that it fails its check.
 func TestManual(t *testing.T) {
 	front, _ := filepath.Glob("../../*.md") // the patterns are well formed
 	docs, _ := filepath.Glob("../../docs/*.md")
@@ -44,7 +46,12 @@ func TestManual(t *testing.T) {
 
 func followPage(t *testing.T, page string) {
 	u := newEmbeddedUser(t)
-	var address string
+	source, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(u.workDir) // where the page's strategy files are
+	var address, shop string
 	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
 		switch language, code := block[1], block[2]; {
 		case language == "toml":
@@ -52,22 +59,41 @@ func followPage(t *testing.T, page string) {
 			if name := savedAs.FindStringSubmatch(code); name != nil {
 				u.write(name[1], code)
 			}
-		case language == "sh" && exampleLine.MatchString(code):
-			checkFlags(t, u, code)
-			if code = serveLine.ReplaceAllString(code, ":"); !exampleLine.MatchString(code) {
-				continue
-			}
+		case language == "sh" && shopLine.MatchString(code):
+			shop = startShop(u, source, strings.Fields(shopLine.FindStringSubmatch(code)[1]))
+		case language == "sh" && exampleLine.MatchString(serveLine.ReplaceAllString(code, ":")):
 			if address == "" {
 				address = serveTwoRuns(u)
 			}
-			script := strictCurl + usualAddress.ReplaceAllString(code, address)
-			if o := u.shell(script); o.status != exitDone {
+			script := usualAddress.ReplaceAllString(serveLine.ReplaceAllString(code, ":"), address)
+			o := u.shell(strictCurl + strings.ReplaceAll(script, usualShop, shop))
+			want, failures := exitDone, 0
+			if strings.HasSuffix(code, "# exits with 3\n") {
+				want, failures = exitCheckMissed, 1
+			}
+			if o.status != want {
 				t.Errorf("%s%v", code, o)
 			}
+			if strings.Contains(code, "coupons.toml --check --junit out.xml") {
+				u.junit(1, failures, 0)
+			}
+			checkFlags(t, u, code) // after it has made its strategy files
 		case language == "sh" || language == "shell":
 			checkFlags(t, u, code)
 		}
 	}
+}
+
+const usualShop = "http://127.0.0.1:8000"
+
+// startShop runs the example service on a free port. It is built first, since a signal to go run would not reach it.
+func startShop(u *user, source string, flags []string) (address string) {
+	u.tb.Helper()
+	shop := filepath.Join(u.tb.TempDir(), "shop")
+	if o := u.spawn("go", "-C", source, "build", "-o", shop, "./docs/shop").wait(); o.status != 0 {
+		u.tb.Fatal(o)
+	}
+	return u.spawn(shop, append(flags, "-listen", "127.0.0.1:0")...).await(`http://[\d.]+:\d+`)
 }
 
 func serveTwoRuns(u *user) (address string) {
@@ -83,8 +109,12 @@ func serveTwoRuns(u *user) (address string) {
 func checkExperiment(t *testing.T, file string) {
 	t.Helper()
 	draft, err := spec.ParseTOML([]byte(file))
+	catalog := strategy.Catalog
 	if err == nil {
-		_, err = draft.Resolve(strategy.Catalog)
+		catalog, draft, err = catalog.Open(draft, ".")
+	}
+	if err == nil {
+		_, err = draft.Resolve(catalog)
 	}
 	if err != nil {
 		t.Errorf("%s%v", file, err)
@@ -103,7 +133,7 @@ func checkFlags(t *testing.T, u *user, script string) {
 		var cli commands
 		command, err := newParser(&cli).Parse(args)
 		if err == nil && command.Command() == "run" {
-			_, err = cli.Run.experiment()
+			_, _, err = cli.Run.experiment(&globals{})
 		}
 		if err != nil {
 			t.Errorf("locklab %s: %v", call[1], err)
