@@ -32,44 +32,93 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports go one way; docs/architecture.md has the picture.
+      # Each package may import those of ours that it lists, and no other. docs/architecture.md has the picture.
       rules:
-        history:
-          files: ["**/runner/history/**"]
-          deny:
-            - { pkg: locklab, desc: history is plain records and imports nothing of ours }
-          allow: [locklab/runner/history$]
-          list-mode: lax
+        leaves:
+          files: ["**/runner/{history,stats,words}/*.go", "**/runner/sell/**", "**/{migrations,static}/*.go", "**/templates/highlight/*.go", "!$test"]
+          <<: &only
+            list-mode: lax
+            deny: [{ pkg: locklab, desc: imports go one way; see docs/architecture.md }]
         pure:
-          files: ["**/runner/load/**", "**/runner/audit/**", "**/runner/stats/**", "!$test"]
-          deny:
-            - { pkg: locklab, desc: "load, audit and stats know only history" }
-          allow: [locklab/runner/history$]
-          list-mode: lax
+          files: ["**/runner/{audit,load,spec}/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/words$]
+        record:
+          files: ["**/runner/record/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/stats$, locklab/runner/words$, locklab/runner/audit$]
+        measure:
+          files: ["**/runner/measure/**", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/stats$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/measure/witness$]
+        judge:
+          files: ["**/runner/judge/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/stats$, locklab/runner/audit$, locklab/runner/record$]
+        report:
+          files: ["**/runner/report/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/stats$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/judge$]
+        renderers:
+          files: ["**/runner/report/*/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/measure$, locklab/runner/report$, locklab/runner/report/terminal$]
+        target:
+          files: ["**/runner/target/**", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/load$, locklab/runner/record$, locklab/runner/target$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
+        probe:
+          files: ["**/runner/probe/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/load$, locklab/runner/record$, locklab/runner/sell/batch$, locklab/runner/target$, locklab/runner/target/http$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
+        strategy:
+          files: ["**/runner/strategy/**", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/audit$, locklab/runner/load$, locklab/runner/record$, locklab/runner/sell/batch$, locklab/runner/probe$, locklab/runner/strategy/script$, locklab/runner/target$, locklab/runner/target/http$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
+        instance:
+          files: ["**/runner/instance/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/load$, locklab/runner/record$, locklab/runner/probe$, locklab/runner/strategy$, locklab/runner/strategy/script$, locklab/runner/target$]
         runner:
-          files: ["**/runner/**", "!$test"]
-          deny:
-            - { pkg: locklab/store, desc: runner declares the small interface it needs }
-            - { pkg: locklab/migrations, desc: only store knows its schema }
-            - { pkg: locklab/web, desc: runner knows nothing of pages }
-            - { pkg: locklab/templates, desc: runner knows nothing of pages }
-            - { pkg: locklab/static, desc: runner knows nothing of pages }
+          files: ["**/runner/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/measure$, locklab/runner/probe$, locklab/runner/strategy$, locklab/runner/instance$, locklab/runner/target$, locklab/runner/target/]
+        queue:
+          files: ["**/runner/queue/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner$, locklab/runner/spec$, locklab/runner/record$]
+        embedded:
+          files: ["**/runner/embedded/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/target$]
         store:
-          files: ["**/store/**", "!$test"]
-          deny:
-            - { pkg: locklab/web, desc: store knows nothing of pages }
-            - { pkg: locklab/templates, desc: store knows nothing of pages }
+          files: ["**/store/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/migrations$, locklab/runner/spec$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/queue$, locklab/runner/target$, locklab/runner/target/postgres$]
         templates:
-          files: ["**/templates/**", "!$test"]
+          files: ["**/templates/*.go", "**/templates/chart/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/stats$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/judge$, locklab/runner/report$, locklab/static$, locklab/templates/]
+        service:
+          files: ["**/web/service/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/report$, locklab/runner/report/, locklab/runner/strategy$, locklab/runner/queue$, locklab/store$, locklab/templates$]
+        web:
+          files: ["**/web/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/report$, locklab/runner/report/export$, locklab/runner/strategy$, locklab/runner/queue$, locklab/static$, locklab/store$, locklab/templates$, locklab/web/service$]
+        sell:
+          files: ["**/runner/sell/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/jackc/pgx/v5]
+        no-io:
+          files: ["**/templates/**", "**/runner/{judge,measure}/**", "!$test"]
           deny:
-            - { pkg: locklab/store, desc: templates render what they are given }
-            - { pkg: locklab/web$, desc: web imports templates }
-            - { pkg: database/sql, desc: templates do no I/O }
-            - { pkg: github.com/jackc/pgx, desc: templates do no I/O }
-            - { pkg: github.com/redis/rueidis, desc: templates do no I/O }
-            - { pkg: github.com/uptrace/bun, desc: templates do no I/O }
-            - { pkg: net/http, desc: templates do no I/O }
-            - { pkg: os, desc: templates do no I/O }
+            - { pkg: database/sql, desc: these work on what they are given }
+            - { pkg: github.com/jackc/pgx, desc: these work on what they are given }
+            - { pkg: github.com/redis/rueidis, desc: these work on what they are given }
+            - { pkg: net/http, desc: these work on what they are given }
+            - { pkg: os, desc: these work on what they are given }
         testbed:
           files: ["!$test", "!**/runner/bench/**"]
           deny:
