@@ -64,11 +64,12 @@ func (c changes) sentence(groups []Matchup) string {
 				if !differs && result.Strategy != base.Strategy {
 					held = " held as the baseline did"
 				}
-				if differs {
+				switch {
+				case differs:
 					differences = append(differences, d)
-				} else if judge.Change(c.metrics[0], c.comparisons, base, result).Direction == stats.TooFew {
+				case judge.Change(c.metrics[0], c.comparisons, base, result).Direction == stats.TooFew:
 					tooFew++
-				} else {
+				default:
 					same++
 				}
 			}

@@ -38,7 +38,7 @@ func (r Report) Whole() Document {
 		d.Warnings, d.Sections = r.warningsOf(r.races), r.pointSections(r.races[0])
 	default:
 		d.Lead = append(d.Lead, r.overview()...)
-		d.Warnings, d.Sections = r.warningsOf(r.races), []Section{r.pointList(), r.ruledOut(r.races), r.troubleList()}
+		d.Warnings, d.Sections = r.warningsOf(r.races), []Section{r.pointList(), r.ruledOut(r.races), r.troubleList(), r.conversations(r.takenThroughout())}
 	}
 	if run.Kind != spec.Incident {
 		d.Story = words.Sentences(run.Text, run.Question)
@@ -71,6 +71,14 @@ func (r Report) InnerPoints() int {
 		return 0
 	}
 	return len(r.races)
+}
+
+// takenThroughout lists the first point's results whose strategies are recommended at every point.
+func (r Report) takenThroughout() []int {
+	always := everywhere(r.races, func(at race) []string { return r.Run.StrategiesOf(at.Recommended()) })
+	return slices.DeleteFunc(slices.Clone(r.races[0].Recommended()), func(i int) bool {
+		return r.Run.Kind == spec.Gauntlet || !slices.Contains(always, r.Result(i).Strategy)
+	})
 }
 
 func (r Report) started(i int) bool { return r.Result(i).Measured() || r.Result(i).Limit != nil }

@@ -261,7 +261,7 @@ func Blocks(sections []Section) []Block {
 
 // Title is the section's heading as one line of text.
 func (s Section) Title() string {
-	return joined(": ", s.Heading, joined("; ", s.Verdict.Text, s.Aside))
+	return joined(": ", s.Heading, joined("; ", s.Verdict.Text, strings.TrimSuffix(s.Aside, ".")))
 }
 
 // String is the cell as one line of text, its asides in brackets.

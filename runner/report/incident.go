@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,6 +61,9 @@ func showed(r *record.Result) string {
 	}
 }
 
+// hazardOf is the role of a result's point in a gauntlet.
+func hazardOf(r *record.Run, i int) spec.Hazard { return spec.Hazard(r.RoleOf(r.Results[i].PointName)) }
+
 func gauntletConclusion(r *record.Run) Advice {
 	var survivors, lucky, untested []string
 	broke := map[string]int{} // by point
@@ -68,7 +72,7 @@ func gauntletConclusion(r *record.Run) Advice {
 		held, tested := true, true
 		for _, i := range g.members {
 			fault, idle := judge.IdleFault(r, i)
-			if r.Results[i].Verdict != audit.Held && !idle {
+			if r.Results[i].Verdict != audit.Held && !idle && r.SettingsOf(i).SetsUp(hazardOf(r, i)) {
 				broke[r.Results[i].PointName]++
 			}
 			held, tested = held && r.Results[i].Verdict == audit.Held, tested && fault.Missed == 0
@@ -82,9 +86,21 @@ func gauntletConclusion(r *record.Run) Advice {
 			survivors = append(survivors, g.key)
 		}
 	}
-	everywhere := "held under every hazard" + when(r.Status != record.Done, " that was tried")
+	var tried, idle []string
+	for _, i := range measured {
+		if hazard := hazardOf(r, i); r.SettingsOf(i).SetsUp(hazard) {
+			tried = append(tried, hazard.Words())
+		} else {
+			idle = append(idle, hazard.Words())
+		}
+	}
+	tried, idle = distinct(tried), distinct(idle)
+	unset := when(len(idle) > 0, "The settings do not bring about "+words.Either(idle)+", so nothing is known of that.")
+	everywhere := "held under " + cmp.Or(when(len(tried) == len(spec.Hazards), "every hazard"), words.List(tried))
 	lead := "No strategy " + everywhere + "."
-	if len(survivors) > 0 {
+	if len(tried) == 0 {
+		lead = "No hazard was tried."
+	} else if len(survivors) > 0 {
 		lead = fmt.Sprintf("%d of %d %s %s: %s.", len(survivors), len(r.Raced()),
 			words.Agree(len(r.Raced()), "strategy", "strategies"), everywhere, names(survivors))
 	}
@@ -95,7 +111,7 @@ func gauntletConclusion(r *record.Run) Advice {
 		lead += " " + names(untested) + " held, but not every fault fired."
 	}
 	if len(broke) == 0 {
-		return Advice{Answer: lead}
+		return Advice{lead, unset}
 	}
 	most := slices.Max(slices.Collect(maps.Values(broke)))
 	var hardest []string
@@ -104,7 +120,7 @@ func gauntletConclusion(r *record.Run) Advice {
 			hardest = append(hardest, spec.Hazard(point.Role).Words())
 		}
 	}
-	return Advice{lead, fmt.Sprintf("The hardest %s %s, under which %d broke.", words.Agree(len(hardest), "was", "were"), words.List(hardest), most)}
+	return Advice{lead, words.Sentences(unset, fmt.Sprintf("The hardest %s %s, under which %d broke.", words.Agree(len(hardest), "was", "were"), words.List(hardest), most))}
 }
 
 // verdicts is the conclusion at one hazard of the gauntlet, which asks what breaks and not what to take.
@@ -115,7 +131,7 @@ func (r race) verdicts() string {
 	})
 	var parts []string
 	for _, g := range groupBy(measured, func(i int) string {
-		if fault, _ := judge.IdleFault(r.Run, i); r.Held(i) && fault.Missed > 0 {
+		if fault, _ := judge.IdleFault(r.Run, i); r.Held(i) && (fault.Missed > 0 || !r.Settings[i].SetsUp(hazardOf(r.Run, i))) {
 			return "did not meet the fault"
 		}
 		return briefFailure(r.Result(i))

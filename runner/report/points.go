@@ -72,6 +72,8 @@ func (r Report) matrixCell(i int) Cell {
 		cell.Text, cell.Tone = "held, but "+r.brief(i, 1), Warn
 	case idle:
 		cell.Text, cell.Tone = faultNote(fault), Faint
+	case r.Run.Kind == spec.Gauntlet && !r.Settings[i].SetsUp(hazardOf(r.Run, i)):
+		cell.Text, cell.Tone = "not exercised", Faint
 	case wonARace(r.Run, i):
 		cell.Text = "held this time"
 	}
@@ -81,5 +83,5 @@ func (r Report) matrixCell(i int) Cell {
 // wonARace reports whether a result's point is a hazard that its strategy survives only by luck.
 func wonARace(run *record.Run, i int) bool {
 	res := &run.Results[i]
-	return slices.Contains(run.Listing(res.Strategy).MayBreakUnder, spec.Hazard(run.RoleOf(res.PointName)))
+	return slices.Contains(run.Listing(res.Strategy).MayBreakUnder, hazardOf(run, i))
 }

@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -170,8 +169,8 @@ func TestAStoppedRunClaimsNothingOfWhatItDidNotMeasure(t *testing.T) {
 	equal(t, "an oversell at the last point", stoppedAfter(3, runOf(t, "local fast", "sweep = {instances = [1, 2, 3]}")),
 		"The run was cancelled after 18 of 36 trials. “fast” wins at instances = 1. “local” oversold at instances = 2. "+
 			"The point instances = 2 was not finished, and is not ranked. 1 point was not measured.")
-	equal(t, "a gauntlet", stoppedAfter(2, runOf(t, "fast racy", "repeats = 1", "kind = 'gauntlet'", "points = [{role = 'contention'}, {role = 'instances'}]")),
-		"The run was cancelled after 2 of 4 trials. 1 of 2 strategies held under every hazard that was tried: “fast”. "+
+	equal(t, "a gauntlet", stoppedAfter(2, runOf(t, "fast racy", "repeats = 1", "kind = 'gauntlet'", "points = [{role = 'contention'}, {role = 'instances', instances = 2}]")),
+		"The run was cancelled after 2 of 4 trials. 1 of 2 strategies held under plain contention: “fast”. "+
 			"The hardest was plain contention, under which 1 broke. 1 point was not measured.")
 }
 
@@ -268,7 +267,7 @@ func TestCaveats(t *testing.T) {
 
 func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	run := runOf(t, "fast slow racy", "repeats = 1",
-		"kind = 'gauntlet'", "points = [{role = 'stall', stall_share = 0.1}, {role = 'redis-loss', redis_loss = true}]")
+		"kind = 'gauntlet'", "points = [{role = 'stall', stall_share = 0.1, lease = '100ms'}, {role = 'redis-loss', redis_loss = true}]")
 	run.Listings[1].UsesRedis = true
 	run.Results[0].Trials[0].Faults = map[history.FaultKind]int{history.FaultStall: 1}
 	run.Results[2].Trials[0].Faults = run.Results[0].Trials[0].Faults
@@ -279,9 +278,16 @@ func TestFaultsThatNeverReachedAStrategy(t *testing.T) {
 	}
 	equal(t, "matrix", cells, []string{"held, not affected", "not exercised, not exercised", "oversold 10, oversold 10"})
 	equal(t, "conclusion", report.Conclusion(run),
-		"1 of 3 strategies held under every hazard: “fast”. “slow” held, but not every fault fired. "+
+		"1 of 3 strategies held under a stall past the lease and Redis losing writes: “fast”. “slow” held, but not every fault fired. "+
 			"The hardest was a stall past the lease, under which 1 broke.")
 	equal(t, "at one hazard", report.Recommend(run)[0].Sentence, "“racy” oversold; “fast” held; “slow” did not meet the fault.")
+}
+
+func TestAGauntletClaimsOnlyWhatItsSettingsBringAbout(t *testing.T) {
+	run := runOf(t, "fast", "repeats = 1", "kind = 'gauntlet'", "points = [{role = 'contention'}, {role = 'freeze'}]")
+	equal(t, "conclusion", report.Conclusion(run),
+		"1 of 1 strategy held under plain contention: “fast”. The settings do not bring about a frozen instance, so nothing is known of that.")
+	equal(t, "cell", report.New(run).Matrix().Rows[0].Cells[2].Text, "not exercised")
 }
 
 func TestTheNamesOfPointsDecideNothing(t *testing.T) {
@@ -297,12 +303,5 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
-func near(t *testing.T, what string, got, want float64) {
-	t.Helper()
-	if math.Abs(got-want) > want/500 {
-		t.Errorf("%s is %v, want %v", what, got, want)
 	}
 }

@@ -18,7 +18,7 @@ var (
 	summaryNote = Paragraph{Quiet: true, Text: "Medians over the trials. Time runs to the last answer; sales/s counts a sale once it is durable. " +
 		"Service time runs from a worker's pick-up, response time from when the request was due; both include refusals."}
 	costsNote = Paragraph{Quiet: true, Text: "What all requests spent, divided by the sales. Refusals count too: " +
-		"ten requests for each coupon make ten first attempts. Retries are the median over the trials."}
+		"if ten ask for each coupon, a sale costs ten first attempts. Retries are the median over the trials."}
 )
 
 // Texts makes a cell of each text.

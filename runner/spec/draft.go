@@ -51,7 +51,8 @@ func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
 	if d.Strategies == nil {
 		e.Strategies = r.impliedStrategies(e)
 	}
-	e.Kind, e.Story = r.kind(d.Kind, e), r.story(d.Story)
+	e.Story = r.story(d.Story)
+	e.Kind = r.kind(d.Kind, e)
 	if r.fits(e) {
 		r.crossCheck(e)
 		e.Published = r.published(d.Published, e.Raced())

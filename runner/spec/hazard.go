@@ -93,3 +93,11 @@ func parseHazards(text string) (string, error) {
 	inOrder := slices.DeleteFunc(hazardNames(), func(name string) bool { return !slices.Contains(chosen, name) })
 	return cmp.Or(strings.Join(inOrder, ","), string(NoHazards)), nil
 }
+
+// SetsUp reports whether the settings make a hazard happen.
+func (s Settings) SetsUp(h Hazard) bool {
+	return map[Hazard]bool{
+		Contention: s.Workers > 1, Instances: s.Instances > 1, Stall: s.StallShare > 0 && s.Stall > s.Lease, Freeze: s.Freeze > s.Lease,
+		Kill: s.KillInstance, LostReply: s.LostReplyShare > 0, RedisLoss: s.RedisLoss,
+	}[h]
+}

@@ -63,6 +63,9 @@ func (r *resolver) kind(typed ExperimentKind, e Experiment) ExperimentKind {
 			r.problems.add(keyKind, "limit needs find_limit = true")
 		}
 	}
+	if e.Fix != "" && kind != Incident {
+		r.problems.add(keyFix, `says what fixes an incident, and needs kind = "incident"`)
+	}
 	roles := strings.Join(kind.roles(), ", ")
 	if kind.AsksWhatBreaks() && len(e.Points) == 0 {
 		r.problems.add(keyKind, "%s needs [[points]], each with a role: %s", kind, roles)

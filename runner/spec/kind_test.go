@@ -37,6 +37,7 @@ func TestTheKindIsDeclaredAndSurvivesAFile(t *testing.T) {
 func TestAKindMustFitThePoints(t *testing.T) {
 	for file, want := range map[string][2]string{
 		"kind = 'incidnet'": {"kind", "incident"},
+		"fix = 'Lock it.'":  {"fix", "incident"},
 		"kind = 'limit'":    {"kind", "find_limit"},
 		"kind = 'incident'": {"kind", "needs [[points]]"},
 		"kind = 'incident'\npoints = [{name = 'broken'}]":                {"points", "broken, fixed"},

@@ -113,6 +113,7 @@
     const row = { x: params.coordSys.x, y: y - rowHeight / 2 + 1, width: params.coordSys.width, height: rowHeight - 2 };
     const wash = decisive ? echarts.color.lerp(0.1, [theme.surface, fill]) : theme.surface;
     const place = { ...beside(x, words, params.coordSys, theme), y, fontWeight, backgroundColor: wash };
+    if (place.width && rowHeight > 40) place.y -= 6; // two lines grow upwards, clear of the statement
     const bar = { x: x - 3, y: top - 3, width: 6, height: y - top + 6, r: 3 };
     return {
       type: "group",
@@ -125,15 +126,14 @@
     };
   };
 
-  // The datum [lane, row] as the statement under a step's words. It may run across the other lanes, and is cut at the edge.
+  // The datum [lane, row] as the statement under a step's words. It starts in its own lane, and is cut at the edge.
   function statement(params, api, series, theme) {
     const [centre, y] = api.coord([api.value(0), api.value(1)]);
     const area = params.coordSys;
     const words = series.data[params.dataIndex].name;
     const font = "11px ui-monospace, monospace";
     const end = area.x + area.width - 4;
-    const fits = end - echarts.format.getTextRect(words, font).width;
-    const x = Math.max(area.x + 25, Math.min(centre - api.size([1, 1])[0] / 2 + 25, fits));
+    const x = centre - api.size([1, 1])[0] / 2 + 25;
     const style = { text: words, x, y: y + 9, font, fill: theme.muted, width: end - x, overflow: "truncate" };
     return { type: "text", style, z2: 9 };
   }
