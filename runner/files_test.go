@@ -283,8 +283,8 @@ func TestMistakesNameTheFileTheLineAndTheCause(t *testing.T) {
 		"is a loop endless?":                                                    {edits: []string{"    work()", "    while True: pass"}},
 		"buy() has not returned after 1s":                                       {[]string{"    work()", "    while True: sleep(5)"}, "timeout = '1s'"},
 		"mine.star: it has taken more than 2 GB":                                {edits: []string{"    work()", "    hoard = ['x' * 50000000 + str(i) for i in range(200)]"}},
-		"kill_instance: mine: never calls work()":                                {[]string{"    work()", "    pass"}, "instances = 2; kill_instance = true"},
-		"basket: mine: never reads order.items":                                  {nil, "items = 3; basket = 2"},
+		"kill_instance: mine: never calls work()":                               {[]string{"    work()", "    pass"}, "instances = 2; kill_instance = true"},
+		"basket: mine: never reads order.items":                                 {nil, "items = 3; basket = 2"},
 		`is for the database "mysql", and locklab tes`:                          {edits: []string{"errors =", "database = 'mysql'\nerrors ="}},
 	} {
 		run, err := tryFile(t, edited(t, example(t, "sql"), c.edits...), c.settings)

@@ -16,7 +16,7 @@ type entry struct {
 	axes  [spec.MaxAxes]typedAxis
 	tags  string
 
-	catalog strategy.Set
+	catalog    strategy.Set
 	unreadable spec.Problems
 }
 

@@ -20,7 +20,7 @@ func Example(kind string) ([]byte, error) {
 }
 
 // registerFile registers a pitfall that is written as a user would write it. It panics on a bad file, which is part of the program.
-func registerFile(s Strategy) struct{} {
+func registerFile(s Strategy) struct{} { //nolint:unparam // a result lets the call stand at the top of a file
 	dir, _ := fs.Sub(shipped, "files") // the name is valid
 	f, err := script.Read(dir, s.ID+script.Extension)
 	if err != nil {

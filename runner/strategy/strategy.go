@@ -98,7 +98,7 @@ var sources embed.FS
 var all []*Strategy
 
 // register is called by each strategy's file as it is loaded.
-func register(s Strategy) struct{} { //nolint:unparam // a result lets the call stand at the top of a file
+func register(s Strategy) struct{} {
 	_, file, _, _ := runtime.Caller(1)
 	s.file = cmp.Or(s.file, path.Base(file))
 	if s.Buy != nil {

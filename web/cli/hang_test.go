@@ -44,7 +44,7 @@ func (d *deployment) watchPage(id string) (until func(text string)) {
 	d.t.Cleanup(stop)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, d.address+"/runs/"+id+"/events", nil)
 	d.check(err)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // the clean-up does
+	response, err := http.DefaultClient.Do(request)
 	d.check(err)
 	d.t.Cleanup(func() { _ = response.Body.Close() })
 	lines := bufio.NewReader(response.Body)
