@@ -280,6 +280,15 @@ func TestMistakesNameTheFileTheLineAndTheCause(t *testing.T) {
 		"mine.star:4: the variable LOCKLAB_NOT_SET is not set":                  {edits: []string{"errors =", "env('LOCKLAB_NOT_SET'); errors ="}},
 		"mine.star:4: read takes the name of a file in this one's folder":       {edits: []string{"errors =", "read('../x'); errors ="}},
 		"mine.star:22: a command failed in Redis":                               {edits: []string{"    work()", "    redis.call('NO-SUCH')"}},
+		"got import, want primary expression; Starlark has no import":           {edits: []string{"    work()", "import os"}},
+		"mine.star:4: nothing uses error; did you mean errors?":                 {edits: []string{"errors =", "error ="}},
+		"mine.star:32: nothing uses stocks; did you mean stock?":                {edits: []string{"def stock", "def stocks"}},
+		`a row whose state is "cancelled"`:                                      {edits: []string{"member AS buyer", "'cancelled' AS state, member AS buyer"}},
+		"a row without quantity, which could stand for one unit or for 2":       {[]string{", units AS quantity", ""}, "quantity = 2"},
+		"a row with qty and no quantity":                                        {edits: []string{"units AS quantity", "5 AS qty"}},
+		`mine.star:22: the key "seen" would outlive the trial`:                  {edits: []string{"    work()", "    redis.call('incr', 'seen')"}},
+		`mine.star:24: ERROR: null value in column "member"`:                    {edits: []string{"member int", "member int NOT NULL", "order.buyer, order.item", "None, order.item"}},
+		"in the line: CREATE TABEL b ()":                                        {edits: []string{"    work()", `    db.exec("SELECT 1;\nCREATE TABEL b ()")`}},
 		"is a loop endless?":                                                    {edits: []string{"    work()", "    while True: pass"}},
 		"buy() has not returned after 1s":                                       {[]string{"    work()", "    while True: sleep(5)"}, "timeout = '1s'"},
 		"mine.star: it has taken more than 2 GB":                                {edits: []string{"    work()", "    hoard = ['x' * 50000000 + str(i) for i in range(200)]"}},
@@ -325,5 +334,38 @@ func TestValuesFromTheEnvironmentAreNeverStored(t *testing.T) {
 	}
 	if warning := report.New(runFile(t, example(t, "sql"), "")).Whole().Warnings[0]; !strings.Contains(warning, "untried under any hazard") {
 		t.Error(warning)
+	}
+}
+
+func TestAWitnessFindsTheStockAmongARowsColumns(t *testing.T) {
+	wide := edited(t, example(t, "sql"), `db.exec("BEGIN")`, "pass", // without which FOR UPDATE holds nothing
+		`db.value("SELECT on_hand`, `db.query("SELECT id, 7 AS price, on_hand`, "order.item)\n    if left", "order.item)[0].on_hand\n    if left")
+	r := runFile(t, wide, `work = "50ms"; stock = 4; requests = 9`).Results[0]
+	if !strings.Contains(texts(r)[0], "both read 4 and both wrote 3. Neither held a lock") {
+		t.Errorf("%s: %s", describe(r), texts(r))
+	}
+}
+
+func TestWrongAndPartialOrdersAreCalledSo(t *testing.T) {
+	for want, c := range map[string][3]string{
+		"of the ledger are for a buyer, request or item that nobody asked for": {"order.buyer, order.item,", "order.buyer, 0,", "items = 2; stock = 100"},
+		"were told sold and have no whole order":                               {"order.item, order.quantity)", "order.item, 1)", "quantity = 2"},
+	} {
+		if r := runFile(t, edited(t, example(t, "sql"), c[0], c[1]), c[2]).Results[0]; !strings.Contains(fmt.Sprint(texts(r)), want) {
+			t.Errorf("%s: %s", describe(r), texts(r))
+		}
+	}
+}
+
+func TestALostReplyTakesASessionsLocksWithIt(t *testing.T) {
+	locking := edited(t, example(t, "sql"), `db.exec("BEGIN")`, `db.exec("SELECT pg_advisory_lock(1)"); db.exec("BEGIN")`,
+		`db.exec("COMMIT")`, `db.exec("COMMIT"); db.exec("SELECT pg_advisory_unlock(1)")`)
+	wantSoldOut(t, runFile(t, locking, "requests = 20; lost_reply_share = 0.3"), 20)
+}
+
+func TestASlowStatementStallsItsTrial(t *testing.T) {
+	slow := edited(t, example(t, "sql"), "    work()", `    db.exec("SELECT pg_sleep(100)")`)
+	if r := runFile(t, slow, "timeout = '1s'").Results[0]; r.Verdict != audit.Stalled {
+		t.Error(describe(r))
 	}
 }

@@ -35,7 +35,10 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, answer := http.StatusOK, any(nil)
 	switch key := r.Header.Get("Idempotency-Key"); r.Method + r.URL.Path {
 	case "POST/reset":
-		s.stock, s.orders, s.keys, s.posts = sent.Stock, []map[string]int{}, map[string]bool{}, map[string]int{}
+		s.stock, s.orders, s.posts = sent.Stock, []map[string]int{}, map[string]int{}
+		if s.keys == nil { // they outlive a reset, as in many real services
+			s.keys = map[string]bool{}
+		}
 	case "GET/orders":
 		answer = s.orders
 	case "GET/stock":

@@ -66,15 +66,16 @@ type App struct {
 	// RedisClient is for libraries. It is nil unless the strategy's layout asks for Redis.
 	RedisClient rueidis.Client
 
-	ctx     context.Context // ends with the trial
-	space   target.Name
-	prefix  string // of its Redis keys
-	network *Network
-	host    Host
-	design  Design
-	faults  *schedule
-	buy     Buy
-	clock   load.Clock
+	ctx      context.Context // ends with the trial
+	space    target.Name
+	firstKey int64  // of its requests
+	prefix   string // of its Redis keys
+	network  *Network
+	host     Host
+	design   Design
+	faults   *schedule
+	buy      Buy
+	clock    load.Clock
 
 	statements    cache[*statement]
 	redisCommands atomic.Int64

@@ -117,7 +117,7 @@ func (t *Task) forget() {
 func (l *log) noteBackground(t *Task) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.backgroundSteps < maxSteps {
+	if l.backgroundSteps < stepsAfterFault {
 		l.steps, l.backgroundSteps = append(l.steps, t.steps...), l.backgroundSteps+len(t.steps)
 	}
 	if l.background == nil && !t.partial {

@@ -48,23 +48,47 @@ func (t *Task) Sleep(d time.Duration) {
 // or a write of one number, or the end of a transaction, it is told by its verb and its reply.
 func (t *Task) ownStep(s step, verb string) step {
 	s.Item = int32(t.onlyItem)
-	switch s.Kind {
-	case history.OpLock, history.OpCommit, history.OpRollback, history.OpCheck:
-	case history.OpRead, history.OpLockRead, history.OpWrite:
-		if s.Value != history.NoValue {
-			break
-		}
-		fallthrough
-	default:
-		t.locked(func() { s.Kind, s.Note, s.reply = history.OpSent, verb, t.lastReply })
+	switch {
+	case s.Kind == history.OpLock, s.Kind == history.OpCommit, s.Kind == history.OpRollback, s.Kind == history.OpCheck:
+		return s
+	case s.Kind == history.OpRead, s.Kind == history.OpLockRead:
+	case s.Kind != history.OpWrite || s.Value == history.NoValue:
+		s.Kind, s.Value = history.OpSent, history.NoValue
+	}
+	if s.Value == history.NoValue {
+		t.locked(func() { s.Note, s.reply = verb, t.lastReply })
 	}
 	return s
+}
+
+// ownStatement is ownStep for SQL. Which of a row's columns is the stock shows only when one of them is written back.
+func (t *Task) ownStatement(done step, s *statement, alone bool, into []any) step {
+	if done.Kind == history.OpLockRead && s.Verb == "UPDATE" {
+		done.Kind = history.OpSent
+	} else if done.Kind == history.OpLockRead && alone { // its lock has ended with it
+		done.Kind = history.OpRead
+	}
+	if len(into) == 1 && (done.Kind == history.OpRead || done.Kind == history.OpLockRead) {
+		if rows, is := into[0].(*postgres.Rows); is && len(rows.Columns) > 1 {
+			done.Value, t.wideRead = history.NoValue, t.mark
+			t.wideRow.Columns, t.wideRow.Values = slices.Clone(rows.Columns), slices.Clone(rows.Values[:len(rows.Columns)])
+		}
+	}
+	if column := slices.IndexFunc(t.wideRow.Columns, func(name string) bool { return strings.EqualFold(name, s.Column) }); column >= 0 {
+		t.locked(func() {
+			if read := slices.IndexFunc(t.steps, func(r step) bool { return r.Start == t.wideRead && r.Kind != history.OpConnect }); read >= 0 {
+				t.steps[read].Value = number(t.wideRow.Values[column])
+			}
+		})
+	}
+	return t.ownStep(done, s.Verb)
 }
 
 var (
 	// These would take the connection that all workers share, or outlive the call.
 	refusedCommand  = regexp.MustCompile(`^(.*SUBSCRIBE|MONITOR|SELECT|RESET|QUIT|HELLO|AUTH|EVAL.*)$`)
 	ownConnection   = regexp.MustCompile(`^(WATCH|MULTI|WAIT.*|XREAD.*|B[LRZ].*(POP|MOVE).*)$`)
+	keylessCommand  = regexp.MustCompile(`^(PUBLISH|PING|ECHO|WAIT|INFO|CONFIG|CLIENT|SCRIPT|FUNCTION|DEBUG|MODULE|ACL|KEYS|SCAN|REPLICAOF|SLAVEOF)$`)
 	readingCommands = []string{
 		"GET", "MGET", "EXISTS", "TTL", "PTTL", "HGET", "HMGET", "HGETALL", "HEXISTS", "HLEN", "LLEN", "LRANGE", "LINDEX",
 		"SCARD", "SISMEMBER", "SMEMBERS", "ZCARD", "ZSCORE", "ZRANK", "ZRANGE", "ZCOUNT", "XLEN", "XRANGE", "WATCH", "UNWATCH", "MULTI", "DISCARD",
@@ -72,15 +96,28 @@ var (
 	commandKinds cache[*commandKind]
 )
 
-type commandKind struct{ refused, alone, reads bool }
+type commandKind struct{ refused, alone, reads, keyless bool }
+
+func kindOf(name string) *commandKind {
+	if kind := commandKinds.get(name); kind != nil {
+		return kind
+	}
+	upper := strings.ToUpper(name)
+	return commandKinds.put(name, &commandKind{
+		refusedCommand.MatchString(upper), ownConnection.MatchString(upper), slices.Contains(readingCommands, upper), keylessCommand.MatchString(upper),
+	})
+}
+
+// WritesKey reports whether a command may change a key that it names.
+func WritesKey(name string) bool {
+	kind := kindOf(name)
+	return !kind.reads && !kind.keyless && !kind.refused
+}
 
 // Command sends a user's command, and returns the reply as nil, a number, text, or a list or map of those.
 func (t *Task) Command(words []string) any {
 	name := strings.ToUpper(words[0])
-	kind := commandKinds.get(name)
-	if kind == nil {
-		kind = commandKinds.put(name, &commandKind{refusedCommand.MatchString(name), ownConnection.MatchString(name), slices.Contains(readingCommands, name)})
-	}
+	kind := kindOf(name)
 	if words[0] = name; kind.refused {
 		t.Fail(fmt.Errorf("redis.call cannot send %s, which needs a connection to itself; a script goes through redis.eval", name))
 		return nil

@@ -108,7 +108,7 @@ func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, i
 	r.request, r.start, r.busy, r.attempts = a.ID, start, true, 1
 	r.mu.Unlock()
 	r.mark, r.waited = start, 0
-	r.Key, r.ID, r.Buyer, r.Items = int64(a.ID)*keysPerRequest, a.ID, a.Buyer, r.Items[:0]
+	r.Key, r.ID, r.Buyer, r.Items = r.firstKey+int64(a.ID)*keysPerRequest, a.ID, a.Buyer, r.Items[:0]
 	for _, item := range a.Items {
 		r.Items = append(r.Items, Item(item))
 	}

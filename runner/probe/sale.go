@@ -79,6 +79,10 @@ func connect(ctx context.Context, c Config, design Design) (*Sale, error) {
 		space: c.Space, prefix: c.Space.Key(""), network: c.Network, host: c.Host, design: design,
 		faults: newSchedule(c.Faults, c.Settings, design.Layout.Redis, c.Sales),
 	}
+	if design.Layout.Own {
+		// A service may remember keys through its reset, so each trial has others. They all fit an int column.
+		a.firstKey = int64(c.Space.LockSpace() / 2)
+	}
 	s := &Sale{app: a}
 	a.ctx, s.stop = context.WithCancel(ctx)
 	a.setup, a.log.room = a.newTask(ctx), earlySteps

@@ -146,7 +146,7 @@ func (c *Conn) send(sql string, args, into []any) int {
 	if t.design.Layout.Own && s.Kind != history.OpBegin {
 		sold = sold || alone && s.Verb == "UPDATE" && reply.Rows > 0
 		t.effects = t.effects || err == nil && alone && s.Kind != history.OpRead
-		done = t.ownStep(done, s.Verb)
+		done = t.ownStatement(done, s, alone, into)
 	}
 	if t.err = err; err != nil {
 		done.Kind, done.Value, done.Note = history.OpError, history.NoValue, postgres.Code(err)

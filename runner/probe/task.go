@@ -9,6 +9,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"locklab/runner/history"
+	"locklab/runner/target/postgres"
 )
 
 // maxSteps bounds the steps kept of one request; a long run of retries loses its middle.
@@ -34,9 +35,11 @@ type Task struct {
 	uncounted  bool          // its commands are locklab's own
 
 	// For a user's own strategy.
-	onlyItem   Item // of its request, or history.Nobody
-	effects    bool // the attempt has done something that no rollback undoes
-	couldLose  bool // a reply of the attempt has had its chance to be lost
+	onlyItem   Item          // of its request, or history.Nobody
+	effects    bool          // the attempt has done something that no rollback undoes
+	couldLose  bool          // a reply of the attempt has had its chance to be lost
+	wideRow    postgres.Rows // the latest that it read with several columns
+	wideRead   time.Duration // when that step began
 	dedicated  rueidis.DedicatedClient
 	undedicate func()
 

@@ -315,7 +315,7 @@ func withStatements(steps []step) []history.Op {
 	ops := make([]history.Op, len(steps))
 	shared := map[*byte]string{} // by the requests of a batch
 	for i, s := range steps {
-		if ops[i] = s.Op; s.Kind == history.OpSent && len(s.reply) > 0 {
+		if ops[i] = s.Op; s.Value == history.NoValue && len(s.reply) > 0 {
 			const mostShown = 40
 			ops[i].Note += fmt.Sprintf(" → %.*s", mostShown, strings.Join(strings.Fields(Conceal(string(s.reply))), " "))
 		}

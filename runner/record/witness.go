@@ -60,7 +60,8 @@ type Lane struct {
 	Request  int             `json:"request"`
 	Instance int             `json:"instance"` // from 1
 	Outcome  history.Outcome `json:"outcome"`
-	Orders   int             `json:"orders"` // its whole orders in the ledger
+	Orders   int             `json:"orders"`        // its whole orders in the ledger
+	Part     bool            `json:"part,omitzero"` // it has none, but part of one
 
 	// StartMS and EndMS span the request and its steps. Both are 0 if nothing of it was timed.
 	StartMS float64 `json:"start_ms"`
@@ -84,7 +85,9 @@ func (l Lane) Fate() string {
 		return "no buyer"
 	}
 	orders := words.Plural(l.Orders, "order")
-	if l.Orders == 0 {
+	if l.Part {
+		orders = "part of an order"
+	} else if l.Orders == 0 {
 		orders = "no order"
 	}
 	return Told(l.Outcome) + ", " + orders

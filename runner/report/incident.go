@@ -96,6 +96,11 @@ func gauntletConclusion(r *record.Run) Advice {
 	}
 	tried, idle = distinct(tried), distinct(idle)
 	unset := when(len(idle) > 0, "The settings do not bring about "+words.Either(idle)+", so nothing is known of that.")
+	if slices.ContainsFunc(measured, func(i int) bool {
+		return r.Listing(r.Results[i].Strategy).Own && hazardOf(r, i) == spec.LostReply && r.SettingsOf(i).Resends == 0
+	}) {
+		unset = words.Sentences(unset, "No buyer asked again after a lost reply: set resends to 1 to see whether a file of yours then sells twice.")
+	}
 	everywhere := "held under " + cmp.Or(when(len(tried) == len(spec.Hazards), "every hazard"), words.List(tried))
 	lead := "No strategy " + everywhere + "."
 	if len(tried) == 0 {

@@ -77,7 +77,7 @@ func (c Set) with(path string) (Set, error) {
 	}
 	if err != nil {
 		why := "cannot run: " + strings.ReplaceAll(err.Error(), "\n", "; ")
-		s.Summary = "It " + why
+		s.Name, s.Summary = name+" (cannot run)", "It "+why
 		s.Objects = func(spec.Settings) *spec.Problem { return &spec.Problem{Key: "strategies", Reason: why} }
 	} else {
 		summary, how, _ := strings.Cut(strings.TrimSpace(f.Doc), "\n")

@@ -68,6 +68,9 @@ func (c *search) brokenPromise() evidence {
 			cause := "Redis fell back to an earlier state " + at(loss.At) + ", when this order had not yet been written to Postgres."
 			return e.with(loss.Request).because(cause, t.first(history.OpTake), c.trace(loss.Request).first(history.OpRedisLoss))
 		}
+		if loss := c.fault(history.FaultRedisLoss); loss != nil && c.h.Requests[t.request].Start <= loss.At && t.first(history.OpSent) != nil {
+			return c.orRedisLoss(e) // a file may keep its orders there
+		}
 		return c.orLeakyGate(e, t)
 	})
 }

@@ -12,7 +12,7 @@ func (c *search) staleSave() (evidence, bool) {
 	var read *history.Op
 	for i := range c.background.ops {
 		op := &c.background.ops[i]
-		if op.Kind == history.OpRead || op.Kind == history.OpLockRead {
+		if op.Value != history.NoValue && (op.Kind == history.OpRead || op.Kind == history.OpLockRead) {
 			read = op
 		}
 		if op.Kind != history.OpWrite || read == nil || read.Kind != history.OpRead {
@@ -20,7 +20,7 @@ func (c *search) staleSave() (evidence, bool) {
 		}
 		for _, t := range c.traces {
 			commit := t.first(history.OpCommit)
-			if commit == nil || commit.Start < read.End || commit.End > op.End || c.orders(t.request) == 0 {
+			if commit == nil || commit.Start < read.End || commit.Start > op.End || c.orders(t.request) == 0 {
 				continue
 			}
 			return evidence{

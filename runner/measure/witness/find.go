@@ -29,10 +29,11 @@ func Find(h *history.Trial, checked *audit.Report) []record.Witness {
 		audit.OwnRules: func() evidence { return evidence{} },
 	}
 	for _, f := range checked.Findings.Found() {
-		c.add(record.Subject(f), c.damage(f), prove[f]())
-	}
-	if len(c.witnesses) > 0 && h.Snapshot.FalseStart != "" {
-		c.witnesses[0].Cause = h.Snapshot.FalseStart
+		e := prove[f]()
+		if h.Snapshot.FalseStart != "" { // then the requests may have done nothing wrong
+			e = evidence{cause: h.Snapshot.FalseStart}
+		}
+		c.add(record.Subject(f), c.damage(f), e)
 	}
 	if stalled {
 		c.add(record.Stalled, c.stallDamage(), c.stall())
@@ -151,7 +152,8 @@ func (c *search) add(subject record.Subject, finding string, e evidence) {
 		if c.exists(request) && slices.Index(e.requests, request) == i && len(w.Lanes) < record.MaxLanes {
 			r := c.h.Requests[request]
 			lane := c.lane(c.trace(request), r, e.key)
-			lane.Orders = c.orders(request)
+			whole, begun := c.audit.Ledger.Orders(int(request))
+			lane.Orders, lane.Part = whole, whole == 0 && begun > 0
 			w.Lanes = append(w.Lanes, lane)
 		}
 	}

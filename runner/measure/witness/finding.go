@@ -22,7 +22,7 @@ func (c *search) damage(f audit.Finding) string {
 	case audit.BrokenPromises:
 		return c.promiseDamage()
 	case audit.SilentOrders:
-		return fmt.Sprintf("%s not told sold, yet %s an order.", buyersWere(n), words.Agree(n, "has", "have"))
+		return c.silentDamage(n)
 	case audit.OwnRules:
 		const mostTold = 5
 		var told []string
@@ -45,6 +45,33 @@ func (c *search) damage(f audit.Finding) string {
 
 func buyersWere(n int64) string { return words.Plural(n, "buyer") + words.Agree(n, " was", " were") }
 
+func (c *search) silentDamage(n int64) string {
+	var buyers int64
+	for id := range c.h.Requests {
+		if c.audit.Counts(id, audit.SilentOrders) {
+			buyers++
+		}
+	}
+	var sentences []string
+	if buyers > 0 {
+		sentences = append(sentences, fmt.Sprintf("%s not told sold, yet %s an order%s.", buyersWere(buyers), words.Agree(buyers, "has", "have"), c.ifParts(audit.SilentOrders, " or part of one")))
+	}
+	if strays := n - buyers; strays > 0 {
+		sentences = append(sentences, words.Plural(strays, "row")+" of the ledger "+words.Agree(strays, "is", "are")+" for a buyer, request or item that nobody asked for.")
+	}
+	return words.Sentences(sentences...)
+}
+
+// ifParts is the text if any request in a finding has only part of an order.
+func (c *search) ifParts(f audit.Finding, text string) string {
+	for id := range c.h.Requests {
+		if whole, begun := c.audit.Ledger.Orders(id); whole == 0 && begun > 0 && c.audit.Counts(id, f) {
+			return text
+		}
+	}
+	return ""
+}
+
 func (c *search) promiseDamage() string {
 	var misled [history.Outcomes]int64
 	for id, r := range c.h.Requests {
@@ -55,8 +82,8 @@ func (c *search) promiseDamage() string {
 	var sentences []string
 	for outcome, n := range misled {
 		if n > 0 {
-			sentences = append(sentences, fmt.Sprintf("%s %s and %s no order.",
-				buyersWere(n), record.Told(history.Outcome(outcome)), words.Agree(n, "has", "have")))
+			sentences = append(sentences, fmt.Sprintf("%s %s and %s no %sorder.",
+				buyersWere(n), record.Told(history.Outcome(outcome)), words.Agree(n, "has", "have"), c.ifParts(audit.BrokenPromises, "whole ")))
 		}
 	}
 	return words.Sentences(sentences...)
@@ -85,6 +112,9 @@ func (c *search) driftDamage(n int64) string {
 	counted := fmt.Sprintf("counter went from %s to %s while %s %s issued, so it is %s.",
 		words.Count(c.h.Sale.Stock), words.Count(left), coupons(c.audit.Ledger.Units[item]),
 		words.Agree(c.audit.Ledger.Units[item], "was", "were"), meaning)
+	if c.h.Snapshot.FalseStart != "" { // so it did not start from the stock
+		counted = fmt.Sprintf("counter reads %s, which is %s for a stock of %s.", words.Count(left), meaning, words.Count(c.h.Sale.Stock))
+	}
 	if c.h.Sale.Items == 1 {
 		return "The " + counted
 	}

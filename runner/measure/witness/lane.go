@@ -61,7 +61,7 @@ func (c *search) label(op *history.Op) string {
 	switch {
 	case op.Kind == history.OpTimeout:
 		label = "timed out waiting for " + cmp.Or(op.Note, "its turn")
-	case op.Kind == history.OpSent:
+	case op.Kind == history.OpSent, op.Note != "" && op.Value == history.NoValue && (op.Kind == history.OpRead || op.Kind == history.OpLockRead):
 		label = op.Note
 	case op.Kind == history.OpError:
 		label = "error " + words.SQLState(op.Note)

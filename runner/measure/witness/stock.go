@@ -67,10 +67,10 @@ func (c *search) pastTheStock(item int) (request int32, found bool) {
 }
 
 func (c *search) oversold() evidence {
-	if e, found := c.lostUpdate(); found {
+	if e, found := c.staleSave(); found {
 		return e
 	}
-	if e, found := c.staleSave(); found {
+	if e, found := c.lostUpdate(); found {
 		return e
 	}
 	item := c.worstItem(c.oversoldBy)
@@ -136,10 +136,10 @@ func (c *search) drift() evidence {
 	if c.audit.Drifts[item] > 0 {
 		return c.leak(item)
 	}
-	if e, found := c.lostUpdate(); found {
+	if e, found := c.staleSave(); found {
 		return e
 	}
-	if e, found := c.staleSave(); found {
+	if e, found := c.lostUpdate(); found {
 		return e
 	}
 	if c.fault(history.FaultRedisLoss) != nil {

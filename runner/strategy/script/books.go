@@ -16,9 +16,10 @@ import (
 func (p *program) outside(t *probe.Task, function string, args ...starlark.Value) starlark.Value {
 	const stepsForEach = 1000
 	s := p.app.Settings
-	returned, err := p.newCaller(t).call(function, maxSteps+stepsForEach*uint64(s.Requests*s.Basket+s.Items*(1+s.Stock)), args...)
+	c := p.newCaller(t)
+	returned, err := c.call(function, maxSteps+stepsForEach*uint64(s.Requests*s.Basket+s.Items*(1+s.Stock)), args...)
 	if err != nil {
-		p.fail(err)
+		c.fail(err)
 	}
 	return returned
 }
@@ -39,9 +40,10 @@ func (p *program) SetUp(t *probe.Task) {
 func (p *program) Read(t *probe.Task) (books history.Books) {
 	s := p.app.Settings
 	for row := range p.rowsOf("orders", p.outside(t, "orders")) {
+		row.refuseDoubt()
 		books.Rows = append(books.Rows, history.Row{
 			Buyer: row.number("buyer", needed), Request: row.number("request", history.Nobody),
-			Item: row.number("item", history.Nobody), Quantity: row.number("quantity", int32(s.Quantity)),
+			Item: row.number("item", history.Nobody), Quantity: row.number("quantity", 1),
 		})
 	}
 	if !p.globals.Has("stock") {
@@ -109,6 +111,28 @@ func (p *program) rowsOf(function string, returned starlark.Value) func(yield fu
 			if !yield(entry{p, function, row}) {
 				return
 			}
+		}
+	}
+}
+
+// refuseDoubt ends the run for an order that could be read in two ways, one of which would give a wrong verdict.
+func (e entry) refuseDoubt() {
+	column := func(name string) (starlark.Value, bool) {
+		value, found, _ := e.value.Get(starlark.String(name)) // a string is always a valid key
+		return value, found
+	}
+	if state, found := column("state"); found && state != starlark.None && text(state) != "held" && text(state) != "paid" {
+		e.blame(e.function, "returned a row whose state is %s; every row counts as an order, so leave out those that are none, and that column", brief(state))
+	}
+	if _, found := column("quantity"); found {
+		return
+	}
+	if e.app.Settings.Quantity > 1 {
+		e.blame(e.function, "returned a row without quantity, which could stand for one unit or for %d; add that column", e.app.Settings.Quantity)
+	}
+	for _, name := range []string{"qty", "units"} {
+		if units, found := column(name); found && text(units) != "1" {
+			e.blame(e.function, "returned a row with %s and no quantity; name the column so, as in SELECT %[1]s AS quantity", name)
 		}
 	}
 }

@@ -79,6 +79,9 @@ func sending(f function) function {
 		if c.task == nil {
 			return nil, fmt.Errorf("%s can be called only inside a function, such as setup", a.function)
 		}
+		if c.app.Patience > 0 {
+			c.calls.Add(1)
+		}
 		value, err := f(c, a)
 		if err == nil {
 			err = c.task.Err()
@@ -102,6 +105,7 @@ func (c *caller) send(a arguments, wanted bool) (int, error) {
 	if c.conn == nil {
 		c.conn = c.task.Connect()
 	}
+	c.statement, c.sessionLock = sql, c.sessionLock || strings.Contains(sql, "advisory_lock")
 	if !wanted {
 		return c.conn.Exec(sql, args...), nil
 	}
@@ -196,7 +200,20 @@ func (c *caller) redisCall(a arguments) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fromGo(c.task.Command(append(strings.Fields(command), args...))), nil
+	all := append(strings.Fields(command), args...)
+	if len(all) > 1 && probe.WritesKey(all[0]) && !slices.ContainsFunc(all, c.mayWrite) {
+		return nil, lasting(all[1])
+	}
+	return fromGo(c.task.Command(all)), nil
+}
+
+// mayWrite reports whether a key is the trial's own. A file that calls a service may have to reset that one's keys.
+func (c *caller) mayWrite(key string) bool {
+	return c.Names["http"] || strings.HasPrefix(key, c.app.RedisKey(""))
+}
+
+func lasting(key string) error {
+	return fmt.Errorf("the key %q would outlive the trial and spoil the next; name it with redis.key(%[1]q)", key)
 }
 
 func (c *caller) redisEval(a arguments) (starlark.Value, error) {
@@ -209,6 +226,9 @@ func (c *caller) redisEval(a arguments) (starlark.Value, error) {
 	argWords, argsErr := words(args)
 	if err := errors.Join(keysErr, argsErr); err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(keyWords, func(key string) bool { return !c.mayWrite(key) }); i >= 0 {
+		return nil, lasting(keyWords[i])
 	}
 	return fromGo(c.task.Script(script, keyWords, argWords)), nil
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -50,7 +51,7 @@ func Read(dir fs.FS, name string) (*File, error) {
 	}
 	tree, err := dialect.Parse(name, f.Source, 0)
 	if err != nil {
-		return nil, err
+		return nil, errors.New(explained(err.Error(), nil, ""))
 	}
 	if err := resolve.File(tree, builtins.Has, starlark.Universe.Has); err != nil {
 		return nil, err
@@ -112,6 +113,7 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 		err = errors.Join(err, fmt.Errorf("%s:%d: %s", f.Name, start.Line, fmt.Sprintf(format, args...)))
 	}
 	var called []syntax.Node
+	mentions := map[string]int{}
 	sales := map[*syntax.Ident]bool{}
 	syntax.Walk(tree, func(node syntax.Node) bool {
 		switch n := node.(type) {
@@ -119,6 +121,7 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 			if binding, is := n.Binding.(*resolve.Binding); is && binding.Scope == resolve.Predeclared {
 				f.Names[n.Name] = true
 			}
+			mentions[n.Name]++
 		case *syntax.DotExpr:
 			f.Names["."+n.Name.Name] = true
 			// Not sale.items, and not a dict's items().
@@ -150,12 +153,22 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 				refuse(n, `read takes the name of a file in this one's folder, written out, such as read("schema.sql")`)
 			} else if text, failure := readText(dir, path.Clean(name)); failure != nil {
 				refuse(n, "%v", failure)
+			} else if dumpLines.MatchString(text) && strings.Contains(text, "PostgreSQL database dump") {
+				refuse(n, "%s %s", name, dumpAdvice)
 			} else {
 				f.Reads[name] = text
 			}
 		}
 		return true
 	})
+	// A slip in an optional name would leave part of the audit out without a word.
+	for _, global := range tree.Module.(*resolve.Module).Globals {
+		for _, meant := range []string{"errors", "stock", "check", "background"} {
+			if name := global.First.Name; mentions[name] == 1 && levenshtein.ComputeDistance(name, meant) == 1 && !defines(tree, meant) {
+				refuse(global.First, "nothing uses %s; did you mean %s?", name, meant)
+			}
+		}
+	}
 	return err
 }
 
@@ -166,10 +179,13 @@ var required = []struct{ name, signature, does string }{
 	{"orders", "orders()", "returns the orders after the sale"},
 }
 
+func defines(tree *syntax.File, name string) bool {
+	return slices.ContainsFunc(tree.Module.(*resolve.Module).Globals, func(b *resolve.Binding) bool { return b.First.Name == name })
+}
+
 func (f *File) checkFunctions(tree *syntax.File) (err error) {
-	globals := tree.Module.(*resolve.Module).Globals
 	for _, function := range required {
-		if !slices.ContainsFunc(globals, func(b *resolve.Binding) bool { return b.First.Name == function.name }) {
+		if !defines(tree, function.name) {
 			err = errors.Join(err, fmt.Errorf("%s: there is no function %s, which %s", f.Name, function.signature, function.does))
 		}
 	}
@@ -199,6 +215,7 @@ func (f *File) Objects(s spec.Settings) *spec.Problem {
 		{"freeze", s.Freeze > 0, []string{work}, why},
 		{"kill_instance", s.KillInstance, []string{work}, why},
 		{"redis_loss", s.RedisLoss && f.Names["redis"], []string{work}, why},
+		{"redis_loss", s.RedisLoss && f.Names["http"], []string{"redis"}, "calls a service, whose Redis locklab cannot make lose writes"},
 		{"basket", s.Basket > 1, []string{"order.items"}, "never reads order.items, so it cannot sell a basket; set basket to 1"},
 		{"items", s.Items > 1, []string{".item", "order.items"}, "never reads order.item, so it cannot tell items apart; set items to 1"},
 		{"quantity", s.Quantity > 1, []string{".quantity"}, "never reads order.quantity, so it sells one at a time; set quantity to 1"},

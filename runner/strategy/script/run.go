@@ -6,8 +6,11 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"go.starlark.net/starlark"
 
 	"locklab/runner/probe"
@@ -45,7 +48,7 @@ func (f *File) load(app *probe.App) *program {
 	c.thread.SetMaxExecutionSteps(maxSteps)
 	var err error
 	if p.globals, err = starlark.ExecFileOptions(dialect, c.thread, f.Name, f.Source, builtins); err != nil {
-		p.fail(err)
+		c.fail(err)
 	}
 	p.readErrors()
 	return p
@@ -96,15 +99,16 @@ func (p *program) watchMemory() {
 }
 
 // fail ends the run, with the line at which it went wrong.
-func (p *program) fail(err error) {
+func (c *caller) fail(err error) {
 	if failure, is := errors.AsType[*starlark.EvalError](err); is {
+		message := strings.TrimPrefix(failure.Msg, "Starlark computation cancelled: ")
 		for _, frame := range slices.Backward(failure.CallStack) {
-			if frame.Pos.Filename() == p.Name {
-				p.app.Must(fmt.Errorf("%s:%d: %s", p.Name, frame.Pos.Line, failure.Msg))
+			if frame.Pos.Filename() == c.Name {
+				c.app.Must(fmt.Errorf("%s:%d: %s", c.Name, frame.Pos.Line, explained(message, err, target.Dedent(c.statement))))
 			}
 		}
 	}
-	p.app.Must(fmt.Errorf("%s: %w", p.Name, err))
+	c.app.Must(fmt.Errorf("%s: %w", c.Name, err))
 }
 
 // blame ends the run for what a function returned or left behind.
@@ -164,8 +168,11 @@ type caller struct {
 	conn *probe.Conn // nil until the call's first statement
 
 	// Reused from call to call.
-	rows    postgres.Rows
-	headers [][2]string
+	statement   string       // the latest
+	sessionLock bool         // the call has asked for a lock that outlives its transaction
+	calls       atomic.Int64 // of locklab's functions, counted only where the time is bounded
+	rows        postgres.Rows
+	headers     [][2]string
 }
 
 const callerKey = "caller"
@@ -187,8 +194,14 @@ func (p *program) newCaller(t *probe.Task) *caller {
 func (c *caller) call(function string, steps uint64, args ...starlark.Value) (starlark.Value, error) {
 	c.thread.SetMaxExecutionSteps(c.thread.ExecutionSteps() + steps)
 	if limit := c.app.Patience; limit > 0 {
+		const manyCalls = 50
+		before := c.calls.Load()
 		timer := time.AfterFunc(limit, func() {
-			c.thread.Cancel(fmt.Sprintf("%s() has not returned after %s; is a loop endless?", function, limit))
+			if late := fmt.Sprintf("%s() has not returned after %s", function, limit); c.calls.Load()-before > manyCalls {
+				c.thread.Cancel(late + "; is a loop endless?")
+			} else if c.request == nil { // a purchase that is only slow stalls its trial, which is a result
+				c.thread.Cancel(late + "; raise timeout if it needs longer")
+			}
 		})
 		defer timer.Stop()
 	}
@@ -197,8 +210,14 @@ func (c *caller) call(function string, steps uint64, args ...starlark.Value) (st
 		if err == nil && c.conn.InTransaction() {
 			c.blame(function, "returned %s with its transaction still open; send COMMIT or ROLLBACK first", brief(returned))
 		}
+		if cause := c.task.Err(); cause != nil && c.sessionLock { // as a finally clause would, or the end of a broken connection
+			_ = c.task.Catch()
+			c.conn.Exec("ROLLBACK")
+			c.conn.Exec("SELECT pg_advisory_unlock_all()")
+			c.task.Fail(cause)
+		}
 		c.conn.Close()
-		c.conn = nil
+		c.conn, c.sessionLock = nil, false
 	}
 	c.task.ReleaseRedis()
 	return returned, err
@@ -215,7 +234,8 @@ func (c *caller) answerFor(err error) probe.Answer {
 	case listed:
 		_ = c.task.Catch()
 		return probe.Answer(given)
-	case cause == nil, postgres.Mistaken(code):
+	// A missing value or parent row may come of a race, but not in a rehearsal.
+	case cause == nil, postgres.Mistaken(code), c.app.Patience > 0 && (code == pgerrcode.NotNullViolation || code == pgerrcode.ForeignKeyViolation):
 		c.fail(err)
 	case probe.Unanswered(cause):
 		return probe.Sold // for all that anyone knows

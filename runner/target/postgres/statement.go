@@ -19,11 +19,12 @@ type Statement struct {
 
 	// Written is the number of the argument to which it sets the stock, or 0.
 	Written int
+	Column  string // that it sets so
 
 	Unprepared bool // it may never come again
 }
 
-// meanings are tried in order, on a statement in capitals and on one line. A group is the number of the argument that is written.
+// meanings are tried in order, on a statement in capitals and on one line. The groups are the column that is written, and the number of its argument.
 var meanings = []struct {
 	pattern *regexp.Regexp
 	kind    history.OpKind
@@ -37,13 +38,16 @@ var meanings = []struct {
 	{regexp.MustCompile(`^SELECT .* FOR (?:UPDATE|NO KEY UPDATE|SHARE)|^UPDATE .* RETURNING `), history.OpLockRead, history.PhaseLock},
 	{regexp.MustCompile(`^SELECT [\w, ."]+ FROM `), history.OpRead, history.PhaseQuery},
 	// Unless the row was locked beforehand, a write is where a buyer waits for it.
-	{regexp.MustCompile(`^UPDATE [\w."]+ SET [\w"]+ ?= ?\$(\d+)`), history.OpWrite, history.PhaseLock},
-	{regexp.MustCompile(`^WITH .*UPDATE \w+ SET \w+ = \$(\d+).*INSERT `), history.OpWrite, history.PhaseCommit},
+	{regexp.MustCompile(`^UPDATE [\w."]+ SET "?(\w+)"? ?= ?\$(\d+)`), history.OpWrite, history.PhaseLock},
+	{regexp.MustCompile(`^WITH .*UPDATE \w+ SET (\w+) = \$(\d+).*INSERT `), history.OpWrite, history.PhaseCommit},
 	{regexp.MustCompile(`^(?:WITH .*)?(?:UPDATE|DELETE) `), history.OpTake, history.PhaseLock},
 	{regexp.MustCompile(`^INSERT `), history.OpOrder, history.PhaseQuery},
 }
 
-var comments = regexp.MustCompile(`--.*|(?s)/\*.*?\*/`)
+var (
+	comments   = regexp.MustCompile(`--.*|(?s)/\*.*?\*/`)
+	assignment = regexp.MustCompile(`= ?\$\d+`)
+)
 
 // Parse reads a statement's meaning from its form.
 func Parse(sql string) Statement {
@@ -56,8 +60,10 @@ func Parse(sql string) Statement {
 	for _, m := range meanings {
 		if match := m.pattern.FindStringSubmatch(form); match != nil {
 			s.Kind, s.Phase = m.kind, m.phase
-			if len(match) > 1 {
-				s.Written, _ = strconv.Atoi(match[1]) // the pattern admits only digits
+			// If it sets several columns to arguments, nothing says which is the stock.
+			if set, _, _ := strings.Cut(form, " WHERE "); len(match) > 1 && len(assignment.FindAllString(set, 2)) == 1 {
+				s.Column = match[1]
+				s.Written, _ = strconv.Atoi(match[2]) // the pattern admits only digits
 			}
 			break
 		}
