@@ -85,7 +85,7 @@ func TestAServiceOnSeveralPodsAndOverHTTPS(t *testing.T) {
 	if got := s.posts[secure.Listener.Addr().String()]; got != 30 || len(s.posts) != 2 {
 		t.Errorf("the pods got %v", s.posts)
 	}
-	if said := script(run.Results[0].Conversation.Sale); !strings.HasPrefix(said, "POST $SHOP_URL/orders Content-Type: application/json, Idempotency-Key: ") || !strings.HasSuffix(said, "-> 201 null") {
+	if said := script(run.Results[0].Conversation.Sale); !strings.Contains(said, "\nPOST $SHOP_URL/orders Content-Type: application/json, Idempotency-Key: ") || !strings.Contains(said, "-> 201 null\n") {
 		t.Error(said)
 	}
 }

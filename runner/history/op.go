@@ -32,6 +32,7 @@ const (
 	OpReplyLost OpKind = "reply_lost" // the server carried out the step before, and no reply came
 	OpResend    OpKind = "resend"     // the buyer asked again
 	OpTimeout   OpKind = "timeout"    // gave up waiting; Note says for what
+	OpUnchanged OpKind = "unchanged"  // a guarded write that found too little stock
 	OpSent      OpKind = "sent"       // a step whose meaning only the user knows; Note is its verb and its reply
 	OpError     OpKind = "error"      // a statement failed; Note is the SQLSTATE
 )

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"locklab/runner/history"
+	"locklab/runner/words"
 )
 
 // Lock is one that is held outside the database.
@@ -60,6 +61,12 @@ func (r *Request) Lock(item Item, lock Lock) (unlock func()) {
 		r.locking = true
 		owned := lock.Release()
 		r.locking = false
+		expired := lock.Renew != nil && ends < r.clock.Now() // otherwise Redis forgot the lock before its time
+		if !owned && expired {
+			r.Note("The lock was gone: its lease had ended " + words.Duration(r.clock.Now()-ends) + " earlier, and others could take it from then on")
+		} else if !owned {
+			r.Note("The lock was gone, and others could take it")
+		}
 		r.Fail(err)
 		if owned {
 			r.lap(history.PhaseLock, r.withLast(did(history.OpUnlock, item)))
@@ -67,7 +74,7 @@ func (r *Request) Lock(item Item, lock Lock) (unlock func()) {
 		}
 		r.locked(func() { r.notable = true })
 		r.lap(history.PhaseLock, r.withLast(did(history.OpLockLost, item)))
-		if lock.Renew != nil && ends < r.mark { // otherwise Redis forgot the lock before its time
+		if expired {
 			r.instant(did(history.OpLeaseEnd, item), ends)
 		}
 	}
@@ -75,6 +82,12 @@ func (r *Request) Lock(item Item, lock Lock) (unlock func()) {
 
 // Polled counts another try at a lock. Only lock_wait bounds these.
 func (r *Request) Polled() { r.retried(history.CausePoll) }
+
+// Woken notes the message that has ended a wait for a lock.
+func (r *Request) Woken(note string) {
+	r.locked(func() { r.woken = true })
+	r.Note(note)
+}
 
 // Owner names this attempt as the holder of a lock. It starts with the instance and a colon.
 func (r *Request) Owner() string {

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ const (
 	earlySteps      = 12_000
 	stepsAfterFault = 4_000
 	allSteps        = 40_000
+	earlyRefusals   = 20 // enough to show a "sold out" that was false
 	maxDeadlocks    = 20
 )
 
@@ -55,21 +57,11 @@ type log struct {
 	room    int // for more steps
 	struck  int64
 
-	sale, refusal   example
+	refusals int // whose steps were kept
+
+	examples
 	background      []message
 	backgroundSteps int // of the first rounds that changed something
-}
-
-// example is the messages of the first request that got an answer with so few attempts.
-type example struct {
-	messages []message
-	attempts int32
-}
-
-func (e *example) offer(r *Request) {
-	if !r.partial && (e.messages == nil || r.attempts < e.attempts) {
-		e.messages, e.attempts, r.messages = r.messages, r.attempts, nil
-	}
 }
 
 func (l *log) note(change func(*Report)) {
@@ -92,21 +84,31 @@ func (r *Request) Record(done history.Request, idle bool) {
 		l.struck, l.room = struck, max(l.room, stepsAfterFault)
 	}
 	// Most requests are told "sold out", which proves nothing, and they would crowd out the rest.
-	if len(l.steps) < allSteps && (r.notable || l.room > 0 && done.Outcome != history.SoldOut) {
+	keep := r.notable || l.room > 0 && done.Outcome != history.SoldOut
+	if done.Outcome == history.SoldOut && l.refusals < earlyRefusals && !r.partial {
+		keep, l.refusals = true, l.refusals+1
+		r.recordRefusal(done)
+	}
+	if keep && len(l.steps) < allSteps {
 		l.steps = append(l.steps, r.steps...)
 		l.room -= len(r.steps)
 	}
-	switch done.Outcome {
-	case history.Sold:
-		l.sale.offer(r)
-	case history.SoldOut, history.Duplicate:
-		l.refusal.offer(r)
-	default:
-	}
+	l.offer(r, done.Outcome)
 	r.cost, r.steps, r.notable, r.busy = history.Cost{}, r.steps[:0], false, false
-	r.messages, r.partial = r.messages[:0], false
+	r.messages, r.partial, r.struck, r.resent, r.woken = r.messages[:0], false, false, false, false
 	r.mu.Unlock()
 	l.mu.Unlock()
+}
+
+// recordRefusal gives a step to a request that has none with a statement, as when one script has turned it away.
+func (r *Request) recordRefusal(done history.Request) {
+	for _, m := range slices.Backward(r.messages) {
+		if m.source != nil && !slices.ContainsFunc(r.steps, func(s step) bool { return s.source != nil }) {
+			s := did(history.OpSent, history.Nobody)
+			s.Note, s.sent, s.reply = "asked", m.sent, m.reply
+			r.record(s, done.Start, done.End)
+		}
+	}
 }
 
 // forget starts a background job's next round.
@@ -120,8 +122,8 @@ func (l *log) noteBackground(t *Task) {
 	if l.backgroundSteps < stepsAfterFault {
 		l.steps, l.backgroundSteps = append(l.steps, t.steps...), l.backgroundSteps+len(t.steps)
 	}
-	if l.background == nil && !t.partial {
-		l.background, t.messages = t.messages, nil
+	if len(t.messages) >= len(l.background) && !t.partial { // the last of the fullest rounds
+		l.background = append(l.background[:0], t.messages...)
 	}
 }
 
@@ -181,6 +183,9 @@ func (s *Sale) TakeReport() (Report, []byte) {
 				report.InFlight = append(report.InFlight, InFlight{r.request, r.start, r.attempts, r.waiting.what, int32(r.waiting.item)})
 				steps = append(steps, r.steps...)
 				report.Tally.Cost.Add(&r.cost)
+				if r.struck && a.dying.Load() { // its instance is being killed
+					l.offer(r, history.Unknown)
+				}
 			}
 		})
 	}
@@ -193,7 +198,8 @@ func (s *Sale) TakeReport() (Report, []byte) {
 
 	report.Ops = withStatements(steps)
 	report.Conversation = record.Conversation{
-		Setup: spell(a.setup.messages), Sale: spell(l.sale.messages), Refusal: spell(l.refusal.messages), Background: spell(l.background),
+		Setup: spell(a.setup.messages), Background: spell(l.background),
+		Sale: l.sale.spell(), Wait: l.wait.spell(), Refusal: l.refusal.spell(), Resend: l.resend.spell(), Fault: l.fault.spell(),
 	}
 	a.statements.mu.RLock()
 	defer a.statements.mu.RUnlock()

@@ -75,6 +75,12 @@ func (t *Task) Eval(script string, keys []string, args ...any) Reply {
 	return t.command(args, func(args []string) rueidis.RedisResult { return luaFor(script).Exec(t.ctx, t.RedisClient, keys, args) })
 }
 
+// Mention adds to the conversation's setup a script that a sale seldom sends, after a note that says when it does.
+func (a *App) Mention(note, script string) {
+	a.setup.Note(note)
+	a.setup.said(message{sent: sent{learnScript(script), []byte("0" + separator)}})
+}
+
 // command is a step of its own, unless it is part of taking or releasing a lock.
 func (t *Task) command(args []any, send func(words []string) rueidis.RedisResult) Reply {
 	if t.err != nil {
@@ -90,12 +96,14 @@ func (t *Task) command(args []any, send func(words []string) rueidis.RedisResult
 		return Reply{}
 	}
 	if !t.locking {
-		var read step
-		if len(args) > 0 && args[0] == "HGET" && !message.IsNil() {
-			read = t.withLast(did(history.OpRead, itemAmong(args)))
-			read.Value, _ = message.AsInt64()
+		var done step
+		if len(args) > 0 && (args[0] == "HGET" || args[0] == "HINCRBY") && !message.IsNil() {
+			if done = t.withLast(did(history.OpRead, itemAmong(args))); args[0] == "HINCRBY" {
+				done.Kind = history.OpTake
+			}
+			done.Value, _ = message.AsInt64()
 		}
-		t.lap(history.PhaseQuery, read)
+		t.lap(history.PhaseQuery, done)
 	}
 	return Reply{message, t.App}
 }

@@ -34,12 +34,13 @@ type Request struct {
 	Items    []Item // in the order in which to lock them
 	Quantity int    // of each
 
-	start    time.Duration
-	busy     bool
-	attempts int32
-	failures int // of this send
-	slept    time.Duration
-	random   *rand.Rand
+	start         time.Duration
+	busy          bool
+	attempts      int32
+	failures      int // of this send
+	slept         time.Duration
+	random        *rand.Rand
+	resent, woken bool
 
 	// Of this attempt.
 	worked bool
@@ -132,15 +133,17 @@ func (r *Request) resend() history.Outcome {
 	r.waited, r.overran = 0, false
 	r.retried(history.CauseResend)
 	r.instant(did(history.OpResend, history.Nobody), r.mark)
-	r.Note("The buyer got no answer, and asks again")
+	r.locked(func() { r.resent = true })
 	if !r.Settings.RequestKey {
 		// Nothing ties this send to the last, so a refusal says nothing about that one.
 		r.Key++
+		r.Note("The buyer got no answer, and asks again. Nothing ties that to the first send: it has a new key, and is served as a new purchase")
 		if outcome := r.send(); outcome == history.Sold {
 			return outcome
 		}
 		return history.Unknown
 	}
+	r.Note("The buyer got no answer, and asks again with the same key")
 	if r.design.Layout.Own { // whether it knows the key again is what is being tested
 		switch outcome := r.send(); outcome {
 		case history.Sold, history.Duplicate:
@@ -151,6 +154,8 @@ func (r *Request) resend() history.Outcome {
 			return history.Unknown
 		}
 	}
+	r.Note("Look the key up first. If it has an order, answer sold and sell nothing. If not, sell as usual. " +
+		"Keys are unique in orders, so a second insert would fail with error 23505, which tells the buyer: you have this order already")
 	orders := r.db.Value(`SELECT count(*) FROM orders WHERE key = $1`, r.Key)
 	r.db.Close()
 	switch err := r.Catch(); {
@@ -217,6 +222,9 @@ func (r *Request) attempt() Answer {
 
 func (r *Request) outcomeOf(err error) history.Outcome {
 	if refusal, known := postgres.Refusals[postgres.Code(err)]; known {
+		if refusal.Outcome == history.Duplicate {
+			r.Note("Error 23505 means that a unique constraint has found an earlier order. Nothing more is sold")
+		}
 		return refusal.Outcome
 	}
 	switch {

@@ -73,6 +73,9 @@ func (c *Conn) release() {
 // Exec sends a statement and returns how many rows it changed.
 func (c *Conn) Exec(sql string, args ...any) int { return c.send(sql, args, nil) }
 
+// IfBegun sends COMMIT or ROLLBACK if a BEGIN was sent, and otherwise nothing. Either way the connection goes back.
+func (c *Conn) IfBegun(end string) { c.Exec(end) }
+
 // Value sends a statement that returns one number. It is 0 if there was no row.
 func (c *Conn) Value(sql string, args ...any) int {
 	c.task.value = 0
@@ -212,7 +215,9 @@ func stepOf(s *statement, args, into []any, rows int) step {
 	switch {
 	case rows == 0 && (s.Kind == history.OpLockRead || s.Kind == history.OpWrite):
 		done.Kind, done.Value = history.OpConflict, history.NoValue
-	case rows == 0 && s.Kind == history.OpTake, s.Kind == history.OpBegin:
+	case rows == 0 && s.Kind == history.OpTake:
+		done.Kind, done.Value = history.OpUnchanged, history.NoValue
+	case s.Kind == history.OpBegin:
 		done.Kind = ""
 	}
 	return done

@@ -54,6 +54,7 @@ type Task struct {
 	cost    history.Cost
 	steps   []step
 	notable bool // a fault or a deadlock touched it
+	struck  bool // a fault did
 	transcript
 }
 

@@ -6,6 +6,7 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/target/redis"
+	"locklab/runner/words"
 )
 
 // Work is the point between a read and its write: the application does its
@@ -75,9 +76,14 @@ func (t *Task) dieIfDue() {
 func (t *Task) mayLoseReply() {
 	if t.couldLose = true; t.due(history.FaultLostReply, 0) {
 		t.instant(did(history.OpReplyLost, history.Nobody), t.mark)
-		t.Note("That reply is lost on its way")
 		t.Fail(errReplyLost)
 	}
+}
+
+var faultNotes = map[history.FaultKind]string{
+	history.FaultStall: "this request stalls here", history.FaultFreeze: "the whole instance freezes here",
+	history.FaultKill: "the instance is killed here", history.FaultLostReply: "the server has done that, but its reply is lost",
+	history.FaultRedisLoss: "Redis loses all that was written since the sale began",
 }
 
 // due reports whether a fault strikes this task now, and records it if so. The
@@ -86,7 +92,12 @@ func (t *Task) due(kind history.FaultKind, lasts time.Duration) bool {
 	if t.dying.Load() || !t.faults.due(kind) {
 		return false
 	}
-	t.locked(func() { t.notable = true })
+	t.locked(func() { t.notable, t.struck = true, true })
+	note := "Injected fault: " + faultNotes[kind]
+	if lasts > 0 {
+		note += " for " + words.Duration(lasts)
+	}
+	t.Note(note)
 	t.lap(history.PhaseWork, step{})
 	t.log.note(func(r *Report) {
 		if r.Tally.Faults = counted(r.Tally.Faults, kind); r.Tally.Faults[kind] <= history.MaxFaultMarks {

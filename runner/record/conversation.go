@@ -6,9 +6,12 @@ type Conversation struct {
 
 	// One request of each kind, if there was one.
 	Sale    []Message `json:"sale,omitempty"`
+	Wait    []Message `json:"wait,omitempty"` // a sale that had to wait for a lock outside Postgres, or try again
 	Refusal []Message `json:"refusal,omitempty"`
+	Resend  []Message `json:"resend,omitempty"` // its buyer got no answer, and asked again
+	Fault   []Message `json:"fault,omitempty"`  // an injected fault struck it, and it was not resent
 
-	// Background is one round of what it sends beside the requests, such as writing deferred orders.
+	// Background is one round of what it sends in the background, such as writing deferred orders.
 	Background []Message `json:"background,omitempty"`
 }
 
@@ -24,6 +27,7 @@ type Message struct {
 func (c *Conversation) Complete(other Conversation) {
 	for part, theirs := range map[*[]Message][]Message{
 		&c.Setup: other.Setup, &c.Sale: other.Sale, &c.Refusal: other.Refusal, &c.Background: other.Background,
+		&c.Wait: other.Wait, &c.Resend: other.Resend, &c.Fault: other.Fault,
 	} {
 		if len(*part) == 0 {
 			*part = theirs

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,9 +13,11 @@ import (
 // conversations shows what each result said to its servers. An incident's broken and fixed ones stand side by side.
 func (r Report) conversations(results []int) Section {
 	section := Section{ID: "conversation", Heading: "The conversation", Depth: Record}
+	measured := len(results)
 	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return len(r.Result(i).Conversation.Setup) == 0 })
 	if len(results) == 0 {
-		return section // the first release did not record it
+		section.Blocks = blocksIf(measured > 0, Paragraph{Text: "This run has none: the release that made it did not record what was sent. Run it again to get one."})
+		return section
 	}
 	about := func(i int, look Look) Section {
 		s := r.about(i, results, look)
@@ -45,28 +48,41 @@ func (r Report) conversations(results []int) Section {
 	return section
 }
 
-// ConversationOf lays a conversation out: a sale beside a refusal or, where it is narrow, the sale on view and the rest folded.
+// ConversationOf lays a conversation out: a sale beside a refusal, and then the rest. Where it is
+// narrow only one request is on view, and that is one which met a fault if any did.
 func ConversationOf(c record.Conversation, narrow bool) []Block {
 	part := func(heading string, messages []record.Message) Section {
 		return Section{Heading: heading, Blocks: blocksIf(len(messages) > 0, Messages(messages))}
 	}
-	sale, refusal := part("One sale", c.Sale), part("One refusal", c.Refusal)
-	background, setup := part("Beside the requests", c.Background), part("Its tables and keys", c.Setup)
+	sale, refusal, wait := part("One sale", c.Sale), part("One refusal", c.Refusal), part("One sale that had to wait", c.Wait)
+	resend, fault := part("One resend", c.Resend), part("One request that met the fault", c.Fault)
+	background, setup := part("In the background", c.Background), part("Setup", c.Setup)
 	if !narrow {
-		return append([]Block{SideBySide(filled([]Section{sale, refusal}))}, Blocks(filled([]Section{background, setup}))...)
+		return append([]Block{SideBySide(filled([]Section{sale, refusal}))}, Blocks(filled([]Section{wait, resend, fault, background, setup}))...)
 	}
-	refusal.Look, refusal.Depth, setup.Look, setup.Depth = Shut, Record, Shut, Record
-	return Blocks(filled([]Section{sale, background, refusal, setup}))
+	parts := filled([]Section{resend, fault, sale, wait, background, refusal, setup})
+	for i := 1; i < len(parts); i++ {
+		if parts[i].Heading != background.Heading {
+			parts[i].Look, parts[i].Depth = Shut, Record
+		}
+	}
+	return Blocks(parts)
 }
 
 // Sender heads a message: its server, or the application.
 func Sender(m record.Message) string { return cmp.Or(m.To, "App") }
+
+// noteLine is as much of a note as fits on a line.
+var noteLine = regexp.MustCompile(`(?m)(.{1,88})(?: |$)`)
 
 // Text is the messages as lines of text, each followed by its values and its reply.
 func (messages Messages) Text() string {
 	const indent = "          "
 	var lines []string
 	for _, m := range messages {
+		if m.To == "" {
+			m.Text = strings.TrimSpace(strings.ReplaceAll(noteLine.ReplaceAllString(m.Text, "$1\n"), "\n\n", "\n"))
+		}
 		text := joined("\n", m.Text, when(len(m.Values) > 0, "  with "+strings.Join(m.Values, ", ")), when(m.Reply != "", "  → "+m.Reply))
 		lines = append(lines, (Sender(m) + indent)[:len(indent)]+strings.ReplaceAll(text, "\n", "\n"+indent))
 	}

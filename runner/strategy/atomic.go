@@ -24,12 +24,12 @@ var _ = register(Strategy{
 				SELECT $1, $2, $3, id, $5 FROM taken`,
 				r.Key, r.ID, r.Buyer, item, r.Quantity)
 			if taken == 0 {
-				db.Exec(`ROLLBACK`)
+				db.IfBegun(`ROLLBACK`)
 				return probe.SoldOut
 			}
 		}
 		r.Work()
-		db.Exec(`COMMIT`)
+		db.IfBegun(`COMMIT`)
 		return probe.Sold
 	},
 })

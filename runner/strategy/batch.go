@@ -16,7 +16,8 @@ var _ = register(Strategy{
 	Summary: "All requests in flight share one statement and one commit.",
 	How: "Whoever arrives while one batch commits forms the next; nobody waits for a timer. One statement locks " +
 		"the rows, takes the stock and inserts every order. If there is too little for all, or an order is there already, it changes " +
-		"nothing and returns what it saw, and the stock is granted in order of arrival. Nobody is answered before the commit.",
+		"nothing and returns what it saw, and the stock is shared out in order of arrival. Nobody is answered before the commit. " +
+		"The code is a Go library that you can copy: the folder runner/sell/batch in locklab's source.",
 	Promise: "Sells exactly the stock, first come first served within an instance. Every yes is durable.",
 	When:    "When the commits on a hot row are the limit and you want to stay on Postgres alone.",
 	Breaks: "A batch shares its fate: one slow buyer or lost commit delays all its buyers, or leaves them all in doubt. " +
@@ -44,9 +45,7 @@ var _ = register(Strategy{
 					requests = append(requests, call.Order.Data.(*probe.Request))
 				}
 				probe.Together(requests, func(first *probe.Request) {
-					first.Note("$1 to $3 are the batch's items, sorted, with the least and the most stock at which its answers hold. " +
-						"$4 has the keys of those refused, and $5 to $9 the rows of those granted, at first everyone. " +
-						"If sold is false, answer whom the stock and the earlier orders decide, and send it again for the rest")
+					first.Note(batchNote)
 					sell(ctx)
 				}, func(i int) probe.Answer { return batchAnswer(calls[i].Err) })
 			},
@@ -80,6 +79,14 @@ var _ = register(Strategy{
 		}
 	},
 })
+
+const batchNote = "One statement sells the whole batch, or changes nothing. At first, assume that every order can be sold.\n" +
+	"$1: the batch's items, sorted. $2: the units of each that the accepted orders need.\n" +
+	"$3: the most stock of each at which the refusals are still right; the largest bigint if nobody is refused.\n" +
+	"$4: the keys of the refused orders. $5 to $9: key, request, buyer, item and quantity of each accepted order's rows.\n" +
+	"If sold is true, tell the accepted orders sold and the refused ones sold out.\n" +
+	"If it is false, use the reply. An order whose key is in earlier was sold before. One that asks for more than stock is sold out. " +
+	"Go through the rest in order of arrival, accept each while stock lasts, refuse the others, and send the statement again"
 
 func batchAnswer(err error) probe.Answer {
 	switch {

@@ -8,16 +8,16 @@ import (
 var _ = register(Strategy{
 	ID: "mixed-locks", Name: "Two kinds of lock", Family: Pitfalls, Colour: "#C8553D",
 	Summary:     "Half the requests lock the row, and half trust the version.",
-	How:         "Even requests use FOR UPDATE and leave the version alone. Odd ones use the version column.",
+	How:         "Requests with an even number use FOR UPDATE and leave the version alone. Those with an odd number use the version column.",
 	Promise:     "Nothing, although each half is right by itself.",
 	When:        "Never. Every writer of a row has to follow the same rule.",
 	Breaks:      "A locking sale does not move the version, so a versioned one that read before it writes over it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
+		r.Note("A request with an even number locks the row. One with an odd number reads the version, and writes only if it is unchanged")
 		db.Exec(`BEGIN`)
 		if r.ID%2 == 0 {
-			r.Note("Even requests lock the row. Odd ones read the version, and write only if it is unchanged")
 			stock := make([]int, len(r.Items))
 			for i, item := range r.Items {
 				stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1 FOR UPDATE`, item)

@@ -41,7 +41,7 @@ var _ = register(Strategy{
 			for i, item := range r.Items {
 				stock[i] = db.Value(`SELECT stock FROM items WHERE id = $1`, item)
 				if stock[i] < r.Quantity {
-					db.Exec(`ROLLBACK`)
+					db.IfBegun(`ROLLBACK`)
 					return probe.SoldOut
 				}
 			}
@@ -52,7 +52,7 @@ var _ = register(Strategy{
 					INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,
 					r.Key, r.ID, r.Buyer, item, r.Quantity, stock[i]-r.Quantity)
 			}
-			db.Exec(`COMMIT`)
+			db.IfBegun(`COMMIT`)
 			return probe.Sold
 		}
 	},
@@ -112,6 +112,13 @@ const leaveQueue = handOver + `
 	end
 	return owned and 1 or 0`
 
+const joinNote = "Join the queue. ARGV is the owner, the lease in ms, the channels' prefix, and new or again. " +
+	"The owner is instance:request:attempt:item. It must start with the instance's number, from which the script makes the channel's name.\n" +
+	"A reply that starts with -1 gives the lock, if it came within one lease. " +
+	"Any other reply is the ms left of the holder's lease and Redis's time: wait for the message \"OWNER TIME\" on this instance's channel.\n" +
+	"Accept that turn only if it is less than half a lease old. Its age is the time since asking, less the difference of the two Redis times.\n" +
+	"If it is older, or the holder's lease ends first, join again. To give up, send the script that releases the lock"
+
 type queueLocks struct {
 	channels string
 	turns    sync.Map // by owner, a chan int64 for the time of its hand-over by Redis's clock, in ms
@@ -143,8 +150,7 @@ func (l *queueLocks) lock(r *probe.Request, item probe.Item) probe.Lock {
 		l.turns.Store(owner, turn)
 		defer l.turns.Delete(owner)
 
-		r.Note("Join the queue. Unless the reply starts with -1, wait until this owner's name comes on the instance's channel. " +
-			"If the holder's lease runs out first, join again")
+		r.Note(joinNote)
 		for visit := "new"; ; visit = "again" {
 			asked := time.Now()
 			joined := r.Eval(joinQueue, keys, owner, lease, l.channels, visit)
@@ -153,6 +159,7 @@ func (l *queueLocks) lock(r *probe.Request, item probe.Item) probe.Lock {
 			if leaseLeft, joinedAt := reply[0], reply[1]; leaseLeft >= 0 {
 				select {
 				case handedAt := <-turn:
+					r.Woken("Wait until the holder's release publishes, on this instance's channel: " + owner + " " + strconv.FormatInt(handedAt, 10))
 					// Only differences on each clock are used, so the two need not agree.
 					waited := time.Duration(handedAt-joinedAt) * time.Millisecond
 					if waited >= 0 && time.Since(asked)-waited < lease/2 {

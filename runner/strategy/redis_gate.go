@@ -37,7 +37,7 @@ var _ = register(Strategy{
 		// The mistake: others have passed the same check by now, and nobody looks at what this returns.
 		r.Redis("HINCRBY", gate, item, -r.Quantity)
 
-		r.Note("The buyer is told yes, whatever the writer finds. It stands for a queue's consumer")
+		r.Note("The answer is now yes, whatever the next statement does. In a real system a queue's consumer would send that statement later")
 		if r.HasWork() { // otherwise the one statement commits by itself
 			db.Exec(`BEGIN`)
 		}
@@ -49,11 +49,11 @@ var _ = register(Strategy{
 			SELECT $1, $2, $3, id, $5 FROM taken`,
 			r.Key, r.ID, r.Buyer, item, r.Quantity)
 		if taken == 0 {
-			db.Exec(`ROLLBACK`)
+			db.IfBegun(`ROLLBACK`)
 			return probe.Sold
 		}
 		r.Work()
-		db.Exec(`COMMIT`)
+		db.IfBegun(`COMMIT`)
 		return probe.Sold
 	},
 })

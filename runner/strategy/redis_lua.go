@@ -15,8 +15,9 @@ var _ = register(Strategy{
 	Promise: "Sells exactly the stock while nothing dies between the script and the insert, and Redis keeps its data.",
 	When:    "When most buyers will be refused and you can reconcile Redis against the ledger afterwards.",
 	Breaks: "The two writes are not one. A crash or a lost reply after the script leaves stock taken and no order; " +
-		"a Redis that falls back sells the same units again. Under one_per_buyer a second click is called a duplicate " +
-		"as soon as the first has taken stock, which is false if that one's insert then fails.",
+		"a Redis that loses recent writes sells the same units again. Under one_per_buyer a second click is called a duplicate " +
+		"as soon as the first has taken stock, which is false if that one's insert then fails. " +
+		"That claim is the buyer alone, so a shop that allows one of each item must claim buyer and item.",
 	BreaksUnder: []spec.Hazard{spec.Kill, spec.LostReply, spec.RedisLoss},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Kill: audit.Drift, spec.LostReply: audit.Drift},
 
@@ -27,6 +28,10 @@ var _ = register(Strategy{
 
 	Open: func(app *probe.App) probe.Buy {
 		keys := []string{app.RedisKey("stock"), app.RedisKey("claims")}
+		const giveBack = `
+			for i = 3, #ARGV do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[2]) end
+			return redis.call('HDEL', KEYS[2], ARGV[1])`
+		app.Mention("Not sent now: the script that gives stock back. KEYS are stock and claims; ARGV is the claim, the quantity and the items", giveBack)
 
 		return func(r *probe.Request, db *probe.Conn) probe.Answer {
 			// A claim may be granted only once. Redis keeps the key that got it,
@@ -35,6 +40,8 @@ var _ = register(Strategy{
 			if r.Settings.OnePerBuyer {
 				claim = int64(r.Buyer)
 			}
+			r.Note("The claim is the request's key, or the buyer under one_per_buyer. " +
+				"The script answers S (sold, now or to this key before), N (too little stock) or D (duplicate: another key has the claim)")
 			switch r.Eval(`
 				local stock, claims, claim, key, quantity = KEYS[1], KEYS[2], ARGV[1], ARGV[2], tonumber(ARGV[3])
 				local earlier = redis.call('HGET', claims, claim)
@@ -54,23 +61,20 @@ var _ = register(Strategy{
 			r.Took(r.Items...)
 			r.Work()
 
-			r.Note("If Postgres refuses the insert, a second script adds the stock back and deletes the claim")
+			r.Note("If Postgres refuses the insert, send the script under Setup that gives the stock back. After any other error do not: the order may exist")
 			if len(r.Items) > 1 { // otherwise the one statement commits by itself
 				db.Exec(`BEGIN`)
 			}
 			for _, item := range r.Items {
 				db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
 			}
-			db.Exec(`COMMIT`)
+			db.IfBegun(`COMMIT`)
 			db.Close()
 
 			// After an error that leaves any doubt the order may exist, and giving back would sell its units twice.
 			if probe.Refused(r.Err()) {
 				err := r.Catch()
-				r.Eval(`
-					for i = 3, #ARGV do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[2]) end
-					return redis.call('HDEL', KEYS[2], ARGV[1])`,
-					keys, claim, r.Quantity, r.Items)
+				r.Eval(giveBack, keys, claim, r.Quantity, r.Items)
 				r.GaveBack()
 				r.Fail(err)
 			}

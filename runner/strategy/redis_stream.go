@@ -26,9 +26,11 @@ var _ = register(Strategy{
 		"entries after one lease, and drops those that were written already.",
 	Promise: "Sells exactly the stock, and every yes reaches the ledger, as long as Redis keeps its data.",
 	When:    "When buyers must be answered faster than Postgres can commit, and Redis may be the record for a moment.",
-	Breaks: "A yes is only as durable as Redis. If it falls back, promised orders vanish or the same units " +
-		"are sold again. The ledger runs behind. Production must add two things: an end to the claims, which never expire here " +
-		"and grow with every sale, and a Redis that never evicts, since evicting the stream loses orders that were promised.",
+	Breaks: "A yes is only as durable as Redis. If Redis loses recent writes, as in a failover, promised orders vanish or the same units " +
+		"are sold again. The ledger runs behind. Production must add three things. Delete old claims: they never expire here, " +
+		"and grow with every sale. Use a Redis that never evicts, since evicting the stream loses orders that were promised. " +
+		"And if a buyer may have one of each item, claim buyer and item: under one_per_buyer the claim here is the buyer alone, " +
+		"which is stricter than the table's UNIQUE (buyer, item).",
 	BreaksUnder: []spec.Hazard{spec.RedisLoss},
 	WriteBehind: true,
 
@@ -44,7 +46,7 @@ var _ = register(Strategy{
 
 	Open: func(app *probe.App) probe.Buy {
 		seller := &streamSeller{keys: []string{app.RedisKey("stock"), app.RedisKey("claims"), app.RedisKey("orders")}}
-		// Lua can pass on a few thousand values at a time. Behind a script the queue is no lock, so lock_wait does not bound it.
+		// Lua can pass on a few thousand values at a time. Waiting for the next script is not waiting for a lock, so lock_wait does not apply.
 		batcher := batch.NewBatcher(batch.Limits{Size: 1000, Wait: 24 * time.Hour}, seller.sell)
 		app.OnClose(batcher.Close)
 
@@ -65,8 +67,13 @@ var _ = register(Strategy{
 	},
 })
 
-// takeAndLog makes the same few calls however many purchases it is given. After
-// the quantity, the size of a basket and the orders, ARGV has each purchase's claim and then each one's key.
+const takeAndLogNote = "ARGV is the quantity, the number of items in a basket, the packed orders, then every order's claim, then every order's key. " +
+	"A claim is the order's key, or its buyer under one_per_buyer.\n" +
+	"A packed order is little-endian: 8 bytes for the key, 4 for the request, 4 for the buyer and 4 for each item.\n" +
+	"The reply has a letter for each order: S (sold, now or to this key before), N (too little stock, or no such item) " +
+	"or D (duplicate: another key has the claim)"
+
+// takeAndLog makes the same few calls however many purchases it is given.
 const takeAndLog = `
 	local stock, claims, stream = KEYS[1], KEYS[2], KEYS[3]
 	local quantity, basket, orders = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
@@ -84,7 +91,7 @@ const takeAndLog = `
 		else
 			for j = 1, basket do
 				local item = struct.unpack('<i4', orders, i * size - 4 * j + 1)
-				left[item] = left[item] or tonumber(redis.call('HGET', stock, item))
+				left[item] = left[item] or tonumber(redis.call('HGET', stock, item) or -1)
 				if left[item] < quantity then answer = 'N' end
 				items[j] = item
 			end
@@ -99,7 +106,9 @@ const takeAndLog = `
 	end
 
 	if #claimed > 0 then
-		for item, units in pairs(left) do redis.call('HSET', stock, item, units) end
+		for item, units in pairs(left) do
+			if units >= 0 then redis.call('HSET', stock, item, units) end
+		end
 		redis.call('HSET', claims, unpack(claimed))
 		redis.call('XADD', stream, '*', 'orders', orders, 'granted', table.concat(logged))
 	end
@@ -134,7 +143,7 @@ func (s *streamSeller) sell(calls []*streamCall) (again bool) {
 		s.claims, s.orderKeys = append(s.claims, claim), append(s.orderKeys, key)
 	}
 	probe.Together(s.requests, func(r *probe.Request) {
-		r.Note("Pack the batch's orders, little-endian: a key of 8 bytes, then the request, the buyer and each item of 4")
+		r.Note(takeAndLogNote)
 		letters := r.Eval(takeAndLog, s.keys, r.Quantity, len(r.Items), string(s.orders), s.claims, s.orderKeys).Text()
 		if strings.Contains(letters, "S") {
 			r.Took()
@@ -182,7 +191,7 @@ func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 	entries := streams[w.stream]
 	if time.Now().After(w.reclaimAt) {
 		w.reclaimAt = time.Now().Add(patience)
-		t.Note("Four times a lease, take over the entries that have been pending for a whole one")
+		t.Note("Every quarter of a lease, take over the entries that a consumer read more than one lease ago and has not acknowledged")
 		// XAUTOCLAIM does the same, but only from Redis 6.2 on.
 		claimed := t.Eval(`
 			local ids = {}
@@ -196,7 +205,7 @@ func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 	if len(entries) == 0 {
 		return
 	}
-	t.Note("Unpack the orders whose place in granted holds a +")
+	t.Note("The field granted has a character for each packed order: + if it was sold, - if not. Unpack those that were sold")
 	ids := w.unpack(entries, t.Settings.Basket)
 
 	const insert = `

@@ -17,7 +17,8 @@ var _ = register(Strategy{
 	ID: "redsync", Name: "redsync", Family: RedisLocks, Colour: "#8A8F98",
 	Summary: "The go-redsync library, on one Redis, with its default retry delay.",
 	How: "SET NX with a lease. After a miss the library sleeps between 50 and 250 ms at random and asks again. " +
-		"It does not renew by itself; the watchdog setting calls Extend.",
+		"It does not renew by itself; the watchdog setting calls Extend. Two options differ from its defaults: " +
+		"lock_wait bounds the tries, instead of 32, and a reply may take half of the lease, instead of a twentieth.",
 	Promise: "Sells exactly the stock while every holder finishes within its lease and Redis keeps its data.",
 	When:    "When a lock is seldom contended and you want a well-known library.",
 	Breaks: "A holder that outlives its lease writes beside the next one. On a hot item the long sleeps " +

@@ -43,12 +43,12 @@ var _ = register(Strategy{
 			}
 			for _, item := range r.Items {
 				if take(item) == 0 {
-					db.Exec(`ROLLBACK`)
+					db.IfBegun(`ROLLBACK`)
 					return probe.SoldOut
 				}
 			}
 			r.Work()
-			db.Exec(`COMMIT`)
+			db.IfBegun(`COMMIT`)
 			return probe.Sold
 		}
 

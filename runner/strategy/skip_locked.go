@@ -61,7 +61,7 @@ var _ = register(Strategy{
 				if db.Exec(claim, r.Key, r.ID, r.Buyer, item, r.Quantity) == 0 {
 					r.Note("If enough units are left, others have them locked: back off and start again")
 					left := db.Value(countLeft, item)
-					db.Exec(`ROLLBACK`)
+					db.IfBegun(`ROLLBACK`)
 					if left < r.Quantity {
 						return probe.SoldOut
 					}
@@ -69,7 +69,7 @@ var _ = register(Strategy{
 				}
 			}
 			r.Work()
-			db.Exec(`COMMIT`)
+			db.IfBegun(`COMMIT`)
 			return probe.Sold
 		}
 	},

@@ -126,7 +126,7 @@ func (c *search) orLeakyGate(e evidence, t trace) evidence {
 			}
 			cause := fmt.Sprintf("Checking the stock and taking it were two steps: %s read %s, and each was told yes.",
 				words.Plural(told, "request"), stock)
-			return e.with(reads[i-1].Request).with(read.Request).because(cause, reads[i-1], read)
+			return e.with(reads[i-1].Request).with(read.Request).because(cause, reads[i-1], read, t.first(history.OpTake), t.first(history.OpUnchanged))
 		}
 	}
 	return e
@@ -199,7 +199,8 @@ func (c *search) unsold() evidence {
 func (c *search) falseSoldOut(e evidence, t trace) evidence {
 	for _, item := range c.h.Basket(int(t.request)) {
 		if drift := c.audit.Drifts[item]; drift > 0 {
-			return e.because(fmt.Sprintf("The counter was too low: %s had left it and reached no order.", coupons(drift)))
+			return e.because(fmt.Sprintf("The counter was too low: %s had left it and reached no order.", coupons(drift)),
+				t.first(history.OpSent, history.OpUnchanged, history.OpRead, history.OpLockRead))
 		}
 	}
 	return e

@@ -53,7 +53,7 @@ var labels = map[history.OpKind]string{
 	history.OpCommit: "committed", history.OpRollback: "rolled back", history.OpUnlock: "released the lock",
 	history.OpLeaseEnd: "lease ended", history.OpLockLost: "found its lock gone", history.OpGiveBack: "gave stock back",
 	history.OpConflict: "lost a race", history.OpBackoff: "backed off", history.OpReplyLost: "reply lost",
-	history.OpResend: "asked again",
+	history.OpResend: "asked again", history.OpUnchanged: "changed no row",
 }
 
 func (c *search) label(op *history.Op) string {

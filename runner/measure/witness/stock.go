@@ -213,7 +213,11 @@ func (c *search) unaccounted(item int) evidence {
 			best = int32(id)
 			break
 		}
-		if n := c.trace(int32(id)).count(history.OpSent, history.OpError); n > steps {
+		t := c.trace(int32(id))
+		if r.Outcome == history.SoldOut && t.first(history.OpReplyLost, history.OpStall, history.OpFreeze, history.OpRedisLoss, history.OpError) == nil {
+			continue // an ordinary refusal
+		}
+		if n := t.count(history.OpSent, history.OpError); n > steps {
 			best, steps = int32(id), n
 		}
 	}

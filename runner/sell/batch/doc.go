@@ -30,7 +30,20 @@
 //	CREATE TRIGGER claim_keys AFTER INSERT ON shop.orders
 //		REFERENCING NEW TABLE AS added EXECUTE FUNCTION shop.claim_keys();
 //
-// [Options.OnePerBuyer] also needs UNIQUE (buyer, item) on orders. Check rules
-// of your own before [Seller.Buy] or in [Options.Work]: a row that breaks any
-// other constraint on these tables fails its whole batch.
+// [Options.OnePerBuyer] also needs UNIQUE (buyer, item) on orders.
+//
+// # Costs
+//
+// An order that breaks any other constraint gets [ErrConstraint], and the rest
+// are sold. So does a key that is still in keys after its order was deleted.
+// Finding that order halves the batch again and again: some 25 statements for
+// 200 orders. So check rules of your own before [Seller.Buy].
+//
+// Each order that [Options.Work] refuses costs a rollback and a further
+// transaction, and the orders since the last refusal do their work a second time.
+//
+// A batch locks all its items together. While another transaction holds one
+// item's row, the orders for other items in that batch wait too, and get
+// [ErrBusy] with it. Keep such transactions short, or give items that must not
+// delay each other a Seller each.
 package batch

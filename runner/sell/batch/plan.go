@@ -9,10 +9,12 @@ import (
 // A plan decides who in a batch gets what. It keeps its buffers from batch to batch.
 type plan struct {
 	onePerBuyer bool
-	open        []*Call // whose answers hold only if the plan commits
-	mayBeSold   bool    // a commit was sent, and not refused
+	open        []*Call   // whose answers hold only if the plan commits
+	later       [][]*Call // parts that were split off, to be sold after open, the last one first
+	committed   bool      // some part has been sold
+	mayBeSold   bool      // a commit was sent, and not refused
 
-	stock  map[int32]int64 // as last seen; empty while hoping
+	stock  map[int32]int64 // as last seen; empty until a statement has sold nothing
 	byKey  map[int64]*Order
 	holds  map[holding]bool
 	demand map[int32]demand
@@ -26,7 +28,7 @@ type plan struct {
 
 type holding struct{ buyer, item int32 }
 
-// demand is the least stock that serves those granted, and the most that justifies each "sold out".
+// demand is the units of an item that the accepted orders need, and the most stock at which every "sold out" is still right.
 type demand struct{ wanted, ceiling int64 }
 
 func newPlan(onePerBuyer bool) plan {
@@ -37,8 +39,23 @@ func newPlan(onePerBuyer bool) plan {
 }
 
 func (p *plan) start(batch []*Call) {
-	p.open, p.mayBeSold = append(p.open[:0], batch...), false
+	p.open, p.later, p.committed, p.mayBeSold = append(p.open[:0], batch...), nil, false, false
 	clear(p.stock)
+}
+
+// next opens the next part if the open one is answered. It reports whether any call is left.
+func (p *plan) next() bool {
+	for len(p.open) == 0 && len(p.later) > 0 {
+		last := len(p.later) - 1
+		p.open, p.later, p.mayBeSold = append(p.open, p.later[last]...), p.later[:last], false
+		clear(p.stock)
+	}
+	return len(p.open) > 0
+}
+
+// split keeps the first n calls open, and leaves the others for a transaction of their own.
+func (p *plan) split(n int) {
+	p.open, p.later = p.open[:n], append(p.later, slices.Clone(p.open[n:]))
 }
 
 // grant answers the open calls in order of arrival, and gathers the statement's arguments.

@@ -73,7 +73,10 @@ func (s *Seller) serve(batch []*Call) (busy bool) {
 		if sqlState(err) == lockNotAvailable {
 			err = fmt.Errorf("%w: %w", ErrBusy, err)
 		}
-		busy = errors.Is(err, ErrBusy) && !s.plan.mayBeSold
+		busy = errors.Is(err, ErrBusy) && !s.plan.mayBeSold && !s.plan.committed
+		for _, call := range slices.Concat(s.plan.later...) {
+			call.Err = err
+		}
 		for _, call := range s.plan.open {
 			if s.plan.mayBeSold && call.Err == nil {
 				call.Err = fmt.Errorf("%w: %w", ErrUnknown, err)
@@ -85,15 +88,15 @@ func (s *Seller) serve(batch []*Call) (busy bool) {
 	return busy
 }
 
-// sell hopes that every order is new and that there is enough for all. If
-// not, it answers whom it can from what it saw, and tries again with the rest.
+// sell first assumes that every order is new and that there is enough for all. If not, it
+// answers the calls that the statement's reply settles, and tries again with the rest.
 func (s *Seller) sell(ctx context.Context, c Conn) error {
 	p := &s.plan
 	attempt := s.take
 	if s.options.Work != nil {
 		attempt = s.takeAndWork
 	}
-	for openAtClash := 0; len(p.open) > 0; {
+	for openAtClash := 0; p.next(); {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -102,11 +105,18 @@ func (s *Seller) sell(ctx context.Context, c Conn) error {
 		switch state := sqlState(err); {
 		case state == deadlockDetected, state == serializationFailure:
 		case state == uniqueViolation && len(p.open) != openAtClash:
-			// Another Seller has just sold to one of these, and the next attempt
-			// sees to whom. If that explains nothing, the constraint is not ours.
+			// Another Seller may just have sold one of these orders. If so, the next attempt finds it.
 			openAtClash = len(p.open)
-		case sold, err != nil:
+		case strings.HasPrefix(state, constraintViolation) && len(p.open) > 1:
+			// Postgres does not say which order it refuses, so halve the batch until that one is alone.
+			p.split(len(p.open) / 2)
+			openAtClash = 0
+		case strings.HasPrefix(state, constraintViolation):
+			p.open[0].Err, p.open, openAtClash = fmt.Errorf("%w: %w", ErrConstraint, err), p.open[:0], 0
+		case err != nil:
 			return err
+		case sold:
+			p.open, p.committed, openAtClash = p.open[:0], true, 0
 		}
 	}
 	return nil
@@ -145,7 +155,8 @@ func (s *Seller) takeAndWork(ctx context.Context, c Conn) (sold bool, err error)
 	return err == nil, err
 }
 
-// work reports whether Work accepted every sale. The first that it refuses has its answer.
+// work reports whether Work accepted every sale. The first that it refuses has its answer, and those
+// before it are sold apart from those after it, so that no further refusal makes them do their work again.
 func (s *Seller) work(ctx context.Context, tx Conn) bool {
 	p := &s.plan
 	for i, call := range p.open {
@@ -153,7 +164,8 @@ func (s *Seller) work(ctx context.Context, tx Conn) bool {
 			continue
 		}
 		if call.Err = s.options.Work(ctx, tx, &call.Order); call.Err != nil {
-			p.open = slices.Delete(p.open, i, i+1)
+			p.split(i + 1)
+			p.open = p.open[:i]
 			return false
 		}
 	}
@@ -161,6 +173,7 @@ func (s *Seller) work(ctx context.Context, tx Conn) bool {
 }
 
 const (
+	constraintViolation  = "23" // the class
 	uniqueViolation      = "23505"
 	serializationFailure = "40001"
 	deadlockDetected     = "40P01"

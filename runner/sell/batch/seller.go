@@ -19,6 +19,7 @@ var (
 	ErrAlreadyBought = errors.New("the buyer already has this item")
 	ErrNoSuchItem    = errors.New("no such item")
 	ErrKeyReused     = errors.New("the key belongs to a different order")
+	ErrConstraint    = errors.New("a constraint refuses the order") // wraps the error from Postgres
 	ErrInvalid       = errors.New("invalid order")
 )
 
@@ -28,7 +29,7 @@ var ErrUnknown = errors.New("outcome unknown")
 // An Order asks for all of its lines or none.
 type Order struct {
 	Key     int64 // the same whenever this order is sent again, and never that of another
-	Request int32 // a free reference, such as a number in your log; it may differ on a repeat
+	Request int32 // any number of yours, stored with the order, such as a request id; it may differ on a repeat
 	Buyer   int32
 	Lines   []Line
 	Data    any // for your hooks; not stored
@@ -78,7 +79,7 @@ type Options struct {
 	Timeout time.Duration
 
 	// Work runs for each new sale, in the batch's transaction and with the items locked. An error
-	// refuses that order alone: the batch is rolled back and done again without it. So Work may
+	// refuses that order alone: the batch is rolled back, and the orders before it are done again. So Work may
 	// run more than once for an order, and should change things only through tx.
 	Work func(ctx context.Context, tx Conn, order *Order) error
 	// Around wraps each batch, for tracing and metrics. It must call sell once,
@@ -118,6 +119,13 @@ func (s *Seller) Buy(ctx context.Context, order Order) (Receipt, error) {
 		return Receipt{}, err
 	}
 	return call.Receipt, nil
+}
+
+// Queued is how many orders wait for a batch.
+func (s *Seller) Queued() int {
+	s.batcher.mu.Lock()
+	defer s.batcher.mu.Unlock()
+	return len(s.batcher.waiting)
 }
 
 // Close answers the queued orders with [ErrClosed], and waits for the batch that has started.

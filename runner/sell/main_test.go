@@ -1,10 +1,9 @@
-package batch_test
+package sell_test
 
 import (
 	"context"
 	"go/parser"
 	"go/token"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +27,7 @@ func must(tb testing.TB, err error) {
 // newShop makes the tables by running the package comment, and then more.
 func newShop(tb testing.TB, more string) *pgxpool.Pool {
 	tb.Helper()
-	file, err := parser.ParseFile(token.NewFileSet(), "doc.go", nil, parser.ParseComments)
+	file, err := parser.ParseFile(token.NewFileSet(), "batch/doc.go", nil, parser.ParseComments)
 	must(tb, err)
 	var tables strings.Builder
 	for line := range strings.Lines(file.Doc.Text()) {
@@ -44,44 +43,31 @@ func newShop(tb testing.TB, more string) *pgxpool.Pool {
 	return pool
 }
 
-// exampleTB stands in for the test that an example does not have. Its database goes with the servers.
-type exampleTB struct{ testing.TB }
-
-func (exampleTB) Helper()                           {}
-func (exampleTB) Cleanup(func())                    {}
-func (exampleTB) Fatal(args ...any)                 { log.Panic(args...) }
-func (exampleTB) Fatalf(format string, args ...any) { log.Panicf(format, args...) }
-
-func exampleDatabase() string {
-	pool := newShop(exampleTB{}, "")
-	defer pool.Close()
-	return pool.Config().ConnString()
-}
-
-func TestCompilesInAnotherModule(t *testing.T) {
+func TestTheFolderWorksInAnotherModule(t *testing.T) {
 	dir := t.TempDir()
-	sources, err := filepath.Glob("*.go")
+	sources, err := filepath.Glob("batch/*.go")
 	must(t, err)
 	// Our go.mod, under another name, pins the versions that are in the module cache.
-	for _, path := range append(sources, "../../../go.mod", "../../../go.sum") {
-		if strings.HasSuffix(path, "_test.go") {
-			continue
-		}
+	for _, path := range append(sources, "../../go.mod", "../../go.sum") {
 		text, err := os.ReadFile(path)
 		must(t, err)
 		renamed := strings.Replace(string(text), "module locklab\n", "module example.com/shop\n", 1)
 		must(t, os.WriteFile(filepath.Join(dir, filepath.Base(path)), []byte(renamed), 0o600))
 	}
+	database := testbed.Database(t)
 	run := func(args ...string) string {
 		cmd := exec.Command("go", args...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off", "DATABASE_URL="+database)
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("go %v: %v\n%s", args, err, out)
 		}
 		return string(out)
 	}
-	run("build", ".")
+	run("vet", "./...")
+	if out := run("test", "-tags", "example", "-v"); !strings.Contains(out, "--- PASS: Example") {
+		t.Error(out)
+	}
 	for path := range strings.FieldsSeq(run("list", "-f", `{{join .Imports " "}}`, ".")) {
 		if strings.Contains(path, ".") && !strings.HasPrefix(path, "github.com/jackc/pgx/v5") {
 			t.Errorf("imports %s", path)

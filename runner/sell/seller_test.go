@@ -1,4 +1,4 @@
-package batch_test
+package sell_test
 
 import (
 	"context"
@@ -131,6 +131,50 @@ func TestEachOrderInABatchHasItsOwnAnswer(t *testing.T) {
 	expect(t, buy(t.Context(), s, order(10, 10, 0, 1)), errRepeated)
 	expect(t, buy(t.Context(), s, order(11, 11, 9, 1)), batch.ErrNoSuchItem)
 	expectStock(t, pool, 0, 3)
+}
+
+func TestOneRefusalLeavesTheRestOfItsBatchAlone(t *testing.T) {
+	const orders = 200
+	for name, c := range map[string]struct {
+		tables  string
+		refused func(key int64) bool
+		want    error
+	}{
+		"a key whose order was deleted": {`INSERT INTO shop.keys VALUES (61);`, func(key int64) bool { return key == 61 }, batch.ErrConstraint},
+		"a check":                       {`ALTER TABLE shop.orders ADD CHECK (key % 90 > 0);`, func(key int64) bool { return key%90 == 0 }, batch.ErrConstraint},
+		"Work":                          {``, func(key int64) bool { return key%2 == 0 }, errDeclined},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pool := newShop(t, `INSERT INTO shop.items VALUES (0, 1000), (1, 1);`+c.tables)
+			options, worked := batch.Options{Limits: batch.Limits{Wait: time.Minute}}, 0
+			if c.tables == "" {
+				options.Work = func(_ context.Context, _ batch.Conn, o *batch.Order) error {
+					if worked++; c.refused(o.Key) {
+						return errDeclined
+					}
+					return nil
+				}
+			}
+			s, first, release := held(t.Context(), t, batch.Pool(pool), options, order(1001, 1, 1, 1))
+			answers, left := map[int64]<-chan error{}, 1000
+			for key := int64(1); key <= orders; key++ {
+				answers[key] = enqueue(t.Context(), t, s, order(key, int32(key), 0, 1))
+			}
+			release()
+			expect(t, first, nil)
+			for key, answer := range answers {
+				if c.refused(key) {
+					expect(t, answer, c.want)
+				} else {
+					expect(t, answer, nil)
+					left--
+				}
+			}
+			if expectStock(t, pool, left, 0); worked > 2*orders {
+				t.Errorf("Work ran %d times", worked)
+			}
+		})
+	}
 }
 
 func TestAnotherSellerCommitsWhileTheStatementWaits(t *testing.T) {

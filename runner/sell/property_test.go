@@ -1,4 +1,4 @@
-package batch_test
+package sell_test
 
 import (
 	"context"
