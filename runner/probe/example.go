@@ -3,6 +3,7 @@ package probe
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"locklab/runner/history"
 	"locklab/runner/record"
@@ -71,10 +72,7 @@ func (e *example) spell() []record.Message {
 	if len(e.messages) == 0 {
 		return nil
 	}
-	items := fmt.Sprint("item ", e.items[0])
-	for _, item := range e.items[1:] {
-		items += fmt.Sprint(" and of item ", item)
-	}
-	asked := fmt.Sprintf("Request %d, with key %d: buyer %d asks for %d of %s", e.id, int64(e.id)*keysPerRequest, e.buyer, e.quantity, items)
+	items := strings.ReplaceAll(strings.Trim(fmt.Sprint(e.items), "[]"), " ", " and of item ")
+	asked := fmt.Sprintf("Request %d, with key %d: buyer %d asks for %d of item %s", e.id, int64(e.id)*keysPerRequest, e.buyer, e.quantity, items)
 	return slices.Concat([]record.Message{{Text: asked}}, spell(e.messages), []record.Message{{Text: fmt.Sprintf("Request %d %s", e.id, endings[e.outcome])}})
 }

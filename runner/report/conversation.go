@@ -14,7 +14,10 @@ import (
 func (r Report) conversations(results []int) Section {
 	section := Section{ID: "conversation", Heading: "The conversation", Depth: Record}
 	measured := len(results)
-	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return len(r.Result(i).Conversation.Setup) == 0 })
+	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool {
+		c := r.Result(i).Conversation
+		return len(c.Setup)+len(c.Sale) == 0
+	})
 	if len(results) == 0 {
 		section.Blocks = blocksIf(measured > 0, Paragraph{Text: "This run has none: the release that made it did not record what was sent. Run it again to get one."})
 		return section

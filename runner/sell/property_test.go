@@ -99,7 +99,7 @@ func randomCalls(random *rand.Rand) []*sent {
 		case dice == 10:
 			o.Lines[0].Quantity = math.MaxInt32
 		case dice == 11:
-			o.Lines, c.invalid = [][]batch.Line{nil, {{1, 0}}, {{1, -1}}, {{1, 1}, {1, 1}}}[random.IntN(4)], true
+			o.Lines, c.invalid = order(0, 0, [][]int32{nil, {1, 0}, {1, -1}, {1, 1, 1, 1}}[random.IntN(4)]...).Lines, true
 		}
 		if random.IntN(8) == 0 {
 			c.patience = time.Duration(random.IntN(4000)-1000) * time.Microsecond

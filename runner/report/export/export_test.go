@@ -206,8 +206,8 @@ func TestMarkdownKeepsTextAsText(t *testing.T) {
 
 func TestMarkdownIsADecisionRecord(t *testing.T) {
 	for experiment, want := range map[string]string{
-		"strategies = ['racy', 'steady']": "Decision, Why, Ruled out, What went wrong, Conditions, Run it again",
-		swept:                             "Decision, Point by point, Ruled out, What went wrong, Conditions, Run it again",
+		"strategies = ['racy', 'steady']": "Decision, Why, Ruled out, What went wrong, The conversation, Conditions, Run it again",
+		swept:                             "Decision, Point by point, Ruled out, What went wrong, The conversation, Conditions, Run it again",
 	} {
 		run, _ := example(t, experiment)
 		got := written(t, func(w io.Writer) error { return markdown.Write(w, run) })
