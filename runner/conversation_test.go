@@ -129,17 +129,16 @@ func TestAConversationShowsTheFaultAndWhatCameOfIt(t *testing.T) {
 }
 
 func TestEveryRequestInAWitnessShowsItsProvingStep(t *testing.T) {
-	for id, want := range map[string]string{
-		"told-yes-never-issued": `HGET.*took stock.*HINCRBY.*changed no row.*UPDATE items`,
-		"crash-after-decrement": `asked → N.*EVAL`,
-	} {
-		r := execute(t, preset(t, id)).Results[0]
-		if shown := fmt.Sprint(r.Detail.Witnesses); !regexp.MustCompile(want).MatchString(shown) {
-			t.Errorf("%s: %s", id, shown)
-		}
-		if said := script(r.Conversation.Fault); strings.Contains(said, "killed here") != (id == "crash-after-decrement") {
-			t.Errorf("%s: %s", id, said)
-		}
+	gate := execute(t, experiment(t, `strategies = ["redis-gate"]; stock = 1; requests = 10; workers = 10; redis_latency = "200ms"`)).Results[0]
+	if shown := fmt.Sprint(gate.Detail.Witnesses); !regexp.MustCompile(`HGET.*took stock.*HINCRBY.*changed no row.*UPDATE items`).MatchString(shown) {
+		t.Error(shown)
+	}
+	crash := execute(t, preset(t, "crash-after-decrement")).Results[0]
+	if shown := fmt.Sprint(crash.Detail.Witnesses); !regexp.MustCompile(`asked → N.*EVAL`).MatchString(shown) {
+		t.Error(shown)
+	}
+	if said := script(crash.Conversation.Fault); !strings.Contains(said, "killed here") {
+		t.Error(said)
 	}
 }
 

@@ -57,7 +57,8 @@ type log struct {
 	room    int // for more steps
 	struck  int64
 
-	refusals int // whose steps were kept
+	refusals     int   // whose steps were kept
+	firstRefused int32 // the lowest number among them
 
 	examples
 	background      []message
@@ -85,8 +86,11 @@ func (r *Request) Record(done history.Request, idle bool) {
 	}
 	// Most requests are told "sold out", which proves nothing, and they would crowd out the rest.
 	keep := r.notable || l.room > 0 && done.Outcome != history.SoldOut
-	if done.Outcome == history.SoldOut && l.refusals < earlyRefusals && !r.partial {
-		keep, l.refusals = true, l.refusals+1
+	// The audit counts false refusals in order of arrival, and a killed instance's requests are served late.
+	if done.Outcome == history.SoldOut && !r.partial && (l.refusals < earlyRefusals || r.ID < l.firstRefused) {
+		if keep, l.refusals = true, l.refusals+1; l.refusals == 1 || r.ID < l.firstRefused {
+			l.firstRefused = r.ID
+		}
 		r.recordRefusal(done)
 	}
 	if keep && len(l.steps) < allSteps {
