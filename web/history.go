@@ -116,7 +116,7 @@ func historyRow(entry store.Entry, wanted string) templates.HistoryRow {
 		if n := entry.Verdicts[verdict]; n > 0 {
 			count := templates.VerdictCount{Verdict: verdict, Results: n}
 			if verdict != audit.Held {
-				count.Strategies = someStrategies(entry.StrategiesByVerdict[verdict], wanted)
+				count.Strategies = someStrategies(words.Quoted(entry.StrategiesByVerdict[verdict]...), words.Quoted(wanted)[0])
 			}
 			row.Verdicts = append(row.Verdicts, count)
 		}

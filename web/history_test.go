@@ -107,7 +107,7 @@ func TestARowNamesTheStrategiesThatBroke(t *testing.T) {
 	site, _ := newSteppedSite(t)
 	site.seed(`{"title": "A", "strategies": ["none", "pessimistic"], "requests": 200, "sweep": {"workers": [1, 2]}}`)
 	verdicts := regexp.MustCompile(`(?s)class="run-verdicts">.*?</div>`).FindString(site.get("/runs").Body)
-	if text := strings.Fields(regexp.MustCompile(`^[^>]*>|<[^>]*>`).ReplaceAllString(verdicts, " ")); strings.Join(text, " ") != "2 held 2 violated none" {
+	if text := strings.Fields(regexp.MustCompile(`^[^>]*>|<[^>]*>`).ReplaceAllString(verdicts, " ")); strings.Join(text, " ") != "2 held 2 violated “none”" {
 		t.Errorf("the row says %q", text)
 	}
 }

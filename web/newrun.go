@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -113,6 +114,11 @@ func (s *server) loadFile(c echo.Context, typed entry, posted postedForm) error 
 			problems[i] = spec.Problem{Key: "file", Reason: p.Key + ": " + p.Reason}
 		}
 		return s.showForm(c, http.StatusUnprocessableEntity, typed.form(problems))
+	}
+	// What was typed about the run stays, unless the file says otherwise.
+	draft.Title, draft.Notes = cmp.Or(draft.Title, typed.draft.Title), cmp.Or(draft.Notes, typed.draft.Notes)
+	if len(draft.Tags) == 0 {
+		draft.Tags = spec.SplitList(typed.tags)
 	}
 	return s.showForm(c, http.StatusOK, filledForm(draft, templates.NewRunOrigin{Lead: "Filled in from the file", Name: posted.fileName}, typed.catalog))
 }

@@ -150,10 +150,15 @@ func listProblems(problems spec.Problems) []templates.FormProblem {
 
 func fold(draft spec.Draft, group spec.Group, problems spec.Problems) templates.Fold {
 	fold := templates.Fold{Title: group.Title}
+	search, _ := spec.FindField("find_limit")
+	searching, _ := search.Parse(draft.Values[search.Key]) // a bad value has its own problem
 	var labels []string
 	for _, f := range group.Fields {
 		control := settingControl(f, draft.Values[f.Key], problems.For(f.Key))
 		control.SetBy = setBy(draft.Overridden(f.Key), control.Problem)
+		if searching == "true" && f.SetBySearch() && control.SetBy.Field == "" && control.Problem == "" {
+			control.SetBy = templates.SetBy{Field: search.Key, Name: "the search", Values: "for each probe"}
+		}
 		labels = append(labels, f.Label)
 		fold.Open = fold.Open || control.Changed || control.Problem != ""
 		fold.Controls = append(fold.Controls, control)

@@ -227,6 +227,12 @@ func TestLoadingAnExperimentFile(t *testing.T) {
 		t.Errorf("a file with mistakes gave %+v", form)
 	}
 
+	load.Set("notes", "Mine.")
+	searching := site.upload("/", load, "limit.toml", "find_limit = true\nrequire_p99 = '1s'").want(http.StatusOK, "Set by the search")
+	if notes := formIn(searching).values.Get("notes"); notes != "Mine." {
+		t.Errorf("a file without notes left %q", notes)
+	}
+
 	form = formIn(site.upload("/", load, "broken.toml", "stock = = 9").want(http.StatusUnprocessableEntity, "line 1"))
 	if form.values.Get("stock") != "55" {
 		t.Errorf("an unreadable file cost what was typed: %v", form.values)

@@ -237,6 +237,9 @@ func losersAcross(races []race, told []int) string {
 			return ""
 		case len(points) == len(j.Points):
 			return " at every point"
+		case slices.ContainsFunc(losers[:slices.Index(losers, g.members[0])], func(i int) bool { return j.Result(i).Strategy == j.Result(g.members[0]).Strategy }):
+			// It may have done the same where it did worse, so this is no count of all such points.
+			return " at " + words.Plural(len(points), "other point")
 		default:
 			return " at " + pointList(points)
 		}

@@ -11,18 +11,14 @@ import (
 // mostNamed is how many things a sentence lists before it counts the rest.
 const mostNamed = 3
 
-// name quotes a strategy's id, since ids such as "none" and "batch" are also plain words.
-func name(strategy string) string { return "“" + strategy + "”" }
+func name(strategy string) string { return words.Quoted(strategy)[0] }
 
-func names(strategies []string) string {
-	quoted := make([]string, len(strategies))
-	for i, strategy := range strategies {
-		quoted[i] = name(strategy)
-	}
-	return words.Some(quoted, mostNamed)
-}
+func names(strategies []string) string { return words.Some(words.Quoted(strategies...), mostNamed) }
 
 func resultName(r *record.Run, i int) string {
+	if point := r.Results[i].PointName; point != "" {
+		return name(r.Results[i].Strategy) + " (" + point + ")"
+	}
 	if point := r.PointLabel(i); point != "" {
 		return name(r.Results[i].Strategy) + " at " + point
 	}

@@ -117,6 +117,8 @@ func TestConclusion(t *testing.T) {
 			"No strategy qualifies at workers = 5. “slow” missed the required sales/s at every point; “scaling” missed the required sales/s at workers = 5."},
 		{"local fast", "repeats = 1\nsweep = {instances = [1, 2]}", judge.DecisionTooFew, "“fast” wins at instances = 2. At instances = 1 there are " +
 			"too few repeats to say which is fastest: that takes at least 4. “local” oversold at instances = 2."},
+		{"local fast", "require_sales_per_s = 1500\nsweep = {instances = [1, 2]}", judge.DecisionOnly,
+			"Take “fast”: it wins at both points. “local” oversold at instances = 2; “local” missed the required sales/s at 1 other point."},
 		{"scaling", "sweep = {workers = [5, 50]}", judge.DecisionOnly,
 			"“scaling” at workers = 50 is fastest, with 2,050 sales/s; workers = 5 is clearly slower, with 205 sales/s."},
 		{"fast", "sweep = {workers = [5, 50]}", judge.DecisionOnly,
@@ -179,6 +181,10 @@ func TestAnUnfinishedPointIsNotJudged(t *testing.T) {
 	run.Status, run.Results[3] = record.Cancelled, record.NewResult(run.Cases()[3])
 	got := report.Recommend(run)[1]
 	equal(t, "decision", got.Decision, judge.DecisionPending)
+	twice := runOf(t, "local fast", "sweep = {instances = [1, 2], seed = [1, 2]}")
+	twice.Status, twice.Results[7] = record.Cancelled, record.NewResult(twice.Cases()[7])
+	rows := report.Within(report.Brief, report.New(twice).Whole().Lead)[0].(report.Table).Rows
+	equal(t, "on a map", rows[1].Cells[2].String(), "not finished (“local” oversold)")
 	equal(t, "sentence", got.Sentence, "The race was not finished, so nothing is ranked. “local” oversold; “fast” was not measured.")
 }
 

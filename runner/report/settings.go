@@ -17,7 +17,7 @@ const bySearch = "set by the search"
 func settingValues(f spec.Field, points []spec.Settings) []string {
 	values := make([]string, len(points))
 	for i, s := range points {
-		if values[i] = f.Get(s); s.FindLimit && (f.Key == "stock" || f.Key == "requests" || f.Key == "rate") {
+		if values[i] = f.Get(s); s.FindLimit && f.SetBySearch() {
 			values[i] = bySearch
 		}
 	}

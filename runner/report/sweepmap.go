@@ -25,7 +25,7 @@ func (r Report) sweepMap() []Block {
 	}
 	var best float64
 	for _, at := range r.races {
-		if i, found := at.leader(); found {
+		if i, found := at.leader(); found && at.Decision != judge.DecisionPending {
 			best = max(best, at.Score(i))
 		}
 	}
@@ -48,7 +48,7 @@ func (r Report) sweepMap() []Block {
 // leader is the fastest result that qualifies or, if none does, the fastest of the rest.
 func (r race) leader() (result int, found bool) {
 	all := slices.Concat(r.Qualified, r.AlsoRans(), r.RuledOut)
-	if len(all) == 0 || r.Decision == judge.DecisionPending {
+	if len(all) == 0 {
 		return 0, false
 	}
 	return all[0], true
@@ -63,6 +63,8 @@ func (r race) mapCell(best float64) Cell {
 	alone, leader, speed := len(r.Point.Results) == 1, r.Result(i).Strategy, words.Number(r.Score(i))+" "+r.Metric.Unit
 	cell := Cell{Text: leader, Asides: Texts(speed)}
 	switch {
+	case r.Decision == judge.DecisionPending:
+		cell = Cell{Text: "not finished", Tone: Faint}
 	case alone:
 		cell = Cell{Text: speed}
 	case r.Decision == judge.DecisionTie:
@@ -74,7 +76,9 @@ func (r race) mapCell(best float64) Cell {
 	case r.Decision == judge.DecisionNone:
 		cell = Cell{Text: "no strategy qualifies", Asides: Texts(name(leader) + ": " + speed)}
 	}
-	cell.Gauge = &Gauge{Strategy: leader, Median: stats.Ratio(r.Score(i), best), Held: len(r.Qualified) > 0 || alone && !r.fellShort(i)}
+	if r.Decision != judge.DecisionPending {
+		cell.Gauge = &Gauge{Strategy: leader, Median: stats.Ratio(r.Score(i), best), Held: len(r.Qualified) > 0 || alone && !r.fellShort(i)}
+	}
 
 	j := r.words()
 	short := slices.DeleteFunc(slices.Clone(r.RuledOut), func(i int) bool { return !r.fellShort(i) })

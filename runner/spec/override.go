@@ -132,3 +132,6 @@ func nameSet(typed []string) []string {
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
+
+// SetBySearch reports whether find_limit sets the field anew for each probe.
+func (f Field) SetBySearch() bool { return f.Key == "stock" || f.Key == "requests" || f.Key == "rate" }

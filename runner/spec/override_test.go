@@ -85,6 +85,11 @@ func TestAnIncidentLosesSidesThatNoLongerRunWhatTheySay(t *testing.T) {
 	if e := adjusted(t, "lost-update", "strategies = ['atomic']"); e.Kind != spec.Race || e.Points != nil {
 		t.Errorf("with one strategy on both sides: %+v", e)
 	}
+	for id, change := range map[string]string{"mutex-two-instances": "instances = 1", "lease-expiry": "stall_share = 0"} {
+		if e := adjusted(t, id, change); e.Kind != spec.Race || len(e.Tags) > 0 || len(e.Cases()) != len(e.Raced())+len(e.Points)/2 || e.Validate() != nil {
+			t.Errorf("without what it is about: %+v", e)
+		}
+	}
 	e := adjusted(t, "lease-expiry", "strategies = ['redis-spin']")
 	if len(e.Points) != 2 || e.Points[1].Name != "watchdog = true" || e.Validate() != nil {
 		t.Errorf("with points that still differ: %+v", e)

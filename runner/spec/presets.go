@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -39,8 +40,9 @@ func (e Experiment) startedFrom(id string, catalog Catalog) (Experiment, error) 
 		return Experiment{}, err
 	}
 	if !e.measuresTheSame(original) {
-		if e.Kind == Incident {
-			e.forgetChangedSides(original)
+		if e.Kind == Incident && e.fingerprint(Settings.anySize) != original.fingerprint(Settings.anySize) {
+			e.forgetSides()
+			e.Tags = slices.DeleteFunc(slices.Clone(e.Tags), func(tag string) bool { return slices.Contains(original.Tags, tag) })
 		}
 		return e, nil
 	}
@@ -55,26 +57,28 @@ func (e Experiment) measuresTheSame(other Experiment) bool {
 	return e.fingerprint(Settings.Conditions) == other.fingerprint(Settings.Conditions)
 }
 
-// forgetChangedSides makes a plain race of an incident if one of its points, such as
-// "fixed: row lock", no longer runs what its name says. The points then go by what they do run.
-func (e *Experiment) forgetChangedSides(original Experiment) {
-	describe := func(p Point) string {
-		return strings.Trim(strings.Join(p.Strategies, ", ")+", "+p.Overrides.String(), ", ")
-	}
-	if !slices.ContainsFunc(e.Points, func(p Point) bool {
-		return slices.ContainsFunc(original.Points, func(o Point) bool { return o.Name == p.Name && describe(o) != describe(p) })
-	}) {
-		return
-	}
+// anySize is the conditions but for how large the sale is, on which no incident's name for a point rests.
+func (s Settings) anySize() Settings {
+	s.Stock, s.Requests, s.Seed = 0, 0, 0
+	return s.Conditions()
+}
+
+// forgetSides makes a plain race of an incident, whose names for its points, such as "broken: a mutex
+// on three instances", may no longer be true. Points that have the same settings become one, named by those.
+func (e *Experiment) forgetSides() {
 	var points []Point
 	for _, p := range e.Points {
-		p.Name, p.Role = cmp.Or(clipTo(describe(p), MaxNameLength-1), "as set"), ""
-		if !slices.ContainsFunc(points, func(earlier Point) bool { return earlier.Name == p.Name }) {
-			points = append(points, p)
+		overrides := maps.Clone(p.Overrides)
+		maps.DeleteFunc(overrides, func(key, value string) bool { f, _ := FindField(key); return f.Get(e.Settings) == value })
+		name := cmp.Or(clipTo(overrides.String(), MaxNameLength-1), "as set")
+		i := slices.IndexFunc(points, func(earlier Point) bool { return earlier.Name == name })
+		if i < 0 {
+			i, points = len(points), append(points, Point{Name: name, Overrides: overrides})
 		}
+		points[i].Strategies = appendNew(points[i].Strategies, p.Strategies...)
 	}
-	if len(points) == 1 && describe(points[0]) == "" {
-		points = nil
+	if len(points) == 1 && len(points[0].Overrides) == 0 {
+		e.Strategies, points = e.Raced(), nil
 	}
 	e.Points = points
 	e.Kind = e.raceOrLimit()

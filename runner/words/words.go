@@ -134,3 +134,12 @@ func Capital(text string) string {
 func Sentences(sentences ...string) string {
 	return strings.Join(strings.Fields(strings.Join(sentences, " ")), " ")
 }
+
+// Quoted puts each name in quotes, since ids such as "none" and "batch" are also plain words.
+func Quoted(names ...string) []string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = "“" + name + "”"
+	}
+	return quoted
+}

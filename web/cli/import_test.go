@@ -59,7 +59,7 @@ func TestImportingAnExportOfThePreviousRelease(t *testing.T) {
 				t.Errorf("%s: %s is now %s, with %+v", via, result.Strategy, result.Verdict, result.Summary.SalesPerS)
 			}
 		}
-		wantAll(t, u.must("list", "--strategy", "none", "--verdict", "violated", "--tag", "staging"), was.ID, "violated: none")
+		wantAll(t, u.must("list", "--strategy", "none", "--verdict", "violated", "--tag", "staging"), was.ID, "violated: “none”")
 		if status, page := get(t, address+"/runs/"+was.ID, ""); status != http.StatusOK || !strings.Contains(page, "Second paragraph.") {
 			t.Errorf("%s: its page gave %d", via, status)
 		}

@@ -107,10 +107,15 @@ func (c *runCommand) experiment(g *globals) (spec.Experiment, strategy.Set, erro
 		return spec.Experiment{}, catalog, errors.Join(err, sweepErr) // the rest would be judged against the wrong base
 	}
 	file, unused := service.Adjustable(file, catalog)
+	experiment, err := flags.Over(file.Over(preset.Base())).Resolve(catalog)
+	for _, f := range spec.Fields() {
+		if experiment.Settings.FindLimit && f.SetBySearch() && flags.Values[f.Key] != "" {
+			fmt.Fprintf(os.Stderr, "--%s is not used, as the search for the limit sets it.\n", f.Flag())
+		}
+	}
 	for _, p := range unused {
 		fmt.Fprintf(os.Stderr, "In the file, %s: %s.\n", p.Key, p.Reason)
 	}
-	experiment, err := flags.Over(file.Over(preset.Base())).Resolve(catalog)
 	return experiment, catalog, errors.Join(sweepErr, err)
 }
 

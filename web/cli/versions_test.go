@@ -53,7 +53,7 @@ func TestAnOldPostgresIsRefusedBeforeItsFirstStatement(t *testing.T) {
 	}
 	lab, err := runner.New(oldPostgres(t, "12.22"), "")
 	if err == nil {
-		err = lab.Check(t.Context(), spec.Experiment{})
+		err = lab.Check(t.Context(), spec.Experiment{Strategies: []string{"atomic"}, Settings: spec.Defaults()})
 	}
 	if err == nil || !strings.Contains(err.Error(), "Postgres 12, and locklab needs 13") {
 		t.Errorf("the server under test: %v", err)

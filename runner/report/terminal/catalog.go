@@ -71,7 +71,7 @@ func (p *Printer) Entries(entries []Entry) {
 	worst, widest := make([]string, len(entries)), 0
 	for i, e := range entries {
 		if worst[i] = string(e.Verdict); len(e.Broken) > 0 {
-			worst[i] += ": " + words.Some(e.Broken, 2)
+			worst[i] += ": " + words.Some(words.Quoted(e.Broken...), 2)
 		}
 		widest = max(widest, len(worst[i]))
 	}
