@@ -602,7 +602,7 @@ func picker(p Picker) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 48, "</div><p class=\"help\">To race your own checkout, write it as a file with <code>locklab new checkout</code> and start locklab with <code>--strategy-dir</code> and its folder.</p><details class=\"pitfalls\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 48, "</div><p class=\"help\">To race your own checkout, write it as a file with <code>locklab new checkout</code> and start locklab with <code class=\"flag\">--strategy-dir</code> and its folder.</p><details class=\"pitfalls\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

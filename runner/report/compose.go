@@ -131,10 +131,15 @@ func (r Report) detail(results []int) []Section {
 	charts := func(kind ChartKind) Charts { return Charts{Kind: kind, Results: results} }
 	searched := some(func(res *record.Result) bool { return res.Limit != nil })
 	shared := some(func(res *record.Result) bool { return res.Summary.BystanderQueries > 0 })
+	// An incident is about its statements. A race is about its figures, and the statements follow those.
+	early, late := r.conversations(measured), Section{}
+	if r.Run.Kind != spec.Incident {
+		early, late = late, early
+	}
 	return []Section{
 		r.evidence(measured),
 		r.remarks(measured),
-		r.conversations(measured),
+		early,
 		{ID: "limit", Heading: "The limit", Blocks: blocksIf(searched, charts(LimitCharts))},
 		{ID: "bystanders", Heading: "Bystanders", Blocks: blocksIf(shared, charts(BystanderCharts))},
 		{ID: "latency", Heading: "Latency and retries", Blocks: blocksIf(len(measured) > 0, charts(LatencyCharts))},
@@ -142,6 +147,7 @@ func (r Report) detail(results []int) []Section {
 		{ID: "why", Heading: "Where the time went", Depth: Full,
 			Blocks: blocksIf(len(measured) > 0, charts(TimeSpentChart), r.costs(measured), costsNote, charts(AttemptCharts))},
 		r.trials(measured),
+		late,
 	}
 }
 

@@ -111,5 +111,5 @@ func statements(w record.Witness) []Block {
 	for _, s := range steps {
 		t.Rows = append(t.Rows, Row{Cells: Texts(record.Moment(s.EndMS), s.lane.Name(), s.Label, s.Statement)})
 	}
-	return blocksIf(len(steps) > 0, Section{Heading: "The statements in full", Look: Shut, Depth: Full, Blocks: []Block{t}})
+	return blocksIf(len(steps) > 0, Section{Heading: "The statements, step by step", Look: Shut, Depth: Full, Blocks: []Block{t}})
 }

@@ -84,7 +84,7 @@ func inOrder(w record.Witness) []moment {
 		for _, step := range lane.Steps {
 			moments = append(moments, told(moment{step, i}, lastMS-firstMS)...)
 		}
-		if lane.EndMS > 0 {
+		if lane.EndMS > 0 && lane.Request != history.Nobody {
 			moments = append(moments, instant(i, lane.Fate(), lane.EndMS, false))
 		}
 	}
