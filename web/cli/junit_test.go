@@ -97,7 +97,7 @@ func TestJUnitOfARunThatIsStopped(t *testing.T) {
 		t.Error(o)
 	}
 	cases := u.junit(3, 1, 1).Cases
-	wantAll(t, cases[1].Failure.Message, "endless was not measured")
+	wantAll(t, cases[1].Failure.Message, "(endless) was not measured")
 	wantAll(t, cases[2].Error.Message, "The run was cancelled after 1 of 2 trials.")
 }
 
