@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -343,6 +344,15 @@ func TestAWitnessFindsTheStockAmongARowsColumns(t *testing.T) {
 	r := runFile(t, wide, `work = "50ms"; stock = 4; requests = 9`).Results[0]
 	if !strings.Contains(texts(r)[0], "both read 4 and both wrote 3. Neither held a lock") {
 		t.Errorf("%s: %s", describe(r), texts(r))
+	}
+}
+
+func TestAConversationNamesTheKeyThatTheFileGot(t *testing.T) {
+	keyed := edited(t, example(t, "sql"), `db.exec("BEGIN")`, `db.exec("BEGIN"); db.value("SELECT $1::bigint", order.key)`)
+	said := script(runFile(t, keyed, `stock = 1; requests = 1`).Results[0].Conversation.Sale)
+	keys := regexp.MustCompile(`(?s)with key (\d+):.*::bigint \$1 = (\d+)`).FindStringSubmatch(said)
+	if keys == nil || keys[1] != keys[2] {
+		t.Error(said)
 	}
 }
 

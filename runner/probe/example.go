@@ -16,6 +16,7 @@ type example struct {
 	messages  []message
 	rank      int // the first with the lowest is kept
 	id, buyer int32
+	key       int64 // its first
 	items     []Item
 	quantity  int
 	outcome   history.Outcome
@@ -43,7 +44,7 @@ func (x *examples) offer(r *Request, outcome history.Outcome) {
 		return
 	}
 	if e.messages == nil || rank < e.rank {
-		*e = example{slices.Clone(r.messages), rank, r.ID, r.Buyer, slices.Clone(r.Items), r.Quantity, outcome}
+		*e = example{slices.Clone(r.messages), rank, r.ID, r.Buyer, r.keyOf(r.ID), slices.Clone(r.Items), r.Quantity, outcome}
 	}
 }
 
@@ -73,6 +74,6 @@ func (e *example) spell() []record.Message {
 		return nil
 	}
 	items := strings.ReplaceAll(strings.Trim(fmt.Sprint(e.items), "[]"), " ", " and of item ")
-	asked := fmt.Sprintf("Request %d, with key %d: buyer %d asks for %d of item %s", e.id, int64(e.id)*keysPerRequest, e.buyer, e.quantity, items)
+	asked := fmt.Sprintf("Request %d, with key %d: buyer %d asks for %d of item %s", e.id, e.key, e.buyer, e.quantity, items)
 	return slices.Concat([]record.Message{{Text: asked}}, spell(e.messages), []record.Message{{Text: fmt.Sprintf("Request %d %s", e.id, endings[e.outcome])}})
 }

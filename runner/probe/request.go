@@ -99,6 +99,9 @@ func (a *App) newRequest(worker int) *Request {
 // keysPerRequest is how many keys a request may use: its first and its resends'.
 const keysPerRequest = 16
 
+// keyOf is the key that a request is first sent with.
+func (a *App) keyOf(id int32) int64 { return a.firstKey + int64(id)*keysPerRequest }
+
 // Serve answers a request, with all its retries and resends.
 func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, int32) {
 	r.mu.Lock()
@@ -109,7 +112,7 @@ func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, i
 	r.request, r.start, r.busy, r.attempts = a.ID, start, true, 1
 	r.mu.Unlock()
 	r.mark, r.waited = start, 0
-	r.Key, r.ID, r.Buyer, r.Items = r.firstKey+int64(a.ID)*keysPerRequest, a.ID, a.Buyer, r.Items[:0]
+	r.Key, r.ID, r.Buyer, r.Items = r.keyOf(a.ID), a.ID, a.Buyer, r.Items[:0]
 	for _, item := range a.Items {
 		r.Items = append(r.Items, Item(item))
 	}
