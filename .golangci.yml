@@ -66,7 +66,7 @@ linters:
         target:
           files: ["**/runner/target/**", "!$test"]
           <<: *only
-          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/load$, locklab/runner/record$, locklab/runner/target$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/load$, locklab/runner/record$, locklab/runner/target$, locklab/runner/target/mysql$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
         probe:
           files: ["**/runner/probe/*.go", "!$test"]
           <<: *only

@@ -12,6 +12,7 @@ require (
 	github.com/dustin/go-humanize v1.1.0
 	github.com/go-echarts/go-echarts/v2 v2.6.0
 	github.com/go-redsync/redsync/v4 v4.18.1
+	github.com/go-sql-driver/mysql v1.11.0
 	github.com/gofrs/flock v0.13.2
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/klauspost/compress v1.20.5
@@ -32,7 +33,10 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/molecule-man/go-brrr v1.3.1 // indirect
+require (
+	filippo.io/edwards25519 v1.2.0 // indirect
+	github.com/molecule-man/go-brrr v1.3.1 // indirect
+)
 
 require (
 	github.com/a-h/parse v0.0.42 // indirect

@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -37,6 +39,8 @@ type Lab struct {
 	servers target.Servers
 	target  string
 	catalog func() (strategy.Set, error)
+
+	mysqlURL func(context.Context) (string, error) // nil if there is no MySQL
 }
 
 // New only reads the URLs. The one for Redis may be empty if no strategy will use it.
@@ -73,6 +77,30 @@ func (l *Lab) Offering(name string, catalog func() (strategy.Set, error)) *Lab {
 	offering := *l
 	offering.target, offering.catalog = l.target+name, catalog
 	return &offering
+}
+
+// WithMySQL returns a lab that can test MySQL too, and whose target includes name. It calls url only for
+// an experiment that needs MySQL, and tells the user its error.
+func (l *Lab) WithMySQL(name string, url func(context.Context) (string, error)) *Lab {
+	with := *l
+	with.target, with.mysqlURL = l.target+name, url
+	return &with
+}
+
+// serversFor adds MySQL to the servers, if the experiment needs it.
+func (l *Lab) serversFor(ctx context.Context, e spec.Experiment) (servers target.Servers, err error) {
+	if servers = l.servers; !slices.Contains(e.Databases(), spec.MySQL) {
+		return servers, nil
+	}
+	if l.mysqlURL == nil {
+		err = errors.New("there is no MySQL to test; name one with --mysql-url")
+	} else {
+		servers.MySQLURL, err = l.mysqlURL(ctx)
+	}
+	if err != nil {
+		return servers, spec.Problems{{Key: "database", Reason: err.Error()}}
+	}
+	return servers, nil
 }
 
 // strategies finds those of an experiment. A file may have been changed or removed since that was checked.
@@ -116,6 +144,9 @@ func (l *Lab) CutOff(ctx context.Context, run string) error {
 // Check returns spec.Problems if these servers cannot carry the experiment out.
 func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 	strategies, err := l.strategies(e)
+	if err == nil {
+		_, err = l.serversFor(ctx, e)
+	}
 	if err != nil {
 		return err
 	}

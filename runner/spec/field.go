@@ -71,6 +71,7 @@ func FindField(key string) (Field, bool) {
 func Groups() []Group {
 	groups := []Group{
 		{ID: "basics", Title: "The basics"},
+		{ID: "database", Title: "Database"},
 		{ID: "marks", Title: "Pass marks"},
 		{ID: "retry", Title: "Retry"},
 		{ID: "application", Title: "Application"},

@@ -13,7 +13,7 @@ type Settings struct {
 	Stock    int     `key:"stock" group:"basics" default:"100" min:"0" max:"100000000" label:"Stock" help:"Units on sale, per item."`
 	Requests int     `key:"requests" group:"basics" default:"1000" min:"1" max:"20000000" label:"Requests" help:"Purchases tried in each trial."`
 	Workers  int     `key:"workers" group:"basics" default:"50" min:"1" max:"10000" label:"Workers" help:"Requests served at once, over all instances."`
-	PoolSize int     `key:"pool_size" group:"basics" default:"60" min:"1" max:"10000" label:"Pool size" help:"Postgres connections, over all instances."`
+	PoolSize int     `key:"pool_size" group:"basics" default:"60" min:"1" max:"10000" label:"Pool size" help:"Database connections, over all instances."`
 	Backoff  Backoff `key:"backoff" group:"basics" default:"full_jitter" choices:"none,fixed,exponential,full_jitter,equal_jitter,decorrelated" label:"Backoff" help:"How long a request sleeps before it tries again."`
 
 	BackoffBase time.Duration `key:"backoff_base" group:"retry" default:"2ms" min:"0" max:"1m" label:"Backoff base" help:"The first sleep, which the growing policies double."`
@@ -67,6 +67,11 @@ type Settings struct {
 	RequireSalesPerS float64       `key:"require_sales_per_s" group:"marks" default:"0" min:"0" max:"100000000" label:"Required sales/s" help:"The fewest sales a second, counted once they are durable; 0 sets none."`
 
 	FindLimit bool `key:"find_limit" group:"method" default:"false" label:"Find the limit" help:"Search for the highest rate that holds and meets the required p99, with stock that does not run out."`
+
+	Database      Database      `key:"database" group:"database" default:"postgres" choices:"postgres,mysql" label:"Database" help:"The database under test; mysql covers MariaDB."`
+	Isolation     Isolation     `key:"isolation" group:"database" default:"usual" choices:"usual,read_committed,repeatable_read,serializable" label:"Isolation" help:"The level of each transaction that names none. The usual one is read_committed on Postgres and repeatable_read on MySQL, whatever the server's default."`
+	CommitLatency time.Duration `key:"commit_latency" group:"database" default:"0" min:"0" max:"1s" label:"Commit latency" help:"Added to every commit that wrote something, with its locks held, as by a slower disk or a synchronous replica."`
+	MySQLLatency  time.Duration `key:"mysql_latency" group:"application" default:"0" min:"0" max:"1s" label:"MySQL latency" help:"Added to every round trip to MySQL."`
 }
 
 // Backoff is a policy for the sleep between attempts.

@@ -22,7 +22,7 @@ var (
 
 // Servers are the servers under test.
 type Servers struct {
-	PostgresURL, RedisURL string
+	PostgresURL, MySQLURL, RedisURL string
 
 	// Queue identifies the queue in which runs take turns on them.
 	Queue string
