@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -14,29 +15,34 @@ import (
 
 const fdPath = "/proc/self/fd/"
 
-// account is the user that Postgres runs as. Without a credential it is locklab's own.
+// account is the user that a database runs as. Without a credential it is locklab's own.
 type account struct{ credential *syscall.Credential }
 
-// accountFor picks an unprivileged user if locklab runs as root, which Postgres refuses.
+// accountFor picks the user of a Postgres cluster: its owner, if locklab runs as root and that is not root too.
 func accountFor(cluster string) (account, error) {
+	if info, err := os.Stat(cluster); err == nil && ownerOf(info).Uid != 0 && os.Geteuid() == 0 && runtime.GOOS == "linux" {
+		return account{ownerOf(info)}, nil
+	}
+	return unprivileged("Postgres", "postgres")
+}
+
+// unprivileged picks the server's usual user, or else nobody, if locklab runs as root, which databases refuse.
+func unprivileged(server, usual string) (account, error) {
 	if os.Geteuid() != 0 {
 		return account{}, nil
 	}
 	if runtime.GOOS != "linux" {
-		return account{}, errors.New("the embedded Postgres cannot run as root on this system: run locklab without sudo")
+		return account{}, fmt.Errorf("the embedded %s cannot run as root on this system: run locklab without sudo", server)
 	}
-	if info, err := os.Stat(cluster); err == nil && ownerOf(info).Uid != 0 {
-		return account{ownerOf(info)}, nil
-	}
-	for _, name := range []string{"postgres", "nobody"} {
+	for _, name := range []string{usual, "nobody"} {
 		if found, err := user.Lookup(name); err == nil {
 			uid, uidErr := strconv.ParseUint(found.Uid, 10, 32)
 			gid, gidErr := strconv.ParseUint(found.Gid, 10, 32)
 			return account{&syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, errors.Join(uidErr, gidErr)
 		}
 	}
-	return account{}, errors.New(`the embedded Postgres cannot run as root, and there is no user "postgres" or "nobody": ` +
-		"run locklab as an ordinary user")
+	return account{}, fmt.Errorf(`the embedded %s cannot run as root, and there is no user %q or "nobody": `+
+		"run locklab as an ordinary user", server, usual)
 }
 
 // runAs makes cmd run under the account and returns the paths by which it

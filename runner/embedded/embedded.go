@@ -1,4 +1,4 @@
-// Package embedded runs a private Postgres and Redis from the installed programs.
+// Package embedded runs a private Postgres, Redis and MySQL from the installed programs.
 //
 // The servers of a data directory belong to one manager process, not to the
 // locklab that asked first, so that several can come and go in any order. Each
@@ -17,8 +17,8 @@ import (
 	"time"
 )
 
-// Need says which servers to start.
-type Need struct{ Postgres, Redis bool }
+// Need says which servers to start. For MySQL, use NewMySQL.
+type Need struct{ Postgres, Redis, MySQL bool }
 
 // Servers is one process's hold on the servers of a data directory. The URLs
 // stay the same across restarts; that of a server not asked for is empty.

@@ -17,6 +17,9 @@ const (
 	storeDatabase = "locklab"
 	trialDatabase = "postgres"
 	postgresPort  = "5432" // only names the socket file
+
+	mysqlSocketName = "mysql.sock"
+	mysqlUsersName  = "users.sql"
 )
 
 // layout says where the files of one data directory are.
@@ -55,6 +58,25 @@ func (l layout) redisSocket() string       { return filepath.Join(l.socketDir(),
 func (l layout) redisPassword() string     { return filepath.Join(l.socketDir(), "redis-admin") }
 func (l layout) redisLogLink() string      { return filepath.Join(l.socketDir(), "starting") }
 func (l layout) postgresSocketDir() string { return filepath.Join(l.socketDir(), "postgres") }
+
+func (l layout) mysqlSocketDir() string { return filepath.Join(l.socketDir(), "mysql") }
+func (l layout) mysqlSocket() string    { return filepath.Join(l.mysqlSocketDir(), mysqlSocketName) }
+func (l layout) mysqlPassword() string  { return filepath.Join(l.socketDir(), "mysql-admin") }
+
+// mysqlPlaces returns the directories of MySQL's tables and of its temporary files, whose path may hold no colon.
+//
+// MySQL resolves every path, so unlike Postgres it cannot be handed a directory below one that only root
+// can enter. Root's goes to /var/tmp, which unlike /tmp is on a disk, where a commit takes its real time.
+func (l layout) mysqlPlaces() (data, temporary string) {
+	if os.Geteuid() == 0 {
+		return "/var" + l.socketDir(), "/var" + l.socketDir() + "-tmp"
+	}
+	return filepath.Join(l.dataDir, "data"), filepath.Join(l.socketDir(), "tmp")
+}
+
+func (l layout) mysqlURL(user *url.Userinfo) string {
+	return fmt.Sprintf("mysql://%s@localhost/%s?socket=%s", user, mysqlDatabase, l.mysqlSocket())
+}
 
 func (l layout) postgresURL(role, database string) string {
 	return fmt.Sprintf("postgres://%s@/%s?host=%s&port=%s&sslmode=disable",

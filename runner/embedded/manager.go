@@ -40,7 +40,7 @@ func ManageIfChild() {
 }
 
 type manager struct {
-	postgres, redis *supervisor
+	postgres, redis, mysql *supervisor
 }
 
 func manage(files layout) error {
@@ -53,20 +53,30 @@ func manage(files layout) error {
 	if err := errors.Join(err, socket.Close()); err != nil {
 		return err
 	}
-	children, err := newProcessGroup(files, os.NewFile(lockFD, "lock"))
+	// SIGINT is a fast shutdown to Postgres, Redis and initdb alike. MySQL ignores it, and has nothing to save.
+	children, err := newProcessGroup(files, os.NewFile(lockFD, "lock"), syscall.SIGINT)
+	if err != nil {
+		return err
+	}
+	disposable, err := newProcessGroup(files, children.lock, syscall.SIGKILL)
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(context.Background())
+	scratch := &mysql{files: files, children: disposable}
 	m := manager{
 		postgres: &supervisor{server: postgres{files, children}},
 		redis:    &supervisor{server: redis{files, children}},
+		mysql:    &supervisor{server: scratch},
 	}
 	last := m.serve(ctx, listener)
 	stop()
 	m.postgres.wait()
 	m.redis.wait()
+	m.mysql.wait()
 	children.close()
+	disposable.close()
+	scratch.discard()
 	err = errors.Join(os.RemoveAll(files.socketDir()), children.lock.Close())
 	_ = json.NewEncoder(last).Encode(reply{Exiting: true}) // it may have been killed
 	return err
@@ -122,6 +132,11 @@ func (m manager) serveClient(ctx context.Context, conn net.Conn) {
 func (m manager) provide(ctx context.Context, need Need) error {
 	if need.Postgres {
 		if err := m.postgres.ensure(ctx); err != nil {
+			return err
+		}
+	}
+	if need.MySQL {
+		if err := m.mysql.ensure(ctx); err != nil {
 			return err
 		}
 	}

@@ -145,12 +145,5 @@ func (p postgres) runIn(cluster string, cmd *exec.Cmd, account account, operands
 	}
 	defer release()
 	cmd.Args = append(append(cmd.Args, "-D", paths[0]), operands...)
-	child, err := p.children.start(cmd, postgresLog)
-	if err != nil {
-		return err
-	}
-	if <-child.done; child.err != nil {
-		return child.failure(fmt.Errorf("failed (%w)", child.err))
-	}
-	return nil
+	return p.children.run(cmd, postgresLog)
 }

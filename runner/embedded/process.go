@@ -27,18 +27,19 @@ const (
 type processGroup struct {
 	files      layout
 	lock       *os.File
+	stop       syscall.Signal
 	shell      *exec.Cmd
 	shellInput io.Closer
 }
 
-func newProcessGroup(files layout, lock *os.File) (*processGroup, error) {
-	shell := exec.Command("/bin/sh", "-c", "read -r _; kill -INT 0")
+func newProcessGroup(files layout, lock *os.File, stop syscall.Signal) (*processGroup, error) {
+	shell := exec.Command("/bin/sh", "-c", fmt.Sprintf("read -r _; kill -%d 0", stop))
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	shellInput, err := shell.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
-	return &processGroup{files, lock, shell, shellInput}, shell.Start()
+	return &processGroup{files, lock, stop, shell, shellInput}, shell.Start()
 }
 
 func (g *processGroup) close() {
@@ -46,17 +47,16 @@ func (g *processGroup) close() {
 	_ = g.shell.Wait() // it ends by its own signal
 }
 
-// command prepares a child that stops cleanly when ctx ends: SIGINT is a fast
-// shutdown to Postgres, Redis and initdb alike. The child inherits the data
-// directory's lock, so no new manager starts while an old server is left.
+// command prepares a child that gets the group's signal when ctx ends. It inherits
+// the data directory's lock, so no new manager starts while an old server is left.
 func (g *processGroup) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.Cancel = func() error { return cmd.Process.Signal(g.stop) }
 	cmd.WaitDelay = stopWait
 	cmd.ExtraFiles = []*os.File{g.lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.shell.Process.Pid}
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "PG") || strings.HasPrefix(variable, "LOCKLAB_")
+		return strings.HasPrefix(variable, "PG") || strings.HasPrefix(variable, "MYSQL") || strings.HasPrefix(variable, "LOCKLAB_")
 	})
 	cmd.Env = append(cmd.Env, "LC_ALL=C")
 	return cmd
@@ -95,6 +95,18 @@ func (g *processGroup) start(cmd *exec.Cmd, logName string) (*process, error) {
 		p.err = cmd.Wait()
 	}()
 	return p, nil
+}
+
+// run waits for a child that is no server.
+func (g *processGroup) run(cmd *exec.Cmd, logName string) error {
+	child, err := g.start(cmd, logName)
+	if err != nil {
+		return err
+	}
+	if <-child.done; child.err != nil {
+		return child.failure(fmt.Errorf("failed (%w)", child.err))
+	}
+	return nil
 }
 
 func (p *process) ended() bool {

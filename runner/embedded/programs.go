@@ -51,6 +51,15 @@ func checkPrograms(ctx context.Context, dataDir string, need Need) error {
 			return fmt.Errorf("cannot start Postgres: %w", err)
 		}
 	}
+	if need.MySQL {
+		as, err := unprivileged("MySQL", "mysql")
+		if err == nil {
+			_, err = findMySQL(ctx, as)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if !need.Redis {
 		return nil
 	}

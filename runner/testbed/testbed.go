@@ -23,10 +23,11 @@ import (
 )
 
 var (
-	sharedDir string
-	start     = sync.OnceValues(startServers)
-	stop      = func() error { return nil }
-	databases atomic.Int64
+	sharedDir   string
+	start       = sync.OnceValues(startServers)
+	stop        = func() error { return nil }
+	mysqlServer *embedded.MySQL
+	databases   atomic.Int64
 )
 
 // Main is the body of a TestMain. It runs the tests, removes the servers and exits.
@@ -37,8 +38,9 @@ func Main(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+	mysqlServer = embedded.NewMySQL(filepath.Join(sharedDir, "servers"))
 	status := m.Run()
-	if err := errors.Join(stop(), os.RemoveAll(sharedDir)); err != nil {
+	if err := errors.Join(stop(), mysqlServer.Close(), os.RemoveAll(sharedDir)); err != nil {
 		fmt.Fprintln(os.Stderr, "clean up after the tests:", err)
 		status = 1
 	}

@@ -1,6 +1,7 @@
 package testbed_test
 
 import (
+	"net/url"
 	"os/exec"
 	"strings"
 	"testing"
@@ -48,5 +49,17 @@ func TestChromiumRuns(t *testing.T) {
 	banner, err := exec.CommandContext(t.Context(), testbed.Chromium(t), "--version").Output()
 	if err != nil || !strings.Contains(string(banner), "Chrom") {
 		t.Errorf("--version gave %q, %v", banner, err)
+	}
+}
+
+func TestMySQLsAdministratorSeesTheTrialsUser(t *testing.T) {
+	address, err := url.Parse(testbed.MySQL(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var users int
+	err = testbed.MySQLAdmin(t).QueryRow("SELECT count(*) FROM mysql.user WHERE user = ?", address.User.Username()).Scan(&users)
+	if users != 1 {
+		t.Errorf("found %d users, %v", users, err)
 	}
 }
