@@ -73,10 +73,14 @@ const (
 	Undersold Verdict = "undersold"
 	Stalled   Verdict = "stalled"
 	Violated  Verdict = "violated"
+
+	// Only an exploration has these.
+	Deadlocked Verdict = "deadlocked" // the audit held, and the database had to break a deadlock
+	Untried    Verdict = "untried"
 )
 
 // Verdicts lists the verdicts from the best to the worst.
-var Verdicts = []Verdict{Held, Undersold, Stalled, Violated}
+var Verdicts = []Verdict{Held, Deadlocked, Undersold, Stalled, Violated}
 
 // Verdict judges a trial with these findings. It has stalled if it was cut off, or no request got a definite answer.
 func (f Findings) Verdict(stalled bool) Verdict {

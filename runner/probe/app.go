@@ -76,6 +76,8 @@ type App struct {
 	faults   *schedule
 	buy      Buy
 	clock    load.Clock
+	staged   bool   // it takes part in schedules
+	relay    *Relay // through which a service's statements come, if there is one
 
 	statements    cache[*statement]
 	redisCommands atomic.Int64

@@ -35,11 +35,16 @@ func KeepBooks(ctx context.Context, c Config, design Design, saleOver bool) (kep
 			kept.Setup = append(kept.Setup, record.Message{Text: "…"})
 		}
 	}
-	t := s.app.newTask(ctx)
-	if kept.Books = books.Read(t); saleOver {
+	kept.Books = readBooks(books, s.app.newTask(ctx), saleOver)
+	return kept, nil
+}
+
+func readBooks(books Books, t *Task, saleOver bool) history.Books {
+	read := books.Read(t)
+	if saleOver {
 		for _, sentence := range books.Check(t) {
-			kept.BrokenRules = append(kept.BrokenRules, printable(Conceal(sentence)))
+			read.BrokenRules = append(read.BrokenRules, printable(Conceal(sentence)))
 		}
 	}
-	return kept, nil
+	return read
 }

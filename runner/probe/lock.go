@@ -33,10 +33,7 @@ func (r *Request) Lock(item Item, lock Lock) (unlock func()) {
 		latency = r.Settings.RedisLatency // asking takes this long even if nobody is in the way
 	}
 	r.locked(func() { r.waiting, r.last = wait{forLock, item}, sent{} })
-	r.locking = true
-	taken := lock.Take(time.Now().Add(r.waitLeft() + latency))
-	r.locking = false
-	if !taken {
+	if !r.take(lock, time.Now().Add(r.waitLeft()+latency)) {
 		r.timedOut(history.PhaseLock, forLock, item, errLockWait)
 		return func() {}
 	}
@@ -58,9 +55,7 @@ func (r *Request) Lock(item Item, lock Lock) (unlock func()) {
 		}
 		ends, err := time.Duration(leaseEnds.Load()), r.Catch()
 		r.locked(func() { r.last = sent{} })
-		r.locking = true
-		owned := lock.Release()
-		r.locking = false
+		owned := r.release(lock)
 		expired := lock.Renew != nil && ends < r.clock.Now() // otherwise Redis forgot the lock before its time
 		if !owned && expired {
 			r.Note("The lock was gone: its lease had ended " + words.Duration(r.clock.Now()-ends) + " earlier, and others could take it from then on")

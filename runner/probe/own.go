@@ -14,7 +14,6 @@ import (
 	"github.com/redis/rueidis"
 
 	"locklab/runner/history"
-	"locklab/runner/load"
 	"locklab/runner/target"
 	"locklab/runner/target/http"
 	"locklab/runner/target/postgres"
@@ -40,7 +39,7 @@ func Waited(err error) bool {
 // Sleep pauses, which counts as the application's work.
 func (t *Task) Sleep(d time.Duration) {
 	t.await(forWork)
-	load.Sleep(d)
+	t.pause(d)
 	t.lap(history.PhaseWork, step{})
 }
 
@@ -136,10 +135,14 @@ func (t *Task) Command(words []string) any {
 
 // Script runs a user's script, and returns the reply as Command does.
 func (t *Task) Script(script string, keys, args []string) any {
-	return t.ownCommand([]string{"EVAL"}, true, func() rueidis.RedisResult { return luaFor(script).Exec(t.ctx, t.RedisClient, keys, args) })
+	return t.ownCommand([]string{"EVAL", script}, true, func() rueidis.RedisResult { return luaFor(script).Exec(t.ctx, t.RedisClient, keys, args) })
 }
 
 func (t *Task) ownCommand(words []string, writes bool, send func() rueidis.RedisResult) any {
+	if t.director != nil && !t.turn(commandStep(words)) {
+		return nil
+	}
+	defer t.replied()
 	t.await(forRedis)
 	reply, err := send().ToAny()
 	if err != nil && !rueidis.IsRedisNil(err) {
@@ -205,7 +208,7 @@ func (a *App) OwnKey(name string) string {
 		a.made.known[name], a.made.pending = true, append(a.made.pending, name)
 	}
 	a.made.mu.Unlock()
-	if fresh && a.Settings.RedisLoss { // which must not miss a key that has just been made
+	if fresh && (a.Settings.RedisLoss || a.staged) { // neither may miss a key that has just been made
 		a.Must(a.enterKeys())
 	}
 	return a.prefix + name
@@ -239,6 +242,9 @@ var httpCall = &source{to: http.Name}
 
 // HTTP calls a service, and waits for its answer for as long as lock_wait.
 func (t *Task) HTTP(call http.Call) http.Reply {
+	if t.director != nil {
+		return t.relayedCall(call)
+	}
 	t.await(forService)
 	reply, err := t.network.http.Send(call, t.Settings.LockWait)
 	t.saidToService(call, reply, err)

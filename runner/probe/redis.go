@@ -43,7 +43,8 @@ func (r Reply) Text() string {
 
 // Redis sends a command. Its words may be text, numbers, lists of text or items, and durations, which go as milliseconds.
 func (t *Task) Redis(words ...any) Reply {
-	return t.command(words, func(words []string) rueidis.RedisResult {
+	name, _ := words[0].(string)
+	return t.command(name, words, func(words []string) rueidis.RedisResult {
 		command := t.RedisClient.B().Arbitrary(words[0]).Args(words[1:]...)
 		if words[0] == "XREADGROUP" { // on a connection of its own, since it may block
 			return t.RedisClient.Do(t.ctx, command.Blocking().SetSlot(t.prefix))
@@ -72,7 +73,7 @@ func luaFor(script string) *rueidis.Lua {
 
 // Eval runs a script. It is never sent twice: a repeat could sell twice.
 func (t *Task) Eval(script string, keys []string, args ...any) Reply {
-	return t.command(args, func(args []string) rueidis.RedisResult { return luaFor(script).Exec(t.ctx, t.RedisClient, keys, args) })
+	return t.command(script, args, func(args []string) rueidis.RedisResult { return luaFor(script).Exec(t.ctx, t.RedisClient, keys, args) })
 }
 
 // Mention adds to the conversation's setup a script that a sale seldom sends, after a note that says when it does.
@@ -82,10 +83,11 @@ func (a *App) Mention(note, script string) {
 }
 
 // command is a step of its own, unless it is part of taking or releasing a lock.
-func (t *Task) command(args []any, send func(words []string) rueidis.RedisResult) Reply {
-	if t.err != nil {
+func (t *Task) command(text string, args []any, send func(words []string) rueidis.RedisResult) Reply {
+	if t.err != nil || !t.turn(Step{Text: text, Redis: true, Losable: true}) {
 		return Reply{}
 	}
+	defer t.replied()
 	if !t.locking {
 		t.await(forRedis)
 	}

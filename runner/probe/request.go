@@ -39,7 +39,8 @@ type Request struct {
 	attempts      int32
 	failures      int // of this send
 	slept         time.Duration
-	random        *rand.Rand
+	Random        *rand.Rand // follows the seed
+	seed          *rand.PCG
 	resent, woken bool
 
 	// Of this attempt.
@@ -89,11 +90,8 @@ func Refused(err error) bool {
 }
 
 func (a *App) newRequest(worker int) *Request {
-	stream := uint64(a.Instance)<<32 | uint64(worker)
-	return &Request{
-		Task: a.newTask(context.Background()), Worker: worker, Quantity: a.Settings.Quantity,
-		random: rand.New(rand.NewPCG(uint64(a.Settings.Seed), stream)),
-	}
+	seed := rand.NewPCG(uint64(a.Settings.Seed), uint64(a.Instance)<<32|uint64(worker))
+	return &Request{Task: a.newTask(context.Background()), Worker: worker, Quantity: a.Settings.Quantity, Random: rand.New(seed), seed: seed}
 }
 
 // keysPerRequest is how many keys a request may use: its first and its resends'.
@@ -124,9 +122,9 @@ func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, i
 		r.onlyItem = history.Nobody
 	}
 
-	outcome := r.send()
+	outcome := r.answered(r.send())
 	for resends := r.Settings.Resends; outcome == history.Unknown && resends > 0; resends-- {
-		outcome = r.resend()
+		outcome = r.answered(r.resend())
 	}
 	return outcome, r.attempts
 }
@@ -248,12 +246,12 @@ func (r *Request) backOff(cause history.Cause) bool {
 	if r.failures+1 >= r.Settings.MaxAttempts {
 		return false
 	}
-	r.slept = backoff(&r.Settings, r.failures, r.slept, r.random)
+	r.slept = backoff(&r.Settings, r.failures, r.slept, r.Random)
 	r.failures++
 	r.worked = false
 	r.Note("Back off, then try again")
 	r.await(forBackoff)
-	load.Sleep(r.slept)
+	r.pause(r.slept)
 	r.lap(history.PhaseBackoff, did(history.OpBackoff, history.Nobody))
 	r.retried(cause)
 	return true

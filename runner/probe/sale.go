@@ -66,12 +66,16 @@ type Sale struct {
 	stop     context.CancelFunc
 }
 
-// connect prepares the known statements on every connection.
-func connect(ctx context.Context, c Config, design Design) (*Sale, error) {
-	if err := c.Network.pool.Prepare(ctx, postgres.Trial{
+// prepare sets every connection up, with the known statements.
+func (c Config) prepare(ctx context.Context, design Design) error {
+	return c.Network.pool.Prepare(ctx, postgres.Trial{
 		Space: c.Space, Session: design.Layout.Session, Statements: c.Statements,
 		LockWait: c.Settings.LockWait, DeadlockTimeout: c.Settings.DeadlockTimeout,
-	}); err != nil {
+	})
+}
+
+func connect(ctx context.Context, c Config, design Design) (*Sale, error) {
+	if err := c.prepare(ctx, design); err != nil {
 		return nil, err
 	}
 	a := &App{

@@ -30,7 +30,7 @@ func (c *Conn) connect() {
 		t.mark, t.waited, t.overran = t.clock.Now(), 0, false
 	}
 	t.await(forPool)
-	if !t.network.lent.Take(t.waitLeft()) {
+	if !t.borrow() {
 		t.locked(func() { t.cost.PoolTimeouts++ })
 		t.timedOut(history.PhasePool, forPool, history.Nobody, errPoolWait)
 	} else if c.conn, t.err = t.network.pool.Acquire(); t.err != nil {
@@ -64,6 +64,9 @@ func (c *Conn) ended() {
 
 func (c *Conn) release() {
 	if c.conn.Conn != nil {
+		if c.task.dead() {
+			c.task.Must(c.conn.Abandon())
+		}
 		c.conn.Release()
 		c.conn = postgres.Conn{}
 		c.task.network.lent.Free()
@@ -136,6 +139,10 @@ func (c *Conn) send(sql string, args, into []any) int {
 		t.err = errLockGone
 		return 0
 	}
+	if !t.turn(Step{Text: s.Text, Backend: c.conn.Backend(), Control: s.Control(), Losable: true}) {
+		return 0
+	}
+	defer t.replied()
 	reply, err := c.roundTrip(s, args, into)
 	for alone && postgres.Overran(err) { // in a transaction, all of that has to go again
 		t.overran = true

@@ -43,6 +43,8 @@ type Task struct {
 	dedicated  rueidis.DedicatedClient
 	undedicate func()
 
+	turns
+
 	// Reused from step to step.
 	value int
 	into  [1]any

@@ -26,7 +26,7 @@ func (t *Task) WorkFor(r *Request) {
 			t.Note("Do the application's own work")
 		}
 		t.await(forWork)
-		load.Sleep(work)
+		t.pause(work)
 		t.lap(history.PhaseWork, did(history.OpWork, history.Nobody))
 	}
 }

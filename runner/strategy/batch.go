@@ -22,6 +22,7 @@ var _ = register(Strategy{
 	When:    "When the commits on a hot row are the limit and you want to stay on Postgres alone.",
 	Breaks: "A batch shares its fate: one slow buyer or lost commit delays all its buyers, or leaves them all in doubt. " +
 		"Only the commit is shared. Each buyer's work is done in turn with the row locked, so long work leaves no gain.",
+	Unexplored: batchesSteps,
 
 	Objects: func(s spec.Settings) *spec.Problem {
 		if s.Basket == 1 || s.LockOrder == spec.LockSorted {

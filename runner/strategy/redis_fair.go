@@ -22,6 +22,7 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. A frozen instance holds up " +
 		"an item's queue for one lease.",
 	BreaksUnder: leaseHazards,
+	Unexplored:  "a listener that its requests share hands the lock from one to the next",
 
 	Needs:  []target.Need{target.PubSub, target.Lists},
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock", "queue"}}},

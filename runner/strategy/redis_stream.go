@@ -33,6 +33,7 @@ var _ = register(Strategy{
 		"which is stricter than the table's UNIQUE (buyer, item).",
 	BreaksUnder: []spec.Hazard{spec.RedisLoss},
 	WriteBehind: true,
+	Unexplored:  batchesSteps,
 
 	Needs: []target.Need{target.Streams},
 	Layout: target.Layout{

@@ -24,6 +24,7 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. On a hot item the long sleeps " +
 		"leave some buyers waiting for seconds.",
 	BreaksUnder: leaseHazards,
+	Unexplored:  librarySteps,
 
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},
 

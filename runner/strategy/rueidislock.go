@@ -26,6 +26,7 @@ var _ = register(Strategy{
 	Breaks: "The news of a lost lock races the write: a holder that thaws may commit before its context ends. " +
 		"A waiter can miss its wake-up and sleep until lock_wait.",
 	MayBreakUnder: []spec.Hazard{spec.Freeze, spec.RedisLoss},
+	Unexplored:    librarySteps,
 
 	// The library numbers its keys for a lock, and with a majority of one there is only the first.
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock:0"}}},

@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"fmt"
-	"math/rand/v2"
 
 	"locklab/runner/probe"
 	"locklab/runner/spec"
@@ -52,7 +51,7 @@ var _ = register(Strategy{
 			return probe.Sold
 		}
 
-		shard := rand.IntN(r.Settings.Shards)
+		shard := r.Random.IntN(r.Settings.Shards)
 		r.Note("Pick a shard at random")
 		if sell(func(item probe.Item) int {
 			return db.Exec(`

@@ -45,6 +45,9 @@ type Strategy struct {
 	Tuned       bool
 	WriteBehind bool // answers before the order is in the ledger
 
+	// Unexplored says why its schedules cannot be explored, if they cannot.
+	Unexplored string
+
 	// Needs are checked against the servers before a run.
 	Needs []target.Need
 
@@ -63,6 +66,12 @@ type Strategy struct {
 
 	file string
 }
+
+// The reasons for which a strategy cannot be explored.
+const (
+	batchesSteps = "a batcher sends its steps, for many requests at once"
+	librarySteps = "a lock library sends its steps, on timers of its own"
+)
 
 // Family groups strategies in lists.
 type Family int

@@ -1,0 +1,98 @@
+package record
+
+import (
+	"locklab/runner/audit"
+	"locklab/runner/spec"
+)
+
+// Searches is what came of trying the schedules of tiny sales, hazard by hazard.
+type Searches map[spec.Hazard]Search
+
+// Search is the exploration of one strategy under one hazard.
+type Search struct {
+	Verdict   audit.Verdict `json:"verdict"`
+	Schedules int           `json:"schedules"` // under a fault, those that have it
+	Complete  bool          `json:"complete"`  // every schedule within the bounds of its sales was tried
+	Sales     []TinySale    `json:"sales,omitempty"`
+
+	// Why says what kept the search from being made, or from being complete.
+	Why string `json:"why,omitempty"`
+
+	// SameAs names the hazard whose search stands for this one: the strategy
+	// breaks there already, or has nothing that this hazard could strike.
+	SameAs spec.Hazard `json:"same_as,omitempty"`
+
+	// Of a search that broke the strategy, in its last sale.
+	Findings       audit.Findings `json:"findings,omitzero"`
+	Damage         string         `json:"damage,omitempty"` // "2 coupons issued from a stock of 1."
+	Counterexample []Event        `json:"counterexample,omitempty"`
+}
+
+// TinySale is one sale of a search.
+type TinySale struct {
+	Requests   int  `json:"requests"`
+	Units      int  `json:"units"`               // purchases that its stock allows
+	SameBuyer  bool `json:"same_buyer,omitzero"` // the first two requests are one buyer's
+	Background bool `json:"background,omitzero"`
+
+	// Preemptions bounds how often a request that could go on is made to wait for another. 0 is no bound.
+	Preemptions int `json:"preemptions,omitzero"`
+
+	Schedules int     `json:"schedules"`
+	Broken    int     `json:"broken,omitzero"`
+	Complete  bool    `json:"complete"`
+	ElapsedMS float64 `json:"elapsed_ms"`
+}
+
+// Event is one line of a schedule.
+type Event struct {
+	Kind    EventKind `json:"kind"`
+	Request int       `json:"request"` // or history.Nobody, for background() and for what happens to all
+
+	To        string `json:"to,omitempty"` // the server
+	Statement string `json:"statement,omitempty"`
+	Reply     string `json:"reply,omitempty"`
+	Note      string `json:"note,omitempty"`
+}
+
+// EventKind is what an event is.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventStep    EventKind = "step"
+	EventWait    EventKind = "wait"   // a step that gets no reply yet; the note says what it waits for
+	EventResume  EventKind = "resume" // the reply to such a step
+	EventFault   EventKind = "fault"
+	EventOutside EventKind = "outside" // something that happens to all
+	EventAnswer  EventKind = "answer"  // what the buyer is told
+)
+
+// MaxEvents bounds a counterexample. A longer one loses its middle.
+const MaxEvents = 120
+
+// Broke reports whether a schedule went wrong.
+func (s Search) Broke() bool { return s.Verdict.WorseThan(audit.Held) }
+
+// Proven reports whether the strategy held in every schedule within the bounds.
+func (s Search) Proven() bool { return s.Verdict == audit.Held && s.Complete }
+
+// Where lists the hazards whose searches are so, in their usual order.
+func (s Searches) Where(is func(Search) bool) (hazards []spec.Hazard) {
+	for _, h := range spec.Hazards {
+		if search, made := s[h]; made && is(search) {
+			hazards = append(hazards, h)
+		}
+	}
+	return hazards
+}
+
+// Worst is the first search with the gravest verdict.
+func (s Searches) Worst() (worst Search) {
+	for _, h := range spec.Hazards {
+		if search, made := s[h]; made && (worst.Verdict == "" || search.Verdict.WorseThan(worst.Verdict)) {
+			worst = search
+		}
+	}
+	return worst
+}
