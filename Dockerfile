@@ -5,7 +5,7 @@ RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -o /locklab .
 
-# The image holds no Postgres or Redis: give it their URLs, as docker-compose.yml does.
+# The image holds no Postgres, Redis or MySQL: give it their URLs, as docker-compose.yml does.
 FROM alpine:3.22
 RUN adduser -D -u 10001 locklab && install -d -o locklab -g locklab -m 700 /data
 COPY --from=build /locklab /usr/local/bin/locklab

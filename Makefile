@@ -12,11 +12,11 @@ run: ## Build and start the dashboard; ARGS="--listen 127.0.0.1:9000" adds flags
 	exec ./locklab serve $(ARGS)
 
 test: ## Test on real servers and real browsers; TESTFLAGS=-race adds flags
-	@.ci/install postgres redis chromium firefox nginx ps
+	@.ci/install postgres redis mysql chromium firefox nginx ps
 	go test -p 2 -timeout 20m $(TESTFLAGS) ./...
 
-bench: ## Measure the strategies against pgbench, redis-benchmark, vegeta and wrk, then pages and commands
-	@.ci/install postgres redis pgbench redis-benchmark wrk
+bench: ## Measure the strategies against pgbench, sysbench, redis-benchmark, vegeta and wrk, then pages and commands
+	@.ci/install postgres redis mysql pgbench isolationtester redis-benchmark sysbench mysqlslap wrk
 	GOBIN="$(CURDIR)/.cache/bin" go install github.com/tsenart/vegeta/v12@v12.13.0
 	go run ./runner/bench
 	go test -p 1 -timeout 60m -run '^$$' -bench . ./...

@@ -1,4 +1,5 @@
 # docker compose up --build, then open the address that the app prints.
+# docker compose --profile mysql up --build adds MySQL as a database to test.
 name: locklab
 
 services:
@@ -12,6 +13,8 @@ services:
       LOCKLAB_STORE_URL: postgres://locklab:locklab@postgres/locklab?sslmode=disable
       LOCKLAB_POSTGRES_URL: postgres://locklab:locklab@postgres/postgres?sslmode=disable
       LOCKLAB_REDIS_URL: redis://redis:6379
+      # Used only by runs on MySQL, which need the profile.
+      LOCKLAB_MYSQL_URL: mysql://locklab:locklab@mysql/locklab
       # Taken from your shell. Without it, the printed address carries the token that is kept in /data.
       LOCKLAB_TOKEN:
     volumes:
@@ -26,8 +29,11 @@ services:
         condition: service_healthy
       redis:
         condition: service_healthy
+      mysql:
+        condition: service_healthy
+        required: false
 
-  # Neither server publishes a port: only the app reaches them.
+  # No server publishes a port: only the app reaches them.
   postgres:
     image: postgres:18
     restart: unless-stopped
@@ -54,6 +60,37 @@ services:
       test: [CMD, redis-cli, ping]
       interval: 5s
       timeout: 5s
+
+  mysql:
+    image: mysql:8.4
+    profiles: [mysql]
+    restart: unless-stopped
+    # Room for a pool of 1,000 with its statements, and no binary log to keep every trial's rows.
+    command: [mysqld, --max-connections=1100, --max-prepared-stmt-count=1000000, --skip-log-bin]
+    environment:
+      MYSQL_RANDOM_ROOT_PASSWORD: "yes"
+      MYSQL_DATABASE: locklab
+      MYSQL_USER: locklab
+      MYSQL_PASSWORD: locklab
+    configs:
+      - source: mysql-grants
+        target: /docker-entrypoint-initdb.d/grants.sql
+    healthcheck:
+      # Over TCP, for the same reason as Postgres.
+      test: [CMD, mysqladmin, ping, --silent, -h, 127.0.0.1]
+      interval: 5s
+      timeout: 5s
+      start_period: 120s
+
+configs:
+  mysql-grants:
+    content: |
+      GRANT ALL ON `locklab\_%`.* TO locklab;
+      GRANT PROCESS ON *.* TO locklab;
+      GRANT SELECT ON performance_schema.data_lock_waits TO locklab;
+      GRANT SELECT ON performance_schema.data_locks TO locklab;
+      GRANT SELECT ON performance_schema.metadata_locks TO locklab;
+      GRANT SELECT ON performance_schema.threads TO locklab;
 
 volumes:
   data:

@@ -190,15 +190,11 @@ func TestAPIDFileOfAReusedIDIsNoObstacle(t *testing.T) {
 }
 
 func TestCtrlCLeavesAnOrdinaryUserTimeToSave(t *testing.T) {
-	// t.TempDir and the test binary are out of another user's reach.
-	home := must(os.MkdirTemp("/tmp", "locklab-home-"))
-	t.Cleanup(func() { check(t, os.RemoveAll(home)) })
-	program, dir := filepath.Join(home, "locklab"), filepath.Join(home, "data")
-	check(t, exec.Command("cp", must(os.Executable()), program).Run())
-	user := must(accountFor(dir))
+	home, program, user := ordinaryHome(t)
+	dir := filepath.Join(home, "data")
 	check(t, user.own(home))
 
-	locklab := spawnHolder(t, program, dir, user.credential)
+	locklab := spawn(t, program, holdArg, dir, user.credential)
 	locklab.awaitReady(t)
 	check(t, syscall.Kill(-locklab.Process.Pid, syscall.SIGINT))
 	check(t, locklab.Wait())
@@ -222,7 +218,7 @@ func TestAnInterruptedFirstStartCanBeRepeated(t *testing.T) {
 	if _, err := Start(ctx, dir, both); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled start gave %v", err)
 	}
-	locklab := spawnHolder(t, must(os.Executable()), dir, nil)
+	locklab := spawn(t, must(os.Executable()), holdArg, dir, nil)
 	eventually(t, "initdb has begun", func() bool {
 		_, err := os.Stat(filepath.Join(dir, "postgres"))
 		return begun() || err == nil

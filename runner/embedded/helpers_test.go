@@ -25,8 +25,9 @@ var both = Need{Postgres: true, Redis: true}
 
 func TestMain(m *testing.M) {
 	ManageIfChild()
-	if len(os.Args) == 3 && os.Args[1] == holdArg {
-		if err := actAsLocklab(os.Args[2]); err != nil {
+	roles := map[string]func(dir string) error{holdArg: actAsLocklab, holdMySQLArg: holdMySQL}
+	if len(os.Args) == 3 && roles[os.Args[1]] != nil {
+		if err := roles[os.Args[1]](os.Args[2]); err != nil {
 			fmt.Println(err)
 			os.Exit(1)
 		}
@@ -64,10 +65,10 @@ type holder struct {
 	output io.Reader
 }
 
-func spawnHolder(t *testing.T, program, dir string, as *syscall.Credential) holder {
+func spawn(t *testing.T, program, role, dir string, as *syscall.Credential) holder {
 	t.Helper()
-	cmd := exec.Command(program, holdArg, dir)
-	cmd.Dir = "/"
+	cmd := exec.Command(program, role, dir)
+	cmd.Dir, cmd.Env = "/", append(os.Environ(), "HOME="+filepath.Dir(dir))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: as}
 	must(cmd.StdinPipe())
 	h := holder{cmd, must(cmd.StdoutPipe())}
@@ -78,14 +79,29 @@ func spawnHolder(t *testing.T, program, dir string, as *syscall.Credential) hold
 
 func startHolder(t *testing.T, dir string) holder {
 	t.Helper()
-	h := spawnHolder(t, must(os.Executable()), dir, nil)
+	h := spawn(t, must(os.Executable()), holdArg, dir, nil)
 	h.awaitReady(t)
 	return h
 }
 
+// ordinaryHome has a copy of this program for a user who is not root, to whom t.TempDir and the test binary are out of reach.
+func ordinaryHome(t *testing.T) (home, program string, user account) {
+	t.Helper()
+	home = must(os.MkdirTemp("/tmp", "locklab-home-"))
+	t.Cleanup(func() { check(t, os.RemoveAll(home)) })
+	program = filepath.Join(home, "locklab")
+	check(t, exec.Command("cp", must(os.Executable()), program).Run())
+	return home, program, must(unprivileged("Postgres", "postgres"))
+}
+
+func (h holder) line() string {
+	line, _ := bufio.NewReader(h.output).ReadString('\n')
+	return strings.TrimSpace(line)
+}
+
 func (h holder) awaitReady(t *testing.T) {
 	t.Helper()
-	if line, _ := bufio.NewReader(h.output).ReadString('\n'); line != "ready\n" {
+	if line := h.line(); line != "ready" {
 		t.Fatalf("the other process said %q", line)
 	}
 }

@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -47,6 +48,7 @@ type mysql struct {
 	files    layout
 	children *processGroup
 	made     []string // directories
+	password string   // the administrator's
 }
 
 func (m *mysql) launch(ctx context.Context) (*process, error) {
@@ -96,25 +98,34 @@ func (m *mysql) discard() {
 }
 
 func (m *mysql) writeUsers(server mysqlProgram) error {
-	password := rand.Text()
-	statements := fmt.Sprintf(mysqlUsers, password)
+	m.password = rand.Text()
+	statements := fmt.Sprintf(mysqlUsers, m.password)
 	for _, table := range server.lockTables {
 		statements += fmt.Sprintf("GRANT SELECT ON performance_schema.%s TO %s@localhost;\n", table, trialRole)
 	}
-	return errors.Join(os.WriteFile(m.files.mysqlPassword(), []byte(password), 0o600),
+	return errors.Join(os.WriteFile(m.files.mysqlPassword(), []byte(m.password), 0o600),
 		os.WriteFile(filepath.Join(m.files.mysqlSocketDir(), mysqlUsersName), []byte(statements), 0o600))
 }
 
+// ping also lets trials in again if one has given their user a password, as any user may.
 func (m *mysql) ping(ctx context.Context) error {
+	const accessDenied = 1045
+	err := m.execute(ctx, trialRole, "", "USE "+mysqlDatabase)
+	if refusal, ok := errors.AsType[*driver.MySQLError](err); ok && refusal.Number == accessDenied {
+		return m.execute(ctx, mysqlAdmin, m.password, "ALTER USER "+trialRole+"@localhost IDENTIFIED BY ''")
+	}
+	return err
+}
+
+func (m *mysql) execute(ctx context.Context, user, password, statement string) error {
 	config := driver.NewConfig()
-	config.Net, config.Addr, config.User, config.DBName = "unix", m.files.mysqlSocket(), trialRole, mysqlDatabase
+	config.Net, config.Addr, config.User, config.Passwd = "unix", m.files.mysqlSocket(), user, password
 	connector, err := driver.NewConnector(config)
 	if err != nil {
 		return err
 	}
-	conn, err := connector.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	return conn.Close()
+	db := sql.OpenDB(connector)
+	defer db.Close()
+	_, err = db.ExecContext(ctx, statement)
+	return err
 }

@@ -61,7 +61,7 @@ func findMySQL(ctx context.Context, as account) (mysqlProgram, error) {
 		return mysqlProgram{}, context.Cause(ctx)
 	}
 	return mysqlProgram{}, errors.Join(errors.New("no MySQL or MariaDB server (mysqld or mariadbd) is installed: install one "+
-		"(apt-get install mariadb-server-core, dnf install mariadb-server or brew install mariadb), "+
+		"(apt-get install mariadb-server-core mariadb-client-core, dnf install mariadb-server or brew install mariadb), "+
 		"or give --mysql-url to use your own server"), skipped)
 }
 

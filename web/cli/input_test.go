@@ -43,6 +43,7 @@ func TestBadInputExitsWith2AndStartsNothing(t *testing.T) {
 		"run --title \x1b[2J":                  "U+001B",
 		"run --\x1b[2J":                        "unknown flag",
 		"run --postgres-url mysql://localhost": "Postgres",
+		"run --mysql-url localhost:3306":       "MySQL",
 		"run --redis-url localhost:6379":       "Redis",
 		"list --store-url mysql://localhost":   "store",
 		"serve --listen nowhere":               "127.0.0.1:8080",
@@ -117,16 +118,18 @@ func hangUp(t *testing.T) string {
 func TestNoOutputHoldsAPassword(t *testing.T) {
 	u, dead := newUser(t), hangUp(t)
 	for line, status := range map[string]int{
-		"run --postgres-url postgres://me:s3cret@" + dead + "/db":          exitFailed,
-		"run --postgres-url postgres://me@" + dead + "/db?password=s3cret": exitFailed,
-		"run --redis-url redis://:s3cret@" + dead:                          exitFailed,
-		"list --store-url postgres://me:s3cret@" + dead + "/db":            exitFailed,
-		"run --postgres-url postgres://me:s3cret%zz@" + dead:               exitBadInput,
-		"run --redis-url redis://:s3cret%zz@" + dead:                       exitBadInput,
-		"list --store-url postgres://me:s3cret/@" + dead:                   exitBadInput,
-		"run postgres://me:s3cret@" + dead:                                 exitBadInput,
-		"serve postgres://me:s3cret@" + dead:                               exitBadInput,
-		"run --help --redis-url redis://:s3cret@" + dead:                   exitDone,
+		"run --postgres-url postgres://me:s3cret@" + dead + "/db":               exitFailed,
+		"run --postgres-url postgres://me@" + dead + "/db?password=s3cret":      exitFailed,
+		"run --redis-url redis://:s3cret@" + dead:                               exitFailed,
+		"list --store-url postgres://me:s3cret@" + dead + "/db":                 exitFailed,
+		"run --postgres-url postgres://me:s3cret%zz@" + dead:                    exitBadInput,
+		"run --mysql-url mysql://me:s3cret%zz@" + dead:                          exitBadInput,
+		"serve --listen 127.0.0.1:0 --mysql-url me:s3cret@tcp(" + dead + ")/db": exitBadInput,
+		"run --redis-url redis://:s3cret%zz@" + dead:                            exitBadInput,
+		"list --store-url postgres://me:s3cret/@" + dead:                        exitBadInput,
+		"run postgres://me:s3cret@" + dead:                                      exitBadInput,
+		"serve postgres://me:s3cret@" + dead:                                    exitBadInput,
+		"run --help --redis-url redis://:s3cret@" + dead:                        exitDone,
 	} {
 		if o := u.try(strings.Fields(line)...); o.status != status || strings.Contains(o.stdout+o.stderr, "s3cret") {
 			t.Errorf("%s: %v\nwant exit status %d and no password", line, o, status)
