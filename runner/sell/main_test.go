@@ -2,8 +2,6 @@ package sell_test
 
 import (
 	"context"
-	"go/parser"
-	"go/token"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,18 +25,10 @@ func must(tb testing.TB, err error) {
 // newShop makes the tables by running the package comment, and then more.
 func newShop(tb testing.TB, more string) *pgxpool.Pool {
 	tb.Helper()
-	file, err := parser.ParseFile(token.NewFileSet(), "batch/doc.go", nil, parser.ParseComments)
-	must(tb, err)
-	var tables strings.Builder
-	for line := range strings.Lines(file.Doc.Text()) {
-		if strings.HasPrefix(line, "\t") {
-			tables.WriteString(line)
-		}
-	}
 	pool, err := pgxpool.New(context.Background(), testbed.Database(tb))
 	must(tb, err)
 	tb.Cleanup(pool.Close)
-	_, err = pool.Exec(context.Background(), tables.String()+more)
+	_, err = pool.Exec(context.Background(), documented(tb, "Tables")+more)
 	must(tb, err)
 	return pool
 }

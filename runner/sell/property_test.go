@@ -14,52 +14,10 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"locklab/runner/sell/batch"
 )
-
-// flaky really loses its connection, before or after a statement, when due says so.
-type flaky struct {
-	*pgxpool.Conn
-	due func(sql string, sent bool) bool
-}
-
-func flakyPool(pool *pgxpool.Pool, due func(sql string, sent bool) bool) batch.DB {
-	return func(ctx context.Context, use func(batch.Conn) error) error {
-		return pool.AcquireFunc(ctx, func(c *pgxpool.Conn) error { return use(flaky{c, due}) })
-	}
-}
-
-func (c flaky) send(ctx context.Context, sql string, send func() error) error {
-	if c.due(sql, false) {
-		_, _ = c.Conn.Exec(ctx, `SELECT pg_terminate_backend(pg_backend_pid())`)
-	}
-	if err := send(); err != nil || !c.due(sql, true) {
-		return err
-	}
-	_ = c.Conn.Conn().Close(ctx)
-	return io.ErrUnexpectedEOF
-}
-
-func (c flaky) Exec(ctx context.Context, sql string, args ...any) (tag pgconn.CommandTag, err error) {
-	err = c.send(ctx, sql, func() (err error) {
-		tag, err = c.Conn.Exec(ctx, sql, args...)
-		return err
-	})
-	return tag, err
-}
-
-type row func(into ...any) error
-
-func (r row) Scan(into ...any) error { return r(into...) }
-
-func (c flaky) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
-	return row(func(into ...any) error {
-		return c.send(ctx, sql, func() error { return c.Conn.QueryRow(ctx, sql, args...).Scan(into...) })
-	})
-}
 
 // sent is a call, numbered by its order's Request, with its answer.
 type sent struct {
@@ -111,24 +69,29 @@ func randomCalls(random *rand.Rand) []*sent {
 }
 
 func TestEverythingAtOnce(t *testing.T) {
-	for seed := range uint64(6) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { everythingAtOnce(t, seed, seed%2 == 1) })
-	}
+	eachOf(t, designs, func(t *testing.T, d design) {
+		for seed := range uint64(6) {
+			isolation := isolations[seed/2]
+			t.Run(fmt.Sprint("seed ", seed, " at ", isolation), func(t *testing.T) { everythingAtOnce(t, d.open(t, isolation), seed, seed%2 == 1) })
+		}
+	})
 }
 
-func everythingAtOnce(t *testing.T, seed uint64, onePerBuyer bool) {
-	tables := fmt.Sprintf(`CREATE TABLE shop.mail (request int);
-		INSERT INTO shop.items SELECT i, CASE i WHEN 0 THEN 1000000 ELSE %d END FROM generate_series(0, %d) i;`, firstStock, items-1)
-	if onePerBuyer {
-		tables += uniqueBuyer
+func everythingAtOnce(t *testing.T, shop *shop, seed uint64, onePerBuyer bool) {
+	first := [items]int64{1000000, firstStock, firstStock, firstStock, firstStock}
+	for item, units := range first { // unevenly, and with a share that no Seller owns
+		shop.stockUp(item, []int{int(units) / 2, 0, int(units) / 4, 1, int(units)/4 - 1})
 	}
-	pool := newShop(t, tables)
+	shop.exec(`CREATE TABLE shop.mail (request int)`)
+	if onePerBuyer {
+		shop.exec(uniqueBuyer)
+	}
 	var sellers [4]*batch.Seller
 	for i := range sellers {
-		options := batch.Options{Schema: "shop", OnePerBuyer: onePerBuyer, Limits: batch.Limits{Wait: time.Minute}}
+		options := batch.Options{OnePerBuyer: onePerBuyer, Limits: batch.Limits{Wait: time.Minute}}
 		if i == workingSeller {
 			options.Work = func(ctx context.Context, tx batch.Conn, o *batch.Order) error {
-				_, err := tx.Exec(ctx, `INSERT INTO shop.mail VALUES ($1)`, o.Request)
+				_, err := tx.Exec(ctx, shop.sql(fmt.Sprintf(`INSERT INTO shop.mail VALUES (%d)`, o.Request)))
 				if err == nil && o.Request%11 == 0 {
 					return errDeclined
 				}
@@ -136,8 +99,7 @@ func everythingAtOnce(t *testing.T, seed uint64, onePerBuyer bool) {
 			}
 		}
 		random := rand.New(rand.NewPCG(seed, uint64(i)))
-		sellers[i] = batch.New(flakyPool(pool, func(string, bool) bool { return random.IntN(50) == 0 }), options)
-		defer sellers[i].Close()
+		sellers[i] = shop.seller(flakyDB(shop.db, shop.database, func(string, bool) bool { return random.IntN(50) == 0 }), i, options)
 	}
 
 	calls := randomCalls(rand.New(rand.NewPCG(seed, 99)))
@@ -148,7 +110,7 @@ func everythingAtOnce(t *testing.T, seed uint64, onePerBuyer bool) {
 		buyers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(calls)); i = next.Add(1) - 1 {
 				if item := 1 + i%(items-1); i%101 == 100 {
-					if _, err := pool.Exec(t.Context(), `UPDATE shop.items SET stock = stock + 7 WHERE id = $1`, item); err != nil {
+					if err := shop.restock(item, 7); err != nil {
 						t.Error(err)
 					}
 					restocked[item].Add(7)
@@ -175,7 +137,7 @@ func everythingAtOnce(t *testing.T, seed uint64, onePerBuyer bool) {
 	holders := map[[2]int32]int{}
 	var units [items]int64
 	lines := map[*sent][]batch.Line{}
-	for _, r := range query[[5]int64](t, pool, `SELECT ARRAY[key, request, buyer, item, quantity] FROM shop.orders`) {
+	for _, r := range shop.rows(`SELECT o.key, request, buyer, item, quantity FROM shop.orders o`) {
 		c := calls[r[1]]
 		if other := soldTo[r[0]]; other != nil && other != c || c.Order.Key != r[0] || int64(c.Order.Buyer) != r[2] {
 			t.Fatalf("row %v does not fit %+v, or its key was sold twice", r, c)
@@ -184,21 +146,20 @@ func everythingAtOnce(t *testing.T, seed uint64, onePerBuyer bool) {
 		holders[[2]int32{c.Order.Buyer, int32(r[3])}]++
 		units[r[3]] += r[4]
 	}
-	var mail []int32
+	var mail []int64
 	for c, got := range lines {
 		if !sameLines(got, c.Order.Lines) || c.patience < 0 || c.Receipt.Repeated || c.Err != nil && !errors.Is(c.Err, batch.ErrUnknown) {
 			t.Errorf("the ledger has %v for %+v", got, c)
 		}
 		if c.seller == workingSeller {
-			mail = append(mail, c.Order.Request)
+			mail = append(mail, int64(c.Order.Request))
 		}
 	}
 	slices.Sort(mail)
-	if got := query[int32](t, pool, `SELECT request FROM shop.mail ORDER BY 1`); !slices.Equal(got, mail) {
+	if got := shop.column(`SELECT request FROM shop.mail ORDER BY 1`); !slices.Equal(got, mail) {
 		t.Errorf("Work was committed for %v, want %v", got, mail)
 	}
-	first := [items]int64{1000000, firstStock, firstStock, firstStock, firstStock}
-	for item, stock := range query[int64](t, pool, `SELECT stock FROM shop.items ORDER BY id`) {
+	for item, stock := range shop.stock() {
 		if want := first[item] + restocked[item].Load() - units[item]; stock != want {
 			t.Errorf("item %d has %d left, want %d", item, stock, want)
 		}
@@ -236,7 +197,7 @@ func everythingAtOnce(t *testing.T, seed uint64, onePerBuyer bool) {
 		case is(context.DeadlineExceeded):
 			kind, right = "left", c.patience != 0
 		default:
-			kind, right = fmt.Sprint("lost, unknown ", is(batch.ErrUnknown)), is(io.ErrUnexpectedEOF) || is(pgconn.ErrConnClosed)
+			kind, right = fmt.Sprint("lost, unknown ", is(batch.ErrUnknown)), is(io.ErrUnexpectedEOF)
 		}
 		if kinds[kind]++; !right {
 			t.Errorf("%q is wrong for %+v (%v); its key was sold to %+v", kind, c, c.Err, sold)

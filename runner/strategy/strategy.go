@@ -178,7 +178,7 @@ func (s *Strategy) source() string {
 		return s.Script.Listing()
 	}
 	text, _ := sources.ReadFile(s.file)
-	for _, file := range []string{"shared_pubsub.go", "shared_lease.go"} {
+	for _, file := range []string{"shared_pubsub.go", "shared_lease.go", "shared_batch.go"} {
 		shared, _ := sources.ReadFile(file)
 		if slices.ContainsFunc(declared.FindAllSubmatch(shared, -1), func(name [][]byte) bool { return bytes.Contains(text, name[1]) }) {
 			text = fmt.Appendf(text, "\n// ----- %s -----\n\n%s", file, shared)

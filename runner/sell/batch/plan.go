@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,12 +19,20 @@ type plan struct {
 	byKey  map[int64]*Order
 	holds  map[holding]bool
 	demand map[int32]demand
+	rows   []row // of the granted orders
+	short  bool  // some order is refused for want of stock
 
 	// The statement's arguments: by item, by call that is not granted, and by line that is granted.
 	items                                   []int32
 	wanted, ceilings                        []int64
 	otherKeys, keys                         []int64
 	requests, buyers, lineItems, quantities []int32
+}
+
+// A row of orders.
+type row struct {
+	order *Order
+	Line
 }
 
 type holding struct{ buyer, item int32 }
@@ -64,7 +73,7 @@ func (p *plan) grant() {
 	clear(p.holds)
 	clear(p.demand)
 	p.items, p.wanted, p.ceilings, p.otherKeys = p.items[:0], p.wanted[:0], p.ceilings[:0], p.otherKeys[:0]
-	p.keys, p.requests, p.buyers, p.lineItems, p.quantities = p.keys[:0], p.requests[:0], p.buyers[:0], p.lineItems[:0], p.quantities[:0]
+	p.rows, p.short = p.rows[:0], false
 
 	for _, call := range p.open {
 		o := &call.Order
@@ -84,6 +93,23 @@ func (p *plan) grant() {
 	slices.Sort(p.items)
 	for _, item := range p.items {
 		p.wanted, p.ceilings = append(p.wanted, p.demand[item].wanted), append(p.ceilings, p.demand[item].ceiling)
+	}
+	p.listRows()
+}
+
+// listRows sorts the rows as their unique index does. Two batches with orders
+// in common, and no row of stock to queue at, would otherwise deadlock on it.
+func (p *plan) listRows() {
+	slices.SortFunc(p.rows, func(a, b row) int {
+		if p.onePerBuyer {
+			return cmp.Or(cmp.Compare(a.order.Buyer, b.order.Buyer), cmp.Compare(a.Item, b.Item))
+		}
+		return cmp.Or(cmp.Compare(a.order.Key, b.order.Key), cmp.Compare(a.Item, b.Item))
+	})
+	p.keys, p.requests, p.buyers, p.lineItems, p.quantities = p.keys[:0], p.requests[:0], p.buyers[:0], p.lineItems[:0], p.quantities[:0]
+	for _, r := range p.rows {
+		p.keys, p.requests, p.buyers = append(p.keys, r.order.Key), append(p.requests, r.order.Request), append(p.buyers, r.order.Buyer)
+		p.lineItems, p.quantities = append(p.lineItems, r.Item), append(p.quantities, r.Quantity)
 	}
 }
 
@@ -107,7 +133,7 @@ func (p *plan) refuseIfShort(call *Call) bool {
 		stock, seen := p.stock[line.Item]
 		if d := p.demand[line.Item]; seen && stock < d.wanted+int64(line.Quantity) {
 			d.ceiling = min(d.ceiling, d.wanted+int64(line.Quantity)-1)
-			p.demand[line.Item], call.Err = d, ErrSoldOut
+			p.demand[line.Item], call.Err, p.short = d, ErrSoldOut, true
 			return true
 		}
 	}
@@ -123,8 +149,7 @@ func (p *plan) add(o *Order) {
 		if p.onePerBuyer {
 			p.holds[holding{o.Buyer, line.Item}] = true
 		}
-		p.keys, p.requests, p.buyers = append(p.keys, o.Key), append(p.requests, o.Request), append(p.buyers, o.Buyer)
-		p.lineItems, p.quantities = append(p.lineItems, line.Item), append(p.quantities, line.Quantity)
+		p.rows = append(p.rows, row{o, line})
 	}
 }
 
@@ -138,8 +163,8 @@ func (p *plan) learn(stock []*int64, earlier [][]int64) {
 	}
 	clear(p.byKey)
 	clear(p.holds)
-	for _, row := range earlier {
-		key, request, buyer, line := row[0], int32(row[1]), int32(row[2]), Line{int32(row[3]), int32(row[4])}
+	for _, r := range earlier {
+		key, request, buyer, line := r[0], int32(r[1]), int32(r[2]), Line{int32(r[3]), int32(r[4])}
 		if p.byKey[key] == nil {
 			p.byKey[key] = &Order{Key: key, Request: request, Buyer: buyer}
 		}

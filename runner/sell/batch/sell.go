@@ -1,63 +1,41 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// take sells a whole plan, or changes nothing. Either way it returns the stock and the earlier
-// orders as of one moment, so nobody is told "sold out" whose own order took the last unit.
-//
-// The items come sorted, and are locked in that order. Each array is wrapped in a SELECT to hide
-// its length: seeing it, Postgres would plan every batch anew, which costs as much as the commit.
-const take = `
-	WITH demand AS (
-		SELECT item, wanted, ceiling, (SELECT stock FROM {schema}items WHERE id = item) AS seen
-		FROM unnest((SELECT $1::int[]), (SELECT $2::bigint[]), (SELECT $3::bigint[])) d (item, wanted, ceiling)
-	), earlier AS (
-		SELECT ARRAY[key, request, buyer, item, quantity] AS line FROM {schema}orders
-		WHERE key = ANY ((SELECT $4::bigint[] || $5::bigint[])::bigint[]){buyers}
-	), locked AS (
-		SELECT stock BETWEEN wanted AND ceiling AS fits
-		FROM demand, LATERAL (SELECT stock FROM {schema}items WHERE id = item FOR NO KEY UPDATE) i
-		WHERE NOT EXISTS (SELECT FROM earlier) AND NOT EXISTS (SELECT FROM demand WHERE seen IS NULL OR seen < wanted)
-	), enough AS (
-		SELECT FROM locked HAVING count(*) FILTER (WHERE fits) = cardinality((SELECT $1))
-	), taken AS (
-		UPDATE {schema}items i SET stock = i.stock - d.wanted FROM demand d, enough
-		WHERE i.id = d.item AND i.id = ANY ((SELECT $1)::int[])
-	), ordered AS (
-		INSERT INTO {schema}orders (key, request, buyer, item, quantity)
-		SELECT unnest((SELECT $5::bigint[])), unnest((SELECT $6::int[])), unnest((SELECT $7::int[])),
-			unnest((SELECT $8::int[])), unnest((SELECT $9::int[]))
-		FROM enough
-	)
-	SELECT EXISTS (SELECT FROM enough) AS sold,
-		ARRAY(SELECT seen FROM demand ORDER BY item) AS stock, ARRAY(SELECT line FROM earlier) AS earlier`
+// A keeper holds the statements for one database and one way to keep the stock.
+type keeper interface {
+	// look lets the plan learn the stock and the earlier orders, if that is due, and reports whether it was.
+	look(ctx context.Context, c Conn, p *plan) (looked bool, err error)
+	// take sells the whole plan, or changes nothing. It commits, unless there is Work.
+	take(ctx context.Context, c Conn, p *plan) (sold bool, err error)
+	// state returns the SQLSTATE, as Postgres would give it, with which a statement was refused.
+	// It is empty for an error that can come after the commit, such as one that ends the connection.
+	state(err error) string
+}
 
-const byBuyer = `
-		UNION ALL
-		SELECT o.* FROM unnest((SELECT $7::int[]), (SELECT $8::int[])) w (b, i),
-		LATERAL (SELECT ARRAY[key, request, buyer, item, quantity] FROM {schema}orders WHERE buyer = b AND item = i OFFSET 0) o`
+const (
+	constraintViolation  = "23" // the class
+	uniqueViolation      = "23505"
+	serializationFailure = "40001"
+	deadlockDetected     = "40P01"
+	lockNotAvailable     = "55P03"
+)
 
-// Statement returns the only SQL that a Seller sends, but for BEGIN, COMMIT and ROLLBACK around Work.
-func (o Options) Statement() string {
-	buyers := ""
-	if o.OnePerBuyer {
-		buyers = byBuyer
+func newKeeper(o Options) keeper {
+	switch {
+	case o.Database == MySQL:
+		return newMySQL(o)
+	case o.Sharded:
+		return newPostgresShares(o)
+	default:
+		return postgres{o.Statement()}
 	}
-	schema := ""
-	if o.Schema != "" {
-		schema = pgx.Identifier{o.Schema}.Sanitize() + "."
-	}
-	return strings.ReplaceAll(strings.Replace(take, "{buyers}", buyers, 1), "{schema}", schema)
 }
 
 // serve answers a batch, and reports whether all that stopped it was a wait.
@@ -70,7 +48,7 @@ func (s *Seller) serve(batch []*Call) (busy bool) {
 		if err == nil {
 			return
 		}
-		if sqlState(err) == lockNotAvailable {
+		if s.keeper.state(err) == lockNotAvailable {
 			err = fmt.Errorf("%w: %w", ErrBusy, err)
 		}
 		busy = errors.Is(err, ErrBusy) && !s.plan.mayBeSold && !s.plan.committed
@@ -101,14 +79,18 @@ func (s *Seller) sell(ctx context.Context, c Conn) error {
 			return err
 		}
 		p.grant()
-		sold, err := attempt(ctx, c)
-		switch state := sqlState(err); {
+		var sold bool
+		looked, err := s.keeper.look(ctx, c, p)
+		if !looked {
+			sold, err = attempt(ctx, c)
+		}
+		switch state := s.keeper.state(err); {
 		case state == deadlockDetected, state == serializationFailure:
 		case state == uniqueViolation && len(p.open) != openAtClash:
 			// Another Seller may just have sold one of these orders. If so, the next attempt finds it.
 			openAtClash = len(p.open)
 		case strings.HasPrefix(state, constraintViolation) && len(p.open) > 1:
-			// Postgres does not say which order it refuses, so halve the batch until that one is alone.
+			// The database does not say which order it refuses, so halve the batch until that one is alone.
 			p.split(len(p.open) / 2)
 			openAtClash = 0
 		case strings.HasPrefix(state, constraintViolation):
@@ -123,25 +105,33 @@ func (s *Seller) sell(ctx context.Context, c Conn) error {
 }
 
 func (s *Seller) take(ctx context.Context, c Conn) (sold bool, err error) {
-	p := &s.plan
-	var stock []*int64
-	var earlier [][]int64
-	err = c.QueryRow(ctx, s.sql, p.items, p.wanted, p.ceilings, p.otherKeys,
-		p.keys, p.requests, p.buyers, p.lineItems, p.quantities).Scan(&sold, &stock, &earlier)
-	p.mayBeSold = s.options.Work == nil && (sold || err != nil) && sqlState(err) == ""
-	if err == nil && !sold {
-		p.learn(stock, earlier)
+	sold, err = s.keeper.take(ctx, c, &s.plan)
+	s.plan.mayBeSold = (sold || err != nil) && s.keeper.state(err) == ""
+	if s.options.Database == MySQL && s.keeper.state(err) != "" { // it undoes only the statement that it refuses
+		return false, s.rollBack(ctx, c, err)
 	}
 	return sold && err == nil, err
 }
+
+// rollBack returns err, unless that would let a connection be used again whose transaction may be open.
+func (s *Seller) rollBack(ctx context.Context, c Conn, err error) error {
+	if _, broken := c.Exec(ctx, "ROLLBACK"); broken != nil && (err == nil || s.keeper.state(err) != "") {
+		return broken
+	}
+	return err
+}
+
+var errHidden = errors.New("rolled back: a statement in Work failed, and Work did not return its error")
 
 func (s *Seller) takeAndWork(ctx context.Context, c Conn) (sold bool, err error) {
 	if _, err := c.Exec(ctx, "BEGIN"); err != nil {
 		return false, err
 	}
-	if sold, err = s.take(ctx, c); !sold || !s.work(ctx, c) {
-		_, broken := c.Exec(ctx, "ROLLBACK")
-		return false, cmp.Or(err, broken)
+	if sold, err = s.keeper.take(ctx, c, &s.plan); err == nil && sold {
+		sold, err = s.work(ctx, c)
+	}
+	if err != nil || !sold {
+		return false, s.rollBack(ctx, c, err)
 	}
 	if err := ctx.Err(); err != nil { // COMMIT would not be sent, so there is no doubt
 		_, _ = c.Exec(ctx, "ROLLBACK")
@@ -149,43 +139,35 @@ func (s *Seller) takeAndWork(ctx context.Context, c Conn) (sold bool, err error)
 	}
 	tag, err := c.Exec(ctx, "COMMIT")
 	if tag.String() == "ROLLBACK" {
-		return false, errors.New("rolled back: a statement in Work failed, and Work did not return its error")
+		return false, errHidden
 	}
-	s.plan.mayBeSold = sqlState(err) == ""
+	s.plan.mayBeSold = s.keeper.state(err) == ""
 	return err == nil, err
 }
 
 // work reports whether Work accepted every sale. The first that it refuses has its answer, and those
 // before it are sold apart from those after it, so that no further refusal makes them do their work again.
-func (s *Seller) work(ctx context.Context, tx Conn) bool {
-	p := &s.plan
+func (s *Seller) work(ctx context.Context, c Conn) (accepted bool, err error) {
+	p, tx := &s.plan, &watched{Conn: c}
+	if s.options.Database == MySQL {
+		c = tx
+	}
 	for i, call := range p.open {
 		if call.Err != nil || call.Receipt.Repeated {
 			continue
 		}
-		if call.Err = s.options.Work(ctx, tx, &call.Order); call.Err != nil {
+		err := s.options.Work(ctx, c, &call.Order)
+		if state := s.keeper.state(err); state == deadlockDetected || state == serializationFailure {
+			return false, err // no fault of this order, so the batch is tried again
+		}
+		if call.Err = err; err != nil {
 			p.split(i + 1)
 			p.open = p.open[:i]
-			return false
+			return false, nil
+		}
+		if tx.undone {
+			return false, errHidden
 		}
 	}
-	return true
-}
-
-const (
-	constraintViolation  = "23" // the class
-	uniqueViolation      = "23505"
-	serializationFailure = "40001"
-	deadlockDetected     = "40P01"
-	lockNotAvailable     = "55P03"
-)
-
-// sqlState returns the code with which Postgres refused a statement and undid it.
-// It is empty for an error that ends the connection, which can come after the commit.
-func sqlState(err error) string {
-	var refusal *pgconn.PgError
-	if errors.As(err, &refusal) && refusal.SeverityUnlocalized == "ERROR" {
-		return refusal.Code
-	}
-	return ""
+	return true, nil
 }

@@ -19,7 +19,7 @@ var (
 	ErrAlreadyBought = errors.New("the buyer already has this item")
 	ErrNoSuchItem    = errors.New("no such item")
 	ErrKeyReused     = errors.New("the key belongs to a different order")
-	ErrConstraint    = errors.New("a constraint refuses the order") // wraps the error from Postgres
+	ErrConstraint    = errors.New("a constraint refuses the order") // wraps the database's error
 	ErrInvalid       = errors.New("invalid order")
 )
 
@@ -58,7 +58,7 @@ type Conn interface {
 }
 
 // A DB lends a connection for one batch, and returns use's error. It may call use again after
-// Postgres has refused a statement. If it has no connection for now, it may return [ErrBusy].
+// the database has refused a statement. If it has no connection for now, it may return [ErrBusy].
 type DB func(ctx context.Context, use func(Conn) error) error
 
 // Pool makes a DB of a pool. Give its connections two settings, as the example does. With a
@@ -70,17 +70,34 @@ func Pool(pool *pgxpool.Pool) DB {
 	}
 }
 
+// Database is the kind of server behind a [DB].
+type Database int
+
+// The databases. MySQL is 8.0 or later, or MariaDB 10.6 or later.
+const (
+	Postgres Database = iota
+	MySQL
+)
+
 // Options may all be left out.
 type Options struct {
-	Schema      string // of the tables; by default the search path finds them
+	Database    Database
+	Schema      string // of the tables; by default the search path, or MySQL's default database, finds them
 	OnePerBuyer bool   // a buyer may order each item only once
-	Limits      Limits
+
+	// Sharded says that the stock is in the table shares, and Share which of an item's rows is this Seller's own.
+	// Any Share sells correctly, but Sellers that have the same one, or one without a row, wait for each other.
+	Sharded bool
+	Share   int32
+
+	Limits Limits
 	// Timeout gives up on a batch that hangs. The default is 30 seconds.
 	Timeout time.Duration
 
 	// Work runs for each new sale, in the batch's transaction and with the items locked. An error
 	// refuses that order alone: the batch is rolled back, and the orders before it are done again. So Work may
-	// run more than once for an order, and should change things only through tx.
+	// run more than once for an order, and should change things only through tx. After a deadlock or a
+	// serialization failure that it returns, the whole batch is tried again.
 	Work func(ctx context.Context, tx Conn, order *Order) error
 	// Around wraps each batch, for tracing and metrics. It must call sell once,
 	// which fills in the answers. The context that it passes reaches DB and Work.
@@ -91,7 +108,7 @@ type Options struct {
 type Seller struct {
 	db      DB
 	options Options
-	sql     string
+	keeper  keeper
 	batcher *Batcher[Call]
 	plan    plan
 }
@@ -102,7 +119,7 @@ func New(db DB, options Options) *Seller {
 	if options.Around == nil {
 		options.Around = func(ctx context.Context, _ []*Call, sell func(context.Context)) { sell(ctx) }
 	}
-	s := &Seller{db: db, options: options, sql: options.Statement(), plan: newPlan(options.OnePerBuyer)}
+	s := &Seller{db: db, options: options, keeper: newKeeper(options), plan: newPlan(options.OnePerBuyer)}
 	s.batcher = NewBatcher(options.Limits, s.serve)
 	return s
 }
