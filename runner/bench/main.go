@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -31,7 +32,10 @@ type section struct {
 
 var sections = []section{
 	{"batch", (*bench).batch},
-	{"batch-deployed", (*bench).deployed},
+	{"sharded-400", func(b *bench, ctx context.Context) error { return b.slowCommit().sharded(ctx, 400, 80) }},
+	{"sharded-64", func(b *bench, ctx context.Context) error { return b.slowCommit().sharded(ctx, 64, 64) }},
+	{"sharded-local", func(b *bench, ctx context.Context) error { return b.sharded(ctx, 64, 64) }},
+	{"sharded-shapes", (*bench).shardedShapes},
 	{"stream", (*bench).stream},
 	{"fair", (*bench).fair},
 	{"harness", (*bench).harness},
@@ -52,7 +56,11 @@ func main() {
 	embedded.ManageIfChild()
 	runner.ServeIfChild()
 
-	only := flag.String("only", "", "a pattern for the sections to run: batch, batch-deployed, stream, fair, harness, files, service, shapes, method")
+	var names []string
+	for _, s := range sections {
+		names = append(names, s.name)
+	}
+	only := flag.String("only", "", "a pattern for the sections to run: "+strings.Join(names, ", "))
 	rounds := flag.Int("rounds", 6, fmt.Sprintf("how often each contender runs; telling a tie or a loss takes %d", stats.MinToCompare))
 	flag.Parse()
 

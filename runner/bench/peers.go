@@ -189,28 +189,38 @@ const oneRequest = `
 	redis.call('XADD', KEYS[3], '*', 'key', ARGV[1], 'item', ARGV[2])
 	return 'S'`
 
-// redisBenchmark shares the requests in flight among its clients, each of which pipelines its share.
-func (b *bench) redisBenchmark(requests, inFlight, clients int) contender {
-	pipeline := inFlight / clients
-	name := fmt.Sprintf("redis-benchmark, a script a sale and no ledger, -c %d -P %d", clients, pipeline)
+// manyRequests is the least that a batch can cost: it takes every key to be new, and the stock to last.
+const manyRequests = `
+	local sold = redis.call('HSET', KEYS[2], unpack(ARGV))
+	redis.call('HINCRBY', KEYS[1], 0, -sold)
+	return redis.call('XADD', KEYS[3], '*', 'orders', table.concat(ARGV))`
+
+// redisBenchmark has each of its clients pipeline some scripts, each of which makes some sales.
+func (b *bench) redisBenchmark(requests, clients, pipeline, perScript int) contender {
+	script, args, how := oneRequest, []string{"__rand_int__", "0"}, "a script a sale"
+	if perScript > 1 {
+		script, args, how = manyRequests, slices.Repeat([]string{"__rand_int__", "1"}, perScript), fmt.Sprint(perScript, " sales a script")
+	}
+	name := fmt.Sprintf("redis-benchmark, %s and no ledger, -c %d -P %d", how, clients, pipeline)
 	return contender{name, func(ctx context.Context) (s sample, err error) {
 		socket, err := url.Parse(b.servers.RedisURL)
 		if err != nil {
 			return s, err
 		}
-		sha, err := exec.CommandContext(ctx, "redis-cli", "-s", socket.Path, "SCRIPT", "LOAD", oneRequest).Output()
+		sha, err := exec.CommandContext(ctx, "redis-cli", "-s", socket.Path, "SCRIPT", "LOAD", script).Output()
 		if err != nil {
 			return s, fmt.Errorf("redis-cli: %w", err)
 		}
 		left, err := b.inSpace(ctx, "redis-stream", stocked(requests), func(name target.Name) error {
-			out, err := exec.CommandContext(ctx, "redis-benchmark", "-s", socket.Path, "-q",
-				"-c", strconv.Itoa(clients), "-P", strconv.Itoa(pipeline), "-n", strconv.Itoa(requests), "-r", "2000000000",
-				"EVALSHA", strings.TrimSpace(string(sha)), "3", name.Key("stock"), name.Key("claims"), name.Key("orders"), "__rand_int__", "0",
-			).CombinedOutput()
+			out, err := exec.CommandContext(ctx, "redis-benchmark", append([]string{
+				"-s", socket.Path, "-q",
+				"-c", strconv.Itoa(clients), "-P", strconv.Itoa(pipeline), "-n", strconv.Itoa(requests / perScript), "-r", "2000000000",
+				"EVALSHA", strings.TrimSpace(string(sha)), "3", name.Key("stock"), name.Key("claims"), name.Key("orders"),
+			}, args...)...).CombinedOutput()
 			if err != nil {
 				return fmt.Errorf("%w\n%s", err, out)
 			}
-			s.salesPerS = number(out, `([\d.]+) requests per second`)
+			s.salesPerS = float64(perScript) * number(out, `([\d.]+) requests per second`)
 			s.durablePerS = s.salesPerS // it has no ledger to wait for
 			return nil
 		})

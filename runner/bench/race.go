@@ -109,6 +109,15 @@ func (discard) Progress(record.Progress)                                   {}
 // locklab is a sale as a contender. It counts only if nothing was violated and every request bought.
 // A rival's buyers may also time out, as a lock library's unluckiest do, and its rows then say how many.
 func (b *bench) locklab(id string, requests int, settings ...string) contender {
+	return b.entrant(id, requests, false, settings)
+}
+
+// sellOut is locklab for a sale in which the stock may run out.
+func (b *bench) sellOut(id string, requests int, settings ...string) contender {
+	return b.entrant(id, requests, true, settings)
+}
+
+func (b *bench) entrant(id string, requests int, sellsOut bool, settings []string) contender {
 	return contender{"`" + id + "`", func(ctx context.Context) (sample, error) {
 		run, err := b.execute(ctx, sale(id, requests, settings...))
 		if err != nil {
@@ -116,7 +125,11 @@ func (b *bench) locklab(id string, requests int, settings ...string) contender {
 		}
 		t := run.Results[0].Trials[0]
 		sold, timedOut := t.Outcomes.Sold, t.Outcomes.TimedOut
-		if t.Verdict == audit.Violated || t.Verdict == audit.Stalled || sold+timedOut != requests || timedOut > 0 && run.Listings[0].Tuned {
+		answered := sold + timedOut
+		if sellsOut {
+			answered += t.Outcomes.SoldOut
+		}
+		if t.Verdict == audit.Violated || t.Verdict == audit.Stalled || answered != requests || timedOut > 0 && run.Listings[0].Tuned {
 			return sample{}, fmt.Errorf("%s with %+v under %v", t.Verdict, t.Outcomes, settings)
 		}
 		return sample{sold, timedOut, t.SalesPerS, t.DurableSalesPerS, t.ServiceMS.All(), t.ResponseMS.All(), t.LatenessMS}, nil

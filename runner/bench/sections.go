@@ -26,54 +26,30 @@ func (b *bench) batch(ctx context.Context) error {
 		ownRows := hotRow
 		ownRows.ownRows = true
 		all, err := b.final(ctx, sales, alone(b.locklab("batch", size.requests, fmt.Sprint("workers=", size.workers))),
-			oneByOne, b.pgbenches(hotRow, 1, 2), b.pgbenches(ownRows, 2, 5, 10))
+			oneByOne, slices.Concat(b.pgbenches(hotRow, 1, 2), b.pgbenches(ownRows, 2, 5, 10)))
 		if err != nil {
 			return err
 		}
-		for _, rival := range all[1:] {
-			fmt.Println(sales.against(words.Plural(size.workers, "worker"), all[0], rival))
-		}
+		sales.underCeiling(words.Plural(size.workers, "worker"), all[0], all[2], all[1])
 		oneByOne = alone(all[1].contender) // its best does not depend on our workers
-	}
-	return nil
-}
-
-// deployed splits the workers among instances, whose batches then queue for the row, and slows commits as a synchronous replica would.
-func (b *bench) deployed(ctx context.Context) error {
-	slow := *b
-	slow.options = "-c commit_delay=2000 -c commit_siblings=0"
-	env, err := slow.environment(ctx)
-	if err != nil {
-		return err
-	}
-	const instances, workers = 8, 64
-	shape := []string{fmt.Sprint("instances=", instances), fmt.Sprint("workers=", workers), fmt.Sprint("pool_size=", workers)}
-	all, err := slow.final(ctx, sales, alone(slow.locklab("batch", 4000, shape...)), alone(slow.locklab("skip-locked", 4000, shape...)),
-		slow.pgbenches(peer{strategy: "batch", requests: 16_000, inFlight: workers, ownRows: true}, instances))
-	if err != nil {
-		return err
-	}
-	heading(fmt.Sprintf("`batch` on %d instances, where a commit takes %s", instances, words.MS(env.Postgres.CommitMS)))
-	for _, rival := range all[1:] {
-		fmt.Println(sales.against(words.Plural(workers, "worker"), all[0], rival))
 	}
 	return nil
 }
 
 func (b *bench) stream(ctx context.Context) error {
 	const requests, inFlight = 150_000, 50
-	contenders := alone(b.locklab("redis-stream", requests, fmt.Sprint("workers=", inFlight)))
-	for _, clients := range []int{1, 2, 5, inFlight} {
-		contenders = append(contenders, b.redisBenchmark(requests, inFlight, clients))
+	var pipelined []contender
+	for _, clients := range []int{1, 2, 5, 10} {
+		pipelined = append(pipelined, b.redisBenchmark(requests, clients, inFlight/clients, 1))
 	}
-	all, err := race(ctx, b.rounds, contenders...)
+	all, err := b.final(ctx, durable, alone(b.locklab("redis-stream", requests, fmt.Sprint("workers=", inFlight))),
+		[]contender{b.redisBenchmark(requests, 1, 1, inFlight), b.redisBenchmark(requests, 2, 1, inFlight/2)},
+		pipelined, alone(b.redisBenchmark(requests, inFlight, 1, 1)))
 	if err != nil {
 		return err
 	}
 	heading(fmt.Sprintf("`redis-stream`, with %d requests in flight", inFlight))
-	fmt.Println(sales.against("Against the peer's best", all[0], all[1:]...))
-	fmt.Println(durable.against("Against the peer's best", all[0], all[1:]...))
-	fmt.Println(sales.against("Against no pipelining", all[0], all[len(all)-1]))
+	durable.underCeiling(words.Plural(inFlight, "worker"), all[0], all[1], all[2:]...)
 	return nil
 }
 

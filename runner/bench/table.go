@@ -45,7 +45,19 @@ func (f figure) best(results []result) result {
 // against sets our result against whichever rival is best at the figure.
 func (f figure) against(what string, ours result, rivals ...result) row {
 	rival := f.best(rivals)
-	return row{what + ": " + f.name + ours.timeouts(), f.of(ours), rival.name + rival.timeouts(), f.of(rival), f.worse}
+	return row{what: what + ": " + f.name + ours.timeouts(), ours: f.of(ours), against: rival.name + rival.timeouts(), theirs: f.of(rival), loss: f.worse}
+}
+
+// underCeiling prints a tuned design against each rival, with its share of the ceiling beside the ratio, and then against the ceiling.
+func (f figure) underCeiling(what string, ours, ceiling result, rivals ...result) {
+	for _, rival := range rivals {
+		r := f.against(what, ours, rival)
+		r.ceiling = f.of(ceiling)
+		fmt.Println(r)
+	}
+	r := f.against(what, ours, ceiling)
+	r.against, r.loss = "The ceiling: "+r.against, ""
+	fmt.Println(r)
 }
 
 // timeouts is a note of the buyers who gave up waiting, over all rounds, if any did.
@@ -67,6 +79,7 @@ type row struct {
 	against string
 	theirs  []float64
 	loss    stats.Direction // unset where the row is no contest
+	ceiling []float64       // if there is one
 }
 
 func (r row) String() string {
@@ -77,6 +90,9 @@ func (r row) String() string {
 		ratio += ", a tie"
 	case r.loss:
 		ratio += ", a loss"
+	}
+	if r.ceiling != nil {
+		ratio += fmt.Sprintf("; %.0f%% of the ceiling", 100*stats.Compare(r.ceiling, r.ours).Ratio)
 	}
 	return fmt.Sprintf("| %s | %s | %s | %s | %s |", r.what, spread(r.ours), r.against, spread(r.theirs), ratio)
 }
