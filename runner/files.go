@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/instance"
 	"locklab/runner/spec"
-	"locklab/runner/words"
 )
 
 // rehearsalPatience is how long one call of a file's function may take in a rehearsal.
@@ -42,18 +40,6 @@ func (x *execution) readBooks(ctx context.Context, job instance.Job, h *history.
 	}
 	kept, err := x.instances.KeepBooks(ctx, job, true)
 	return history.Snapshot{
-		Stock: kept.Stock, Orders: audit.Attribute(h, kept.Rows), BrokenRules: kept.BrokenRules, FalseStart: falseStart(opening, job.Settings.Stock),
+		Stock: kept.Stock, Orders: audit.Attribute(h, kept.Rows), BrokenRules: kept.BrokenRules, FalseStart: audit.FalseStart(opening, job.Settings.Stock),
 	}, err
-}
-
-// falseStart says what a file's setup left amiss, which would otherwise pass for a race.
-func falseStart(opening history.Books, stock int) string {
-	const advice = " before the sale began, so look at setup() first."
-	if n := len(opening.Rows); n > 0 {
-		return "orders() already gave " + words.Plural(n, "row") + advice
-	}
-	if item := slices.IndexFunc(opening.Stock, func(left int64) bool { return left != int64(stock) }); item >= 0 {
-		return fmt.Sprintf("stock() gave %s for item %d, and not %s,", words.Count(opening.Stock[item]), item, words.Count(stock)) + advice
-	}
-	return ""
 }

@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
 
 	"locklab/runner/history"
+	"locklab/runner/words"
 )
 
 // Attribute gives each row of a user's own ledger to the request that it is from. Where a row names only
@@ -70,4 +72,16 @@ func (a *attribution) share(clicks []int32, item, units int32) {
 	if units != 0 { // more than any of them asked for
 		a.orders = append(a.orders, history.Order{Request: clicks[0], Item: item, Quantity: units})
 	}
+}
+
+// FalseStart says what a file's setup left amiss, which would otherwise pass for a race.
+func FalseStart(opening history.Books, stock int) string {
+	const advice = " before the sale began, so look at setup() first."
+	if n := len(opening.Rows); n > 0 {
+		return "orders() already gave " + words.Plural(n, "row") + advice
+	}
+	if item := slices.IndexFunc(opening.Stock, func(left int64) bool { return left != int64(stock) }); item >= 0 {
+		return fmt.Sprintf("stock() gave %s for item %d, and not %s,", words.Count(opening.Stock[item]), item, words.Count(stock)) + advice
+	}
+	return ""
 }

@@ -21,8 +21,10 @@ type Director interface {
 type Step struct {
 	Kind    StepKind
 	Text    string // a statement, script or command without its values
+	Address string // of the service that it calls
 	Backend int64  // the database's number for the connection of a statement
 	Control bool   // it begins or ends a transaction
+	Begun   bool   // it is a service's, inside a transaction
 	Redis   bool   // it goes to Redis
 	Losable bool   // it has a reply that can be lost
 

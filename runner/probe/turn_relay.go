@@ -113,7 +113,7 @@ func (r *Relay) locked(change func()) {
 
 // relayedCall is an HTTP call in a schedule.
 func (t *Task) relayedCall(request http.Call) (reply http.Reply) {
-	if !t.turn(Step{Kind: StepCall, Text: request.Method + " " + request.URL}) {
+	if !t.turn(Step{Kind: StepCall, Text: request.Method + " " + request.URL, Address: address.FindString(request.URL)}) {
 		return reply
 	}
 	r, c := t.relay, &call{statements: make(chan handed), over: make(chan struct{}), open: map[int64]func(){}}
@@ -162,6 +162,7 @@ func (t *Task) relayedCall(request http.Call) (reply http.Reply) {
 var (
 	httpReply = &source{to: http.Name}
 
+	address = regexp.MustCompile(`//[^/]*`)
 	control = regexp.MustCompile(`(?i)^\s*(BEGIN|START|COMMIT|END|ROLLBACK|ABORT)\b`)
 	commits = regexp.MustCompile(`(?i)^\s*(COMMIT|END)\b`)
 	writes  = regexp.MustCompile(`(?is)\b(INSERT|UPDATE|DELETE|MERGE|CALL|COMMIT)\b|^\s*SELECT\s+[\w."]+\s*\(`)
@@ -171,7 +172,7 @@ var (
 func (t *Task) passOn(c *call, held *target.Held, unanswered bool) {
 	r := t.relay
 	step := Step{
-		Text: held.Text, Backend: held.Backend, Control: control.MatchString(held.Text),
+		Text: held.Text, Backend: held.Backend, Control: control.MatchString(held.Text), Begun: held.InTransaction,
 		Losable: commits.MatchString(held.Text) || !held.InTransaction && writes.MatchString(held.Text),
 	}
 	var reply target.Relayed

@@ -112,11 +112,13 @@ func (a Actor) Serve(arrival load.Arrival) history.Outcome {
 }
 
 // Round makes one round of the background job. If that dies, the next is a new process's.
-func (a Actor) Round() {
+func (a Actor) Round() (wrote bool) {
 	t := a.task
+	t.wrote = false
 	a.job.round(t, &t.db)
 	t.db.Close()
 	t.fate, t.err = Proceed, nil
+	return t.wrote
 }
 
 // Deadlocks counts the actor's statements that the database has ended to break one.

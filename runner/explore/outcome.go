@@ -1,0 +1,93 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"locklab/runner/audit"
+	"locklab/runner/history"
+	"locklab/runner/measure/witness"
+	"locklab/runner/record"
+	"locklab/runner/words"
+)
+
+// The ways in which a schedule can fail to end.
+const (
+	allWait   = "Nobody can go on. Each request that is left waits until its time is up."
+	neverEnds = "A request never ends: it tries again and again, and nothing that it waits for will change."
+)
+
+// outcome is a schedule that has been judged.
+type outcome struct {
+	*schedule
+	history *history.Trial
+	checked *audit.Report // nil if it did not end
+	verdict audit.Verdict
+}
+
+// judge holds the answers against what the servers hold, as after any sale.
+func (s *schedule) judge(ctx context.Context) (o outcome, err error) {
+	o = outcome{schedule: s, verdict: audit.Stalled}
+	if s.stuck != "" {
+		return o, nil
+	}
+	settings := s.job.Settings
+	h := &history.Trial{Sale: history.Sale{
+		Items: settings.Items, Stock: stockOf(s.sale, settings), Quantity: settings.Quantity, Basket: settings.Basket, OnePerBuyer: settings.OnePerBuyer,
+	}}
+	for i, arrival := range arrivals(s.sale, settings) {
+		h.Requests = append(h.Requests, history.Request{Buyer: arrival.Buyer, Attempts: 1, Outcome: s.actors[i].outcome})
+		h.Baskets = append(h.Baskets, arrival.Items...)
+	}
+	if err := s.readBack(ctx, h); err != nil {
+		return o, err
+	}
+	o.history, o.checked = h, audit.Check(h)
+	// A buyer who is turned away by the fault itself is owed nothing.
+	if v := s.victim; v != nil && v.request != history.Nobody && v.outcome != history.SoldOut && o.checked.Counts(v.request, audit.Unsold) {
+		h.Requests[v.request].Outcome = history.Unknown
+		o.checked = audit.Check(h)
+	}
+	// Nor is one who came before the background job had added the stock.
+	if o.verdict = o.checked.Verdict; s.restocked {
+		o.checked.Findings.Unsold = 0
+		o.verdict = o.checked.Findings.Verdict(o.verdict == audit.Stalled)
+	}
+	if o.verdict == audit.Held && o.deadlocked() {
+		o.verdict = audit.Deadlocked
+	}
+	return o, nil
+}
+
+func (s *schedule) deadlocked() bool {
+	return slices.ContainsFunc(s.actors, func(a *actor) bool { return a.Deadlocks() > 0 })
+}
+
+func (o outcome) broke() bool { return o.verdict != audit.Held }
+
+// before says which of two broken schedules to show: the graver, then the shorter, then the one that is easier to follow.
+func (o outcome) before(other outcome) bool {
+	if o.verdict != other.verdict {
+		return o.verdict.WorseThan(other.verdict)
+	}
+	return cmp.Or(cmp.Compare(len(o.way), len(other.way)), cmp.Compare(o.preemptions, other.preemptions), slices.Compare(o.way, other.way)) < 0
+}
+
+// show makes the schedule a search's counterexample.
+func (o outcome) show(search *record.Search) {
+	search.Verdict, search.Damage, search.Counterexample = o.verdict, o.stuck, shortened(o.events)
+	if o.checked == nil {
+		return
+	}
+	search.Findings = o.checked.Findings
+	if o.deadlocked() {
+		search.Damage = "The requests deadlock, and the database has to end one of them."
+	}
+	for _, w := range witness.Find(o.history, o.checked) {
+		if w.Subject == record.Stalled {
+			w.Finding = "No request gets a definite answer."
+		}
+		search.Damage = words.Sentences(search.Damage, w.Finding)
+	}
+}

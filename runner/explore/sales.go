@@ -1,0 +1,96 @@
+package explore
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"locklab/runner/load"
+	"locklab/runner/record"
+	"locklab/runner/spec"
+)
+
+const (
+	mostRequests = 3
+
+	// Connections is what a lane takes of the database: one for each actor, a spare, and its own.
+	Connections = mostActors + 2
+)
+
+// Settings keeps of an experiment's what can change the steps of a request, or what they must add up to.
+func Settings(s spec.Settings) spec.Settings {
+	tiny := spec.Defaults()
+	tiny.Workers, tiny.Requests, tiny.PoolSize = mostRequests, mostRequests, mostRequests
+	if s.PoolSize > s.Workers { // a strategy that needs a second connection finds one only then
+		tiny.PoolSize++
+	}
+	tiny.Basket, tiny.Items, tiny.Quantity, tiny.LockOrder = min(s.Basket, 2), min(s.Basket, 2), s.Quantity, s.LockOrder
+	tiny.OnePerBuyer, tiny.RequestKey, tiny.Resends = s.OnePerBuyer, s.RequestKey, min(s.Resends, 1)
+	tiny.MaxAttempts, tiny.Shards, tiny.Seed = min(s.MaxAttempts, tiny.MaxAttempts), min(s.Shards, 2), s.Seed
+	tiny.Database, tiny.Isolation = s.Database, s.Isolation
+	tiny.Watchdog, tiny.MustSurvive = s.Watchdog, s.MustSurvive
+	if s.Work > 0 { // no time is spent on it, but some strategies then open a transaction
+		tiny.Work = time.Millisecond
+	}
+	return tiny
+}
+
+// Key is the same for explorations that must come out the same.
+func Key(source string, s spec.Settings, env record.Environment) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, env.Locklab, env.Postgres.Version, env.Redis.Version, Settings(s).Changed(), source)))
+}
+
+// The bounds of pre-emptions.
+const (
+	unbounded = 0
+	withThree = 2 // actors
+	withFour  = 1
+	withTime  = 3 // where a lease ends or Redis forgets, after which nothing keeps the buyers apart
+)
+
+// sales lists the tiny sales of a search, the smallest first. Faults are placed in those of two requests.
+func sales(s spec.Settings, f fault, background bool) []record.TinySale {
+	all := []record.TinySale{{Requests: 2, Units: 1}, {Requests: 2, Units: 2}}
+	if s.OnePerBuyer {
+		all = append(all, record.TinySale{Requests: 2, Units: 2, SameBuyer: true})
+	}
+	if f == noFault {
+		all = append(all, record.TinySale{Requests: 3, Units: 1}, record.TinySale{Requests: 3, Units: 2})
+	}
+	if f == noFault && s.OnePerBuyer {
+		all = append(all, record.TinySale{Requests: 3, Units: 2, SameBuyer: true})
+	}
+	for i := range all {
+		sale := &all[i]
+		switch sale.Background = background; {
+		case background && (sale.Requests == 3 || f != noFault):
+			sale.Preemptions = withFour
+		case background || sale.Requests == 3:
+			sale.Preemptions = withThree
+		case f == leaseEnd || f == redisLoss:
+			sale.Preemptions = withTime
+		default:
+			sale.Preemptions = unbounded
+		}
+	}
+	return all
+}
+
+func stockOf(sale record.TinySale, s spec.Settings) int { return sale.Units * s.Quantity }
+
+// arrivals are a sale's requests. Every other buyer has a basket the other way round.
+func arrivals(sale record.TinySale, s spec.Settings) []load.Arrival {
+	all := make([]load.Arrival, sale.Requests)
+	for i := range all {
+		a := load.Arrival{ID: int32(i), Buyer: int32(i), Items: []int32{0, 1}[:s.Basket]}
+		if sale.SameBuyer && i == 1 {
+			a.Buyer = 0
+		}
+		if a.Buyer > 0 && (i == 1 || sale.SameBuyer) {
+			slices.Reverse(a.Items)
+		}
+		all[i] = a
+	}
+	return all
+}

@@ -1,0 +1,276 @@
+package explore
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"locklab/runner/history"
+	"locklab/runner/probe"
+	"locklab/runner/record"
+)
+
+// fault is what a search places once in each schedule.
+type fault int
+
+const (
+	noFault   fault = iota
+	kill            // an actor's process dies
+	lostReply       // a step is carried out, and its reply is lost
+	leaseEnd        // every lease in Redis runs out
+	redisLoss       // Redis falls back to the start of the sale
+)
+
+const (
+	// mostMoves ends a schedule that would go on for ever. A hundred attempts of ten steps stay under it.
+	mostMoves = 1200
+	// idleTries is how often each of those who poll finds nothing new before time is let pass.
+	idleTries = 3
+)
+
+// schedule is one run of a tiny sale, a step at a time.
+type schedule struct {
+	*lane
+	trial
+
+	actors   []*actor
+	arrivals chan arrival
+	users    map[int64]*actor // by backend, who used it last
+
+	way         []move
+	preemptions int
+	last        *actor // who moved
+	struck      bool   // the fault has been placed
+	victim      *actor // of a fault that has one
+	releases    int    // of locks outside the database
+	leases      bool   // some key in Redis has one
+	wroteRedis  bool
+	restocked   bool // the background job has written since the first buyer came
+	lastRounds  int  // of that job, since the last buyer left
+	stuck       string
+
+	events []record.Event
+}
+
+// trial is the conditions that all schedules of a search share.
+type trial struct {
+	sale  record.TinySale
+	apart bool // each request has an instance to itself
+	fault fault
+}
+
+var errBlocksInRedis = untried("it sends a command that waits inside Redis, and a schedule cannot hold such a step")
+
+// play takes the sale from a clean state to its end.
+func (l *lane) play(ctx context.Context, t trial, choose func(position) move) (*schedule, error) {
+	if err := l.reset(ctx, t.sale); err != nil {
+		return nil, err
+	}
+	s := &schedule{lane: l, trial: t, arrivals: make(chan arrival, mostActors), users: map[int64]*actor{}}
+	err := s.start(ctx)
+	for err == nil {
+		var p position
+		if p, err = s.position(ctx); err != nil {
+			break
+		}
+		if m := choose(p); p.open != 0 {
+			s.way, s.preemptions = append(s.way, m), s.preemptions+p.cost(m)
+			err = s.make(ctx, m)
+			continue
+		}
+		break
+	}
+	if _, stepped := errors.AsType[untried](err); err == nil || stepped {
+		err = errors.Join(err, s.end(ctx))
+	}
+	return s, err
+}
+
+// start brings each actor to its first step.
+func (s *schedule) start(ctx context.Context) error {
+	enter := func(role probe.Actor, request int, act func(a *actor)) error {
+		a := &actor{
+			Actor: role, index: len(s.actors), request: request, arrivals: s.arrivals, resume: make(chan probe.Fate, 1), state: running,
+			sent: map[string]int{}, followed: map[[2]string]bool{}, idle: map[string]int{},
+		}
+		s.actors = append(s.actors, a)
+		a.Enter(a)
+		go act(a)
+		return s.settle(ctx, a)
+	}
+	for _, arrival := range arrivals(s.sale, s.job.Settings) {
+		id, instance := int(arrival.ID), 0
+		if s.apart {
+			instance = id
+		}
+		if err := enter(s.stage.Buyer(instance, id), id, func(a *actor) { a.finish(a.Serve(arrival)) }); err != nil {
+			return err
+		}
+	}
+	if job, has := s.stage.Background(); has {
+		return enter(job, history.Nobody, (*actor).repeat)
+	}
+	return nil
+}
+
+// position lists what can happen next. Where nothing can, it lets time pass.
+func (s *schedule) position(ctx context.Context) (p position, err error) {
+	for {
+		if !slices.ContainsFunc(s.actors, func(a *actor) bool { return a.state != done }) {
+			return position{}, nil
+		}
+		if len(s.way) >= mostMoves {
+			s.stuck = neverEnds
+			return position{}, nil
+		}
+		free, looping := s.movable()
+		if spinning := len(free) == 0 && !slices.ContainsFunc(looping, func(a *actor) bool { return a.idle[a.form] < idleTries }); spinning && s.leases {
+			if err := s.runOutLeases(ctx, "Nobody can go on until the lease runs out, which it now does"); err != nil {
+				return p, err
+			}
+			continue
+		}
+		switch {
+		case len(free) > 0:
+			return s.offer(free, true), nil
+		case len(looping) > 0:
+			return s.offer([]*actor{slices.MinFunc(looping, func(a, b *actor) int { return a.moved - b.moved })}, false), nil
+		}
+		if moved, err := s.awaitAnyone(ctx); err != nil || !moved {
+			s.stuck = allWait
+			return position{}, err
+		}
+	}
+}
+
+func (s *schedule) movable() (free, looping []*actor) {
+	for _, a := range s.actors {
+		switch {
+		case a.state != parked,
+			a.step.Kind == probe.StepPool && !a.step.Ready(),
+			a.step.Kind == probe.StepLockAgain && a.missed == s.releases:
+		case a.step.Kind == probe.StepAnswer: // it parks only so that it may die here, and no order of events hangs on it
+			return []*actor{a}, nil
+		case a.looping():
+			looping = append(looping, a)
+		default:
+			free = append(free, a)
+		}
+	}
+	return free, looping
+}
+
+// offer opens the moves of some actors. A fault is not placed anew in each round of a loop.
+func (s *schedule) offer(actors []*actor, faults bool) position {
+	p := position{usual: moveOf(actors[0].index, probe.Proceed)}
+	toPlace := s.fault
+	if s.struck || !faults {
+		toPlace = noFault
+	}
+	for _, a := range actors {
+		p.open |= 1 << moveOf(a.index, probe.Proceed)
+		if a == s.last {
+			p.usual, p.running = moveOf(a.index, probe.Proceed), true
+		}
+		switch {
+		case toPlace == kill && a.moved > 0: // before its first step, it would only be a buyer fewer
+			p.open |= 1 << moveOf(a.index, probe.Die)
+		case toPlace == lostReply && a.step.Losable:
+			p.open |= 1 << moveOf(a.index, probe.LoseReply)
+		}
+	}
+	if toPlace == leaseEnd && s.leases || toPlace == redisLoss && s.wroteRedis {
+		p.open |= 1 << outside
+	}
+	for _, a := range s.actors {
+		if a.state == blocked || a.state == inside {
+			p.waiting++
+		}
+	}
+	return p
+}
+
+func (s *schedule) make(ctx context.Context, m move) (err error) {
+	if m == outside {
+		if s.struck = true; s.fault == leaseEnd {
+			return s.runOutLeases(ctx, "Time passes, and the lease runs out")
+		}
+		s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: "Redis falls back to the start of the sale"})
+		s.releases++
+		s.leases, err = s.keys.Restore(ctx)
+		return err
+	}
+	a := s.actors[m.actor()]
+	if a.step.Kind == probe.StepBlock {
+		return errBlocksInRedis
+	}
+	if a.looping() {
+		a.idle[a.form]++
+	} else {
+		s.somethingNew()
+	}
+	if a.count(); m.fate() != probe.Proceed {
+		s.struck, s.victim = true, a
+	}
+	if a.step.Kind == probe.StepUnlock || m.fate() == probe.Die {
+		s.releases++
+	}
+	if a.step.Backend != 0 {
+		s.users[a.step.Backend] = a
+	}
+	if s.seen.note(a.step); a.step.Kind == probe.StepCall && a.address == "" {
+		a.address = a.step.Address
+		s.seen.pods.CompareAndSwap(false, slices.ContainsFunc(s.actors, func(b *actor) bool { return b.address != "" && b.address != a.address }))
+	}
+	toRedis := a.step.Redis
+	s.last, a.moved = a, len(s.way)
+	s.begins(a, m.fate())
+	a.let(m.fate())
+	if err := s.settle(ctx, a); err != nil || !toRedis {
+		return err
+	}
+	s.wroteRedis = true
+	if s.leases, err = s.keys.HoldLeases(ctx); s.leases {
+		s.seen.leases.Store(true)
+	}
+	return err
+}
+
+func (s *schedule) somethingNew() {
+	for _, a := range s.actors {
+		clear(a.idle)
+	}
+}
+
+func (s *schedule) runOutLeases(ctx context.Context, note string) error {
+	s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: note})
+	s.releases, s.leases = s.releases+1, false
+	s.somethingNew()
+	return s.keys.EndLeases(ctx)
+}
+
+// arrive takes note of an actor's next step, and lets it go on at once where there is nothing to choose.
+func (s *schedule) arrive(at arrival) {
+	a := at.actor
+	s.timeGap(a)
+	a.state, a.step, a.outcome, a.missed, a.form = parked, at.step, at.outcome, s.releases, form(at.step)
+	switch at.step.Kind {
+	case stepDone:
+		a.state = done
+	case probe.StepAnswer:
+		if s.fault != kill || s.struck {
+			a.let(probe.Proceed)
+		}
+	case stepRound:
+		buyers := s.actors[:s.sale.Requests]
+		a.rounds++
+		s.restocked = s.restocked || at.wrote && slices.ContainsFunc(buyers, func(b *actor) bool { return b.moved > 0 })
+		// After the buyers have left it goes on for as long as it finds something to do, such as orders to write.
+		if !slices.ContainsFunc(buyers, func(b *actor) bool { return b.state != done }) {
+			if s.lastRounds++; s.lastRounds > 1 && !at.wrote || s.lastRounds > mostRequests+1 {
+				a.let(probe.Die)
+			}
+		}
+	default:
+	}
+}

@@ -1,0 +1,123 @@
+package explore
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"locklab/runner/history"
+	"locklab/runner/probe"
+	"locklab/runner/record"
+	"locklab/runner/words"
+)
+
+// telling is what the timeline has yet to say of an actor.
+type telling struct {
+	wait   int  // the number of the event, from 1, whose statement is not known until its reply comes
+	lock   bool // its move concerns a lock outside the database, which may send nothing
+	losing bool // the reply to its move will be lost
+	dying  bool
+	told   probe.StepKind // the latest wait or end that was told
+	inside bool
+}
+
+func (s *schedule) tell(e record.Event) { s.events = append(s.events, e) }
+
+func (s *schedule) say(a *actor, kind record.EventKind, note string) {
+	s.tell(record.Event{Kind: kind, Request: a.request, Note: note})
+}
+
+// begins notes a move before it is made.
+func (s *schedule) begins(a *actor, fate probe.Fate) {
+	kind := a.step.Kind
+	a.lock = kind == probe.StepLock || kind == probe.StepLockAgain || kind == probe.StepUnlock
+	a.losing, a.dying, a.told = fate == probe.LoseReply, fate == probe.Die, probe.StepSend
+	switch {
+	case !a.dying:
+	case s.job.Relay != "":
+		s.say(a, record.EventFault, "Its process dies: its connections are cut, and the buyer gets no answer")
+	default:
+		s.say(a, record.EventFault, "Its process dies")
+	}
+}
+
+func (s *schedule) tellWait(a *actor) {
+	if a.wait > 0 {
+		return
+	}
+	holder := "a lock that it holds itself, on another connection"
+	if a.blocker != a {
+		holder = strings.ToLower(record.Lane{Request: a.blocker.request}.Name())
+	}
+	s.say(a, record.EventWait, "Waits for "+holder)
+	a.wait = len(s.events)
+}
+
+// fillWait puts a statement where its wait began, and leaves only its reply to be told.
+func (s *schedule) fillWait(a *actor, said []record.Event) {
+	if a.wait > 0 && len(said) > 0 && said[0].Statement != "" {
+		s.events[a.wait-1].To, s.events[a.wait-1].Statement = said[0].To, said[0].Statement
+		said[0].Kind, said[0].Statement, a.wait = record.EventResume, "", 0
+	}
+}
+
+// tellMove adds what a move has brought about: first its own reply, then a deadlock's victim, then whoever it freed.
+func (s *schedule) tellMove(mover *actor) {
+	order := func(a *actor) int {
+		switch {
+		case a == mover && a.wait == 0:
+			return 0
+		case a.wait > 0 && a.Deadlocks() > 0:
+			return 1
+		default:
+			return 2
+		}
+	}
+	for _, a := range slices.SortedStableFunc(slices.Values(s.actors), func(a, b *actor) int { return order(a) - order(b) }) {
+		s.tellOf(a)
+	}
+}
+
+func (s *schedule) tellOf(a *actor) {
+	said := a.Said()
+	s.fillWait(a, said)
+	for i, e := range said {
+		if e.Request = a.request; e.Kind == "" {
+			e.Kind = record.EventStep
+		}
+		if e.Note == "" || a.lock && !a.dying {
+			s.tell(e)
+		}
+		if a.losing && e.Note == "" && (!a.lock || i == len(said)-1) {
+			s.say(a, record.EventFault, "That was carried out, but its reply is lost")
+			a.losing = false
+		}
+	}
+	if was := a.inside; a.state == inside && !was {
+		s.say(a, record.EventWait, "Waits inside the service")
+	}
+	if a.inside, a.lock = a.state == inside, false; a.told == a.step.Kind {
+		return
+	}
+	switch a.told = a.step.Kind; a.told {
+	case probe.StepLockAgain:
+		s.say(a, record.EventWait, "Waits for the lock")
+	case probe.StepPool:
+		s.say(a, record.EventWait, "Waits for a connection from the pool")
+	case stepDone:
+		if a.request != history.Nobody {
+			s.say(a, record.EventAnswer, words.Capital(record.Told(a.outcome)))
+		}
+	default:
+	}
+}
+
+// shortened keeps the start and the end of a long timeline.
+func shortened(events []record.Event) []record.Event {
+	const end = record.MaxEvents / 6
+	if len(events) <= record.MaxEvents {
+		return events
+	}
+	gap := record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: fmt.Sprintf("%d more steps are left out", len(events)-3*end)}
+	return slices.Concat(events[:2*end], []record.Event{gap}, events[len(events)-end:])
+}
