@@ -75,14 +75,18 @@ linters:
           files: ["**/runner/strategy/**", "!$test"]
           <<: *only
           allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/audit$, locklab/runner/load$, locklab/runner/record$, locklab/runner/sell/batch$, locklab/runner/probe$, locklab/runner/strategy/script$, locklab/runner/target$, locklab/runner/target/http$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
+        explore:
+          files: ["**/runner/explore/*.go", "!$test"]
+          <<: *only
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/stats$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/load$, locklab/runner/record$, locklab/runner/measure/witness$, locklab/runner/probe$, locklab/runner/target$, locklab/runner/target/redis$, locklab/runner/target/space$]
         instance:
           files: ["**/runner/instance/*.go", "!$test"]
           <<: *only
-          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/load$, locklab/runner/record$, locklab/runner/probe$, locklab/runner/strategy$, locklab/runner/strategy/script$, locklab/runner/target$]
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/load$, locklab/runner/record$, locklab/runner/probe$, locklab/runner/explore$, locklab/runner/strategy$, locklab/runner/strategy/script$, locklab/runner/target$]
         runner:
           files: ["**/runner/*.go", "!$test"]
           <<: *only
-          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/measure$, locklab/runner/probe$, locklab/runner/strategy$, locklab/runner/instance$, locklab/runner/target$, locklab/runner/target/]
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/measure$, locklab/runner/probe$, locklab/runner/explore$, locklab/runner/strategy$, locklab/runner/instance$, locklab/runner/target$, locklab/runner/target/]
         queue:
           files: ["**/runner/queue/*.go", "!$test"]
           <<: *only

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/explore"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/target"
@@ -54,6 +55,9 @@ func (r raced) ownConnections() int {
 }
 
 func largestPool(e spec.Experiment) (pool int) {
+	if e.Kind == spec.Explore { // it takes more lanes only where there is room
+		return explore.Connections
+	}
 	for _, c := range e.Cases() {
 		pool = max(pool, c.Settings.PoolSize)
 	}

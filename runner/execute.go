@@ -41,7 +41,13 @@ func (x *execution) execute(ctx context.Context, servers target.Servers) error {
 	defer x.instances.Close()
 
 	x.pace = newPace(x.cases, x.recorder)
+	if x.run.Kind == spec.Explore {
+		return x.exploreAll(ctx, servers)
+	}
 	if err := x.rehearse(ctx); err != nil {
+		return err
+	}
+	if err := x.exploreAll(ctx, servers); err != nil {
 		return err
 	}
 	for _, point := range x.run.ByPoint() {

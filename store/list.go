@@ -75,18 +75,19 @@ type Page struct {
 
 // Entry is a run as a list shows it.
 type Entry struct {
-	ID         string        `json:"id"`
-	Status     record.Status `json:"status"`
-	Error      string        `json:"error,omitempty"`
-	CreatedAt  time.Time     `json:"created_at"`
-	StartedAt  time.Time     `json:"started_at,omitzero"`
-	FinishedAt time.Time     `json:"finished_at,omitzero"`
-	Title      string        `json:"title"`
-	Notes      string        `json:"notes"`
-	Tags       []string      `json:"tags"`
-	Strategies []string      `json:"strategies"` // those that race at any point
-	Settings   spec.Settings `json:"settings"`
-	Sweep      spec.Sweep    `json:"sweep,omitempty"`
+	ID         string              `json:"id"`
+	Status     record.Status       `json:"status"`
+	Kind       spec.ExperimentKind `json:"kind"`
+	Error      string              `json:"error,omitempty"`
+	CreatedAt  time.Time           `json:"created_at"`
+	StartedAt  time.Time           `json:"started_at,omitzero"`
+	FinishedAt time.Time           `json:"finished_at,omitzero"`
+	Title      string              `json:"title"`
+	Notes      string              `json:"notes"`
+	Tags       []string            `json:"tags"`
+	Strategies []string            `json:"strategies"` // those that race at any point
+	Settings   spec.Settings       `json:"settings"`
+	Sweep      spec.Sweep          `json:"sweep,omitempty"`
 	Digest
 }
 
@@ -174,7 +175,7 @@ func (row *documentsRow) entry() (Entry, error) {
 		return Entry{}, err
 	}
 	entry := Entry{
-		ID: run.ID, Status: run.Status, Error: run.Error,
+		ID: run.ID, Status: run.Status, Kind: run.Kind, Error: run.Error,
 		CreatedAt: run.CreatedAt, StartedAt: run.StartedAt, FinishedAt: run.FinishedAt,
 		Title: run.Title, Notes: run.Notes, Tags: run.Tags,
 		Strategies: run.Raced(), Settings: run.Settings, Sweep: run.Sweep,

@@ -116,7 +116,7 @@ func digestOf(run *record.Run) Digest {
 	digest := Digest{Verdicts: map[audit.Verdict]int{}, StrategiesByVerdict: map[audit.Verdict][]string{}, Results: len(run.Results)}
 	for i := range run.Results {
 		result := &run.Results[i]
-		if !result.Measured() {
+		if result.Verdict == "" {
 			continue
 		}
 		digest.Verdicts[result.Verdict]++

@@ -59,7 +59,7 @@ func (v RunView) Result() (Page, templ.Component) {
 	if d.Point != "" {
 		title += " · " + d.Point
 	}
-	page := ReportPage(title, d.Advice.String(), "css/points.css", "css/map.css", "css/source.css")
+	page := ReportPage(title, d.Advice.String(), "css/points.css", "css/map.css", "css/source.css", "css/schedule.css")
 	page.Offline = v.Offline
 	return page, runResult(v, d)
 }

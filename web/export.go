@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"locklab/runner/record"
+	"locklab/runner/spec"
 	"locklab/templates"
 	"locklab/web/service"
 )
@@ -30,6 +31,9 @@ func downloadsOf(run *record.Run) []templates.Download {
 	downloads := make([]templates.Download, len(service.Formats))
 	for i, format := range service.Formats {
 		downloads[i] = templates.Download{Name: format.Name, About: format.About, Address: runAddress(run.ID) + "/export/" + format.ID}
+		if format == service.CSV && run.Kind == spec.Explore {
+			downloads[i].About = "The verdict under each hazard"
+		}
 	}
 	return downloads
 }

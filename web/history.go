@@ -13,6 +13,7 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/report"
+	"locklab/runner/spec"
 	"locklab/runner/words"
 	"locklab/store"
 	"locklab/templates"
@@ -121,7 +122,7 @@ func historyRow(entry store.Entry, wanted string) templates.HistoryRow {
 			row.Verdicts = append(row.Verdicts, count)
 		}
 	}
-	row.Comparable = entry.Status.Ended() && row.Verdicts != nil
+	row.Comparable = entry.Status.Ended() && row.Verdicts != nil && entry.Kind != spec.Explore
 	if entry.Fastest != "" {
 		row.TopRate, row.TopStrategy = words.Number(entry.SalesPerS), entry.Fastest
 	}

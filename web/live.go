@@ -30,8 +30,8 @@ func (s *server) livePage(c echo.Context, run *record.Run) error {
 		return err
 	}
 	page := templates.Page{
-		Title: run.Title, Section: "/runs", CSS: []string{"css/results-table.css", "css/live.css"}, JS: []string{"js/live.js"},
-		Description: "A race of " + words.Some(run.Raced(), 4) + " is under way. This address will show its result.",
+		Title: run.Title, Section: "/runs", CSS: []string{"css/results-table.css", "css/points.css", "css/live.css"}, JS: []string{"js/live.js"},
+		Description: "A run of " + words.Some(run.Raced(), 4) + " is under way. This address will show its result.",
 	}
 	return s.render(c, http.StatusOK, page, templates.Live(run, liveStatus(run, state), pointsSoFar(run), s.viewer(c)))
 }
@@ -88,7 +88,9 @@ func liveTrial(run *record.Run, p record.Progress) *templates.LiveTrial {
 		Left:     max(p.Stock-p.Sold, 0),
 		Oversold: max(p.Sold-p.Stock, 0),
 	}
-	if p.Warmup {
+	if p.Hazard != "" {
+		trial.Step = "exploring " + p.Hazard.Words()
+	} else if p.Warmup {
 		trial.Step = "warm-up, not counted"
 	} else if p.Repeat == 0 {
 		trial.Step = "searching for its limit"
@@ -112,7 +114,7 @@ func liveTrial(run *record.Run, p record.Progress) *templates.LiveTrial {
 func pointsSoFar(run *record.Run) []record.Point {
 	points := run.ByPoint()
 	begun := slices.DeleteFunc(slices.Clone(points), func(p record.Point) bool {
-		return !slices.ContainsFunc(p.Results, func(i int) bool { return run.Results[i].Measured() })
+		return !slices.ContainsFunc(p.Results, func(i int) bool { return run.Results[i].Verdict != "" })
 	})
 	if len(begun) == 0 {
 		return points[:min(len(points), 1)]

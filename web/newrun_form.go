@@ -263,6 +263,9 @@ func planOf(e spec.Experiment, problems spec.Problems) templates.Plan {
 	} else if len(e.Sweep) > 0 {
 		detail += " × " + words.Plural(len(cases)/strategies, "point")
 	}
+	if e.Kind == spec.Explore {
+		return templates.Plan{Total: report.TrialCount(e.Trials(), true), Detail: detail + ", explored under each hazard"}
+	}
 	if e.Trials() == len(cases)*e.Settings.Repeats {
 		detail += " × " + words.Plural(e.Settings.Repeats, "repeat")
 	}

@@ -16,6 +16,7 @@ func (s *server) resultRoutes(e *echo.Echo) {
 	e.GET("/runs/:id", s.resultPage)
 	e.GET("/runs/:id/export/:format", s.exportRun)
 	e.GET("/runs/:id/trend", s.trendPage, s.membersOnly)
+	e.POST("/runs/:id/explore", s.exploreRun, s.membersOnly)
 	e.GET("/compare", s.comparePage)
 	e.GET("/compare/export/html", s.exportComparison)
 	e.GET("/compare/export/json", s.exportComparisonJSON)
@@ -38,6 +39,25 @@ func (s *server) resultPage(c echo.Context) error {
 	}
 	page, body := view.Result()
 	return s.render(c, http.StatusOK, page, body)
+}
+
+// exploreRun starts an exploration of a run's strategies. What stops it is shown in the form, where it can be changed.
+func (s *server) exploreRun(c echo.Context) error {
+	run, err := s.runIn(c)
+	if err != nil {
+		return err
+	}
+	draft := run.Exploration().Draft()
+	draft.Title, draft.Notes, draft.Tags = "", "", nil
+	experiment, err := draft.Resolve(s.catalog())
+	if err == nil {
+		run, err = s.runs(c).Start(c.Request().Context(), experiment)
+	}
+	if err != nil {
+		r := explain(err)
+		return s.showForm(c, r.status, entryOf(draft, s.catalog()).form(r.asProblems()))
+	}
+	return c.Redirect(http.StatusSeeOther, runAddress(run.ID))
 }
 
 // pointIn gives the index of the point that the address names, counting from 1, or templates.WholeRun.

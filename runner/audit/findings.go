@@ -76,11 +76,12 @@ const (
 
 	// Only an exploration has these.
 	Deadlocked Verdict = "deadlocked" // the audit held, and the database had to break a deadlock
+	Incomplete Verdict = "incomplete" // nothing broke, and not every schedule was tried
 	Untried    Verdict = "untried"
 )
 
 // Verdicts lists the verdicts from the best to the worst.
-var Verdicts = []Verdict{Held, Deadlocked, Undersold, Stalled, Violated}
+var Verdicts = []Verdict{Untried, Held, Incomplete, Deadlocked, Undersold, Stalled, Violated}
 
 // Verdict judges a trial with these findings. It has stalled if it was cut off, or no request got a definite answer.
 func (f Findings) Verdict(stalled bool) Verdict {

@@ -21,7 +21,7 @@ import (
 
 // Plan is what an exploration is told beside its strategy.
 type Plan struct {
-	Settings spec.Settings // as [Settings] leaves them
+	Settings spec.Settings // as [spec.Settings.Tiny] leaves them
 	Hazards  []spec.Hazard
 	Spaces   []target.Name // one for each lane that it may use
 	Servers  target.Servers

@@ -142,6 +142,8 @@ func (l *lane) rehearse(ctx context.Context, t trial) error {
 		same := err == nil && first.verdict == second.verdict && (!l.kept || len(first.way) == len(second.way)) &&
 			slices.EqualFunc(first.actors, second.actors, func(a, b *actor) bool { return a.outcome == b.outcome })
 		switch {
+		case err == nil && l.relay != nil && l.relay.Claimed() == 0:
+			return untried("no statement came through the relay while a buyer was served; point the service's database URL at " + l.job.Relay)
 		case err != nil, same:
 			return err
 		case !l.kept:

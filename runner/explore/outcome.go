@@ -71,7 +71,7 @@ func (o outcome) before(other outcome) bool {
 	if o.verdict != other.verdict {
 		return o.verdict.WorseThan(other.verdict)
 	}
-	return cmp.Or(cmp.Compare(len(o.way), len(other.way)), cmp.Compare(o.preemptions, other.preemptions), slices.Compare(o.way, other.way)) < 0
+	return cmp.Or(cmp.Compare(len(o.events), len(other.events)), cmp.Compare(o.preemptions, other.preemptions), slices.Compare(o.way, other.way)) < 0
 }
 
 // show makes the schedule a search's counterexample.

@@ -1,10 +1,7 @@
 package explore
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"slices"
-	"time"
 
 	"locklab/runner/load"
 	"locklab/runner/record"
@@ -12,34 +9,11 @@ import (
 )
 
 const (
-	mostRequests = 3
+	mostRequests = spec.TinyRequests
 
 	// Connections is what a lane takes of the database: one for each actor, a spare, and its own.
 	Connections = mostActors + 2
 )
-
-// Settings keeps of an experiment's what can change the steps of a request, or what they must add up to.
-func Settings(s spec.Settings) spec.Settings {
-	tiny := spec.Defaults()
-	tiny.Workers, tiny.Requests, tiny.PoolSize = mostRequests, mostRequests, mostRequests
-	if s.PoolSize > s.Workers { // a strategy that needs a second connection finds one only then
-		tiny.PoolSize++
-	}
-	tiny.Basket, tiny.Items, tiny.Quantity, tiny.LockOrder = min(s.Basket, 2), min(s.Basket, 2), s.Quantity, s.LockOrder
-	tiny.OnePerBuyer, tiny.RequestKey, tiny.Resends = s.OnePerBuyer, s.RequestKey, min(s.Resends, 1)
-	tiny.MaxAttempts, tiny.Shards, tiny.Seed = min(s.MaxAttempts, tiny.MaxAttempts), min(s.Shards, 2), s.Seed
-	tiny.Database, tiny.Isolation = s.Database, s.Isolation
-	tiny.Watchdog, tiny.MustSurvive = s.Watchdog, s.MustSurvive
-	if s.Work > 0 { // no time is spent on it, but some strategies then open a transaction
-		tiny.Work = time.Millisecond
-	}
-	return tiny
-}
-
-// Key is the same for explorations that must come out the same.
-func Key(source string, s spec.Settings, env record.Environment) string {
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, env.Locklab, env.Postgres.Version, env.Redis.Version, Settings(s).Changed(), source)))
-}
 
 // The bounds of pre-emptions.
 const (

@@ -84,6 +84,8 @@ func (c *child) handle(ctx context.Context, next command) {
 	switch {
 	case next.Kind == prepare:
 		c.prepare(ctx, next)
+	case next.Kind == exploreAll:
+		c.explore(ctx, next)
 	case next.Kind == setUp, next.Kind == readBack:
 		kept, err := probe.KeepBooks(ctx, c.config(ctx, next), next.Job.design(), next.Kind == readBack)
 		if err != nil {

@@ -6,9 +6,11 @@ package instance
 import (
 	"time"
 
+	"locklab/runner/explore"
 	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/probe"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/strategy/script"
@@ -69,7 +71,8 @@ type command struct {
 	Opens    time.Time
 	Deadline time.Duration // from then
 
-	Plan *load.Plan // with adopt
+	Plan        *load.Plan    // with adopt
+	Exploration *explore.Plan // with exploreAll
 }
 
 type commandKind int
@@ -82,6 +85,8 @@ const (
 
 	setUp    // a strategy file's tables and keys; answered by ready
 	readBack // the same, after the sale
+
+	exploreAll // answered by progress, by searched for each hazard, and by ready
 )
 
 // event comes from a child's standard output, in gob.
@@ -93,6 +98,11 @@ type event struct {
 	Report    probe.Report
 	At        time.Duration
 	Suspended bool // the instance stood still, and not for a fault
+
+	// While a strategy is explored.
+	Schedules int
+	Hazard    spec.Hazard
+	Search    record.Search
 
 	Kept    probe.Kept // with ready, after setUp and readBack
 	Failure string
@@ -107,6 +117,7 @@ const (
 	cutOff
 	freezing
 	thawed
+	searched
 	dying
 	failed
 	gone // made by the parent when the stream ends

@@ -75,7 +75,7 @@ func Risks(l record.Listing, s spec.Settings) []Risk {
 	for _, h := range spec.Hazards {
 		breaks, may := slices.Contains(l.BreaksUnder, h), slices.Contains(l.MayBreakUnder, h)
 		switch {
-		case h == spec.Stall && s.Watchdog: // a renewed lease outlasts any stall
+		case h == spec.Stall && s.Watchdog && !l.Own: // a renewed lease outlasts any stall
 		case breaks || may:
 			risks = append(risks, Risk{h, l.Harms[h], !breaks})
 		case h == spec.LostReply && ResendsBuyAgain(s):

@@ -74,8 +74,10 @@ func New(run *record.Run) *Judgement {
 // Result is one of the run's.
 func (j *Judgement) Result(i int) *record.Result { return &j.Run.Results[i] }
 
-// Listing describes a result's strategy.
-func (j *Judgement) Listing(i int) record.Listing { return j.Run.Listing(j.Result(i).Strategy) }
+// Listing describes a result's strategy. That of a file has what its exploration found.
+func (j *Judgement) Listing(i int) record.Listing {
+	return j.Run.Listing(j.Result(i).Strategy).Explored(j.Result(i).Hazards)
+}
 
 // Held reports whether a result's audit found nothing, so that its speed is that of a right answer.
 func (j *Judgement) Held(i int) bool {

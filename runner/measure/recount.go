@@ -12,6 +12,9 @@ import (
 func Recount(run *record.Run) {
 	for i := range run.Results {
 		recount(&run.Results[i], run.SettingsOf(i), run.Listing(run.Results[i].Strategy).WriteBehind)
+		if run.Kind == spec.Explore {
+			run.Results[i].Conclude(len(run.SettingsOf(i).Explored()))
+		}
 	}
 }
 

@@ -20,7 +20,8 @@ type Relay struct {
 	quiet   time.Duration
 	running []*call         // those that are in the service, the one that was let go last at the end
 	owners  map[int64]*call // by backend, of its latest statement
-	strays  int
+
+	claimed, strays int
 }
 
 // call is an HTTP call under way.
@@ -40,17 +41,18 @@ type handed struct {
 func NewRelay(database string) *Relay { return &Relay{database: database, owners: map[int64]*call{}} }
 
 // SetQuiet says how long the service may take between two of its steps, when nothing is in its way.
-func (r *Relay) SetQuiet(quiet time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.quiet = quiet
+func (r *Relay) SetQuiet(quiet time.Duration) { r.locked(func() { r.quiet = quiet }) }
+
+// Claimed counts the statements that have been steps.
+func (r *Relay) Claimed() (n int) {
+	r.locked(func() { n = r.claimed })
+	return n
 }
 
 // Strays counts the statements that came during a call and belonged to none.
-func (r *Relay) Strays() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.strays
+func (r *Relay) Strays() (n int) {
+	r.locked(func() { n = r.strays })
+	return n
 }
 
 // Hold returns when the statement has been dealt with.
@@ -89,6 +91,7 @@ func (r *Relay) claim(held *target.Held) *call {
 	if owner != nil {
 		r.owners[held.Backend] = owner
 		r.leave(owner)
+		r.claimed++
 	}
 	return owner
 }

@@ -35,6 +35,14 @@ func (r *recorder) SaveResult(ctx context.Context, run *record.Run, result int, 
 	return save(ctx, func(ctx context.Context) error { return r.store.SaveResult(ctx, run, result, records) })
 }
 
+func (r *recorder) Recall(ctx context.Context, key string) (record.Searches, error) {
+	return r.store.Recall(ctx, key)
+}
+
+func (r *recorder) Remember(ctx context.Context, run, key string, found record.Searches) error {
+	return save(ctx, func(ctx context.Context) error { return r.store.Remember(ctx, run, key, found) })
+}
+
 func save(ctx context.Context, write func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"locklab/runner"
 	"locklab/runner/record"
 )
 
@@ -38,6 +39,7 @@ type Store interface {
 
 	Begin(ctx context.Context, run *record.Run) error
 	SaveResult(ctx context.Context, run *record.Run, result int, records []byte) error
+	runner.Memory
 	SaveProgress(ctx context.Context, id string, progress record.Progress) error
 
 	Get(ctx context.Context, id string) (*record.Run, error)

@@ -1,7 +1,12 @@
 package record
 
 import (
+	"net/netip"
+	"slices"
+	"strings"
+
 	"locklab/runner/audit"
+	"locklab/runner/history"
 	"locklab/runner/spec"
 )
 
@@ -72,7 +77,7 @@ const (
 const MaxEvents = 120
 
 // Broke reports whether a schedule went wrong.
-func (s Search) Broke() bool { return s.Verdict.WorseThan(audit.Held) }
+func (s Search) Broke() bool { return s.Verdict.WorseThan(audit.Incomplete) }
 
 // Proven reports whether the strategy held in every schedule within the bounds.
 func (s Search) Proven() bool { return s.Verdict == audit.Held && s.Complete }
@@ -95,4 +100,47 @@ func (s Searches) Worst() (worst Search) {
 		}
 	}
 	return worst
+}
+
+// Conclude draws the verdict of a result that has only been explored, and is to have so many searches.
+func (r *Result) Conclude(searches int) {
+	worst := r.Hazards.Worst()
+	r.Verdict, r.Counterexample = worst.Verdict, worst.Counterexample
+	cutShort := r.Hazards.Where(func(s Search) bool { return s.Verdict == audit.Held && !s.Complete })
+	if r.Verdict == audit.Held && (len(r.Hazards) < searches || len(cutShort) > 0) {
+		r.Verdict = audit.Incomplete
+	}
+}
+
+// Explored is a file's listing with what an exploration found in the place of a declaration.
+func (l Listing) Explored(found Searches) Listing {
+	if !l.Own {
+		return l
+	}
+	l.BreaksUnder, l.Harms = found.Where(Search.Broke), map[spec.Hazard]audit.Finding{}
+	for _, h := range l.BreaksUnder {
+		l.Harms[h] = append(found[h].Findings.Found(), audit.Finding(found[h].Verdict))[0]
+	}
+	return l
+}
+
+func (s Searches) valid() bool {
+	for h, search := range s {
+		if !slices.Contains(spec.Hazards, h) || !slices.Contains(audit.Verdicts, search.Verdict) || len(search.Counterexample) > MaxEvents ||
+			slices.ContainsFunc(search.Counterexample, func(e Event) bool { return e.Request < history.Nobody || e.Request >= spec.TinyRequests }) ||
+			search.Broke() != (len(search.Counterexample) > 0) {
+			return false
+		}
+	}
+	return true
+}
+
+// Relayed adds the run's relay, if it had one, to a command that explores.
+func (r *Run) Relayed(command string) string {
+	for i := range r.Results {
+		if address, err := netip.ParseAddrPort(r.Results[i].Relay); err == nil && address.Addr().Zone() == "" {
+			return strings.Replace(command, "locklab explore", "locklab explore --relay '"+address.String()+"'", 1)
+		}
+	}
+	return command
 }

@@ -48,7 +48,9 @@ func DefaultTitle(e spec.Experiment) string {
 	case n > 0:
 		parts = append(parts, strings.Join(raced, " vs "))
 	}
-	if e.Settings.FindLimit {
+	if e.Kind == spec.Explore {
+		parts = append(parts, "every order of events")
+	} else if e.Settings.FindLimit {
 		parts = append(parts, "highest rate")
 	} else {
 		parts = appendShared(parts, e, func(s spec.Settings) string { return words.Plural(s.Stock*s.Items, "coupon") })

@@ -27,6 +27,11 @@ type Result struct {
 	Conversation Conversation `json:"conversation,omitzero"` // each part from the first trial that had one
 
 	Distributions Distributions `json:"distributions,omitzero"` // over all trials
+
+	// Hazards is what came of exploring it. In a race only a user's file is explored, and the verdict is still that of its trials.
+	Hazards        Searches `json:"hazards,omitempty"`
+	Counterexample []Event  `json:"counterexample,omitempty"` // in an exploration, that of its verdict
+	Relay          string   `json:"relay,omitempty"`          // the address through which its service was explored
 }
 
 // NewResult returns the result of a case before its first trial.

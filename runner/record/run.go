@@ -138,6 +138,11 @@ type Progress struct {
 	StillS    int  `json:"still_s,omitzero"` // seconds for which it has not moved, once they are more than a few
 	StoreAway bool `json:"-"`                // the store does not answer, and the rest is what it last said
 
+	// While a strategy is explored. In a run that does nothing else, the trials are its searches.
+	Hazard    spec.Hazard `json:"hazard,omitempty"`
+	Schedules int         `json:"schedules,omitzero"`
+	Searches  bool        `json:"searches,omitzero"`
+
 	// The trial under way.
 	Result   int  `json:"result"` // index into Run.Results
 	Repeat   int  `json:"repeat"` // from 1; 0 for a warm-up or a step in the search for a limit

@@ -124,6 +124,7 @@ func (r *Result) Validate() error {
 		rule{!r.Measured() || len(r.Summary.TimeSpentMS) == 1+history.Phases, "its time spent has parts missing or to spare"},
 		rule{d.Service.valid(r.Measured()) && d.Response.valid(r.Measured()) && onBins(d.Bystanders), "its latencies do not fit their charts"},
 		rule{len(d.Retries) <= len(RetryBinTops)+1, "its retries do not fit their chart"},
+		rule{r.Hazards.valid(), "its exploration does not fit its verdicts"},
 		rule{r.Detail.valid(), "its shown trial does not fit its charts"},
 	); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"locklab/runner/judge"
 	"locklab/runner/record"
+	"locklab/runner/spec"
 )
 
 // Check lists what keeps a run from passing as a gate: each result that does not qualify, or was never measured.
@@ -21,7 +22,9 @@ func Misses(run *record.Run) [][]string {
 	misses := make([][]string, len(run.Results))
 	j := judgement{judge.New(run)}
 	for i := range run.Results {
-		if !j.Result(i).Settled(j.Settings[i]) {
+		if run.Kind == spec.Explore {
+			misses[i] = j.explorationMisses(i)
+		} else if !j.Result(i).Settled(j.Settings[i]) {
 			misses[i] = append(misses[i], resultName(run, i)+" was not measured.")
 		}
 		for _, f := range j.Flaws[i] {
@@ -35,4 +38,6 @@ func Misses(run *record.Run) [][]string {
 func Unfinished(run *record.Run) string { return "The run " + progressText(run) + "." }
 
 // Witnesses is the evidence against one result.
-func (r Report) Witnesses(i int) []Block { return r.evidence([]int{i}).Blocks }
+func (r Report) Witnesses(i int) []Block {
+	return append(r.evidence([]int{i}).Blocks, r.counterexamples([]int{i}).Blocks...)
+}

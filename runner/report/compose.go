@@ -26,6 +26,9 @@ func New(run *record.Run) Report {
 // Whole is the document of the run. With several points it is an overview, and each has a document of its own.
 func (r Report) Whole() Document {
 	run, all := r.Run, r.Run.AllResults()
+	if run.Kind == spec.Explore {
+		return r.exploration()
+	}
 	d := r.head(all)
 	d.Advice, d.Notes = advise(run, r.races), run.Notes
 	switch {
@@ -38,7 +41,8 @@ func (r Report) Whole() Document {
 		d.Warnings, d.Sections = r.warningsOf(r.races), r.pointSections(r.races[0])
 	default:
 		d.Lead = append(d.Lead, r.overview()...)
-		d.Warnings, d.Sections = r.warningsOf(r.races), []Section{r.pointList(), r.ruledOut(r.races), r.troubleList(), r.conversations(r.takenThroughout())}
+		d.Warnings, d.Sections = r.warningsOf(r.races), slices.Concat(
+			[]Section{r.pointList(), r.ruledOut(r.races), r.troubleList()}, r.explored(all), []Section{r.conversations(r.takenThroughout())})
 	}
 	if run.Kind != spec.Incident {
 		d.Story = words.Sentences(run.Text, run.Question)
@@ -48,6 +52,9 @@ func (r Report) Whole() Document {
 
 // Point is the document of one point among several, by its index.
 func (r Report) Point(point int) Document {
+	if r.Run.Kind == spec.Explore {
+		return r.exploration()
+	}
 	results := r.Points[point].Results
 	d := r.Inner(point)
 	return r.finish(d, results)
@@ -67,7 +74,7 @@ func (r Report) Inner(point int) Document {
 
 // InnerPoints counts the points whose own documents add to the whole run's.
 func (r Report) InnerPoints() int {
-	if len(r.races) < 2 || r.Run.Kind == spec.Incident {
+	if len(r.races) < 2 || r.Run.Kind == spec.Incident || r.Run.Kind == spec.Explore {
 		return 0
 	}
 	return len(r.races)
@@ -119,7 +126,7 @@ func blocksIf(condition bool, blocks ...Block) []Block {
 }
 
 func (r Report) pointSections(at race) []Section {
-	return append([]Section{r.standings(at), r.ruledOut([]race{at})}, r.detail(at.ranked())...)
+	return slices.Concat([]Section{r.standings(at), r.ruledOut([]race{at})}, r.explored(at.ranked()), r.detail(at.ranked()))
 }
 
 // detail is all that follows the table of some results.

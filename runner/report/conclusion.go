@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"locklab/runner/judge"
 	"locklab/runner/record"
@@ -24,6 +25,10 @@ func Conclusion(run *record.Run) string { return advise(run, racesOf(judge.New(r
 
 func advise(run *record.Run, races []race) Advice {
 	opening := when(run.Status != record.Done, "The run "+progressText(run)+".")
+	if run.Kind == spec.Explore && len(races) > 0 && run.Status.Ended() && run.Verdict() != "" {
+		a := explorationConclusion(races[0].words())
+		return Advice{words.Sentences(opening, a.Answer), a.Rest}
+	}
 	races = slices.DeleteFunc(slices.Clone(races), func(r race) bool { return len(r.Pending) == len(r.Point.Results) })
 	var a Advice
 	switch {
@@ -53,17 +58,19 @@ func notReached(races []race) string {
 func progressText(r *record.Run) string {
 	done := 0
 	for i := range r.Results {
-		done += len(r.Results[i].Trials)
+		if done += len(r.Results[i].Trials); r.Kind == spec.Explore {
+			done += len(r.Results[i].Hazards)
+		}
 	}
 	stopped := map[record.Status]string{record.Cancelled: "was cancelled", record.Failed: "failed", record.Interrupted: "was interrupted"}[r.Status]
-	trials := words.Count(done) + " of " + words.Plural(r.Trials(), "trial")
+	trials := words.Count(done) + " of " + TrialCount(r.Trials(), r.Kind == spec.Explore)
 	switch {
 	case r.Status == record.Queued:
 		return "is waiting its turn"
 	case r.Status == record.Running:
 		return "is under way, with " + trials + " done"
 	case done == 0:
-		return stopped + " before it finished a trial"
+		return stopped + " before it finished a " + strings.TrimPrefix(TrialCount(1, r.Kind == spec.Explore), "1 ")
 	default:
 		return stopped + " after " + trials
 	}

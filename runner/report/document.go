@@ -242,6 +242,8 @@ func Within(depth Depth, blocks []Block) []Block {
 			kept = append(kept, Within(depth, Blocks(b))...)
 		case Folds:
 			kept = append(kept, Within(depth, Blocks(b))...)
+		case Schedule:
+			kept = append(kept, b.table())
 		case Charts:
 		default:
 			kept = append(kept, b)

@@ -92,6 +92,10 @@ var findingWords = map[audit.Finding]struct{ did, counted, noun, verb, object st
 	audit.Duplicates:     {"made duplicate orders", "made %s", "duplicate order", "make", " duplicate orders"},
 	audit.OwnRules:       {"broke rules of its own", "broke %s of its own", "rule", "break", " rules of its own"},
 	audit.Unsold:         {"left stock unsold", "left %s unsold", "coupon", "leave", " stock unsold"},
+
+	// What an exploration finds where the audit has nothing to count.
+	audit.Finding(audit.Deadlocked): {verb: "deadlock"},
+	audit.Finding(audit.Stalled):    {verb: "hang"},
 }
 
 // harm is "loses coupons", "lose coupons" or "can lose coupons".

@@ -31,5 +31,13 @@ func roughly(seconds int) string {
 
 // TrialsDone is "3 of 42 trials done".
 func TrialsDone(p record.Progress) string {
-	return words.Count(p.TrialsDone) + " of " + words.Plural(p.Trials, "trial") + " done"
+	return words.Count(p.TrialsDone) + " of " + TrialCount(p.Trials, p.Searches) + " done"
+}
+
+// TrialCount is "42 trials" or, in an exploration, "42 searches".
+func TrialCount(n int, searches bool) string {
+	if searches {
+		return words.Count(n) + words.Agree(n, " search", " searches")
+	}
+	return words.Plural(n, "trial")
 }

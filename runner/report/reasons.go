@@ -99,12 +99,13 @@ func bottleneck(r *record.Result) string {
 func (j judgement) warnings(results []int) []string {
 	risks := func(i int) []judge.Risk { return judge.Risks(j.Listing(i), j.Settings[i]) }
 	var warnings []string
-	for _, g := range groupBy(results, func(i int) string { return risksText(risks(i), 1) + when(j.Listing(i).Own, "own") }) {
+	own := func(i int) string { return when(j.Listing(i).Own && len(risks(i)) == 0, j.ownWarning(i)) }
+	for _, g := range groupBy(results, func(i int) string { return risksText(risks(i), 1) + own(i) }) {
 		who := distinct(j.Run.StrategiesOf(g.members))
 		known := words.Agree(len(who), "is", "are") + " not known to break under any hazard."
-		if j.Listing(g.members[0]).Own && len(risks(g.members[0])) == 0 {
-			known = words.Agree(len(who), "is a file of yours, so it is", "are files of yours, so they are") +
-				" untried under any hazard that this run did not set up. The gauntlet tries them all."
+		if own(g.members[0]) != "" {
+			warnings = append(warnings, g.key)
+			continue
 		} else if g.key != "" {
 			known = risksText(risks(g.members[0]), len(who)) + ". must_survive allows that here."
 		}

@@ -5,6 +5,7 @@ package report
 import (
 	"locklab/runner/judge"
 	"locklab/runner/record"
+	"locklab/runner/spec"
 	"locklab/runner/words"
 )
 
@@ -30,6 +31,9 @@ type Standing struct {
 // Recommend gives the answer at each point of a run, in the order of ByPoint.
 func Recommend(run *record.Run) []Recommendation {
 	recommendations := []Recommendation{}
+	if run.Kind == spec.Explore { // which ranks nothing
+		return recommendations
+	}
 	for _, r := range racesOf(judge.New(run)) {
 		recommendations = append(recommendations, r.recommend())
 	}

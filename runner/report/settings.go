@@ -50,13 +50,14 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 	}
 	// What makes the point comes first, then the basics and whatever is not at its default.
 	var first, notable, marks, rest Facts
-	basics := spec.Groups()[0].ID
+	basics, exploring := spec.Groups()[0].ID, r.Run.Kind == spec.Explore
 	for _, f := range spec.Fields() {
 		values := settingValues(f, points)
 		switch fact := (Fact{f.Label, readable(f, values), f.Help}); {
+		case exploring && !f.Explores():
 		case own[f.Key] != "":
 			first = append(first, fact)
-		case f.Group == basics || !slices.Equal(values, []string{f.Default}):
+		case f.Group == basics && !exploring || exploring && f.Key == "must_survive" || !slices.Equal(values, []string{f.Default}):
 			notable = append(notable, fact)
 		case f.Key == "must_survive" || f.Key == "max_error_share": // the decision rests on them even at their defaults
 			marks = append(marks, fact)
@@ -84,7 +85,7 @@ func (r Report) again() Section {
 	experiment := r.Run.Portable()
 	experiment.Title, experiment.Notes, experiment.Tags, experiment.Story, experiment.Published = "", "", nil, spec.Story{}, nil
 	return Section{ID: "again", Heading: "Run it again", Depth: Record, Blocks: []Block{Section{Look: Card, Blocks: []Block{
-		Code{Language: Shell, Text: experiment.CommandLine()},
+		Code{Language: Shell, Text: r.Run.Relayed(experiment.CommandLine())},
 		Paragraph{Quiet: true, Text: "It leaves out what is at its default. The TOML export has every setting."},
 	}}}}
 }

@@ -88,6 +88,9 @@ func (r Report) summary(results []int) []Block {
 
 // Results is a table with a row for each of some results.
 func (r Report) Results(results []int) Table {
+	if r.Run.Kind == spec.Explore {
+		return r.searchMatrix(results)
+	}
 	sales := Column{Name: "Sales/s", Content: Figures}
 	var limits bool
 	var longest float64

@@ -32,10 +32,15 @@ func (e Experiment) PointSettings() []Settings {
 }
 
 // Trials is the number of trials that count: warm-ups and the search for a limit come on top.
+// An exploration has a search for each hazard in their place.
 func (e Experiment) Trials() int {
 	trials := 0
 	for _, c := range e.Cases() {
-		trials += c.Settings.Repeats
+		if e.Kind == Explore {
+			trials += len(c.Settings.Explored())
+		} else {
+			trials += c.Settings.Repeats
+		}
 	}
 	return trials
 }
@@ -69,7 +74,9 @@ func (e Experiment) fingerprint(relevant func(Settings) Settings) string {
 		}
 		lines = append(lines, c.Strategy+" "+changed)
 	}
-	slices.Sort(lines)
+	if slices.Sort(lines); e.Kind == Explore {
+		lines = append(lines, string(Explore))
+	}
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	return hex.EncodeToString(sum[:12])
 }

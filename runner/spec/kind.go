@@ -14,6 +14,7 @@ const (
 	Limit    ExperimentKind = "limit"    // the same, by the highest rate: find_limit is on
 	Incident ExperimentKind = "incident" // what goes wrong, beside what fixes it
 	Gauntlet ExperimentKind = "gauntlet" // what breaks under each hazard
+	Explore  ExperimentKind = "explore"  // whether any order of events breaks it
 )
 
 // Role is the part that a point plays: a side of an incident, or a hazard of the gauntlet.
@@ -52,12 +53,12 @@ func (e Experiment) RoleOf(point string) Role {
 func (r *resolver) kind(typed ExperimentKind, e Experiment) ExperimentKind {
 	kind := e.raceOrLimit()
 	if typed != "" {
-		name, err := choose(string(typed), []string{string(Race), string(Limit), string(Incident), string(Gauntlet)}, "kind")
+		name, err := choose(string(typed), []string{string(Race), string(Limit), string(Incident), string(Gauntlet), string(Explore)}, "kind")
 		switch declared := ExperimentKind(name); {
 		case err != nil:
 			r.problems.add(keyKind, "%v", err)
 			return kind
-		case declared.AsksWhatBreaks():
+		case declared.AsksWhatBreaks(), declared == Explore:
 			kind = declared
 		case declared == Limit && kind != Limit:
 			r.problems.add(keyKind, "limit needs find_limit = true")

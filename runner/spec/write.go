@@ -24,7 +24,7 @@ func (e Experiment) Draft() Draft {
 
 // declaredKind leaves out a kind that follows from find_limit, so that the setting can be changed by itself.
 func (e Experiment) declaredKind() ExperimentKind {
-	if e.Kind.AsksWhatBreaks() {
+	if e.Kind.AsksWhatBreaks() || e.Kind == Explore {
 		return e.Kind
 	}
 	return ""
@@ -47,11 +47,15 @@ func (e Experiment) TOML() []byte {
 func (e Experiment) CommandLine() string {
 	changed, values := e.Settings.Changed(), e.Draft().Values
 	maps.DeleteFunc(changed, func(key, _ string) bool { return values[key] == "" })
+	command := "locklab run"
+	if e.Kind == Explore {
+		command = "locklab explore"
+	}
 	if len(e.Points) > 0 || len(e.Published) > 0 {
 		// Text is written on one line, in quotes, so none of it can end the here-document.
-		return "locklab run - <<'EOF'\n" + e.tomlAround(tomlLines(changed.entries())) + "EOF"
+		return command + " - <<'EOF'\n" + e.tomlAround(tomlLines(changed.entries())) + "EOF"
 	}
-	words := []string{"locklab", "run"}
+	words := []string{command}
 	flag := func(name, value string) {
 		switch {
 		case value == "":

@@ -19,6 +19,9 @@ var fileColours = []string{"#7B4FD6", "#C2185B", "#8D6E63", "#00838F", "#9E9D24"
 // IsFile reports whether a name is that of a strategy file.
 func IsFile(name string) bool { return strings.EqualFold(filepath.Ext(name), script.Extension) }
 
+// CallsService reports whether it is a file that makes HTTP calls.
+func (s *Strategy) CallsService() bool { return s.Script != nil && s.Script.Names["http"] }
+
 // withFile completes a declaration from a file.
 func (s Strategy) withFile(f *script.File) Strategy {
 	design := f.Design()

@@ -26,6 +26,9 @@ type Servers struct {
 
 	// Queue identifies the queue in which runs take turns on them.
 	Queue string
+
+	// Relay is where a service that is explored reaches the database, if anywhere.
+	Relay string
 }
 
 // Name names a trial's space: it is the schema's name, and gives the key prefix.

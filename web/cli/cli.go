@@ -15,6 +15,7 @@ import (
 
 	"locklab/runner"
 	"locklab/runner/report/terminal"
+	"locklab/runner/spec"
 	"locklab/web/service"
 )
 
@@ -22,10 +23,11 @@ type commands struct {
 	Globals globals          `embed:"" group:"Servers and data:"`
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Serve serveCommand `cmd:"" group:"Experiment:" help:"Serve the dashboard and its API."`
-	Run   runCommand   `cmd:"" group:"Experiment:" help:"Race strategies and print what happened."`
-	New   newCommand   `cmd:"" group:"Experiment:" help:"Write a strategy file to test your own checkout with."`
-	Token tokenCommand `cmd:"" group:"Experiment:" help:"Print the token that the dashboard and its API ask for."`
+	Serve   serveCommand   `cmd:"" group:"Experiment:" help:"Serve the dashboard and its API."`
+	Run     runCommand     `cmd:"" group:"Experiment:" help:"Race strategies and print what happened."`
+	Explore exploreCommand `cmd:"" group:"Experiment:" help:"Try every order of events, and show the shortest that breaks."`
+	New     newCommand     `cmd:"" group:"Experiment:" help:"Write a strategy file to test your own checkout with."`
+	Token   tokenCommand   `cmd:"" group:"Experiment:" help:"Print the token that the dashboard and its API ask for."`
 
 	Strategies strategiesCommand `cmd:"" group:"Experiment:" help:"List the strategies, or explain some."`
 	Presets    presetsCommand    `cmd:"" group:"Experiment:" help:"List the ready-made experiments."`
@@ -82,7 +84,8 @@ func execute(args []string) error {
 }
 
 func newParser(cli *commands) *kong.Kong {
-	cli.Run.Plugins = settingFlags()
+	cli.Run.Plugins = settingFlags(func(spec.Field) bool { return true })
+	cli.Explore.Plugins = settingFlags(spec.Field.Explores)
 	return kong.Must(cli,
 		kong.Name("locklab"),
 		kong.Description("Find out by experiment how to sell 100 coupons to 1,000 people at once."),

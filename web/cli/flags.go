@@ -71,8 +71,8 @@ func (s *typedSwitch) Decode(ctx *kong.DecodeContext) error {
 }
 
 // settingFlags makes a flag of each declared setting. kong reads only struct
-// tags, so each gets a struct of one field.
-func settingFlags() kong.Plugins {
+// tags, so each gets a struct of one field. One that does not matter to the command is left out of its help.
+func settingFlags(matters func(spec.Field) bool) kong.Plugins {
 	var flags kong.Plugins
 	for _, g := range spec.Groups() {
 		for _, f := range g.Fields {
@@ -90,6 +90,9 @@ func settingFlags() kong.Plugins {
 				help += " Give all, none or any of " + strings.Join(f.Choices, ",") + "."
 			}
 			tag := fmt.Sprintf("name:%q key:%q group:%q placeholder:%q help:%q", f.Flag(), f.Key, g.Title+":", f.Default, help)
+			if !matters(f) {
+				tag += ` hidden:""`
+			}
 			if f.Key != f.Flag() {
 				tag += fmt.Sprintf(" aliases:%q", f.Key)
 			}

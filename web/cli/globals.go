@@ -27,6 +27,8 @@ type globals struct {
 	RedisURL    string `env:"LOCKLAB_REDIS_URL" placeholder:"URL" help:"The Redis server under test. Default: embedded."`
 	StrategyDir string `env:"LOCKLAB_STRATEGY_DIR" placeholder:"DIR" help:"A folder of strategy files, which then go by their ids on the form, in the API and in commands."`
 	Token       string `env:"LOCKLAB_TOKEN" help:"What serve asks for before it starts, changes or lists runs. Default: the one kept in the data directory."`
+
+	relay string // of the command explore
 }
 
 // trimmed drops the spaces and line ends that come with pasted values.
@@ -82,7 +84,7 @@ func (g *globals) withQueue(ctx context.Context, needRedis bool, catalog service
 		if err != nil {
 			return err
 		}
-		lab = lab.WithMySQL(mySQL.name, mySQL.url)
+		lab = lab.WithMySQL(mySQL.name, mySQL.url).Relaying(g.relay)
 		runs.Queue = queue.New(runs.Store, lab.InQueue(runs.Store.ID()).Offering(g.strategyDir(), catalog))
 		return use(runs)
 	})

@@ -18,7 +18,7 @@ type listCommand struct {
 	Words    []string `arg:"" optional:"" help:"The same as --search."`
 	Search   string   `placeholder:"WORDS" help:"Words that must all occur in the title, notes, tags or strategies; or a run's id or link."`
 	Strategy string   `placeholder:"ID" help:"Only runs that raced this strategy."`
-	Verdict  string   `help:"Only runs with such a result: held, undersold, stalled or violated. With --strategy, a result of that strategy."`
+	Verdict  string   `help:"Only runs with such a result: held, undersold, stalled or violated, or an exploration's deadlocked, incomplete or untried. With --strategy, a result of that strategy."`
 	Status   string   `help:"Only runs that are queued, running, done, cancelled, failed or interrupted."`
 	Tag      string   `help:"Only runs with this tag, in any case."`
 	From     string   `placeholder:"YYYY-MM-DD" help:"Only runs made on or after this day."`

@@ -17,14 +17,19 @@ import (
 	"locklab/web/service"
 )
 
-type runCommand struct {
+// experimentFlags say what to run or explore, but for the settings.
+type experimentFlags struct {
 	File       string     `arg:"" optional:"" help:"An experiment in TOML (or in JSON, if its name ends so); - reads standard input."`
 	Preset     typedValue `placeholder:"NAME" help:"Start from a ready-made experiment; see locklab presets."`
-	Strategies []string   `sep:"none" placeholder:"a,b" help:"The strategies to race, or all; see locklab strategies. A name that ends in .star is a file of yours."`
+	Strategies []string   `sep:"none" placeholder:"a,b" help:"The strategies to try, or all; see locklab strategies. A name that ends in .star is a file of yours."`
 	Sweep      []string   `sep:"none" placeholder:"KEY=V1,V2" help:"Try each value of a setting. Give it twice for a map of two."`
 	Title      typedValue `placeholder:"TEXT" help:"What to call the run."`
 	Notes      typedValue `placeholder:"TEXT" help:"Why it was made."`
 	Tags       []string   `sep:"none" aliases:"tag" placeholder:"a,b" help:"Words to find it by."`
+}
+
+type runCommand struct {
+	experimentFlags
 	output
 
 	kong.Plugins // a flag for each setting
@@ -41,14 +46,17 @@ func (*runCommand) Help() string {
 }
 
 func (c *runCommand) Run(g *globals) error {
-	return c.withJUnit(func() (*record.Run, error) { return c.run(g) })
+	return c.withJUnit(func() (*record.Run, error) {
+		experiment, catalog, err := c.experiment(g, c.Plugins)
+		if err != nil {
+			return nil, err
+		}
+		return c.carryOut(g, experiment, catalog)
+	})
 }
 
-func (c *runCommand) run(g *globals) (run *record.Run, err error) {
-	experiment, catalog, err := c.experiment(g)
-	if err != nil {
-		return nil, err
-	}
+// carryOut runs an experiment in this process, and prints its result.
+func (o output) carryOut(g *globals, experiment spec.Experiment, catalog strategy.Set) (run *record.Run, err error) {
 	for _, axis := range experiment.Sweep {
 		fmt.Fprintf(os.Stderr, "Sweeping %s over %s\n", axis.Key, axis.Reading())
 	}
@@ -61,12 +69,12 @@ func (c *runCommand) run(g *globals) (run *record.Run, err error) {
 		if err != nil {
 			return err
 		}
-		if err := c.print(g, run); err != nil {
+		if err := o.print(g, run); err != nil {
 			return err
 		}
 		switch run.Status {
 		case record.Done:
-			return c.check(run)
+			return o.check(run)
 		case record.Cancelled:
 			return errors.New("the run was cancelled; its finished trials are kept")
 		default:
@@ -77,7 +85,7 @@ func (c *runCommand) run(g *globals) (run *record.Run, err error) {
 }
 
 // experiment lays the flags over the file, and the file over the preset.
-func (c *runCommand) experiment(g *globals) (spec.Experiment, strategy.Set, error) {
+func (c *experimentFlags) experiment(g *globals, settings kong.Plugins) (spec.Experiment, strategy.Set, error) {
 	catalog, dirErr := g.catalog()
 	var preset spec.Preset
 	var file spec.Draft
@@ -89,7 +97,7 @@ func (c *runCommand) experiment(g *globals) (spec.Experiment, strategy.Set, erro
 		file, fileErr = readDraft(c.File)
 	}
 	flags := spec.Draft{
-		Title: c.Title.text, Notes: c.Notes.text, Tags: c.Tags, Strategies: c.Strategies, Values: settingValues(c.Plugins),
+		Title: c.Title.text, Notes: c.Notes.text, Tags: c.Tags, Strategies: c.Strategies, Values: settingValues(settings),
 	}
 	for _, text := range c.Sweep {
 		axis, err := spec.ParseSweep(text)

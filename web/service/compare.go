@@ -9,6 +9,7 @@ import (
 
 	"locklab/runner/record"
 	"locklab/runner/report"
+	"locklab/runner/spec"
 )
 
 // Selection is the runs of a comparison.
@@ -36,6 +37,8 @@ func Select(names []string, baseline string) (s Selection, err error) {
 	return s, err
 }
 
+var errNoFigures = errorf(BadRequest, "an exploration has no figures to compare or to follow over time")
+
 // Compare sets runs against their baseline.
 func (r Runs) Compare(ctx context.Context, s Selection) (comparison report.Comparison, runs []*record.Run, err error) {
 	ids := make([]string, len(s.Names))
@@ -50,6 +53,9 @@ func (r Runs) Compare(ctx context.Context, s Selection) (comparison report.Compa
 	}
 	if runs, err = r.Store.GetMany(ctx, s.Names); err != nil {
 		return comparison, nil, err
+	}
+	if slices.ContainsFunc(runs, func(run *record.Run) bool { return run.Kind == spec.Explore }) {
+		return comparison, nil, errNoFigures
 	}
 	comparison, err = report.Compare(runs, s.Baseline)
 	return comparison, runs, err
@@ -87,6 +93,9 @@ func (r Runs) Trend(ctx context.Context, name string, q TrendQuery) (Series, err
 	run, err := r.Get(ctx, name)
 	if err != nil {
 		return Series{}, err
+	}
+	if run.Kind == spec.Explore {
+		return Series{}, errNoFigures
 	}
 	if q.metric.ID == "" {
 		q.metric = run.LeadMetric()

@@ -60,7 +60,7 @@ func (r Runs) Export(ctx context.Context, w io.Writer, run *record.Run, format F
 	case TOML:
 		_, err = w.Write(run.Portable().TOML())
 	case Command:
-		_, err = fmt.Fprintln(w, run.Portable().CommandLine())
+		_, err = fmt.Fprintln(w, run.Relayed(run.Portable().CommandLine()))
 	}
 	return err
 }

@@ -10,12 +10,16 @@ import (
 	"time"
 
 	"locklab/runner/record"
+	"locklab/runner/spec"
 )
 
 const csvHeader = "strategy,point,trial,request,buyer,instance,items,outcome,orders,attempts,due_ms,start_ms,end_ms,service_ms,response_ms\n"
 
 // WriteCSV streams a row for each request of each result's shown trial.
 func WriteCSV(w io.Writer, run *record.Run, records Records) error {
+	if run.Kind == spec.Explore {
+		return writeSearches(w, run)
+	}
 	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for the next write
 	_, _ = out.WriteString(csvHeader)
 	for i := range run.Results {
@@ -36,6 +40,22 @@ func WriteCSV(w io.Writer, run *record.Run, records Records) error {
 		}
 	}
 	return out.Flush()
+}
+
+// writeSearches has a row for each search of an exploration, which keeps no requests.
+func writeSearches(w io.Writer, run *record.Run) error {
+	rows := [][]string{{"strategy", "point", "hazard", "verdict", "schedules", "complete", "same_as", "damage", "why"}}
+	for i := range run.Results {
+		result := &run.Results[i]
+		for _, h := range result.Hazards.Where(func(record.Search) bool { return true }) {
+			s := result.Hazards[h]
+			rows = append(rows, []string{
+				inert(result.Strategy), inert(run.PointLabel(i)), string(h), string(s.Verdict),
+				strconv.Itoa(s.Schedules), strconv.FormatBool(s.Complete), string(s.SameAs), inert(s.Damage), inert(s.Why),
+			})
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
 }
 
 // rowPrefix holds the cells that a result's rows share. They are the only ones that can need quoting.

@@ -58,6 +58,13 @@ func Write(w io.Writer, run *record.Run) error {
 		for _, trial := range run.Results[i].Trials {
 			elapsedMS += trial.ElapsedMS
 		}
+		for _, search := range run.Results[i].Hazards {
+			for _, sale := range search.Sales {
+				if search.SameAs == "" {
+					elapsedMS += sale.ElapsedMS
+				}
+			}
+		}
 		totalMS += elapsedMS
 		c := testCase{Class: s.Name, Name: terminal.Safe(run.ResultLabel(i)), Time: seconds(elapsedMS)}
 		if len(misses) > 0 {

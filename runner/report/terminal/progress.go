@@ -67,7 +67,9 @@ func (p *Progress) describe(at record.Progress) string {
 	if at.Result < len(p.cases) {
 		text += "; " + p.cases[at.Result].Strategy
 	}
-	if at.Warmup {
+	if at.Hazard != "" {
+		text += ", " + words.Plural(at.Schedules, "schedule")
+	} else if at.Warmup {
 		text += " (warm-up)"
 	}
 	return text

@@ -13,7 +13,7 @@ const gutter = "  "
 
 var (
 	tones    = map[report.Tone]style{report.Good: green, report.Bad: red, report.Warn: yellow, report.Faint: faint}
-	verdicts = map[audit.Verdict]style{audit.Held: green, audit.Deadlocked: yellow, audit.Undersold: yellow, audit.Stalled: yellow, audit.Violated: red}
+	verdicts = map[audit.Verdict]style{audit.Held: green, audit.Incomplete: yellow, audit.Deadlocked: yellow, audit.Undersold: yellow, audit.Stalled: yellow, audit.Violated: red}
 )
 
 func styleOf(c report.Cell) style { return cmp.Or(tones[c.Tone], verdicts[c.Verdict]) }

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"locklab/runner/history"
+	"locklab/runner/record"
+	"locklab/runner/spec"
+	"locklab/runner/words"
+)
+
+var (
+	searchNote = Paragraph{Quiet: true, Text: "A schedule is one order in which the steps of a few requests happen, on the real servers. " +
+		"Each figure counts schedules. “Not affected” means that the strategy has no lease, or nothing in Redis, for that hazard to strike."}
+	boundsNote = Paragraph{Quiet: true, Text: "A pre-emption makes a request that could go on wait for another. A schedule has at most one fault. " +
+		"A request that goes round a loop for the third time moves only when no other can. A unit is what one buyer asks for."}
+)
+
+// exploration is the document of a run that explored its strategies.
+func (r Report) exploration() Document {
+	all := r.Run.AllResults()
+	d := r.head(all)
+	d.Advice, d.Notes = advise(r.Run, r.races), r.Run.Notes
+	if len(all) > 0 {
+		d.Lead = append(d.Lead, r.searchMatrix(all), searchNote)
+		d.Sections = []Section{r.counterexamples(all), r.tried(all)}
+	}
+	return r.finish(d, all)
+}
+
+// explored is what a race found out about its files before it began. Points that share an exploration show it once.
+func (r Report) explored(results []int) []Section {
+	var files []int
+	for _, g := range groupBy(results, func(i int) string { return r.Result(i).Strategy + r.Settings[i].Tiny().Changed().String() }) {
+		if len(r.Result(g.members[0]).Hazards) > 0 {
+			files = append(files, g.members[0])
+		}
+	}
+	tried := r.tried(files)
+	tried.Heading = "The schedules of your files"
+	return []Section{r.counterexamples(files), tried}
+}
+
+// counterexamples shows each schedule that breaks a result.
+func (r Report) counterexamples(results []int) Section {
+	section := Section{ID: "schedules", Heading: "The shortest schedules that break"}
+	for _, i := range results {
+		found := r.Result(i).Hazards
+		for _, h := range found.Where(func(s record.Search) bool { return s.Broke() && (s.SameAs == "" || found[s.SameAs].Verdict == "") }) {
+			search, card := found[h], r.about(i, results, Card)
+			card.ID, card.Verdict, card.Aside = searchAnchor(i, cmp.Or(search.SameAs, h)), searchCell(search, h), cmp.Or(search.SameAs, h).When()
+			if slices.ContainsFunc(section.Blocks, func(b Block) bool { return b.(Section).ID == card.ID }) {
+				continue
+			}
+			card.Blocks = []Block{Paragraph{Text: search.Damage}, Schedule(search.Counterexample), Paragraph{Quiet: true, Text: rarity(search)}}
+			section.Blocks = append(section.Blocks, card)
+		}
+	}
+	if len(section.Blocks) == 1 {
+		section.Heading = "The shortest schedule that breaks"
+	}
+	return section
+}
+
+// rarity says of which sale a counterexample is, and how many of its schedules broke.
+func rarity(s record.Search) string {
+	if len(s.Sales) == 0 {
+		return ""
+	}
+	sale := s.Sales[len(s.Sales)-1]
+	of := when(sale.Complete, "its ") + when(!sale.Complete, "the first ") + words.Plural(sale.Schedules, "schedule")
+	return words.Sentences(fmt.Sprintf("The sale has %s. %s of %s broke.", saleText(sale), words.Count(sale.Broken), of), when(s.Why != "", words.Capital(s.Why)+"."))
+}
+
+// tried gives each result's sentence, and the sales and bounds that it rests on.
+func (r Report) tried(results []int) Section {
+	section := Section{ID: "tried", Heading: "What was tried"}
+	for _, i := range results {
+		found := r.Result(i).Hazards
+		t := Table{Name: "Sales", Columns: slices.Concat(columns(Words, "Hazard", "Sale", "Pre-emptions"), columns(Figures, "Schedules", "Broken", "Time"))}
+		for _, h := range found.Where(func(s record.Search) bool { return s.SameAs == "" || found[s.SameAs].Verdict == "" }) {
+			for _, sale := range found[h].Sales {
+				bound := cmp.Or(when(sale.Preemptions > 0, "up to "+strconv.Itoa(sale.Preemptions)), "any number")
+				t.Rows = append(t.Rows, Row{Cells: Texts(string(cmp.Or(found[h].SameAs, h)), saleText(sale), bound,
+					when(!sale.Complete, "the first ")+words.Count(sale.Schedules), words.Count(sale.Broken), words.MS(sale.ElapsedMS))})
+			}
+		}
+		lead, gaps := r.explorationText(i)
+		blocks := []Block{Paragraph{Text: words.Sentences(lead, gaps, r.bounds(i))}}
+		if len(t.Rows) > 0 {
+			blocks = append(blocks, Section{Heading: "Sale by sale", Look: Shut, Depth: Record, Blocks: []Block{t, boundsNote}})
+		}
+		section.Blocks = append(section.Blocks, Section{Look: Card, Blocks: blocks})
+	}
+	return section
+}
+
+// bounds is the limits of what held, in a sentence.
+func (r Report) bounds(i int) string {
+	found, s := r.Result(i).Hazards, r.Settings[i]
+	if !found[spec.Contention].Proven() {
+		return ""
+	}
+	var parts []string
+	for _, g := range groupBy(found[spec.Contention].Sales, func(sale record.TinySale) string { return words.Count(sale.Requests) }) {
+		n := g.members[0].Preemptions
+		parts = append(parts, g.key+" buyers "+cmp.Or(when(n > 0, "with up to "+words.Plural(n, "pre-emption")), "in every order"))
+	}
+	faulted := len(found.Where(func(s record.Search) bool { return s.Proven() && s.SameAs == "" })) > 1
+	lost := s.MustSurvive.Has(spec.LostReply) || s.MustSurvive.Has(spec.Kill)
+	return words.Sentences("That is "+words.List(parts)+", for 1 and 2 units"+when(faulted, "; faults were placed in the sales of 2")+".",
+		when(lost && s.Resends == 0, "No buyer asked again after getting no answer: set resends to 1 to try that."),
+		when(!s.OnePerBuyer && r.Listing(i).Own, "No buyer came twice: set one_per_buyer to try that."))
+}
+
+// Schedule is a counterexample: who did what, in order.
+type Schedule []record.Event
+
+func (Schedule) block() {}
+
+// Who names the actor of an event.
+func Who(e record.Event) string {
+	if e.Kind == record.EventOutside {
+		return ""
+	}
+	return record.Lane{Request: e.Request}.Name()
+}
+
+// Actors lists the requests of a schedule, and then history.Nobody if background() takes part.
+func (s Schedule) Actors() (actors []int) {
+	for _, e := range s {
+		if e.Kind != record.EventOutside && !slices.Contains(actors, e.Request) {
+			actors = append(actors, e.Request)
+		}
+	}
+	slices.Sort(actors)
+	if len(actors) > 0 && actors[0] == history.Nobody {
+		actors = append(actors[1:], history.Nobody)
+	}
+	return actors
+}
+
+// table is the schedule for readers of text.
+func (s Schedule) table() Table {
+	t := Table{Name: "Schedule", Columns: []Column{{Name: "Who"}, {Name: "Step", Content: Prose}}}
+	for _, e := range s {
+		reply := when(e.Reply != "", "→ "+e.Reply)
+		if e.Kind == record.EventResume {
+			reply = joined(" ", "(goes on)", reply)
+		}
+		t.Rows = append(t.Rows, Row{Cells: Texts(Who(e), joined(" ", e.Statement, reply, when(e.Note != "", "["+e.Note+"]")))})
+	}
+	return t
+}
