@@ -70,11 +70,11 @@ linters:
         probe:
           files: ["**/runner/probe/*.go", "!$test"]
           <<: *only
-          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/load$, locklab/runner/record$, locklab/runner/sell/batch$, locklab/runner/target$, locklab/runner/target/http$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/load$, locklab/runner/record$, locklab/runner/sell/batch$, locklab/runner/target$, locklab/runner/target/http$, locklab/runner/target/mysql$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
         strategy:
           files: ["**/runner/strategy/**", "!$test"]
           <<: *only
-          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/audit$, locklab/runner/load$, locklab/runner/record$, locklab/runner/sell/batch$, locklab/runner/probe$, locklab/runner/strategy/script$, locklab/runner/target$, locklab/runner/target/http$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/audit$, locklab/runner/load$, locklab/runner/record$, locklab/runner/sell/batch$, locklab/runner/probe$, locklab/runner/strategy/script$, locklab/runner/target$, locklab/runner/target/http$, locklab/runner/target/mysql$, locklab/runner/target/postgres$, locklab/runner/target/redis$]
         explore:
           files: ["**/runner/explore/*.go", "!$test"]
           <<: *only

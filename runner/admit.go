@@ -10,16 +10,18 @@ import (
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/target"
-	"locklab/runner/target/postgres"
 	"locklab/runner/target/space"
 	"locklab/runner/words"
 )
 
 // admit returns spec.Problems if the servers cannot carry the experiment out. It creates nothing on them.
 func admit(ctx context.Context, owner *space.Owner, e spec.Experiment, strategies raced) error {
-	capacity, err := owner.Capacity(ctx)
-	if err != nil {
-		return err
+	var err error
+	capacities := map[spec.Database]target.Capacity{}
+	for d := range owner.Databases {
+		if capacities[d], err = owner.Capacity(ctx, d); err != nil {
+			return err
+		}
 	}
 	lacks := target.Lacks{}
 	if strategies.useRedis() {
@@ -32,7 +34,7 @@ func admit(ctx context.Context, owner *space.Owner, e spec.Experiment, strategie
 			return err
 		}
 	}
-	return fits(e, strategies, capacity, lacks)
+	return fits(e, strategies, capacities, lacks)
 }
 
 // raced is the strategies of one run.
@@ -49,33 +51,40 @@ func (r raced) useRedis() bool {
 // ownConnections counts those that a run has beside its pool. A file's books take one.
 func (r raced) ownConnections() int {
 	if slices.ContainsFunc(r, func(s *strategy.Strategy) bool { return s.Layout.Own }) {
-		return postgres.OwnConnections + 1
+		return target.OwnConnections + 1
 	}
-	return postgres.OwnConnections
+	return target.OwnConnections
 }
 
-func largestPool(e spec.Experiment) (pool int) {
+// largest has the most that any point asks of a database, of the settings that a run must allow for.
+func largest(e spec.Experiment, d spec.Database) (most spec.Settings) {
+	for _, s := range e.PointSettings() {
+		if s.Database == d {
+			most.PoolSize, most.Instances = max(most.PoolSize, s.PoolSize), max(most.Instances, s.Instances)
+			most.DeadlockTimeout = max(most.DeadlockTimeout, s.DeadlockTimeout)
+		}
+	}
 	if e.Kind == spec.Explore { // it takes more lanes only where there is room
-		return explore.Connections
+		most.PoolSize, most.Instances = explore.Connections, 1
 	}
-	for _, c := range e.Cases() {
-		pool = max(pool, c.Settings.PoolSize)
-	}
-	return pool
+	return most
 }
 
-func fits(e spec.Experiment, strategies raced, c postgres.Capacity, lacks target.Lacks) error {
-	if c.Pooler {
+func fits(e spec.Experiment, strategies raced, capacities map[spec.Database]target.Capacity, lacks target.Lacks) error {
+	if capacities[spec.Postgres].Pooler {
 		lacks[target.Session] = "keeps a lock on a session between transactions, and behind a pooler such as " +
 			"PgBouncer the next statement may get another session; connect to Postgres directly"
 	}
 	problems := unmet(strategies, lacks)
-	free := max(0, c.Free()+postgres.OwnConnections-strategies.ownConnections())
-	if pool := largestPool(e); !c.Pooler && pool > free {
-		problems = append(problems, spec.Problem{Key: "pool_size", Reason: fmt.Sprintf(
-			"Postgres has room for a pool of %s, not %s: %s is %s, of which %s are reserved, %s in use, %s left for other users and %d locklab's own",
-			words.Count(free), words.Count(pool), c.Limit, words.Count(c.Allowed), words.Count(c.Reserved),
-			words.Count(c.InUse), words.Count(c.Headroom), strategies.ownConnections())})
+	for _, d := range e.Databases() {
+		c, most := capacities[d], largest(e, d)
+		own := strategies.ownConnections() + c.PerInstance*most.Instances
+		if free := max(0, c.Free()-own); !c.Pooler && most.PoolSize > free {
+			problems = append(problems, spec.Problem{Key: "pool_size", Reason: fmt.Sprintf(
+				"%s has room for a pool of %s, not %s: %s is %s, of which %s are reserved, %s in use, %s left for other users and %d locklab's own",
+				d.Name(), words.Count(free), words.Count(most.PoolSize), c.Limit, words.Count(c.Allowed), words.Count(c.Reserved),
+				words.Count(c.InUse), words.Count(c.Headroom), own)})
+		}
 	}
 	if len(problems) > 0 {
 		return problems

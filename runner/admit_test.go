@@ -87,12 +87,12 @@ func TestThePoolLeavesRoomForOthers(t *testing.T) {
 		t.Errorf("a pool that takes the headroom: %v", err)
 	}
 
-	running, err := space.Connect(t.Context(), target.Servers{PostgresURL: address, Queue: "ours"}, "running")
+	running, err := space.Connect(t.Context(), target.Servers{PostgresURL: address, Queue: "ours"}, "running", spec.Postgres)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer running.Close(t.Context())
-	if err := running.Postgres.Claim(t.Context(), 60); err != nil {
+	if err := running.Databases[spec.Postgres].Claim(t.Context(), 60); err != nil {
 		t.Fatal(err)
 	}
 	if err := fits("ours", 85); err != nil {

@@ -8,11 +8,9 @@ import (
 
 	"locklab/runner/instance"
 	"locklab/runner/measure"
-	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/target"
-	"locklab/runner/target/postgres"
 	"locklab/runner/target/space"
 )
 
@@ -23,19 +21,23 @@ func (l *Lab) Execute(ctx context.Context, run *record.Run, recorder Recorder) e
 	if err != nil {
 		return err
 	}
-	return l.connected(ctx, run.ID, func(owner *space.Owner) error {
+	return l.connected(ctx, run.ID, run.Databases(), func(owner *space.Owner) error {
+		for _, d := range run.Databases() {
+			if !slices.Contains(l.standing, d) { // which Tidy could not reach
+				_ = owner.Tidy(ctx, d) // as there, it fails no run
+			}
+		}
 		x := &execution{run: run, strategies: strategies, cases: run.Cases(), owner: owner, recorder: recorder, statements: map[string][]string{}}
-		return x.execute(ctx, l.servers)
+		return x.execute(ctx, owner.Servers)
 	})
 }
 
 func (x *execution) execute(ctx context.Context, servers target.Servers) error {
-	pool := postgres.PoolOptions{URL: servers.PostgresURL, Application: x.owner.Name}
-	err := x.begin(ctx, &pool)
+	err := x.begin(ctx)
 	if err != nil {
 		return err
 	}
-	if x.instances, err = instance.NewGroup(probe.NetworkOptions{Pool: pool, RedisURL: servers.RedisURL}); err != nil {
+	if x.instances, err = instance.NewGroup(x.pools, servers.RedisURL); err != nil {
 		return err
 	}
 	defer x.instances.Close()
@@ -64,20 +66,23 @@ type execution struct {
 	strategies raced
 	cases      []spec.Case
 	owner      *space.Owner
+	pools      map[spec.Database]target.PoolOptions
 	instances  *instance.Group
 	recorder   Recorder
 	pace       *pace
 
 	trials map[int][]measure.Trial // by result, for those of the point under way
 
-	// statements are those that each strategy is known to send, which are prepared before the clock starts.
+	// statements are those that each strategy is known to send to Postgres, which are prepared before the clock starts.
 	statements map[string][]string
 }
 
-func (x *execution) begin(ctx context.Context, pool *postgres.PoolOptions) error {
+func (x *execution) begin(ctx context.Context) error {
 	// The pool is announced first, so that of two locklabs that start together at least one sees the other.
-	if err := x.owner.Postgres.Claim(ctx, largestPool(x.run.Experiment)); err != nil {
-		return err
+	for d, db := range x.owner.Databases {
+		if err := db.Claim(ctx, largest(x.run.Experiment, d).PoolSize); err != nil {
+			return err
+		}
 	}
 	// The check was made when the run was queued, but the server may have filled up since.
 	err := admit(ctx, x.owner, x.run.Experiment, x.strategies)
@@ -92,25 +97,18 @@ func (x *execution) begin(ctx context.Context, pool *postgres.PoolOptions) error
 	for _, s := range x.strategies {
 		id, listing := s.ID, s.Listing()
 		for _, m := range slices.Concat(listing.Conversation.Sale, listing.Conversation.Refusal, listing.Conversation.Background) {
-			if m.To == postgres.Name {
+			if m.To == spec.Postgres.Name() {
 				x.learn(id, m.Text)
 			}
 		}
 		listing.Conversation = record.Conversation{} // each result will have its own
 		x.run.Listings = append(x.run.Listings, listing)
 	}
-	var deadlockTimeout time.Duration
 	for _, c := range x.cases {
 		x.run.Results = append(x.run.Results, record.NewResult(c))
-		deadlockTimeout = max(deadlockTimeout, c.Settings.DeadlockTimeout)
 	}
-	if x.run.Environment, err = survey(ctx, x.owner, x.strategies.useRedis()); err != nil {
+	if err := x.survey(ctx); err != nil {
 		return err
-	}
-	pool.Pooler = x.run.Environment.Postgres.Pooler
-	if deadlockTimeout > 0 && x.owner.Postgres.MaySetDeadlockTimeout(ctx) {
-		pool.MaySetDeadlockTimeout = true
-		x.run.Environment.Postgres.DeadlockTimeout = spec.FormatDuration(deadlockTimeout)
 	}
 	return x.recorder.Begin(ctx, x.run)
 }

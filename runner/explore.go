@@ -60,7 +60,7 @@ func (x *execution) explore(ctx context.Context, servers target.Servers, i int, 
 	f := &follower{ctx: ctx, execution: x, result: i, hazards: x.cases[i].Settings.Explored()}
 	x.run.Results[i].Hazards = record.Searches{}
 	f.Tried(0)
-	if why := x.cannotExplore(s, servers); why != "" {
+	if why := x.cannotExplore(s, x.cases[i].Settings, servers); why != "" {
 		return f.untried(why)
 	}
 	memory, _ := x.recorder.(Memory)
@@ -83,12 +83,14 @@ func (x *execution) explore(ctx context.Context, servers target.Servers, i int, 
 	return memory.Remember(ctx, x.run.ID, key, x.run.Results[i].Hazards)
 }
 
-func (x *execution) cannotExplore(s *strategy.Strategy, servers target.Servers) string {
+func (x *execution) cannotExplore(s *strategy.Strategy, settings spec.Settings, servers target.Servers) string {
 	switch {
 	case s.Unexplored != "":
 		return s.Unexplored + "; the gauntlet tries it instead"
 	case s.CallsService() && servers.Relay == "":
 		return "it calls a service, whose steps only locklab explore --relay can see"
+	case settings.Database == spec.MySQL:
+		return "schedules are explored only on Postgres"
 	case x.run.Environment.Postgres.Pooler:
 		return "behind a pooler such as PgBouncer, Postgres cannot say which request waits for which; connect to it directly"
 	default:
@@ -117,11 +119,11 @@ func (x *execution) search(ctx context.Context, servers target.Servers, s *strat
 	if s.CallsService() {
 		plan.Relay, x.run.Results[f.result].Relay = servers.Relay, servers.Relay
 	}
-	capacity, err := x.owner.Capacity(ctx)
+	capacity, err := x.owner.Capacity(ctx, settings.Database)
 	if err != nil {
 		return err
 	}
-	for range max(1, min(mostLanes, runtime.GOMAXPROCS(0), capacity.Free()/explore.Connections)) {
+	for range max(1, min(mostLanes, runtime.GOMAXPROCS(0), (capacity.Free()-target.OwnConnections)/explore.Connections)) {
 		space, failure := x.owner.Create(ctx, s.Layout, plan.Settings)
 		if failure != nil {
 			return failure
@@ -129,7 +131,7 @@ func (x *execution) search(ctx context.Context, servers target.Servers, s *strat
 		defer func() { err = errors.Join(err, space.Drop(ctx)) }()
 		plan.Spaces = append(plan.Spaces, space.Name)
 	}
-	return x.instances.Explore(ctx, instance.Job{Strategy: s.ID, Script: s.Script, Statements: x.statements[s.ID]}, plan, f)
+	return x.instances.Explore(ctx, instance.Job{Strategy: s.ID, Script: s.Script, Settings: plan.Settings, Statements: x.statements[s.ID]}, plan, f)
 }
 
 // follower keeps a result and the run's progress up with its exploration.

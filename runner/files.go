@@ -14,13 +14,15 @@ import (
 // rehearsalPatience is how long one call of a file's function may take in a rehearsal.
 const rehearsalPatience = 20 * time.Second
 
-// rehearse has each file make one sale and one refusal, so that its mistakes show before any load starts.
+// rehearse has each file make one sale and one refusal on each database, so that its mistakes show before any load starts.
 func (x *execution) rehearse(ctx context.Context) error {
-	for _, s := range x.strategies {
-		if s.Script == nil {
+	for i, c := range x.cases {
+		rehearsed := slices.ContainsFunc(x.cases[:i], func(earlier spec.Case) bool {
+			return earlier.Strategy == c.Strategy && earlier.Settings.Database == c.Settings.Database
+		})
+		if x.strategies.find(c.Strategy).Script == nil || rehearsed {
 			continue
 		}
-		i := slices.IndexFunc(x.cases, func(c spec.Case) bool { return c.Strategy == s.ID })
 		small := warmUp(x.cases[i].Settings)
 		small.Requests, small.Stock, small.Items, small.DoubleClickShare = 2, small.Quantity, small.Basket, 0
 		small.Workers, small.Instances, small.PoolSize, small.BystanderRate = 1, 1, min(small.PoolSize, 2), 0
@@ -35,7 +37,7 @@ func (x *execution) rehearse(ctx context.Context) error {
 
 // readBooks has a file read back what its sale left.
 func (x *execution) readBooks(ctx context.Context, job instance.Job, h *history.Trial, opening history.Books) (history.Snapshot, error) {
-	if err := x.owner.Postgres.Settle(ctx, job.Space); err != nil {
+	if err := x.owner.Databases[job.Settings.Database].Settle(ctx, job.Space); err != nil {
 		return history.Snapshot{}, err
 	}
 	kept, err := x.instances.KeepBooks(ctx, job, true)

@@ -38,6 +38,10 @@ var mustShow = map[string]func(record.Trial) bool{
 	"lost-commit-reply":     duplicated,
 	"crash-after-decrement": func(t record.Trial) bool { return t.StockLeft == 0 && t.UnitsSold < t.Stock && drifted(t) },
 	"redis-forgets":         func(t record.Trial) bool { return t.Findings.BrokenPromises+t.Findings.Oversold > 0 },
+	"mysql-repeatable-read": func(t record.Trial) bool { return t.Findings.Oversold > 0 && drifted(t) },
+	"mysql-serializable":    deadlocked,
+	"mysql-foreign-key":     deadlocked,
+	"mysql-gap-lock":        deadlocked,
 	"stale-save":            drifted,
 	"burnt-stock":           func(t record.Trial) bool { return drifted(t) && t.Findings.Unsold > 0 && t.StockLeft == 0 },
 	"told-yes-never-issued": func(t record.Trial) bool {

@@ -41,6 +41,7 @@ type Lab struct {
 	catalog func() (strategy.Set, error)
 
 	mysqlURL func(context.Context) (string, error) // nil if there is no MySQL
+	standing []spec.Database                       // those that are up whether or not a run needs them
 }
 
 // New only reads the URLs. The one for Redis may be empty if no strategy will use it.
@@ -60,7 +61,7 @@ func New(postgresURL, redisURL string) (*Lab, error) {
 		}
 		address += fmt.Sprintln(option.InitAddress, option.SelectDB)
 	}
-	return &Lab{servers: servers, catalog: func() (strategy.Set, error) { return strategy.Catalog, nil }, target: fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))}, nil
+	return &Lab{servers: servers, standing: []spec.Database{spec.Postgres}, catalog: func() (strategy.Set, error) { return strategy.Catalog, nil }, target: fmt.Sprintf("%.8x", sha256.Sum256([]byte(address)))}, nil
 }
 
 // InQueue returns a lab whose runs take turns with those of all labs that are given the
@@ -79,17 +80,20 @@ func (l *Lab) Offering(name string, catalog func() (strategy.Set, error)) *Lab {
 	return &offering
 }
 
-// WithMySQL returns a lab that can test MySQL too, and whose target includes name. It calls url only for
-// an experiment that needs MySQL, and tells the user its error.
+// WithMySQL returns a lab that can test MySQL too, and whose target includes name. It calls url for an experiment
+// that needs MySQL, and tells the user its error. A server without a name is one that url starts, so nothing else calls that.
 func (l *Lab) WithMySQL(name string, url func(context.Context) (string, error)) *Lab {
 	with := *l
 	with.target, with.mysqlURL = l.target+name, url
+	if name != "" {
+		with.standing = spec.Databases
+	}
 	return &with
 }
 
-// serversFor adds MySQL to the servers, if the experiment needs it.
-func (l *Lab) serversFor(ctx context.Context, e spec.Experiment) (servers target.Servers, err error) {
-	if servers = l.servers; !slices.Contains(e.Databases(), spec.MySQL) {
+// serversFor adds MySQL to the servers, if it is among the databases.
+func (l *Lab) serversFor(ctx context.Context, databases []spec.Database) (servers target.Servers, err error) {
+	if servers = l.servers; !slices.Contains(databases, spec.MySQL) {
 		return servers, nil
 	}
 	if l.mysqlURL == nil {
@@ -122,8 +126,12 @@ func (l *Lab) strategies(e spec.Experiment) (raced, error) {
 // Target names the servers under test: labs with the same target may run each other's runs.
 func (l *Lab) Target() string { return l.target }
 
-func (l *Lab) connected(ctx context.Context, run string, use func(*space.Owner) error) error {
-	owner, err := space.Connect(ctx, l.servers, run)
+func (l *Lab) connected(ctx context.Context, run string, databases []spec.Database, use func(*space.Owner) error) error {
+	servers, err := l.serversFor(ctx, databases)
+	if err != nil {
+		return err
+	}
+	owner, err := space.Connect(ctx, servers, run, databases...)
 	if err != nil {
 		return err
 	}
@@ -131,40 +139,53 @@ func (l *Lab) connected(ctx context.Context, run string, use func(*space.Owner) 
 	return use(owner)
 }
 
+// onEach connects to one standing database after another, so that one that is away does not keep it from the rest.
+func (l *Lab) onEach(ctx context.Context, use func(*space.Owner, spec.Database) error) (err error) {
+	for _, d := range l.standing {
+		err = errors.Join(err, l.connected(ctx, rand.Text(), []spec.Database{d}, func(owner *space.Owner) error { return use(owner, d) }))
+	}
+	return err
+}
+
 // Tidy drops what dead locklabs left on the servers. It never touches a live one's.
 func (l *Lab) Tidy(ctx context.Context) error {
-	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return owner.Tidy(ctx) })
+	return l.onEach(ctx, func(owner *space.Owner, d spec.Database) error { return owner.Tidy(ctx, d) })
 }
 
 // CutOff stops the load of a run whose own process cannot.
 func (l *Lab) CutOff(ctx context.Context, run string) error {
-	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return owner.CutOff(ctx, run) })
+	return l.onEach(ctx, func(owner *space.Owner, _ spec.Database) error { return owner.CutOff(ctx, run) })
 }
 
 // Check returns spec.Problems if these servers cannot carry the experiment out.
 func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 	strategies, err := l.strategies(e)
-	if err == nil {
-		_, err = l.serversFor(ctx, e)
-	}
 	if err != nil {
 		return err
 	}
-	return l.connected(ctx, rand.Text(), func(owner *space.Owner) error { return admit(ctx, owner, e, strategies) })
+	return l.connected(ctx, rand.Text(), e.Databases(), func(owner *space.Owner) error { return admit(ctx, owner, e, strategies) })
 }
 
-func survey(ctx context.Context, owner *space.Owner, withRedis bool) (env record.Environment, err error) {
-	env = record.Environment{
+// survey describes the machine and the servers, and finds out how instances connect to each database.
+func (x *execution) survey(ctx context.Context) (err error) {
+	env := &x.run.Environment
+	*env = record.Environment{
 		Locklab: Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		CPU: cpuid.CPU.BrandName, Cores: runtime.GOMAXPROCS(0),
 	}
-	scratch, err := owner.Create(ctx, target.Layout{}, spec.Settings{Items: 1})
-	if err != nil {
-		return env, err
+	x.pools = map[spec.Database]target.PoolOptions{}
+	for d := range x.owner.Databases {
+		scratch, err := x.owner.Create(ctx, target.Layout{}, spec.Settings{Database: d, Items: 1})
+		if err != nil {
+			return err
+		}
+		x.pools[d], err = scratch.Database.Survey(ctx, scratch.Name, largest(x.run.Experiment, d).DeadlockTimeout, env)
+		if _ = scratch.Drop(ctx); err != nil { // if the drop fails, Tidy comes by later
+			return err
+		}
 	}
-	defer scratch.Drop(ctx) //nolint:errcheck // Tidy comes by later
-	if env.Postgres, err = owner.Postgres.Survey(ctx, scratch.Name); err == nil && withRedis {
-		env.Redis, err = owner.Redis.Survey(ctx)
+	if x.strategies.useRedis() {
+		env.Redis, err = x.owner.Redis.Survey(ctx)
 	}
-	return env, err
+	return err
 }

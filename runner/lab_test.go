@@ -7,7 +7,6 @@ import (
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 	"locklab/runner/target"
-	"locklab/runner/target/postgres"
 )
 
 func TestTheRefusalBehindAPoolerEndsWithAListThatWorks(t *testing.T) {
@@ -20,7 +19,7 @@ func TestTheRefusalBehindAPoolerEndsWithAListThatWorks(t *testing.T) {
 		for _, id := range e.Strategies {
 			all = append(all, strategy.Find(id))
 		}
-		return e, fits(e, all, postgres.Capacity{Pooler: true}, target.Lacks{})
+		return e, fits(e, all, map[spec.Database]target.Capacity{spec.Postgres: {Pooler: true}}, target.Lacks{})
 	}
 	all, refusal := behindPooler("all")
 	if refusal == nil || !strings.Contains(refusal.Error(), "advisory-session keeps a lock") {

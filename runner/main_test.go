@@ -50,7 +50,7 @@ func newLab(t *testing.T) *runner.Lab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return lab
+	return lab.WithMySQL("", func(context.Context) (string, error) { return testbed.MySQL(t), nil })
 }
 
 // quick keeps a test's trials small unless it says otherwise.

@@ -14,7 +14,7 @@ import (
 	"locklab/runner/instance"
 	"locklab/runner/probe"
 	"locklab/runner/spec"
-	"locklab/runner/target/postgres"
+	"locklab/runner/target"
 )
 
 // setupTimeout bounds seeding and reading back, at the largest sizes allowed.
@@ -125,17 +125,19 @@ func (x *execution) sale(ctx context.Context, job instance.Job) (_ *instance.Res
 	if job.Large() {
 		debug.FreeOSMemory()
 	}
-	r, err := x.instances.Race(ctx, job, observer{x.owner.Postgres, x.pace})
+	r, err := x.instances.Race(ctx, job, observer{space.Database, x.pace})
 	if err != nil {
 		return nil, err
 	}
-	x.learn(s.ID, r.Statements...)
+	if job.Settings.Database == spec.Postgres {
+		x.learn(s.ID, r.Statements...)
+	}
 	r.Conversation.Setup = slices.Concat(space.Setup, opening.Setup, r.Conversation.Setup)
 
 	reading, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
 	if r.Stalled {
-		if err := x.owner.Postgres.Evict(reading, x.owner.Name); err != nil {
+		if err := space.Database.Evict(reading, x.owner.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -151,13 +153,13 @@ func (x *execution) sale(ctx context.Context, job instance.Job) (_ *instance.Res
 // learn notes statements for a strategy's next trials to prepare.
 func (x *execution) learn(strategy string, statements ...string) {
 	for _, sql := range statements {
-		if s := postgres.Parse(sql); !s.Control() && !slices.Contains(x.statements[strategy], sql) {
+		if s := target.Parse(sql); !s.Control() && !slices.Contains(x.statements[strategy], sql) {
 			x.statements[strategy] = append(x.statements[strategy], sql)
 		}
 	}
 }
 
 type observer struct {
-	*postgres.Admin
+	target.Admin
 	*pace
 }

@@ -34,7 +34,7 @@ const (
 	OpTimeout   OpKind = "timeout"    // gave up waiting; Note says for what
 	OpUnchanged OpKind = "unchanged"  // a guarded write that found too little stock
 	OpSent      OpKind = "sent"       // a step whose meaning only the user knows; Note is its verb and its reply
-	OpError     OpKind = "error"      // a statement failed; Note is the SQLSTATE
+	OpError     OpKind = "error"      // a statement failed; Note is the SQLSTATE, or MySQL's error number
 )
 
 // NoValue stands in an Op that saw no figure.
@@ -48,5 +48,6 @@ type Op struct {
 	Note       string
 	Statement  string // what it sent, with its values
 	Request    int32
-	Item       int32 // or Nobody
+	Item       int32  // or Nobody
+	Reason     Reason // of an OpError
 }

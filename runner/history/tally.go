@@ -28,7 +28,7 @@ type Cause uint8
 // The causes.
 const (
 	CauseConflict      Cause = iota // the row had changed since it was read
-	CauseSerialization              // Postgres refused to serialise the transaction
+	CauseSerialization              // the database refused to serialise the transaction
 	CauseDeadlock                   // chosen as a deadlock's victim
 	CauseAborted                    // retried inside a transaction that had already failed
 	CauseBusy                       // the rows were locked and it would not wait
@@ -47,7 +47,7 @@ func (c Cause) String() string {
 type Cost struct {
 	Time          [Phases]time.Duration
 	Retries       [Causes]int
-	RoundTrips    int // to Postgres
+	RoundTrips    int // to the database
 	RedisCommands int // sent by the application; a script is one
 	Deadlocks     int
 	PoolTimeouts  int
@@ -70,7 +70,7 @@ func (c *Cost) Add(other *Cost) {
 // Tally is what the instances counted during a trial.
 type Tally struct {
 	Cost
-	Errors  map[string]int // failed statements by SQLSTATE
+	Errors  map[string]int // failed statements by SQLSTATE, or MySQL's error number
 	Faults  map[FaultKind]int
 	Retried Pulse         // when the attempts beyond the first were made
 	CPU     time.Duration // used by the instances' processes
@@ -79,8 +79,8 @@ type Tally struct {
 	// worker was free for it. It measures the generator, not the strategy.
 	Lateness Mean
 
-	// The delay that the latency settings really added to a reply.
-	PostgresDelay, RedisDelay Mean
+	// The delay that the latency settings really added to a reply, and to a commit.
+	DatabaseDelay, RedisDelay, CommitDelay Mean
 }
 
 // Add adds other to t.
@@ -91,7 +91,8 @@ func (t *Tally) Add(other *Tally) {
 	t.Retried.Merge(other.Retried)
 	t.CPU += other.CPU
 	t.Lateness.Merge(other.Lateness)
-	t.PostgresDelay.Merge(other.PostgresDelay)
+	t.DatabaseDelay.Merge(other.DatabaseDelay)
+	t.CommitDelay.Merge(other.CommitDelay)
 	t.RedisDelay.Merge(other.RedisDelay)
 }
 

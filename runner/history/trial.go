@@ -7,6 +7,7 @@ type Trial struct {
 	Sale     Sale
 	Requests []Request
 	Baskets  []int32 // Sale.Basket item ids per request, in the order asked for
+	Database string  // as a sentence calls it
 	Snapshot Snapshot
 	Elapsed  time.Duration // to the last answer, or to the cut-off of a stalled trial
 	Stalled  bool          // cut off at its timeout
@@ -87,7 +88,7 @@ type Wait struct {
 	Request  int32
 	Holder   int32  // or Nobody
 	For      string // such as "a Postgres lock" or "a pool connection"
-	Deadlock bool   // an edge of a cycle that Postgres broke; the edges of one cycle share At
+	Deadlock bool   // an edge of a cycle that the database broke; the edges of one cycle share At
 }
 
 // FaultKind names an injected fault.

@@ -36,6 +36,7 @@ func newCollector(job Job) *collector {
 	traffic := job.Traffic()
 	c := &collector{trial: Result{Trial: history.Trial{
 		Sale:     traffic.Sale,
+		Database: job.Settings.Database.Name(),
 		Requests: make([]history.Request, 0, traffic.Requests),
 		Baskets:  make([]int32, 0, traffic.Requests*traffic.Sale.Basket),
 	}}}

@@ -21,13 +21,13 @@ type Follower interface {
 
 // Explore has a process of its own try a strategy's schedules.
 func (f *Group) Explore(ctx context.Context, job Job, plan explore.Plan, follower Follower) error {
-	inbox := make(chan received)
-	p, err := spawn(0, f.network, f.counters, inbox)
+	inbox, network := make(chan received), f.network(job, 0)
+	p, err := spawn(0, network, f.counters, inbox)
 	if err != nil {
 		return fmt.Errorf("start an instance: %w", err)
 	}
 	defer p.stop()
-	p.tell(command{Kind: exploreAll, Job: job, Network: f.network, Exploration: &plan})
+	p.tell(command{Kind: exploreAll, Job: job, Network: network, Exploration: &plan})
 	for {
 		select {
 		case <-ctx.Done():

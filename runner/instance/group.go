@@ -10,6 +10,8 @@ import (
 
 	"locklab/runner/load"
 	"locklab/runner/probe"
+	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 // prepareTimeout bounds the opening of a pool and the drawing of the requests.
@@ -17,7 +19,8 @@ const prepareTimeout = 2 * time.Minute
 
 // Group is a run's instances. It keeps them from trial to trial while their connections stay the same.
 type Group struct {
-	network   probe.NetworkOptions
+	pools     map[spec.Database]target.PoolOptions
+	redisURL  string
 	counters  *os.File
 	processes []*process // nil where one has to be started
 	inbox     chan received
@@ -27,13 +30,13 @@ type Group struct {
 	books      chan received
 }
 
-// NewGroup starts nothing yet. The pool size and latencies are taken from each job.
-func NewGroup(network probe.NetworkOptions) (*Group, error) {
+// NewGroup starts nothing yet. The database, pool size and latencies are taken from each job.
+func NewGroup(pools map[spec.Database]target.PoolOptions, redisURL string) (*Group, error) {
 	counters, err := probe.NewCountersFile()
 	if err != nil {
 		return nil, err
 	}
-	return &Group{network: network, counters: counters, inbox: make(chan received), books: make(chan received)}, nil
+	return &Group{pools: pools, redisURL: redisURL, counters: counters, inbox: make(chan received), books: make(chan received)}, nil
 }
 
 // Close ends the instances.
@@ -102,12 +105,19 @@ func (f *Group) prepare(ctx context.Context, job Job) error {
 	return nil
 }
 
+// network is a pool of a job's database, with no latency added.
+func (f *Group) network(job Job, size int) probe.NetworkOptions {
+	w := probe.NetworkOptions{Pool: f.pools[job.Settings.Database], RedisURL: f.redisURL}
+	w.Pool.Size = size
+	return w
+}
+
 func (f *Group) networks(job Job) []probe.NetworkOptions {
 	s := job.Settings
 	networks := make([]probe.NetworkOptions, s.Instances)
 	for i := range networks {
-		w := f.network
-		w.Pool.Size, w.PostgresLatency, w.RedisLatency = load.Share(s.PoolSize, i, s.Instances), s.PostgresLatency, s.RedisLatency
+		w := f.network(job, load.Share(s.PoolSize, i, s.Instances))
+		w.DatabaseLatency, w.RedisLatency, w.CommitLatency = s.DatabaseLatency(), s.RedisLatency, s.CommitLatency
 		networks[i] = w
 	}
 	return networks
@@ -115,8 +125,12 @@ func (f *Group) networks(job Job) []probe.NetworkOptions {
 
 // KeepBooks sets a strategy file's trial up, unless its sale is over, and reads what the servers hold.
 func (f *Group) KeepBooks(ctx context.Context, job Job, saleOver bool) (_ probe.Kept, err error) {
-	network := f.network
-	if network.Pool.Size = 1; f.bookkeeper == nil {
+	network := f.network(job, 1)
+	if f.bookkeeper != nil && f.bookkeeper.network != network {
+		f.bookkeeper.stop()
+		f.bookkeeper = nil
+	}
+	if f.bookkeeper == nil {
 		if f.bookkeeper, err = spawn(0, network, f.counters, f.books); err != nil {
 			f.bookkeeper = nil
 			return probe.Kept{}, fmt.Errorf("start an instance: %w", err)

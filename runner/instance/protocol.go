@@ -40,7 +40,7 @@ func (j Job) design() probe.Design {
 	if j.Script != nil {
 		return j.Script.Design()
 	}
-	return strategy.Find(j.Strategy).Design()
+	return strategy.Find(j.Strategy).Design(j.Settings.Database)
 }
 
 // Large reports whether the last trial's memory is worth giving back before this one starts.

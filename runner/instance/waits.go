@@ -9,9 +9,9 @@ import (
 	"locklab/runner/probe"
 )
 
-const postgresLock = "a Postgres lock"
+func databaseLock(t *history.Trial) string { return "a " + t.Database + " lock" }
 
-// deadlockWaits turns the backends that Postgres named into the requests that were using them.
+// deadlockWaits turns the backends that the database named into the requests that were using them.
 func deadlockWaits(t *history.Trial, deadlocks []probe.Deadlock) []history.Wait {
 	slices.SortFunc(deadlocks, func(a, b probe.Deadlock) int { return cmp.Compare(a.At, b.At) })
 	var waits []history.Wait
@@ -21,7 +21,7 @@ func deadlockWaits(t *history.Trial, deadlocks []probe.Deadlock) []history.Wait 
 		var cycle []history.Wait
 		for _, edge := range d.Backends {
 			cycle = append(cycle, history.Wait{
-				At: d.At, Request: userOf(t, edge[0], during), Holder: userOf(t, edge[1], during), For: postgresLock, Deadlock: true,
+				At: d.At, Request: userOf(t, edge[0], during), Holder: userOf(t, edge[1], during), For: databaseLock(t), Deadlock: true,
 			})
 		}
 		if !slices.ContainsFunc(cycle, func(w history.Wait) bool { return w.Request == history.Nobody || w.Request == w.Holder }) {
@@ -76,8 +76,8 @@ func stalledWaits(t *history.Trial, inFlight []probe.InFlight, blockers map[int6
 		if holder, held := holders[f.Item]; held && holder != f.Request {
 			w.Holder = holder
 		}
-		if blocker, blocked := blockers[backends[f.Request]]; blocked && f.For == probe.ForPostgres {
-			w.For = postgresLock
+		if blocker, blocked := blockers[backends[f.Request]]; blocked && f.For == t.Database {
+			w.For = databaseLock(t)
 			if user, known := users[blocker]; known {
 				w.Holder = user.Request
 			}

@@ -68,7 +68,7 @@ type Risk struct {
 
 // Risks lists what a strategy is known to break under with these settings.
 func Risks(l record.Listing, s spec.Settings) []Risk {
-	if slices.Contains(l.BreaksUnder, spec.Contention) {
+	if l = l.At(s); slices.Contains(l.BreaksUnder, spec.Contention) {
 		return []Risk{{Hazard: spec.Contention, Harm: l.Harms[spec.Contention]}}
 	}
 	var risks []Risk

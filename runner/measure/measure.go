@@ -45,7 +45,7 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 		ServiceMS: p.service.latencies(), ResponseMS: p.response.latencies(),
 		Retries: p.retries, FirstComeShare: firstComeShare(h),
 	}}
-	t.takeTally(&h.Tally, h.Elapsed)
+	t.takeTally(&h.Tally, h.Elapsed, s.Database)
 	_, answerable := t.Unanswered()
 	t.ProperP99MS = p.proper.RankMS(stats.Rank(99, answerable))
 	if s.Rate > 0 {
@@ -61,14 +61,19 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 	return t
 }
 
-func (t *Trial) takeTally(tally *history.Tally, elapsed time.Duration) {
+func (t *Trial) takeTally(tally *history.Tally, elapsed time.Duration, database spec.Database) {
 	t.Deadlocks, t.PoolTimeouts = tally.Deadlocks, tally.PoolTimeouts
 	t.Errors, t.Faults = addCounts(nil, tally.Errors), addCounts(nil, tally.Faults)
 	for n := range maps.Values(t.Faults) {
 		t.FaultsFired += n
 	}
 	t.CPUCores = stats.Ratio(tally.CPU, elapsed)
-	t.PostgresDelayMS = stats.MS(tally.PostgresDelay.Value())
+	if delay := stats.MS(tally.DatabaseDelay.Value()); database == spec.MySQL {
+		t.MySQLDelayMS = delay
+	} else {
+		t.PostgresDelayMS = delay
+	}
+	t.CommitDelayMS = stats.MS(tally.CommitDelay.Value())
 	t.RedisDelayMS = stats.MS(tally.RedisDelay.Value())
 }
 

@@ -62,6 +62,8 @@ func summarise(r *record.Result) {
 		RetriesPerSale:   record.MetricRetriesPerSale.Estimate(r),
 		FirstComeShare:   median(func(t *record.Trial) float64 { return t.FirstComeShare }),
 		LatenessMS:       median(func(t *record.Trial) float64 { return t.LatenessMS }).Median,
+		MySQLDelayMS:     median(func(t *record.Trial) float64 { return t.MySQLDelayMS }).Median,
+		CommitDelayMS:    median(func(t *record.Trial) float64 { return t.CommitDelayMS }).Median,
 		PostgresDelayMS:  median(func(t *record.Trial) float64 { return t.PostgresDelayMS }).Median,
 		RedisDelayMS:     median(func(t *record.Trial) float64 { return t.RedisDelayMS }).Median,
 		CPUCores:         median(func(t *record.Trial) float64 { return t.CPUCores }).Median,

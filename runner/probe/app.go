@@ -3,7 +3,7 @@
 //
 // A strategy is a [Buy] function, written against these calls:
 //
-//	db.Exec, db.Value, db.Row   a statement
+//	db.Exec, db.Value, db.Row   a statement; db.Rows for several rows
 //	r.Redis, r.Eval             a Redis command or script
 //	r.Work                      the application's work, and the place of faults
 //	r.Lock                      a lock that is held outside the database
@@ -35,7 +35,7 @@ type Buy func(r *Request, db *Conn) Answer
 type Design struct {
 	Layout target.Layout
 
-	// RetryOn lists the SQLSTATEs on which the whole attempt is made again.
+	// RetryOn lists the codes of the errors on which the whole attempt is made again.
 	RetryOn []string
 
 	// Open runs once in each instance, before the clock starts.
@@ -91,6 +91,9 @@ type App struct {
 	running sync.WaitGroup
 }
 
+// OnMySQL is for the statements that differ. Those that do not are written once, as Postgres takes them.
+func (a *App) OnMySQL() bool { return a.Settings.Database == spec.MySQL }
+
 // RedisKey names one of the trial's Redis keys or channels.
 func (a *App) RedisKey(name string) string { return a.prefix + name }
 
@@ -100,7 +103,7 @@ func (a *App) ItemKey(name string, item Item) string {
 }
 
 // LockSpace is the first half of an advisory lock's key. Those keys are shared
-// by the whole database, so each trial has its own.
+// by the whole database, or on MySQL the whole server, so each trial has its own.
 func (a *App) LockSpace() int { return a.space.LockSpace() }
 
 // HasWork reports whether anything can happen in [Request.Work]: work, or a fault.
@@ -146,7 +149,7 @@ func (a *App) repeat(j job) error {
 		case err == nil || Refused(err):
 			losses = 0
 		case errors.Is(err, target.ErrLost) && losses < mostLosses:
-			// If another connection has gone too, Postgres is down or the run has been cut off.
+			// If another connection has gone too, the database is down or the run has been cut off.
 			if err := a.network.pool.Ping(); err != nil {
 				return err
 			}

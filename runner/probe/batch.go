@@ -11,7 +11,7 @@ import (
 
 	"locklab/runner/history"
 	"locklab/runner/sell/batch"
-	"locklab/runner/target/postgres"
+	"locklab/runner/target"
 )
 
 // Queue is for a request that a batcher serves. Join waits for the batch, and returns its error.
@@ -80,7 +80,7 @@ func (r *Request) Lend(use func(batch.Conn) error) error {
 		return err
 	}
 	for {
-		if err := use(libraryConn{r}); !postgres.Overran(err) {
+		if err := use(libraryConn{r}); !target.Overran(err) {
 			return err
 		}
 		r.overran = true // as in an attempt

@@ -11,7 +11,7 @@ import (
 	"locklab/runner/load"
 )
 
-// delay adds latency to connections, as a longer network would.
+// delay adds latency to connections, as a longer network would, or to commits.
 type delay struct {
 	by time.Duration
 
@@ -22,6 +22,9 @@ type delay struct {
 
 // maxRepayment bounds how much sooner than asked a reply may come.
 const maxRepayment = 200 * time.Microsecond
+
+// serverGrain bounds the same for a commit, whose sleep is the server's: Postgres rounds that up to whole milliseconds.
+const serverGrain = 1500 * time.Microsecond
 
 // takeAchieved returns the delay that replies have really had since the last call.
 func (d *delay) takeAchieved() history.Mean {
@@ -75,23 +78,34 @@ func (d *delay) deliver(inFlight <-chan piece, far net.Conn) {
 	_ = far.Close()
 }
 
-// hold sleeps out one reply's delay. A sleep always ends some tens of
-// microseconds late, so the next reply pays that back and the mean comes out as asked.
+// hold sleeps out one reply's delay.
 func (d *delay) hold(arrived time.Time) {
 	most := min(maxRepayment, d.by/2)
-	d.mu.Lock()
-	repaid := min(d.owed, most)
-	d.owed -= repaid
-	d.mu.Unlock()
+	asked := d.next(most)
+	load.Sleep(asked - time.Since(arrived))
+	d.after(asked, time.Since(arrived), true, most)
+}
 
-	load.Sleep(d.by - repaid - time.Since(arrived))
-
-	took := time.Since(arrived)
+// next says how long to sleep. A sleep always ends late, so the next pays back up to most, and the mean comes out as asked.
+func (d *delay) next(most time.Duration) time.Duration {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	repaid := min(d.owed, most, d.by)
+	d.owed -= repaid
+	return d.by - repaid
+}
+
+// after takes in what became of the sleep that next asked for.
+func (d *delay) after(asked, took time.Duration, slept bool, most time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !slept {
+		d.owed += d.by - asked
+		return
+	}
 	d.achieved.Add(took)
-	// A longer wait was for a core, which the reply would have had to wait for anyway.
-	d.owed = min(d.owed+took-(d.by-repaid), most)
+	// A longer wait was for a core, which would have had to be waited for anyway.
+	d.owed = min(d.owed+took-asked, most)
 }
 
 // delayed writes to the server directly and reads from the end of the delay line.

@@ -7,7 +7,7 @@ import (
 
 	"locklab/runner/history"
 	"locklab/runner/record"
-	"locklab/runner/target/postgres"
+	"locklab/runner/target"
 )
 
 // Steps are kept for the first requests and for those after each fault, up to a ceiling.
@@ -33,7 +33,7 @@ type Report struct {
 	Statements   []string // all that were sent, for the next trial to prepare
 }
 
-// Deadlock is a cycle as Postgres described it to its victim.
+// Deadlock is a cycle as the database described it to its victim.
 type Deadlock struct {
 	Since, At time.Duration // the victim's wait
 	Backends  [][2]int64    // waiter and holder
@@ -45,7 +45,7 @@ type InFlight struct {
 	Start    time.Duration
 	Attempts int32
 	For      string
-	Item     int32 // of the lock that it waits for, if that is not Postgres's; or history.Nobody
+	Item     int32 // of the lock that it waits for, if that is not the database's; or history.Nobody
 }
 
 // log collects what the workers record. Nothing in it is put into words until the trial is over.
@@ -141,11 +141,11 @@ func counted[K comparable](counts map[K]int, key K) map[K]int {
 
 // noteRefusal follows a statement that failed, and had been sent at since.
 func (t *Task) noteRefusal(err error, since time.Duration) {
-	code := postgres.Code(err)
-	if code == "" {
+	refusal := target.RefusalOf(err)
+	if refusal.Code == "" {
 		return
 	}
-	cycle, deadlocked := postgres.Deadlock(err)
+	deadlocked := refusal.Reason == history.Deadlocked
 	if deadlocked {
 		t.locked(func() {
 			t.notable = true
@@ -153,9 +153,9 @@ func (t *Task) noteRefusal(err error, since time.Duration) {
 		})
 	}
 	t.log.note(func(r *Report) {
-		r.Tally.Errors = counted(r.Tally.Errors, code)
-		if deadlocked && len(r.Deadlocks) < maxDeadlocks {
-			r.Deadlocks = append(r.Deadlocks, Deadlock{since, t.mark, cycle})
+		r.Tally.Errors = counted(r.Tally.Errors, refusal.Code)
+		if refusal.Cycle != nil && len(r.Deadlocks) < maxDeadlocks {
+			r.Deadlocks = append(r.Deadlocks, Deadlock{since, t.mark, refusal.Cycle})
 		}
 	})
 }
@@ -198,7 +198,8 @@ func (s *Sale) TakeReport() (Report, []byte) {
 		j.task.locked(func() { report.Tally.RoundTrips += j.task.cost.RoundTrips })
 	}
 	report.Tally.RedisCommands = int(a.redisCommands.Load())
-	report.Tally.PostgresDelay, report.Tally.RedisDelay = a.network.postgresDelay.takeAchieved(), a.network.redisDelay.takeAchieved()
+	report.Tally.DatabaseDelay, report.Tally.RedisDelay = a.network.databaseDelay.takeAchieved(), a.network.redisDelay.takeAchieved()
+	report.Tally.CommitDelay = a.network.commitDelay.takeAchieved()
 
 	report.Ops = withStatements(steps)
 	report.Conversation = record.Conversation{

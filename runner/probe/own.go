@@ -16,14 +16,13 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/target"
 	"locklab/runner/target/http"
-	"locklab/runner/target/postgres"
 	"locklab/runner/target/redis"
 )
 
 // This file has what a user's own strategy needs beyond the built-in ones' calls. Nothing
 // says which of its tables or keys is the stock, so its steps claim no more than they show.
 
-// RetryOn adds to the SQLSTATEs of the design.
+// RetryOn adds to the codes of the design.
 func (a *App) RetryOn(code string) { a.design.RetryOn = append(slices.Clip(a.design.RetryOn), code) }
 
 // Unanswered reports whether a step may have been carried out though no reply came.
@@ -33,7 +32,7 @@ func Unanswered(err error) bool {
 
 // Waited reports whether an attempt was ended for using up lock_wait.
 func Waited(err error) bool {
-	return errors.Is(err, errPoolWait) || postgres.Overran(err) || postgres.Refusals[postgres.Code(err)].Outcome == history.TimedOut
+	return errors.Is(err, errPoolWait) || target.Overran(err) || target.RefusalOf(err).Reason == history.Locked
 }
 
 // Sleep pauses, which counts as the application's work.
@@ -67,8 +66,8 @@ func (t *Task) ownStatement(done step, s *statement, alone bool, into []any) ste
 	} else if done.Kind == history.OpLockRead && alone { // its lock has ended with it
 		done.Kind = history.OpRead
 	}
-	if len(into) == 1 && (done.Kind == history.OpRead || done.Kind == history.OpLockRead) {
-		if rows, is := into[0].(*postgres.Rows); is && len(rows.Columns) > 1 {
+	if done.Kind == history.OpRead || done.Kind == history.OpLockRead {
+		if rows := target.RowsIn(into); rows != nil && len(rows.Columns) > 1 {
 			done.Value, t.wideRead = history.NoValue, t.mark
 			t.wideRow.Columns, t.wideRow.Values = slices.Clone(rows.Columns), slices.Clone(rows.Values[:len(rows.Columns)])
 		}

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/spec"
-	"locklab/runner/target/postgres"
+	"locklab/runner/target"
+	"locklab/runner/target/mysql"
 )
 
 // Item is an item's number. It has a type of its own so that a step's arguments say which item it concerns.
@@ -85,7 +87,7 @@ var (
 // Refused reports whether err turned down one attempt: certainly nothing was
 // committed, and another may fare better.
 func Refused(err error) bool {
-	_, known := postgres.Refusals[postgres.Code(err)]
+	_, known := target.RefusalOf(err).Reason.Outcome()
 	return known || errors.Is(err, errPoolWait) || errors.Is(err, errLockWait)
 }
 
@@ -129,6 +131,8 @@ func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, i
 	return outcome, r.attempts
 }
 
+var duplicateCodes = map[spec.Database]string{spec.Postgres: pgerrcode.UniqueViolation, spec.MySQL: mysql.DuplicateEntry}
+
 // resend is the buyer asking again after getting no answer.
 func (r *Request) resend() history.Outcome {
 	r.waited, r.overran = 0, false
@@ -156,7 +160,7 @@ func (r *Request) resend() history.Outcome {
 		}
 	}
 	r.Note("Look the key up first. If it has an order, answer sold and sell nothing. If not, sell as usual. " +
-		"Keys are unique in orders, so a second insert would fail with error 23505, which tells the buyer: you have this order already")
+		"Keys are unique in orders, so a second insert would fail with error " + duplicateCodes[r.Settings.Database] + ", which tells the buyer: you have this order already")
 	orders := r.db.Value(`SELECT count(*) FROM orders WHERE key = $1`, r.Key)
 	r.db.Close()
 	switch err := r.Catch(); {
@@ -180,7 +184,7 @@ func (r *Request) send() history.Outcome {
 			return finalAnswers[answer]
 		case r.err == nil:
 			again = r.backOff(answerCauses[answer])
-		case slices.Contains(r.design.RetryOn, postgres.Code(r.err)):
+		case slices.ContainsFunc(r.design.RetryOn, target.RefusalOf(r.err).GoesBy):
 			again = r.Retry()
 		default:
 			return r.outcomeOf(r.Catch())
@@ -199,7 +203,7 @@ func (r *Request) attempt() Answer {
 	for r.worked, r.overran = false, false; ; r.err, r.overran = nil, true {
 		answer = r.buy(r, &r.db)
 		r.db.Close()
-		if r.guards = nil; !postgres.Overran(r.err) {
+		if r.guards = nil; !target.Overran(r.err) {
 			break
 		}
 		if r.effects { // which would be done twice
@@ -222,11 +226,12 @@ func (r *Request) attempt() Answer {
 }
 
 func (r *Request) outcomeOf(err error) history.Outcome {
-	if refusal, known := postgres.Refusals[postgres.Code(err)]; known {
-		if refusal.Outcome == history.Duplicate {
-			r.Note("Error 23505 means that a unique constraint has found an earlier order. Nothing more is sold")
+	refusal := target.RefusalOf(err)
+	if outcome, known := refusal.Reason.Outcome(); known {
+		if outcome == history.Duplicate {
+			r.Note("Error " + refusal.Code + " means that a unique constraint has found an earlier order. Nothing more is sold")
 		}
-		return refusal.Outcome
+		return outcome
 	}
 	switch {
 	case errors.Is(err, errPoolWait), errors.Is(err, errLockWait):
@@ -239,8 +244,8 @@ func (r *Request) outcomeOf(err error) history.Outcome {
 	return history.Unknown
 }
 
-// Retry catches Postgres's refusal and backs off. It reports whether an attempt is left.
-func (r *Request) Retry() bool { return r.backOff(postgres.Refusals[postgres.Code(r.Catch())].Cause) }
+// Retry catches the database's refusal and backs off. It reports whether an attempt is left.
+func (r *Request) Retry() bool { return r.backOff(target.RefusalOf(r.Catch()).Reason.Cause()) }
 
 func (r *Request) backOff(cause history.Cause) bool {
 	if r.failures+1 >= r.Settings.MaxAttempts {

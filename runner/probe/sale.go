@@ -13,23 +13,24 @@ import (
 	"locklab/runner/spec"
 	"locklab/runner/target"
 	"locklab/runner/target/http"
+	"locklab/runner/target/mysql"
 	"locklab/runner/target/postgres"
 )
 
 // NetworkOptions describe an instance's connections. Trials with equal options
 // can share them, which saves most of the time between trials.
 type NetworkOptions struct {
-	Pool                          postgres.PoolOptions
-	RedisURL                      string
-	PostgresLatency, RedisLatency time.Duration
+	Pool                                         target.PoolOptions
+	RedisURL                                     string
+	DatabaseLatency, RedisLatency, CommitLatency time.Duration
 }
 
 // Network is an instance's connections, with the latency that is added to them.
 type Network struct {
-	pool                      *postgres.Pool
-	http                      *http.Client
-	redisURL                  string
-	postgresDelay, redisDelay delay
+	pool                                   target.Pool
+	http                                   *http.Client
+	redisURL                               string
+	databaseDelay, redisDelay, commitDelay delay
 
 	// lent has an entry for each connection on loan. Tasks queue here and not in the
 	// pool, which refuses one whose time is up even when a connection is free.
@@ -39,8 +40,13 @@ type Network struct {
 // NewNetwork opens nothing yet.
 func NewNetwork(ctx context.Context, o NetworkOptions) (_ *Network, err error) {
 	n := &Network{http: http.NewClient(quiet), redisURL: o.RedisURL, lent: make(Slots, o.Pool.Size)}
-	n.postgresDelay.by, n.redisDelay.by = o.PostgresLatency, o.RedisLatency
-	n.pool, err = postgres.NewPool(ctx, o.Pool, func(conn net.Conn) net.Conn { return n.postgresDelay.wrap(quiet(conn)) })
+	n.databaseDelay.by, n.redisDelay.by, n.commitDelay.by = o.DatabaseLatency, o.RedisLatency, o.CommitLatency
+	wrap := func(conn net.Conn) net.Conn { return n.databaseDelay.wrap(quiet(conn)) }
+	if o.Pool.Database == spec.MySQL {
+		n.pool = mysql.NewPool(o.Pool, wrap)
+	} else {
+		n.pool, err = postgres.NewPool(ctx, o.Pool, wrap)
+	}
 	return n, err
 }
 
@@ -68,8 +74,8 @@ type Sale struct {
 
 // prepare sets every connection up, with the known statements.
 func (c Config) prepare(ctx context.Context, design Design) error {
-	return c.Network.pool.Prepare(ctx, postgres.Trial{
-		Space: c.Space, Session: design.Layout.Session, Statements: c.Statements,
+	return c.Network.pool.Prepare(ctx, target.Trial{
+		Space: c.Space, Layout: design.Layout, Isolation: c.Settings.Level(), Statements: c.Statements,
 		LockWait: c.Settings.LockWait, DeadlockTimeout: c.Settings.DeadlockTimeout,
 	})
 }
@@ -108,8 +114,13 @@ func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
 		return nil, err
 	}
 	a := s.app
-	for _, setting := range design.Layout.Session {
-		a.setup.said(message{sent: sent{source: &source{postgres.Name, "SET " + setting.Name + " = " + setting.Value, ""}}})
+	if c.Settings.Database == spec.Postgres {
+		for _, setting := range design.Layout.Session {
+			a.setup.said(message{sent: sent{source: &source{to: spec.Postgres.Name(), text: "SET " + setting.Name + " = " + setting.Value}}})
+		}
+	}
+	if c.Settings.Database != spec.Postgres || c.Settings.Level() != spec.ReadCommitted {
+		a.setup.Note("Each connection's isolation level is " + target.LevelSQL(c.Settings.Level()))
 	}
 	if len(design.RetryOn) > 0 {
 		a.setup.Note("After error " + strings.Join(design.RetryOn, " or ") + ", a request rolls back, backs off and starts again")
@@ -128,10 +139,11 @@ func (s *Sale) Start(clock load.Clock) {
 	a := s.app
 	a.clock = clock
 	a.redisCommands.Store(0) // those of the set-up do not count, nor do their delays
-	a.network.postgresDelay.takeAchieved()
+	a.network.databaseDelay.takeAchieved()
+	a.network.commitDelay.takeAchieved()
 	a.network.redisDelay.takeAchieved()
 
-	a.beside(func() error { return a.network.pool.Watch(a.ctx) })
+	a.beside(func() error { return target.Watch(a.ctx, a.network.pool) })
 	for _, j := range a.jobs {
 		a.beside(func() error { return a.repeat(j) })
 	}

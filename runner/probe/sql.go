@@ -4,17 +4,17 @@ import (
 	"slices"
 
 	"locklab/runner/history"
-	"locklab/runner/target/postgres"
+	"locklab/runner/target"
 )
 
 // Conn takes a connection from the pool for its first statement, and gives it back at COMMIT,
 // ROLLBACK or Close. Outside a transaction each statement commits by itself, and those two are not sent.
 type Conn struct {
 	task *Task
-	conn postgres.Conn // zero while it has none
+	conn target.Conn // nil while it has none
 }
 
-// Connect takes a connection now, beside the one that every attempt is given. The caller closes it.
+// Connect takes a connection now, beside the one that every attempt is given. It is kept, with any lock on its session, until the caller closes it.
 func (t *Task) Connect() *Conn {
 	c := &Conn{task: t}
 	c.connect()
@@ -23,7 +23,7 @@ func (t *Task) Connect() *Conn {
 
 func (c *Conn) connect() {
 	t := c.task
-	if t.err != nil || c.conn.Conn != nil {
+	if t.err != nil || c.conn != nil {
 		return
 	}
 	if t.request == history.Nobody { // no request's start has set these
@@ -43,7 +43,7 @@ func (c *Conn) connect() {
 }
 
 // InTransaction reports whether a BEGIN is waiting for its end.
-func (c *Conn) InTransaction() bool { return c.conn.Conn != nil && c.conn.InTransaction() }
+func (c *Conn) InTransaction() bool { return c.conn != nil && c.conn.InTransaction() }
 
 // Close rolls back what a failure has left open, and gives the connection back.
 func (c *Conn) Close() {
@@ -55,22 +55,36 @@ func (c *Conn) Close() {
 	c.release()
 }
 
-// ended follows COMMIT and ROLLBACK. A user's own strategy keeps its connection, on which it may hold a lock.
+// ended follows COMMIT and ROLLBACK.
 func (c *Conn) ended() {
-	if !c.task.design.Layout.Own {
+	if c == &c.task.db {
 		c.release()
 	}
 }
 
 func (c *Conn) release() {
-	if c.conn.Conn != nil {
+	if c.conn != nil {
 		if c.task.dead() {
 			c.task.Must(c.conn.Abandon())
 		}
 		c.conn.Release()
-		c.conn = postgres.Conn{}
+		c.conn = nil
 		c.task.network.lent.Free()
 	}
+}
+
+// Rows is for a statement that returns several rows of whole numbers.
+func (c *Conn) Rows(sql string, args ...any) (rows [][]int) {
+	var all target.Rows
+	c.send(sql, args, []any{&all})
+	for values := range slices.Chunk(all.Values, max(1, len(all.Columns))) {
+		row := make([]int, len(values))
+		for i, value := range values {
+			row[i] = int(number(value))
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 // Exec sends a statement and returns how many rows it changed.
@@ -100,7 +114,7 @@ func (c *Conn) Row(sql string, args ...any) Row { return Row{c, sql, args} }
 func (r Row) Scan(into ...any) bool { return r.conn.send(r.sql, r.args, into) > 0 }
 
 type statement struct {
-	postgres.Statement
+	target.Statement
 	source *source
 }
 
@@ -111,8 +125,8 @@ func (a *App) statement(sql string, args int) *statement {
 	if s := a.statements.get(sql); s != nil {
 		return s
 	}
-	s := &statement{Statement: postgres.Parse(sql)}
-	s.source = newSource(postgres.Name, s.Text)
+	s := &statement{Statement: a.network.pool.Parse(sql, a.design.Layout.Own)}
+	s.source = sourceOf(a.Settings.Database, &s.Statement)
 	if s.Unprepared = a.design.Layout.Own && args == 0; a.statements.size() >= mostStatements && !s.Control() {
 		s.Unprepared = true
 		return s
@@ -120,7 +134,7 @@ func (a *App) statement(sql string, args int) *statement {
 	return a.statements.put(sql, s)
 }
 
-// send is the way of every statement to Postgres. It returns how many rows were read or changed.
+// send is the way of every statement to the database. It returns how many rows were read or changed.
 func (c *Conn) send(sql string, args, into []any) int {
 	t := c.task
 	if t.err != nil {
@@ -144,13 +158,13 @@ func (c *Conn) send(sql string, args, into []any) int {
 	}
 	defer t.replied()
 	reply, err := c.roundTrip(s, args, into)
-	for alone && postgres.Overran(err) { // in a transaction, all of that has to go again
+	for alone && target.Overran(err) { // in a transaction, all of that has to go again
 		t.overran = true
 		reply, err = c.roundTrip(s, args, into)
 	}
 
-	done := stepOf(s, args, into, reply.Rows)
-	done.sent = t.saidToPostgres(s, args, into, reply, err)
+	done := stepOf(s, args, into, reply.Rows, t.design.Layout.Own)
+	done.sent = t.saidToDatabase(s, args, into, reply, err)
 	sold := done.Kind == history.OpCommit ||
 		alone && (done.Kind == history.OpTake || done.Kind == history.OpWrite || done.Kind == history.OpOrder)
 	if t.design.Layout.Own && s.Kind != history.OpBegin {
@@ -159,11 +173,12 @@ func (c *Conn) send(sql string, args, into []any) int {
 		done = t.ownStatement(done, s, alone, into)
 	}
 	if t.err = err; err != nil {
-		done.Kind, done.Value, done.Note = history.OpError, history.NoValue, postgres.Code(err)
+		refusal := target.RefusalOf(err)
+		done.Kind, done.Value, done.Note, done.Reason = history.OpError, history.NoValue, refusal.Code, refusal.Reason
 	}
 	since := t.mark
 	if s.Phase == history.PhaseLock {
-		t.lapWaiting(s.Phase, done, t.Settings.PostgresLatency)
+		t.lapWaiting(s.Phase, done, t.Settings.DatabaseLatency()+reply.Held)
 	} else {
 		t.lap(s.Phase, done)
 	}
@@ -184,23 +199,33 @@ func (c *Conn) send(sql string, args, into []any) int {
 // only a request that has waited long has to send limits of its own.
 const waitSlack = 20
 
-func (c *Conn) roundTrip(s *statement, args, into []any) (postgres.Reply, error) {
+func (c *Conn) roundTrip(s *statement, args, into []any) (target.Reply, error) {
 	t := c.task
 	t.locked(func() {
-		t.waiting = wait{ForPostgres, history.Nobody}
+		t.waiting = wait{t.Settings.Database.Name(), history.Nobody}
 		t.cost.RoundTrips++
 	})
-	var limit postgres.Limit
+	var limit target.Limit
 	if t.overran {
-		limit = postgres.Limit{Wait: leastWait, AnyLength: true}
+		limit = target.Limit{Wait: leastWait, AnyLength: true}
 	} else if t.waited > t.Settings.LockWait/waitSlack {
 		limit.Wait = t.waitLeft()
 	}
-	return c.conn.Send(&s.Statement, limit, args, into)
+	commits := &t.network.commitDelay
+	if commits.by == 0 {
+		return c.conn.Send(&s.Statement, limit, args, into)
+	}
+	limit.SlowCommit, limit.Hold = true, commits.by
+	if s.Ends() || !c.InTransaction() && s.Autocommits() {
+		limit.Hold = commits.next(serverGrain)
+	}
+	reply, err := c.conn.Send(&s.Statement, limit, args, into)
+	commits.after(limit.Hold, reply.Held, reply.Slowed, serverGrain)
+	return reply, err
 }
 
 // stepOf says what a statement has done, from its form, its arguments and its reply.
-func stepOf(s *statement, args, into []any, rows int) step {
+func stepOf(s *statement, args, into []any, rows int, own bool) step {
 	done := did(s.Kind, itemAmong(args))
 	if s.Written > 0 && s.Written <= len(args) {
 		done.Value = number(args[s.Written-1])
@@ -209,8 +234,8 @@ func stepOf(s *statement, args, into []any, rows int) step {
 		switch first := into[0].(type) {
 		case *int:
 			done.Value = int64(*first)
-		case *postgres.Rows:
-			if len(first.Values) > 0 && s.Kind != history.OpWrite {
+		case *target.Rows:
+			if len(first.Values) > 0 && s.Kind != history.OpWrite && own {
 				done.Value = number(first.Values[0])
 			}
 		case *bool: // a statement that always returns a row says whether it did anything
@@ -220,7 +245,7 @@ func stepOf(s *statement, args, into []any, rows int) step {
 		}
 	}
 	switch {
-	case rows == 0 && (s.Kind == history.OpLockRead || s.Kind == history.OpWrite):
+	case rows == 0 && (s.Kind == history.OpLockRead || s.Kind == history.OpWrite), s.Kind == history.OpLock && done.Value == 0: // as GET_LOCK says no
 		done.Kind, done.Value = history.OpConflict, history.NoValue
 	case rows == 0 && s.Kind == history.OpTake:
 		done.Kind, done.Value = history.OpUnchanged, history.NoValue

@@ -9,7 +9,7 @@ import (
 	"github.com/redis/rueidis"
 
 	"locklab/runner/history"
-	"locklab/runner/target/postgres"
+	"locklab/runner/target"
 )
 
 // maxSteps bounds the steps kept of one request; a long run of retries loses its middle.
@@ -38,7 +38,7 @@ type Task struct {
 	onlyItem   Item          // of its request, or history.Nobody
 	effects    bool          // the attempt has done something that no rollback undoes
 	couldLose  bool          // a reply of the attempt has had its chance to be lost
-	wideRow    postgres.Rows // the latest that it read with several columns
+	wideRow    target.Rows   // the latest that it read with several columns
 	wideRead   time.Duration // when that step began
 	dedicated  rueidis.DedicatedClient
 	undedicate func()
@@ -69,21 +69,20 @@ type step struct {
 
 type wait struct {
 	what string
-	item Item // of a lock outside Postgres, or history.Nobody
+	item Item // of a lock outside the database, or history.Nobody
 }
 
-// What a task can be waiting for.
+// What a task can be waiting for, beside the database, which goes by its name.
 const (
-	forPool     = "a pool connection"
-	forLock     = "a lock"
-	ForPostgres = "Postgres"
-	forRedis    = "Redis"
-	forService  = "the service"
-	forBatch    = "its batch"
-	forWork     = "its own work"
-	forStall    = "its stall to end"
-	forThaw     = "its frozen instance"
-	forBackoff  = "its backoff to end"
+	forPool    = "a pool connection"
+	forLock    = "a lock"
+	forRedis   = "Redis"
+	forService = "the service"
+	forBatch   = "its batch"
+	forWork    = "its own work"
+	forStall   = "its stall to end"
+	forThaw    = "its frozen instance"
+	forBackoff = "its backoff to end"
 )
 
 type taskKey struct{}

@@ -17,8 +17,9 @@ import (
 
 	"locklab/runner/history"
 	"locklab/runner/record"
+	"locklab/runner/spec"
+	"locklab/runner/target"
 	"locklab/runner/target/http"
-	"locklab/runner/target/postgres"
 	"locklab/runner/target/redis"
 	"locklab/runner/words"
 )
@@ -48,6 +49,21 @@ func newSource(to, text string) *source {
 		line = line[:strings.LastIndexByte(line[:maxLine], ' ')+1] + "…"
 	}
 	return &source{to, text, line}
+}
+
+// sourceOf numbers each ? on the statement's line, where the values are put in their places.
+func sourceOf(database spec.Database, s *target.Statement) *source {
+	numbered := s.Text
+	if len(s.Order) > 0 {
+		var text strings.Builder
+		for i := 0; i < len(s.Order) && text.Len() < maxStatement; i++ {
+			fmt.Fprintf(&text, "%s$%d", s.Parts[i], i+1)
+		}
+		numbered = text.String() + s.Parts[len(s.Order)]
+	}
+	from := newSource(database.Name(), numbered)
+	from.text = printable(Conceal(s.Text))
+	return from
 }
 
 // printable makes a user's text fit to be stored and shown.
@@ -114,24 +130,26 @@ func (t *Task) Note(text string) {
 	}
 }
 
-func (t *Task) saidToPostgres(s *statement, args, into []any, reply postgres.Reply, err error) sent {
+func (t *Task) saidToDatabase(s *statement, args, into []any, reply target.Reply, err error) sent {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	m := message{sent: sent{s.source, t.write(func(b []byte) []byte {
-		for _, arg := range args {
-			b = append(appendValue(b, reflect.ValueOf(arg)), separator...)
+		for i := range cmp.Or(len(s.Order), len(args)) {
+			if s.Order != nil { // in the order of the placeholders
+				i = s.Order[i]
+			}
+			if i >= 0 && i < len(args) {
+				b = append(appendValue(b, reflect.ValueOf(args[i])), separator...)
+			}
 		}
 		return b
 	})}}
 	m.reply = t.write(func(b []byte) []byte {
-		var own *postgres.Rows
-		if len(into) == 1 {
-			own, _ = into[0].(*postgres.Rows)
-		}
+		own := target.RowsIn(into)
 		switch {
 		case err != nil:
-			return append(append(b, "error "...), words.SQLState(postgres.Code(err))...)
-		case s.Control(), s.Kind == history.OpLock, s.Verb == "CREATE", s.Verb == "ALTER", s.Verb == "SET":
+			return append(append(b, "error "...), words.SQLState(target.RefusalOf(err).Code)...)
+		case s.Control(), s.Kind == history.OpLock && (len(into) == 0 || s.Parts == nil), s.Verb == "CREATE", s.Verb == "ALTER", s.Verb == "SET":
 			return b
 		case len(reply.Columns) == 0 && reply.Rows == 1:
 			return append(b, "1 row"...)
@@ -141,7 +159,7 @@ func (t *Task) saidToPostgres(s *statement, args, into []any, reply postgres.Rep
 			into = own.Values
 		}
 		for i, column := range reply.Columns {
-			b = appendValue(append(append(comma(b, i), column.Name...), " = "...), reflect.ValueOf(into[i]))
+			b = appendValue(append(append(comma(b, i), column...), " = "...), reflect.ValueOf(into[i]))
 		}
 		return b
 	})
@@ -172,6 +190,8 @@ func appendValue(b []byte, v reflect.Value) []byte {
 	switch v = reflect.Indirect(v); {
 	case !v.IsValid():
 		return append(b, "NULL"...)
+	case v.Kind() == reflect.Interface:
+		return appendValue(b, v.Elem())
 	case v.CanInt():
 		return strconv.AppendInt(b, v.Int(), 10)
 	case v.Kind() == reflect.String:
@@ -283,6 +303,8 @@ func (s sent) list() []string {
 	return values[:len(values)-1]
 }
 
+var placeholders = map[string]string{spec.Postgres.Name(): "$", spec.MySQL.Name(): "?"}
+
 // spell puts a conversation into words.
 func spell(messages []message) (spelt []record.Message) {
 	for _, m := range messages {
@@ -292,9 +314,9 @@ func spell(messages []message) (spelt []record.Message) {
 		}
 		out, values := record.Message{To: m.source.to, Text: m.source.text, Reply: Conceal(strings.TrimSpace(string(m.reply)))}, m.list()
 		switch {
-		case out.To == postgres.Name:
+		case placeholders[out.To] != "":
 			for i, value := range values {
-				out.Values = append(out.Values, fmt.Sprintf("$%d = %s", i+1, value))
+				out.Values = append(out.Values, fmt.Sprintf("%s%d = %s", placeholders[out.To], i+1, value))
 			}
 		case out.To == http.Name:
 			out.Text, out.Values = values[0], values[1:]

@@ -6,7 +6,7 @@ type Conversation struct {
 
 	// One request of each kind, if there was one.
 	Sale    []Message `json:"sale,omitempty"`
-	Wait    []Message `json:"wait,omitempty"` // a sale that had to wait for a lock outside Postgres, or try again
+	Wait    []Message `json:"wait,omitempty"` // a sale that had to wait for a lock outside the database, or try again
 	Refusal []Message `json:"refusal,omitempty"`
 	Resend  []Message `json:"resend,omitempty"` // its buyer got no answer, and asked again
 	Fault   []Message `json:"fault,omitempty"`  // an injected fault struck it, and it was not resent
@@ -17,7 +17,7 @@ type Conversation struct {
 
 // Message is one statement or command, with its reply.
 type Message struct {
-	To     string   `json:"to"`               // "Postgres" or "Redis"; empty for what happens inside the application
+	To     string   `json:"to"`               // "Postgres", "MySQL" or "Redis"; empty for what happens inside the application
 	Text   string   `json:"text"`             // with its placeholders; a script in full
 	Values []string `json:"values,omitempty"` // each with its placeholder: "$1 = 0"
 	Reply  string   `json:"reply,omitempty"`  // "stock = 100", "1 row"

@@ -77,7 +77,9 @@ type Summary struct {
 	// Medians.
 	LatenessMS      float64 `json:"lateness_ms,omitzero"`
 	PostgresDelayMS float64 `json:"postgres_delay_ms,omitzero"`
+	MySQLDelayMS    float64 `json:"mysql_delay_ms,omitzero"`
 	RedisDelayMS    float64 `json:"redis_delay_ms,omitzero"`
+	CommitDelayMS   float64 `json:"commit_delay_ms,omitzero"`
 	CPUCores        float64 `json:"cpu_cores"`
 
 	Findings audit.Findings `json:"findings"` // the highest count of each in any trial
@@ -107,7 +109,7 @@ type Part struct {
 type Cost struct {
 	// Attempts holds "first", then each history.Cause that occurred.
 	Attempts      []Part  `json:"attempts,omitempty"`
-	RoundTrips    float64 `json:"postgres_round_trips"`
+	RoundTrips    float64 `json:"postgres_round_trips"` // to MySQL, where that is the database
 	RedisCommands float64 `json:"redis_commands"`
 }
 

@@ -3,6 +3,7 @@ package record
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"locklab/runner/audit"
@@ -74,6 +75,11 @@ type Listing struct {
 	// Harms says what goes wrong under each of those.
 	Harms map[spec.Hazard]audit.Finding `json:"harms,omitempty"`
 
+	// Those three are true of Postgres at READ COMMITTED, and wherever no exception is made. See At.
+	Exceptions []Exception `json:"exceptions,omitempty"`
+
+	NotOnMySQL string `json:"not_on_mysql,omitempty"` // why it has no form there
+
 	Tuned       bool `json:"tuned"`        // ours to make fast; the others are as the textbooks give them
 	Pitfall     bool `json:"pitfall"`      // belongs to an incident, not in the default picker
 	Own         bool `json:"own,omitzero"` // a user's file, of which nothing is known but what a run shows
@@ -87,6 +93,27 @@ type Listing struct {
 	Source string `json:"source"`
 }
 
+// Exception says what breaks a strategy on one database, at some isolation levels.
+type Exception struct {
+	Database spec.Database    `json:"database"`
+	Levels   []spec.Isolation `json:"levels"`
+
+	BreaksUnder   []spec.Hazard                 `json:"breaks_under,omitempty"`
+	MayBreakUnder []spec.Hazard                 `json:"may_break_under,omitempty"`
+	Harms         map[spec.Hazard]audit.Finding `json:"harms,omitempty"`
+}
+
+// At returns the listing with what breaks the strategy on the database, and at the level, of the settings.
+func (l Listing) At(s spec.Settings) Listing {
+	for _, e := range l.Exceptions {
+		if e.Database == s.Database && slices.Contains(e.Levels, s.Level()) {
+			l.BreaksUnder, l.MayBreakUnder, l.Harms = e.BreaksUnder, e.MayBreakUnder, e.Harms
+			break
+		}
+	}
+	return l
+}
+
 // Environment is where a run was measured. It never holds a password.
 type Environment struct {
 	Locklab  string   `json:"locklab"`
@@ -94,7 +121,8 @@ type Environment struct {
 	Platform string   `json:"platform"` // such as linux/amd64
 	CPU      string   `json:"cpu"`
 	Cores    int      `json:"cores"`
-	Postgres Postgres `json:"postgres"`
+	Postgres Postgres `json:"postgres"` // zero if the run did not test it
+	MySQL    MySQL    `json:"mysql,omitzero"`
 	Redis    Redis    `json:"redis,omitzero"` // zero if no strategy used it
 }
 
@@ -107,6 +135,20 @@ type Postgres struct {
 	SynchronousCommit string  `json:"synchronous_commit"`
 	MaxConnections    int     `json:"max_connections"`
 	DeadlockTimeout   string  `json:"deadlock_timeout"` // as the buyers' connections had it
+	RoundTripMS       float64 `json:"round_trip_ms"`
+	CommitMS          float64 `json:"commit_ms"`
+}
+
+// MySQL describes the MySQL or MariaDB server under test.
+type MySQL struct {
+	Version           string  `json:"version"` // such as "MySQL 9.6.0" or "MariaDB 10.11.19"
+	Transport         string  `json:"transport"`
+	FlushLog          string  `json:"innodb_flush_log_at_trx_commit"`
+	SyncBinlog        string  `json:"sync_binlog,omitempty"`               // empty without a binary log
+	SnapshotIsolation string  `json:"innodb_snapshot_isolation,omitempty"` // MariaDB's, as strategy files have it
+	DeadlockDetect    string  `json:"innodb_deadlock_detect"`
+	MaxConnections    int     `json:"max_connections"`
+	MissingGrant      string  `json:"missing_grant,omitempty"` // that would let witnesses say who blocked whom
 	RoundTripMS       float64 `json:"round_trip_ms"`
 	CommitMS          float64 `json:"commit_ms"`
 }

@@ -46,9 +46,11 @@ type Trial struct {
 	CPUCores   float64 `json:"cpu_cores"`            // the cores that the instances kept busy
 	LatenessMS float64 `json:"lateness_ms,omitzero"` // the generator's mean, with a rate
 
-	// The mean delay that the latency settings really added to a round trip.
+	// The mean delay that the latency settings really added to a round trip, and to a commit.
 	PostgresDelayMS float64 `json:"postgres_delay_ms,omitzero"`
+	MySQLDelayMS    float64 `json:"mysql_delay_ms,omitzero"`
 	RedisDelayMS    float64 `json:"redis_delay_ms,omitzero"`
+	CommitDelayMS   float64 `json:"commit_delay_ms,omitzero"`
 
 	Bystanders Bystanders `json:"bystanders,omitzero"`
 }

@@ -32,7 +32,7 @@ func Caveats(run *record.Run, results []int) []string {
 	if len(results) == 0 {
 		return nil
 	}
-	caveats := durabilityCaveat(run.Environment.Postgres)
+	caveats := durabilityCaveats(run.Environment)
 	if run.Kind.AsksWhatBreaks() {
 		return caveats
 	}
@@ -111,13 +111,16 @@ func starved(run *record.Run, i int) (float64, string) {
 func inexactDelay(run *record.Run, i int) (float64, string) {
 	settings, s := run.SettingsOf(i), &run.Results[i].Summary
 	for _, delay := range []struct {
-		server string
-		asked  time.Duration
-		gotMS  float64
-	}{{"Postgres", settings.PostgresLatency, s.PostgresDelayMS}, {"Redis", settings.RedisLatency, s.RedisDelayMS}} {
+		each  string
+		asked time.Duration
+		gotMS float64
+	}{
+		{"round trip to " + settings.Database.Name(), settings.DatabaseLatency(), s.PostgresDelayMS + s.MySQLDelayMS},
+		{"round trip to Redis", settings.RedisLatency, s.RedisDelayMS}, {"commit", settings.CommitLatency, s.CommitDelayMS},
+	} {
 		if ratio := stats.Ratio(delay.gotMS, stats.MS(delay.asked)); ratio > 1+delayError {
-			return ratio, "The added latency overshot: %s got " + words.MS(delay.gotMS) + " on each round trip to " +
-				delay.server + ", where " + words.Duration(delay.asked) + " was asked for."
+			return ratio, "The added latency overshot: %s got " + words.MS(delay.gotMS) + " on each " +
+				delay.each + ", where " + words.Duration(delay.asked) + " was asked for."
 		}
 	}
 	return 0, ""
@@ -141,17 +144,20 @@ func shakyP99(run *record.Run, i int) (float64, string) {
 	return float64(len(missed)), fmt.Sprintf("The required p99 was met by the median only: %%s missed it in %d of %d trials.", len(missed), len(result.Trials))
 }
 
-func durabilityCaveat(p record.Postgres) []string {
+func durabilityCaveats(e record.Environment) (caveats []string) {
 	var off []string
-	if p.Fsync == "off" {
+	if e.Postgres.Fsync == "off" {
 		off = append(off, "fsync")
 	}
-	if p.SynchronousCommit == "off" {
+	if e.Postgres.SynchronousCommit == "off" {
 		off = append(off, "synchronous_commit")
 	}
-	if len(off) == 0 {
-		return nil
+	const cheap = ", so commits cost less than they will where orders must survive a crash."
+	if len(off) > 0 {
+		caveats = append(caveats, "Durability was switched off: Postgres ran with "+words.List(off)+" off"+cheap)
 	}
-	return []string{"Durability was switched off: Postgres ran with " + words.List(off) +
-		" off, so commits cost less than they will where orders must survive a crash."}
+	if flush := e.MySQL.FlushLog; flush == "0" || flush == "2" {
+		caveats = append(caveats, "Durability was switched off: MySQL ran with innodb_flush_log_at_trx_commit = "+flush+cheap)
+	}
+	return caveats
 }

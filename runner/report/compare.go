@@ -227,6 +227,7 @@ func notices(runs []*record.Run, label func(some []int) string) []string {
 	}
 	differ("The machines differ.", func(r *record.Run) string { return machine(r.Environment) })
 	differ("The Postgres servers differ.", func(r *record.Run) string { return describePostgres(r.Environment.Postgres) })
+	differ("The MySQL servers differ.", func(r *record.Run) string { return describeMySQL(r.Environment.MySQL) })
 	differ("The Redis servers differ.", func(r *record.Run) string { return describeRedis(r.Environment.Redis) })
 	differ("Redis keeps its data in different ways.", func(r *record.Run) string { return comparableStorage(r.Environment.Redis) })
 	differ("The releases of locklab differ.", func(r *record.Run) string { return r.Environment.Locklab })

@@ -110,6 +110,9 @@ func Notes(r *record.Result) []string {
 			words.Number(s.SalesPerS.Median), words.MS(s.DurableMS.Median), words.Number(s.DurableSalesPerS.Median)))
 	}
 	note("Latency really added to a round trip: ", delays(s))
+	if s.CommitDelayMS > 0 {
+		note("Latency really added to a commit: ", []string{words.MS(s.CommitDelayMS)})
+	}
 	return notes
 }
 
@@ -117,6 +120,9 @@ func delays(s *record.Summary) []string {
 	var delays []string
 	if s.PostgresDelayMS > 0 {
 		delays = append(delays, words.MS(s.PostgresDelayMS)+" to Postgres")
+	}
+	if s.MySQLDelayMS > 0 {
+		delays = append(delays, words.MS(s.MySQLDelayMS)+" to MySQL")
 	}
 	if s.RedisDelayMS > 0 {
 		delays = append(delays, words.MS(s.RedisDelayMS)+" to Redis")

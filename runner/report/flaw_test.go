@@ -94,7 +94,7 @@ func TestWhatBreaksUnderContentionSurvivesNothing(t *testing.T) {
 func TestAddedLatencyIsNotCalledALock(t *testing.T) {
 	run, _ := rt.Run(t, "strategies = ['fast', 'slow']\nworkers = 1", func(c spec.Case, repeat int) *history.Trial {
 		h := play(c, repeat)
-		h.Tally.RoundTrips, h.Tally.PostgresDelay = rt.Requests, history.Mean{Sum: h.Elapsed * 9 / 10, Count: rt.Requests}
+		h.Tally.RoundTrips, h.Tally.DatabaseDelay = rt.Requests, history.Mean{Sum: h.Elapsed * 9 / 10, Count: rt.Requests}
 		return h
 	})
 	if reason := report.Recommend(run)[0].Standings[1].Reason; !strings.HasSuffix(reason, "It spent 90% of its service time on the added latency of its round trips.") {

@@ -83,5 +83,5 @@ func (r Report) matrixCell(i int) Cell {
 // wonARace reports whether a result's point is a hazard that its strategy survives only by luck.
 func wonARace(run *record.Run, i int) bool {
 	res := &run.Results[i]
-	return slices.Contains(run.Listing(res.Strategy).MayBreakUnder, hazardOf(run, i))
+	return slices.Contains(run.Listing(res.Strategy).At(run.SettingsOf(i)).MayBreakUnder, hazardOf(run, i))
 }

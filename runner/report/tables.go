@@ -213,7 +213,7 @@ func (r Report) remarks(results []int) Section {
 
 func (r Report) costs(results []int) Table {
 	t := Table{Name: "Cost per sale", Columns: append(columns(Words, "Cost per sale"),
-		columns(Figures, "First attempts", "Retries, by cause", "Postgres round trips", "Redis commands")...)}
+		columns(Figures, "First attempts", "Retries, by cause", r.databaseOf(results)+" round trips", "Redis commands")...)}
 	for _, i := range results {
 		s := &r.Result(i).Summary
 		first, again := words.None, Cell{Text: words.None}

@@ -8,13 +8,14 @@ import (
 var _ = register(Strategy{
 	ID: "advisory-session", Name: "Session advisory lock", Family: PostgresLocks, Colour: "#A99BE0",
 	Summary: "A named lock on one connection and the sale on a second: MySQL's GET_LOCK recipe.",
-	How: "A first connection takes pg_advisory_lock and keeps it. A second one runs the transaction. " +
+	How: "A first connection takes pg_advisory_lock, or GET_LOCK, and keeps it. A second one runs the transaction. " +
 		"After the commit the first unlocks.",
 	Promise: "Never sells more than the stock. It sells all of it while each instance has more connections than workers.",
-	When:    "When a lock has to outlive one transaction. Otherwise take the transaction's advisory lock.",
+	When:    "When a lock has to outlive one transaction. Otherwise take it on the sale's own connection.",
 	Breaks: "Once waiters hold every connection, the holder cannot get its second one, and all stand still " +
-		"until a timeout. Postgres sees no deadlock. It cannot work through a transaction pooler.",
-	Needs: []target.Need{target.Session},
+		"until a timeout. The database sees no deadlock. It cannot work through a transaction pooler.",
+	Needs:      []target.Need{target.Session},
+	Exceptions: neverCollides,
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		session := r.Connect()
@@ -22,15 +23,10 @@ var _ = register(Strategy{
 			return probe.Failed
 		}
 		defer session.Close()
-		for _, item := range r.Items {
-			session.Exec(`SELECT pg_advisory_lock($1, $2)`, r.LockSpace(), item)
+		defer unlockSession(r, session, "Back on the first connection")
+		if !lockSession(r, session) {
+			return probe.GaveUp
 		}
-		defer func() { // whatever happens: the lock would go back to the pool with the connection
-			err := r.Catch()
-			r.Note("Back on the first connection")
-			session.Exec(`SELECT pg_advisory_unlock_all()`)
-			r.Fail(err)
-		}()
 
 		r.Note("Keep that connection, and take a second from the pool")
 		db.Exec(`BEGIN`)

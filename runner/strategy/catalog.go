@@ -49,7 +49,11 @@ func (c Set) KnownAs(name string) string {
 
 // Objections names the settings that a strategy cannot honour.
 func (c Set) Objections(id string, settings spec.Settings) []spec.Problem {
-	if s := c.Find(id); s != nil && s.Objects != nil {
+	s := c.Find(id)
+	if s != nil && s.NotOnMySQL != "" && settings.Database == spec.MySQL {
+		return []spec.Problem{{Key: "database", Reason: "has no form on MySQL: " + s.NotOnMySQL}}
+	}
+	if s != nil && s.Objects != nil {
 		if problem := s.Objects(settings); problem != nil {
 			return []spec.Problem{*problem}
 		}

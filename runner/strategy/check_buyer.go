@@ -17,7 +17,7 @@ var _ = register(Strategy{
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Duplicates},
 
-	Layout: target.Layout{NoBuyerConstraint: true, Tables: func(spec.Settings) string { return `CREATE INDEX ON orders (buyer)` }},
+	Layout: target.Layout{NoBuyerConstraint: true, Tables: func(spec.Settings) string { return `CREATE INDEX by_buyer ON orders (buyer)` }},
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		if r.Settings.OnePerBuyer {
@@ -28,24 +28,6 @@ var _ = register(Strategy{
 			}
 		}
 		// The mistake: nothing keeps that answer true until the insert.
-		if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
-			db.Exec(`BEGIN`)
-		}
-		for _, item := range r.Items {
-			taken := db.Exec(`
-				WITH taken AS (
-					UPDATE items SET stock = stock - $5 WHERE id = $4 AND stock >= $5 RETURNING id
-				)
-				INSERT INTO orders (key, request, buyer, item, quantity)
-				SELECT $1, $2, $3, id, $5 FROM taken`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
-			if taken == 0 {
-				db.IfBegun(`ROLLBACK`)
-				return probe.SoldOut
-			}
-		}
-		r.Work()
-		db.IfBegun(`COMMIT`)
-		return probe.Sold
+		return guardedSale(r, db)
 	},
 })

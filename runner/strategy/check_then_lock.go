@@ -14,6 +14,7 @@ var _ = register(Strategy{
 	Breaks:      "Everyone who passed the check while waiting for the lock gets a unit, and the stock goes below zero.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Objects:     singleItem,
+	Exceptions:  readsFirst,
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		item := r.Items[0]

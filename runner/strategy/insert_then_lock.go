@@ -10,15 +10,15 @@ import (
 var _ = register(Strategy{
 	ID: "insert-then-lock", Name: "Foreign key, then FOR UPDATE", Family: Pitfalls, Colour: "#C8553D",
 	Summary:     "The order is inserted before its item is locked FOR UPDATE.",
-	How:         "The order's foreign key quietly takes a KEY SHARE lock on the item. FOR UPDATE then needs the row to itself.",
+	How:         "The order's foreign key quietly takes a shared lock on the item (on Postgres, KEY SHARE). FOR UPDATE then needs the row to itself.",
 	Promise:     "Never sells more than the stock, but most overlapping buyers fail.",
-	When:        "Never. Lock first, or lock FOR NO KEY UPDATE.",
-	Breaks:      "Two buyers each wait for the other's foreign key lock, until Postgres ends one as a deadlock.",
+	When:        "Never. Lock first, or on Postgres lock FOR NO KEY UPDATE.",
+	Breaks:      "Two buyers each wait for the other's foreign key lock, until the database ends one as a deadlock.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
 	Objects:     singleItem,
 
-	Layout: target.Layout{Tables: func(spec.Settings) string { return `ALTER TABLE orders ADD FOREIGN KEY (item) REFERENCES items` }},
+	Layout: target.Layout{Tables: func(spec.Settings) string { return `ALTER TABLE orders ADD FOREIGN KEY (item) REFERENCES items (id)` }},
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		item := r.Items[0]

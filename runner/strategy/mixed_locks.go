@@ -13,6 +13,7 @@ var _ = register(Strategy{
 	When:        "Never. Every writer of a row has to follow the same rule.",
 	Breaks:      "A locking sale does not move the version, so a versioned one that read before it writes over it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Exceptions:  readsFirst,
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		r.Note("A request with an even number locks the row. One with an odd number reads the version, and writes only if it is unchanged")

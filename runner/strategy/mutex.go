@@ -16,6 +16,7 @@ var _ = register(Strategy{
 	When:        "A single process that will stay single, through deploys too.",
 	Breaks:      "Every instance has a mutex of its own, so a second one brings the lost updates back.",
 	BreaksUnder: []spec.Hazard{spec.Instances, spec.Freeze, spec.Kill},
+	Exceptions:  Exceptions{failsBuyers(strictPostgres, spec.Instances), failsBuyers(serializableMySQL, spec.Instances)},
 
 	Open: func(app *probe.App) probe.Buy {
 		mutexes := make([]probe.Slots, app.Settings.Items)

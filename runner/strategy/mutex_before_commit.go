@@ -15,6 +15,7 @@ var _ = register(Strategy{
 	When:        "Never. The lock goes around the transaction.",
 	Breaks:      "The next holder reads before the last one's commit has landed, and writes over it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Exceptions:  locksFirst,
 
 	Open: func(app *probe.App) probe.Buy {
 		mutexes := make([]probe.Slots, app.Settings.Items)

@@ -8,12 +8,14 @@ import (
 
 var _ = register(Strategy{
 	ID: "no-key-update", Name: "Foreign key, then FOR NO KEY UPDATE", Family: Pitfalls, Colour: "#3C8DBC",
-	Summary: "The fix for the foreign key deadlock.",
-	How:     "FOR NO KEY UPDATE keeps other writers out, and does not wait for the locks that foreign keys take.",
-	Promise: "Sells exactly the stock, on any number of instances.",
-	When:    "Whenever you lock a row that others refer to, and will not change its key.",
-	Breaks:  "As the row lock: waiters hold connections.",
-	Objects: singleItem,
+	Summary:    "The fix for the foreign key deadlock.",
+	How:        "FOR NO KEY UPDATE keeps other writers out, and does not wait for the locks that foreign keys take.",
+	Promise:    "Sells exactly the stock, on any number of instances.",
+	When:       "Whenever you lock a row that others refer to, and will not change its key.",
+	Breaks:     "As the row lock: waiters hold connections.",
+	Objects:    singleItem,
+	Exceptions: locksFirst,
+	NotOnMySQL: "MySQL has no FOR NO KEY UPDATE; its fix is update-then-insert",
 
 	Layout: target.Layout{Tables: func(spec.Settings) string { return `ALTER TABLE orders ADD FOREIGN KEY (item) REFERENCES items` }},
 

@@ -15,6 +15,7 @@ var _ = register(Strategy{
 	Breaks: "Two buyers read the same stock and both write one less. Each gets a coupon, " +
 		"and the counter falls by one.",
 	BreaksUnder: spec.Hazards,
+	Exceptions:  readsFirst,
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN`)

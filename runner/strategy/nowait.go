@@ -4,6 +4,8 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"locklab/runner/probe"
+	"locklab/runner/spec"
+	"locklab/runner/target/mysql"
 )
 
 var _ = register(Strategy{
@@ -11,11 +13,12 @@ var _ = register(Strategy{
 	Summary: "FOR UPDATE NOWAIT, and back off when the row is taken.",
 	How: "As the row lock, but a buyer who finds the row locked gets an error at once, gives " +
 		"the connection back, sleeps by the backoff policy and tries again.",
-	Promise: "Never sells more than the stock. A buyer may run out of attempts.",
-	When:    "Where waiters must not sit on connections that other work needs.",
-	Breaks:  "There is no queue, so luck decides who gets in, and the unlucky give up while stock is left.",
+	Promise:    "Never sells more than the stock. A buyer may run out of attempts.",
+	When:       "Where waiters must not sit on connections that other work needs.",
+	Breaks:     "There is no queue, so luck decides who gets in, and the unlucky give up while stock is left.",
+	Exceptions: Exceptions{mayFailBuyers(strictPostgres)},
 
-	RetryOn: []string{pgerrcode.LockNotAvailable},
+	RetryOn: Codes{spec.Postgres: {pgerrcode.LockNotAvailable}, spec.MySQL: {mysql.LockNoWait, mysql.LockWaitTimeout}},
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN`)

@@ -11,6 +11,7 @@ var _ = register(Strategy{
 	When:    "Where conflicts are rare: many items, few buyers each.",
 	Breaks: "On a hot row only one of all those in flight wins, and the rest is wasted work. " +
 		"Without retries it leaves stock unsold.",
+	Exceptions: readsFirst,
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN`)

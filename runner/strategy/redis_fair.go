@@ -16,13 +16,14 @@ var _ = register(Strategy{
 	How: "Waiters join a list in Redis. The release script makes the first of them the owner and tells its " +
 		"instance, so nobody polls and nobody jumps the queue. Waiters of an instance that has gone are skipped, " +
 		"and those of one that let a lease run out have to join again. " +
-		"The holder reads, then writes the stock and the order in one statement: two round trips under the lock instead of five.",
+		"On Postgres the holder reads, then writes the stock and the order in one statement: two round trips under the lock instead of five.",
 	Promise: "Sells exactly the stock, in order of asking, while every holder finishes within its lease and Redis keeps its data.",
 	When:    "When you need a Redis lock and the slowest buyer matters.",
 	Breaks: "A holder that outlives its lease writes beside the next one. A frozen instance holds up " +
 		"an item's queue for one lease.",
 	BreaksUnder: leaseHazards,
 	Unexplored:  "a listener that its requests share hands the lock from one to the next",
+	Exceptions:  Exceptions{serializableMySQL}, // on Postgres its read and its write are transactions of their own
 
 	Needs:  []target.Need{target.PubSub, target.Lists},
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock", "queue"}}},
@@ -35,7 +36,7 @@ var _ = register(Strategy{
 				unlock := r.Lock(item, queue.lock(r, item))
 				defer unlock()
 			}
-			if len(r.Items) > 1 { // otherwise the one write commits by itself
+			if len(r.Items) > 1 || r.OnMySQL() { // otherwise the one write commits by itself
 				db.Exec(`BEGIN`)
 			}
 			stock := make([]int, len(r.Items))
@@ -48,6 +49,11 @@ var _ = register(Strategy{
 			}
 			r.Work()
 			for i, item := range r.Items {
+				if r.OnMySQL() {
+					db.Exec(`UPDATE items SET stock = $2 WHERE id = $1`, item, stock[i]-r.Quantity)
+					db.Exec(`INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`, r.Key, r.ID, r.Buyer, item, r.Quantity)
+					continue
+				}
 				db.Exec(`
 					WITH written AS (UPDATE items SET stock = $6 WHERE id = $4)
 					INSERT INTO orders (key, request, buyer, item, quantity) VALUES ($1, $2, $3, $4, $5)`,

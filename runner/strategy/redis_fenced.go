@@ -10,13 +10,14 @@ import (
 
 var _ = register(Strategy{
 	ID: "redis-fenced", Name: "Redis lock with fencing", Family: RedisLocks, Colour: "#A259C4",
-	Summary: "Each holder gets a rising token, and Postgres refuses a write from an overtaken one.",
+	Summary: "Each holder gets a rising token, and the database refuses a write from an overtaken one.",
 	How: "Taking the lock also takes the next token. The holder stamps it on the row as it reads, only over a lower " +
 		"one, and that commits at once. Its write goes through only if the stamp is still its own; if not, it tries again.",
 	Promise: "Never sells more than the stock, whatever happens to the lease or to Redis.",
 	When:    "When you must have a Redis lock and must also be right.",
 	Breaks: "It pays a second commit for every request, and the store has to check the token. " +
 		"If Redis forgets its counter, stamps are refused until it has caught up.",
+	Exceptions: neverCollides,
 
 	Layout: target.Layout{
 		Redis:  true,
@@ -49,7 +50,13 @@ var _ = register(Strategy{
 		r.Note("If either update changes no row, a later holder has overtaken this one: unlock, back off and start again")
 		stock := make([]int, len(r.Items))
 		for i, item := range r.Items {
-			stamped := db.Row(`UPDATE items SET fence = $2 WHERE id = $1 AND fence < $2 RETURNING stock`, item, tokens[i]).Scan(&stock[i])
+			var stamped bool
+			if r.OnMySQL() { // which has no RETURNING. Nobody else can write the stock while the stamp is this one's.
+				stamped = db.Exec(`UPDATE items SET fence = $2 WHERE id = $1 AND fence < $2`, item, tokens[i]) > 0 &&
+					db.Row(`SELECT stock FROM items WHERE id = $1 AND fence = $2`, item, tokens[i]).Scan(&stock[i])
+			} else {
+				stamped = db.Row(`UPDATE items SET fence = $2 WHERE id = $1 AND fence < $2 RETURNING stock`, item, tokens[i]).Scan(&stock[i])
+			}
 			db.Close()
 			if !stamped {
 				return probe.Fenced

@@ -38,22 +38,7 @@ var _ = register(Strategy{
 		r.Redis("HINCRBY", gate, item, -r.Quantity)
 
 		r.Note("The answer is now yes, whatever the next statement does. In a real system a queue's consumer would send that statement later")
-		if r.HasWork() { // otherwise the one statement commits by itself
-			db.Exec(`BEGIN`)
-		}
-		taken := db.Exec(`
-			WITH taken AS (
-				UPDATE items SET stock = stock - $5 WHERE id = $4 AND stock >= $5 RETURNING id
-			)
-			INSERT INTO orders (key, request, buyer, item, quantity)
-			SELECT $1, $2, $3, id, $5 FROM taken`,
-			r.Key, r.ID, r.Buyer, item, r.Quantity)
-		if taken == 0 {
-			db.IfBegun(`ROLLBACK`)
-			return probe.Sold
-		}
-		r.Work()
-		db.IfBegun(`COMMIT`)
+		guardedSale(r, db)
 		return probe.Sold
 	},
 })

@@ -10,7 +10,7 @@ import (
 var _ = register(Strategy{
 	ID: "redis-lua", Name: "Redis counter", Family: RedisStock, Colour: "#56B4E9", Default: true,
 	Summary: "A script takes the stock in Redis; then the order is inserted.",
-	How: "One script checks and subtracts, so there is no lock, and those who come too late never reach Postgres. " +
+	How: "One script checks and subtracts, so there is no lock, and those who come too late never reach the database. " +
 		"The winners insert their orders side by side. If an insert certainly failed, the stock is given back.",
 	Promise: "Sells exactly the stock while nothing dies between the script and the insert, and Redis keeps its data.",
 	When:    "When most buyers will be refused and you can reconcile Redis against the ledger afterwards.",
@@ -61,7 +61,7 @@ var _ = register(Strategy{
 			r.Took(r.Items...)
 			r.Work()
 
-			r.Note("If Postgres refuses the insert, send the script under Setup that gives the stock back. After any other error do not: the order may exist")
+			r.Note("If the database refuses the insert, send the script under Setup that gives the stock back. After any other error do not: the order may exist")
 			if len(r.Items) > 1 { // otherwise the one statement commits by itself
 				db.Exec(`BEGIN`)
 			}

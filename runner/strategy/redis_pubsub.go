@@ -17,6 +17,7 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. The watchdog covers a slow holder, " +
 		"but not a frozen process. A woken sleeper usually loses to a newcomer.",
 	BreaksUnder: leaseHazards,
+	Exceptions:  leased,
 
 	Needs:  []target.Need{target.PubSub},
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},

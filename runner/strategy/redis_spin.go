@@ -17,6 +17,7 @@ var _ = register(Strategy{
 	Breaks: "A holder that outlives its lease writes beside the next one. Whoever has just released is " +
 		"first to ask again, so sleepers can starve.",
 	BreaksUnder: leaseHazards,
+	Exceptions:  leased,
 
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},
 

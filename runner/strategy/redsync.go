@@ -25,6 +25,7 @@ var _ = register(Strategy{
 		"leave some buyers waiting for seconds.",
 	BreaksUnder: leaseHazards,
 	Unexplored:  librarySteps,
+	Exceptions:  leased,
 
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},
 

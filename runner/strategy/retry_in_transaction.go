@@ -15,6 +15,7 @@ var _ = register(Strategy{
 	Breaks:      "The conflict (40001) aborts the transaction, so every retry fails with 25P02 and stock is left unsold.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
+	NotOnMySQL:  "its mistake is to go on after error 40001, with which MySQL's REPEATABLE READ refuses no write",
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
 		db.Exec(`BEGIN ISOLATION LEVEL REPEATABLE READ`)

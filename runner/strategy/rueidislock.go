@@ -27,6 +27,7 @@ var _ = register(Strategy{
 		"A waiter can miss its wake-up and sleep until lock_wait.",
 	MayBreakUnder: []spec.Hazard{spec.Freeze, spec.RedisLoss},
 	Unexplored:    librarySteps,
+	Exceptions:    leased,
 
 	// The library numbers its keys for a lock, and with a majority of one there is only the first.
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock:0"}}},

@@ -6,6 +6,7 @@ import (
 	"locklab/runner/probe"
 	"locklab/runner/spec"
 	"locklab/runner/target"
+	"locklab/runner/target/mysql"
 )
 
 var _ = register(Strategy{
@@ -17,6 +18,7 @@ var _ = register(Strategy{
 	When:    "When one row is the limit and the stock is large next to the number of shards.",
 	Breaks: "Stopping at the first empty shard would strand stock in the others. Near the end most buyers " +
 		"need the slow path, which is no faster than one row.",
+	Exceptions: locksFirst,
 
 	Objects: func(s spec.Settings) *spec.Problem {
 		if s.Shards*s.Items <= 2_000_000 {
@@ -26,6 +28,12 @@ var _ = register(Strategy{
 	},
 	Layout: target.Layout{
 		Tables: func(s spec.Settings) string {
+			if s.Database == spec.MySQL {
+				return fmt.Sprintf(`
+					CREATE TABLE shards (item int, shard int, stock int NOT NULL, PRIMARY KEY (item, shard));
+					INSERT INTO shards
+					%s SELECT id, n, (stock + n) DIV %d FROM items, numbers;`, mysql.Numbers(s.Shards-1), s.Shards)
+			}
 			return fmt.Sprintf(`
 				CREATE TABLE shards (item int, shard int, stock int NOT NULL, PRIMARY KEY (item, shard))
 				WITH (autovacuum_enabled = false);
@@ -36,37 +44,28 @@ var _ = register(Strategy{
 	},
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {
-		sell := func(take func(item probe.Item) int) probe.Answer {
-			if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
-				db.Exec(`BEGIN`)
-			}
-			for _, item := range r.Items {
-				if take(item) == 0 {
-					db.IfBegun(`ROLLBACK`)
-					return probe.SoldOut
-				}
-			}
-			r.Work()
-			db.IfBegun(`COMMIT`)
-			return probe.Sold
-		}
-
 		shard := r.Random.IntN(r.Settings.Shards)
 		r.Note("Pick a shard at random")
-		if sell(func(item probe.Item) int {
+		if sellEach(r, db, func(item probe.Item) bool {
+			if r.OnMySQL() {
+				return db.Exec(takeFromShard, item, shard, r.Quantity) > 0 && insertOrder(r, db, item)
+			}
 			return db.Exec(`
 				WITH taken AS (
 					UPDATE shards SET stock = stock - $5 WHERE item = $4 AND shard = $6 AND stock >= $5 RETURNING item
 				)
 				INSERT INTO orders (key, request, buyer, item, quantity)
 				SELECT $1, $2, $3, item, $5 FROM taken`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity, shard)
+				r.Key, r.ID, r.Buyer, item, r.Quantity, shard) > 0
 		}) == probe.Sold {
 			return probe.Sold
 		}
 
 		// In a transaction of its own: the miss may have left its shard locked, out of order.
-		return sell(func(item probe.Item) int {
+		return sellEach(r, db, func(item probe.Item) bool {
+			if r.OnMySQL() {
+				return gatherShards(r, db, item) && insertOrder(r, db, item)
+			}
 			return db.Exec(`
 				WITH locked AS (
 					SELECT shard, stock FROM shards WHERE item = $4 AND stock > 0 ORDER BY shard FOR UPDATE
@@ -79,7 +78,21 @@ var _ = register(Strategy{
 				)
 				INSERT INTO orders (key, request, buyer, item, quantity)
 				SELECT $1, $2, $3, $4, $5 FROM enough`,
-				r.Key, r.ID, r.Buyer, item, r.Quantity)
+				r.Key, r.ID, r.Buyer, item, r.Quantity) > 0
 		})
 	},
 })
+
+const takeFromShard = `UPDATE shards SET stock = stock - $3 WHERE item = $1 AND shard = $2 AND stock >= $3`
+
+// gatherShards reports whether the shards had enough between them. If not, what it took is rolled back.
+func gatherShards(r *probe.Request, db *probe.Conn, item probe.Item) bool {
+	wanted := r.Quantity
+	for _, row := range db.Rows(`SELECT shard, stock FROM shards WHERE item = $1 AND stock > 0 ORDER BY shard FOR UPDATE`, item) {
+		if part := min(row[1], wanted); part > 0 {
+			db.Exec(takeFromShard, item, row[0], part)
+			wanted -= part
+		}
+	}
+	return wanted == 0
+}

@@ -12,7 +12,7 @@ var _ = register(Strategy{
 	How:         "The read takes a lock that many can hold at once. The write then needs the row to itself.",
 	Promise:     "Never sells more than the stock, but most overlapping buyers fail.",
 	When:        "Never for a row that you mean to write.",
-	Breaks:      "Two readers each wait for the other to let go, until Postgres ends one as a deadlock.",
+	Breaks:      "Two readers each wait for the other to let go, until the database ends one as a deadlock.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Contention: audit.Unsold},
 

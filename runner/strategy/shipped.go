@@ -41,7 +41,7 @@ var _ = registerFile(Strategy{
 
 var _ = registerFile(Strategy{
 	ID: "save-difference", Name: "An editor saves the difference", Colour: "#3D8BB8",
-	How:     "The save says how many to add, and Postgres adds them to the row as it is then.",
+	How:     "The save says how many to add, and the database adds them to the row as it is then.",
 	Promise: "Keeps count, however long the form was open.",
 	When:    "For every change to the stock that is no sale.",
 	Breaks:  "A save that is sent twice adds twice.",

@@ -2,10 +2,12 @@ package strategy
 
 import (
 	"fmt"
+	"slices"
 
 	"locklab/runner/probe"
 	"locklab/runner/spec"
 	"locklab/runner/target"
+	"locklab/runner/target/mysql"
 )
 
 // maxUnitRows keeps the seeding of a trial to about a minute.
@@ -14,12 +16,13 @@ const maxUnitRows = 20_000_000
 var _ = register(Strategy{
 	ID: "skip-locked", Name: "Skip locked", Family: OneStatement, Colour: "#7FB241",
 	Summary: "A row for each unit; buyers claim different rows and never wait.",
-	How: "One statement locks the first free units with SKIP LOCKED, deletes them and inserts the order. " +
+	How: "One statement locks the first free units with SKIP LOCKED, deletes them and inserts the order; on MySQL that takes three. " +
 		"If it finds too few, a second look tells sold out from all locked, and all locked is retried.",
 	Promise: "Never sells more than the stock, and says sold out only when it is.",
 	When:    "When units exist as rows anyway: seats, codes, numbered coupons.",
 	Breaks: "Reading an empty claim as sold out would turn buyers away while others may still roll back. " +
-		"Each claim steps over the rows deleted before it, until a vacuum.",
+		"Each claim steps over the rows deleted before it, until a vacuum or a purge.",
+	Exceptions: Exceptions{mayFailBuyers(strictPostgres)},
 
 	Objects: func(s spec.Settings) *spec.Problem {
 		if s.Stock*s.Items <= maxUnitRows {
@@ -28,7 +31,13 @@ var _ = register(Strategy{
 		return &spec.Problem{Key: "stock", Reason: "needs a row for each unit, and stock × items may be 20,000,000 at most"}
 	},
 	Layout: target.Layout{
-		Tables: func(spec.Settings) string {
+		Tables: func(s spec.Settings) string {
+			if s.Database == spec.MySQL {
+				return fmt.Sprintf(`
+					CREATE TABLE units (item int, unit int, PRIMARY KEY (item, unit));
+					INSERT INTO units
+					%s SELECT id, n FROM items, numbers WHERE n > 0;`, mysql.Numbers(s.Stock))
+			}
 			return `
 				CREATE TABLE units WITH (autovacuum_enabled = false) AS
 				SELECT id AS item, generate_series(1, stock) AS unit FROM items;
@@ -51,26 +60,34 @@ var _ = register(Strategy{
 			)
 			INSERT INTO orders (key, request, buyer, item, quantity)
 			SELECT $1, $2, $3, $4, $5 FROM claimed`, app.Settings.Quantity)
-		countLeft := fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM units WHERE item = $1 ORDER BY unit LIMIT %d) unsold`, app.Settings.Quantity)
+		countLeft := fmt.Sprintf(`SELECT count(*) FROM (SELECT 1 FROM units WHERE item = $1 ORDER BY unit LIMIT %d) unsold`, app.Settings.Quantity)
 
 		return func(r *probe.Request, db *probe.Conn) probe.Answer {
-			if len(r.Items) > 1 || r.HasWork() { // otherwise the one statement commits by itself
-				db.Exec(`BEGIN`)
-			}
-			for _, item := range r.Items {
-				if db.Exec(claim, r.Key, r.ID, r.Buyer, item, r.Quantity) == 0 {
-					r.Note("If enough units are left, others have them locked: back off and start again")
-					left := db.Value(countLeft, item)
-					db.IfBegun(`ROLLBACK`)
-					if left < r.Quantity {
-						return probe.SoldOut
-					}
-					return probe.Busy
+			var left int
+			answer := sellEach(r, db, func(item probe.Item) bool {
+				if r.OnMySQL() && claimUnits(r, db, item) || !r.OnMySQL() && db.Exec(claim, r.Key, r.ID, r.Buyer, item, r.Quantity) > 0 {
+					return true
 				}
+				r.Note("If enough units are left, others have them locked: back off and start again")
+				left = db.Value(countLeft, item)
+				return false
+			})
+			if left >= r.Quantity {
+				return probe.Busy
 			}
-			r.Work()
-			db.IfBegun(`COMMIT`)
-			return probe.Sold
+			return answer
 		}
 	},
 })
+
+// claimUnits is the claim on MySQL.
+func claimUnits(r *probe.Request, db *probe.Conn, item probe.Item) bool {
+	units := slices.Concat(db.Rows(`SELECT unit FROM units WHERE item = $1 ORDER BY unit LIMIT $2 FOR UPDATE SKIP LOCKED`, item, r.Quantity)...)
+	if len(units) < r.Quantity {
+		db.Exec(`ROLLBACK`) // at SERIALIZABLE, a second look from inside the transaction would wait for the others
+		return false
+	}
+	// Without the hint MySQL may scan a small table, and wait for every unit that another has claimed.
+	db.Exec(`DELETE units FROM units FORCE INDEX (PRIMARY) WHERE item = $1 AND unit IN ($2)`, item, units)
+	return insertOrder(r, db, item)
+}

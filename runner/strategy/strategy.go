@@ -41,6 +41,12 @@ type Strategy struct {
 	// Harms says what goes wrong under each of those, where that is not overselling.
 	Harms map[spec.Hazard]audit.Finding
 
+	// Exceptions to those three go by database and isolation level; see levels.go.
+	Exceptions Exceptions
+
+	// NotOnMySQL says why it has no form there, if it has none.
+	NotOnMySQL string
+
 	Default     bool // races when no strategy is named
 	Tuned       bool
 	WriteBehind bool // answers before the order is in the ledger
@@ -55,7 +61,7 @@ type Strategy struct {
 	Objects func(spec.Settings) *spec.Problem
 
 	Layout  target.Layout
-	RetryOn []string // SQLSTATEs on which the whole attempt is made again
+	RetryOn Codes // on which the whole attempt is made again
 
 	// A strategy has Buy, or else Open if it keeps something from one request to the next.
 	Buy  probe.Buy
@@ -72,6 +78,9 @@ const (
 	batchesSteps = "a batcher sends its steps, for many requests at once"
 	librarySteps = "a lock library sends its steps, on timers of its own"
 )
+
+// Codes are errors: SQLSTATEs, and MySQL's numbers.
+type Codes = map[spec.Database][]string
 
 // Family groups strategies in lists.
 type Family int
@@ -92,7 +101,7 @@ func (f Family) String() string {
 	return [...]string{
 		Files:           "Your files",
 		Unshared:        "No shared lock",
-		PostgresLocks:   "Postgres locks",
+		PostgresLocks:   "Database locks",
 		PostgresRetries: "Detect and retry",
 		OneStatement:    "One statement",
 		RedisLocks:      "Redis locks",
@@ -153,8 +162,8 @@ func (s *Strategy) AllNeeds() []target.Need {
 }
 
 // Design is the part of the declaration that an instance runs.
-func (s *Strategy) Design() probe.Design {
-	return probe.Design{Layout: s.Layout, RetryOn: s.RetryOn, Open: s.Open}
+func (s *Strategy) Design(d spec.Database) probe.Design {
+	return probe.Design{Layout: s.Layout, RetryOn: s.RetryOn[d], Open: s.Open}
 }
 
 // recorded holds each strategy's conversation in a small sale. A test records them afresh, and compares.
@@ -178,7 +187,8 @@ func (s *Strategy) source() string {
 		return s.Script.Listing()
 	}
 	text, _ := sources.ReadFile(s.file)
-	for _, file := range []string{"shared_pubsub.go", "shared_lease.go", "shared_batch.go"} {
+	// One that uses another comes before it.
+	for _, file := range []string{"shared_guarded.go", "shared_sale.go", "shared_named.go", "shared_pubsub.go", "shared_lease.go", "shared_batch.go"} {
 		shared, _ := sources.ReadFile(file)
 		if slices.ContainsFunc(declared.FindAllSubmatch(shared, -1), func(name [][]byte) bool { return bytes.Contains(text, name[1]) }) {
 			text = fmt.Appendf(text, "\n// ----- %s -----\n\n%s", file, shared)
@@ -197,6 +207,7 @@ func (s *Strategy) Listing() record.Listing {
 		ID: s.ID, Name: s.Name, Family: s.Family.String(), Colour: s.Colour,
 		Summary: s.Summary, How: s.How, Promise: s.Promise, When: s.When, Breaks: s.Breaks,
 		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder, Harms: harms,
+		Exceptions: s.Exceptions, NotOnMySQL: s.NotOnMySQL,
 		Own: s.Family == Files, Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind,
 		File: s.file, Source: s.source(), Conversation: s.Conversation(),
 	}

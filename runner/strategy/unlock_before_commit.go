@@ -14,6 +14,7 @@ var _ = register(Strategy{
 	When:        "Never. The lock goes around the transaction.",
 	Breaks:      "The next holder reads before the last one's commit has landed, and writes over it.",
 	BreaksUnder: []spec.Hazard{spec.Contention},
+	Exceptions:  locksFirst,
 
 	Needs:  []target.Need{target.PubSub},
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock"}}},

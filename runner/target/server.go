@@ -14,6 +14,7 @@ import (
 const (
 	LeastPostgres      = 13
 	LeastStorePostgres = 14 // the queue's session sets idle_session_timeout
+	LeastMySQL         = 8
 	LeastRedis         = 6
 )
 

@@ -63,13 +63,13 @@ type Layout struct {
 	// Own leaves the schema empty: a user's strategy makes its tables and keys itself, and reads them back.
 	Own bool
 
-	// Tables returns SQL to run once those two are seeded, with semicolons between the statements.
+	// Tables returns SQL to run once those two are seeded, with semicolons between the statements, for the database of the settings.
 	Tables func(spec.Settings) string
 
 	// NoBuyerConstraint leaves one_per_buyer to the strategy alone.
 	NoBuyerConstraint bool
 
-	// Session is set on each of its connections to the database.
+	// Session is set on each of its connections to Postgres.
 	Session []Setting
 
 	Redis bool

@@ -158,7 +158,7 @@ func Backlog(entrants []Entrant) *Figure {
 	if len(all) == 0 {
 		return nil
 	}
-	f := newFigure("Backlog of orders", "Buyers who had been told yes and whose orders were not yet in Postgres, in one trial.", eachSlice)
+	f := newFigure("Backlog of orders", "Buyers who had been told yes and whose orders were not yet in the database, in one trial.", eachSlice)
 	for _, c := range all {
 		durable := words.MS(c.Result.ShownTrial().DurableMS)
 		f.Note += " " + c.Name + " was durable after " + durable + "."

@@ -11,15 +11,6 @@ import (
 	"locklab/runner/words"
 )
 
-// The SQLSTATEs that tell a story.
-const (
-	serializationFailure = "40001"
-	deadlockDetected     = "40P01"
-	transactionFailed    = "25P02"
-	lockNotAvailable     = "55P03"
-	cancelled            = "57014"
-)
-
 // ended words an outcome so that it can follow "Request 7".
 func ended(o history.Outcome) string {
 	if o == history.GaveUp || o == history.TimedOut || o == history.Unknown {
@@ -65,7 +56,7 @@ func (c *search) brokenPromise() evidence {
 		}
 		e := c.againstLedger(t)
 		if loss := c.fault(history.FaultRedisLoss); loss != nil && c.h.WriteBehind && c.h.Requests[t.request].Start <= loss.At {
-			cause := "Redis fell back to an earlier state " + at(loss.At) + ", when this order had not yet been written to Postgres."
+			cause := "Redis fell back to an earlier state " + at(loss.At) + ", when this order had not yet been written to " + c.database + "."
 			return e.with(loss.Request).because(cause, t.first(history.OpTake), c.trace(loss.Request).first(history.OpRedisLoss))
 		}
 		if loss := c.fault(history.FaultRedisLoss); loss != nil && c.h.Requests[t.request].Start <= loss.At && t.first(history.OpSent) != nil {
@@ -207,7 +198,7 @@ func (c *search) falseSoldOut(e evidence, t trace) evidence {
 }
 
 func (c *search) whyRefused(e evidence, t trace) evidence {
-	conflict, aborted := t.failedWith(serializationFailure), t.failedWith(transactionFailed)
+	conflict, aborted := t.failedWith(history.Unserializable), t.failedWith(history.Aborted)
 	if conflict != nil && aborted != nil && conflict.End <= aborted.End {
 		return c.withRival(e, t, conflict).because("It lost a race (error 40001) and retried inside the same transaction. "+
 			"That had already failed, so Postgres refused the retries too (25P02).", conflict, aborted)
@@ -215,16 +206,19 @@ func (c *search) whyRefused(e evidence, t trace) evidence {
 	if timeout := t.first(history.OpTimeout); timeout != nil {
 		return e.because(fmt.Sprintf("It waited %s for %s.", lasted(timeout), timeout.Note), timeout)
 	}
-	if deadlock := t.failedWith(deadlockDetected); deadlock != nil {
-		return e.because("Postgres ended its transaction to break a deadlock.", deadlock)
+	if deadlock := t.failedWith(history.Deadlocked); deadlock != nil {
+		return e.because(c.database+" ended its transaction to break a deadlock.", deadlock)
 	}
 	gaveUp := c.h.Requests[t.request].Outcome == history.GaveUp
-	if busy := t.failedWith(lockNotAvailable); busy != nil && gaveUp {
-		return e.because("It found the row locked (error 55P03) and ran out of attempts.", busy)
+	if busy := t.failedWith(history.Locked); busy != nil && gaveUp {
+		return e.because("It found the row locked (error "+busy.Note+") and ran out of attempts.", busy)
 	} else if busy != nil {
 		// Behind one holder after another, the long wait ends in a cancel, and a last try then finds the row locked.
-		wait := cmp.Or(t.failedWith(cancelled), busy)
-		return e.because(fmt.Sprintf("It waited %s for a Postgres lock (error %s).", lasted(wait), wait.Note), wait)
+		wait := cmp.Or(t.failedWith(history.Overran), busy)
+		return e.because(fmt.Sprintf("It waited %s for a %s lock (error %s).", lasted(wait), c.database, wait.Note), wait)
+	}
+	if conflict != nil && !gaveUp {
+		return c.withRival(e, t, conflict).because(c.database+" refused its transaction for another's change (error "+conflict.Note+"), and nothing tried it again.", conflict)
 	}
 	if conflict == nil {
 		conflict = t.first(history.OpConflict)

@@ -11,6 +11,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/record"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -39,7 +40,7 @@ func Find(h *history.Trial, checked *audit.Report) []record.Witness {
 		c.add(record.Stalled, c.stallDamage(), c.stall())
 	}
 	if n := h.Tally.Deadlocks; n > 0 {
-		c.add(record.Deadlock, "Postgres broke "+words.Plural(n, "deadlock")+".", c.deadlock())
+		c.add(record.Deadlock, c.database+" broke "+words.Plural(n, "deadlock")+".", c.deadlock())
 	}
 	if n := h.Tally.PoolTimeouts; n > 0 {
 		c.add(record.PoolTimeouts, words.Plural(n, "wait")+" for a pool connection timed out.", c.poolTimeout())
@@ -49,10 +50,11 @@ func Find(h *history.Trial, checked *audit.Report) []record.Witness {
 
 // search is the search of one trial's records.
 type search struct {
-	h      *history.Trial
-	audit  *audit.Report
-	traces []trace // of the requests whose steps were recorded, by request
-	sales  []sale  // that those requests committed, by the time of the commit
+	h        *history.Trial
+	audit    *audit.Report
+	database string  // its name
+	traces   []trace // of the requests whose steps were recorded, by request
+	sales    []sale  // that those requests committed, by the time of the commit
 
 	background trace // of a strategy file; its request is history.Nobody
 
@@ -60,7 +62,7 @@ type search struct {
 }
 
 func newSearch(h *history.Trial, checked *audit.Report) *search {
-	c := &search{h: h, audit: checked}
+	c := &search{h: h, audit: checked, database: cmp.Or(h.Database, spec.Postgres.Name())}
 	c.background = trace{history.Nobody, slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return op.Request != history.Nobody })}
 	ops := slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return !c.exists(op.Request) })
 	slices.SortStableFunc(ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })

@@ -37,8 +37,8 @@ func (t trace) count(kinds ...history.OpKind) int {
 }
 
 // failedWith returns the first statement that failed with a SQLSTATE, or nil.
-func (t trace) failedWith(sqlState string) *history.Op {
-	return t.find(func(op *history.Op) bool { return op.Kind == history.OpError && op.Note == sqlState })
+func (t trace) failedWith(reason history.Reason) *history.Op {
+	return t.find(func(op *history.Op) bool { return op.Kind == history.OpError && op.Reason == reason })
 }
 
 // attemptBefore returns the steps of the same attempt that came before op.

@@ -104,7 +104,7 @@ func (c *search) poolTimeout() evidence {
 		before := t.attemptBefore(timeout)
 		if connect, lock := before.first(history.OpConnect), before.first(history.OpLock); connect != nil && lock != nil {
 			return c.starvedHolder(e, lock, timeout).because("It held the lock on one connection and needed a second for its work, "+
-				"while the pool was empty. Postgres sees no deadlock in that, because the wait is in the application.", connect, lock)
+				"while the pool was empty. "+c.database+" sees no deadlock in that, because the wait is in the application.", connect, lock)
 		}
 		if best.proof == "" {
 			best = e
@@ -118,7 +118,7 @@ func (c *search) starvedHolder(e evidence, lock, timeout *history.Op) evidence {
 	for _, t := range c.traces {
 		connect := t.first(history.OpConnect)
 		wait := t.find(func(op *history.Op) bool {
-			return op.Item == lock.Item && (op.Kind == history.OpLock || op.Note == lockNotAvailable) &&
+			return op.Item == lock.Item && (op.Kind == history.OpLock || op.Reason == history.Locked) &&
 				op.Start < timeout.End && op.End-timeout.Start > (timeout.End-timeout.Start)/2
 		})
 		if connect != nil && wait != nil && t.request != lock.Request {

@@ -21,6 +21,7 @@ func did(kind history.OpKind, endMS int) history.Op { return rt.Step(kind, endMS
 func noted(kind history.OpKind, endMS int, note string) history.Op {
 	op := did(kind, endMS)
 	op.Note = note
+	op.Reason = map[string]history.Reason{"40P01": history.Deadlocked, "40001": history.Unserializable, "25P02": history.Aborted}[note]
 	return op
 }
 

@@ -1,6 +1,6 @@
-"""Redis takes the stock first, and Postgres refuses the repeat click afterwards."""
+"""Redis takes the stock first, and the database refuses the repeat click afterwards."""
 
-errors = {"23505": DUPLICATE}
+errors = {"23505": DUPLICATE, "1062": DUPLICATE}
 
 STOCK = redis.key("stock")
 

@@ -98,14 +98,14 @@ func (c *caller) send(a arguments, wanted bool) (int, error) {
 	}
 	args := make([]any, len(values))
 	for i, value := range values {
-		if args[i], err = c.argument(value); err != nil {
+		if args[i], err = c.argument(value, 0); err != nil {
 			return 0, err
 		}
 	}
 	if c.conn == nil {
 		c.conn = c.task.Connect()
 	}
-	c.statement, c.sessionLock = sql, c.sessionLock || strings.Contains(sql, "advisory_lock")
+	c.statement, c.sessionLock = sql, c.sessionLock || strings.Contains(sql, "advisory_lock") || strings.Contains(sql, "GET_LOCK") || strings.Contains(sql, "get_lock")
 	if !wanted {
 		return c.conn.Exec(sql, args...), nil
 	}
@@ -115,7 +115,33 @@ func (c *caller) send(a arguments, wanted bool) (int, error) {
 }
 
 // argument is a value as text, which Postgres reads as the type that the statement wants.
-func (c *caller) argument(value starlark.Value) (any, error) {
+// MySQL would take that for a string, so there a number stays a number, and a list a list.
+func (c *caller) argument(value starlark.Value, depth int) (any, error) {
+	if c.app.OnMySQL() {
+		switch v := value.(type) {
+		case starlark.Bool:
+			return bool(v), nil
+		case starlark.Float:
+			return float64(v), nil
+		case starlark.Int:
+			if n, fits := v.Int64(); fits {
+				return n, nil
+			}
+		case *starlark.List, starlark.Tuple:
+			var list []any
+			for element := range starlark.Elements(v.(starlark.Iterable)) {
+				if depth > 1 { // a list may hold itself
+					return nil, errors.New("an argument may be a list of values, or a list of rows, and no deeper")
+				}
+				arg, err := c.argument(element, depth+1)
+				if err != nil {
+					return nil, err
+				}
+				list = append(list, arg)
+			}
+			return list, nil
+		}
+	}
 	switch v := value.(type) {
 	case starlark.NoneType:
 		return nil, nil

@@ -38,8 +38,9 @@ type File struct {
 	Source string
 	Reads  map[string]string // the files beside it that it reads, by name
 
-	Doc   string          // its docstring
-	Names map[string]bool // every name that it mentions: "redis", and ".quantity" for an attribute
+	Doc      string          // its docstring
+	Database spec.Database   // the only one that it works on, if it says so
+	Names    map[string]bool // every name that it mentions: "redis", and ".quantity" for an attribute
 }
 
 // Read reads and checks the file of that name in dir. Errors name the file and the line.
@@ -137,8 +138,10 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 		case *syntax.LoadStmt:
 			refuse(n, "a strategy file cannot load another")
 		case *syntax.AssignStmt:
-			if database, is := literal(n.RHS); is && named(n.LHS, "database") && slices.Contains(tree.Stmts, syntax.Stmt(n)) && database != "postgres" {
-				refuse(n, "the file is for the database %q, and locklab tests only postgres", database)
+			if database, is := literal(n.RHS); is && named(n.LHS, "database") && slices.Contains(tree.Stmts, syntax.Stmt(n)) {
+				if f.Database = spec.Database(database); !slices.Contains(spec.Databases, f.Database) {
+					refuse(n, `the file is for the database %q, and locklab tests only "postgres" and "mysql", which covers MariaDB`, database)
+				}
 			}
 		case *syntax.CallExpr:
 			called = append(called, n.Fn)
@@ -203,6 +206,9 @@ func (f *File) Listing() string {
 
 // Objects names a setting that the file cannot honour, if there is one.
 func (f *File) Objects(s spec.Settings) *spec.Problem {
+	if f.Database != "" && f.Database != s.Database {
+		return &spec.Problem{Key: "database", Reason: fmt.Sprintf("is written for %s; set database to %s", f.Database.Name(), f.Database)}
+	}
 	const work, why = "work", "never calls work(), which marks where that happens; call it between the read and the write"
 	for _, need := range []struct {
 		key   string

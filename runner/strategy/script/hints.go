@@ -14,12 +14,14 @@ var hints = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
-	{regexp.MustCompile(`got (try|raise|finally|except)\b`), "there are no exceptions: list SQLSTATEs in errors, and end a run with fail()"},
+	{regexp.MustCompile(`got (try|raise|finally|except)\b`), "there are no exceptions: list SQLSTATEs or MySQL's error numbers in errors, and end a run with fail()"},
 	{regexp.MustCompile(`got (import|from|class|with)\b`), "Starlark has no import, class or with; db, redis, http and json are there already"},
 	{regexp.MustCompile(`got is\b`), "write == None"},
 	{regexp.MustCompile(`got string literal, want`), `there are no f-strings: write "%d" % n`},
 	{regexp.MustCompile(`frozen`), "globals cannot be changed once the file has loaded, so keep state in the servers"},
-	{regexp.MustCompile(`syntax error at or near "[%?:]`), "arguments are written $1, $2 and so on"},
+	{regexp.MustCompile(`syntax error at or near "[%?:]`), `arguments are written $1, $2 and so on, and ? is for database = "mysql"`},
+	{regexp.MustCompile(`Error 1064 .* near '[%:]`), "arguments are written ?"},
+	{regexp.MustCompile(`Error (1007|1044) `), "setup() runs before each trial, in an empty database that is removed after it, so name no database of your own"},
 	{regexp.MustCompile(`SQLSTATE 42P0[67]|permission denied for schema`),
 		"setup() runs before each trial, in an empty schema that is removed after it, so name no schema of your own"},
 }

@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"runtime/metrics"
 	"slices"
@@ -10,12 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgerrcode"
 	"go.starlark.net/starlark"
 
+	"locklab/runner/history"
 	"locklab/runner/probe"
 	"locklab/runner/target"
-	"locklab/runner/target/postgres"
 )
 
 // The bounds of a file's own code. A purchase takes about a hundred steps.
@@ -38,7 +38,7 @@ type program struct {
 	*File
 	app     *probe.App
 	globals starlark.StringDict
-	answers map[string]answer // by SQLSTATE
+	answers map[string]answer // by SQLSTATE, or MySQL's error number
 }
 
 func (f *File) load(app *probe.App) *program {
@@ -54,19 +54,21 @@ func (f *File) load(app *probe.App) *program {
 	return p
 }
 
+var errorCode = regexp.MustCompile(`^(\w{5}|\d{4})$`)
+
 func (p *program) readErrors() {
 	listed, given := p.globals["errors"]
 	if !given {
 		return
 	}
-	wrong := fmt.Errorf(`%s: errors must map SQLSTATEs to answers, such as {"23505": DUPLICATE}`, p.Name)
+	wrong := fmt.Errorf(`%s: errors must map SQLSTATEs or MySQL's error numbers to answers, such as {"23505": DUPLICATE, "1213": RETRY}`, p.Name)
 	dict, is := listed.(*starlark.Dict)
 	if !is {
 		p.app.Must(wrong)
 	}
 	for key, value := range dict.Entries() {
 		code := text(key) // 23505 is as good as "23505"
-		if p.answers[code], is = value.(answer); !is || len(code) != len("23505") {
+		if p.answers[code], is = value.(answer); !is || !errorCode.MatchString(code) {
 			p.app.Must(fmt.Errorf("%w, and not %s to %s", wrong, key, value))
 		}
 	}
@@ -171,7 +173,7 @@ type caller struct {
 	statement   string       // the latest
 	sessionLock bool         // the call has asked for a lock that outlives its transaction
 	calls       atomic.Int64 // of locklab's functions, counted only where the time is bounded
-	rows        postgres.Rows
+	rows        target.Rows
 	headers     [][2]string
 }
 
@@ -213,7 +215,7 @@ func (c *caller) call(function string, steps uint64, args ...starlark.Value) (st
 		if cause := c.task.Err(); cause != nil && c.sessionLock { // as a finally clause would, or the end of a broken connection
 			_ = c.task.Catch()
 			c.conn.Exec("ROLLBACK")
-			c.conn.Exec("SELECT pg_advisory_unlock_all()")
+			c.conn.Exec(map[bool]string{false: "SELECT pg_advisory_unlock_all()", true: "DO RELEASE_ALL_LOCKS()"}[c.app.OnMySQL()])
 			c.task.Fail(cause)
 		}
 		c.conn.Close()
@@ -227,20 +229,23 @@ func (c *caller) call(function string, steps uint64, args ...starlark.Value) (st
 // and replaces the answer. One that is a mistake in the file ends the run.
 func (c *caller) answerFor(err error) probe.Answer {
 	cause := c.task.Err()
-	code := postgres.Code(cause)
-	given, listed := c.answers[code]
+	refusal := target.RefusalOf(cause)
+	given, listed := c.answers[refusal.Code]
+	if !listed {
+		given, listed = c.answers[refusal.State]
+	}
 	switch {
 	case listed && given == retry:
 	case listed:
 		_ = c.task.Catch()
 		return probe.Answer(given)
 	// A missing value or parent row may come of a race, but not in a rehearsal.
-	case cause == nil, postgres.Mistaken(code), c.app.Patience > 0 && (code == pgerrcode.NotNullViolation || code == pgerrcode.ForeignKeyViolation):
+	case cause == nil, refusal.Reason == history.Mistake, c.app.Patience > 0 && refusal.Reason == history.Dangling:
 		c.fail(err)
 	case probe.Unanswered(cause):
 		return probe.Sold // for all that anyone knows
 	case probe.Waited(cause):
-	case code != "", errors.Is(cause, target.ErrUnreachable) && c.app.Patience == 0:
+	case refusal.Code != "", errors.Is(cause, target.ErrUnreachable) && c.app.Patience == 0:
 		_ = c.task.Catch()
 	default:
 		c.fail(err)

@@ -5,13 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-)
 
-// Name is what a conversation calls the server.
-const Name = "Postgres"
+	"locklab/runner/spec"
+	"locklab/runner/target"
+)
 
 // Admin is a run's own connections, beside its instances' pools.
 type Admin struct {
@@ -43,7 +45,7 @@ func (a *Admin) open(ctx context.Context, application string) (*pgx.Conn, error)
 	var backend uint32
 	if err = insist(func() error { return conn.QueryRow(ctx, `SELECT pg_backend_pid()`).Scan(&backend) }); err == nil {
 		// A pooler greets its clients with a process id of its own making.
-		a.session = newSession(conn, backend != conn.PgConn().PID())
+		a.session = newSession(conn, backend != conn.PgConn().PID(), spec.ReadCommitted)
 		err = a.session.apply(ctx, conn)
 	}
 	if err != nil {
@@ -74,7 +76,7 @@ func (a *Admin) exec(ctx context.Context, sql string, args ...any) error {
 func (a *Admin) query(ctx context.Context, sql string, args, into []any, row func()) error {
 	err := a.reconnect(ctx)
 	if err == nil {
-		_, err = a.session.query(ctx, a.conn, nil, sql, args, into, row)
+		_, err = a.session.query(ctx, a.conn, target.Limit{}, sql, args, into, row)
 	}
 	return err
 }
@@ -101,7 +103,7 @@ func (a *Admin) Claim(ctx context.Context, pool int) (err error) {
 	if a.claim != nil {
 		return nil
 	}
-	if a.claim, err = a.open(ctx, fmt.Sprintf("%s_claim_%d", a.name, pool+OwnConnections)); err == nil {
+	if a.claim, err = a.open(ctx, fmt.Sprintf("%s_claim_%d", a.name, pool+target.OwnConnections)); err == nil {
 		_, err = a.claim.Exec(ctx, a.session.begin("BEGIN")+`; SELECT pg_advisory_xact_lock(`+claimKey+`)`, pgx.QueryExecModeSimpleProtocol, a.name)
 	}
 	return err
@@ -124,7 +126,7 @@ func (a *Admin) CutOff(ctx context.Context, mark string) error {
 func (a *Admin) activity(ctx context.Context, sql, owner string, into []any, row func()) error {
 	if a.claim != nil {
 		if _, err := a.claim.Exec(ctx, `SELECT pg_stat_clear_snapshot()`); err == nil {
-			_, err = a.session.query(ctx, a.claim, nil, sql, []any{pgx.QueryExecModeSimpleProtocol, owner}, into, row)
+			_, err = a.session.query(ctx, a.claim, target.Limit{}, sql, []any{pgx.QueryExecModeSimpleProtocol, owner}, into, row)
 			return err
 		}
 	}
@@ -151,7 +153,8 @@ func (a *Admin) Blockers(ctx context.Context) (map[int64]int64, error) {
 	return blockers, nil
 }
 
-// MaySetDeadlockTimeout reports whether the role has the privilege.
-func (a *Admin) MaySetDeadlockTimeout(ctx context.Context) bool {
-	return a.exec(ctx, `SELECT set_config('deadlock_timeout', '1s', true)`) == nil
+// Waiting implements [target.Admin].
+func (a *Admin) Waiting(ctx context.Context) ([]int64, error) {
+	blockers, err := a.Blockers(ctx)
+	return slices.Collect(maps.Keys(blockers)), err
 }

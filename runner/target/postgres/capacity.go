@@ -3,27 +3,9 @@ package postgres
 import (
 	"context"
 	"fmt"
+
+	"locklab/runner/target"
 )
-
-// Capacity is what Postgres has room for.
-type Capacity struct {
-	Pooler bool // reached through PgBouncer or the like, whose limits cannot be seen
-
-	// The tightest of the server's, the database's and the role's limits.
-	Limit    string
-	Allowed  int
-	Reserved int
-	InUse    int // by all but the runs of the same queue, which take turns
-	Headroom int // left for the other users' next connections
-}
-
-// OwnConnections are a run's own, beside its instances' pools.
-const OwnConnections = 2
-
-// Free is the largest pool that fits.
-func (c Capacity) Free() int {
-	return max(0, c.Allowed-c.Reserved-c.InUse-c.Headroom-OwnConnections)
-}
 
 // limits gives the tightest limit; $1 begins the names of the runs that do not count.
 //
@@ -62,10 +44,9 @@ const limits = `
 		ELSE format('GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user) END
 	FROM room ORDER BY allowed - reserved - used - headroom LIMIT 1`
 
-// Capacity asks Postgres for its limits, not counting connections whose names begin with
-// queue. A role that cannot make a schema has no room at all, which is an error.
-func (a *Admin) Capacity(ctx context.Context, queue string) (Capacity, error) {
-	c := Capacity{Pooler: a.session.pooler}
+// Capacity implements [target.Admin].
+func (a *Admin) Capacity(ctx context.Context, queue string) (target.Capacity, error) {
+	c := target.Capacity{Pooler: a.session.pooler}
 	var grant string
 	if err := a.query(ctx, limits, []any{queue}, []any{&c.Limit, &c.Allowed, &c.Reserved, &c.InUse, &c.Headroom, &grant}, nil); err != nil {
 		return c, fmt.Errorf("ask Postgres for its limits: %w", err)

@@ -16,7 +16,7 @@ import (
 )
 
 // Abandon does to a session what the death of its client would, and saves opening another.
-func (c Conn) Abandon() error {
+func (c *conn) Abandon() error {
 	sql := "SELECT pg_advisory_unlock_all()"
 	if c.InTransaction() {
 		sql = "ROLLBACK; " + sql
@@ -26,9 +26,9 @@ func (c Conn) Abandon() error {
 
 // Abandon does so to every connection that is not on loan.
 func (p *Pool) Abandon(ctx context.Context) (err error) {
-	for _, conn := range p.pool.AcquireAllIdle(ctx) {
-		err = errors.Join(err, Conn{conn, &p.session}.Abandon())
-		conn.Release()
+	for _, c := range p.pool.AcquireAllIdle(ctx) {
+		err = errors.Join(err, (&conn{c, &p.session}).Abandon())
+		c.Release()
 	}
 	return err
 }

@@ -9,19 +9,15 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"locklab/runner/target"
 )
 
-// Rows takes the reply to a statement whose columns only the user knows.
-type Rows struct {
-	Columns []string
-	Values  []any // row after row: nil, bool, int64, float64, string, and lists and maps of those
-}
-
-// Reset makes room for the next reply.
-func (r *Rows) Reset() { r.Columns, r.Values = r.Columns[:0], r.Values[:0] }
+// anyRows lets pgx scan into a [target.Rows].
+type anyRows target.Rows
 
 // ScanRow appends a row.
-func (r *Rows) ScanRow(rows pgx.Rows) error {
+func (r *anyRows) ScanRow(rows pgx.Rows) error {
 	if len(r.Values) == 0 {
 		for _, column := range rows.FieldDescriptions() {
 			r.Columns = append(r.Columns, column.Name)

@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -49,10 +49,7 @@ func (a *Admin) CreateSchema(ctx context.Context, name target.Name, layout targe
 	if err := a.exec(ctx, fmt.Sprintf("CREATE SCHEMA %[1]s; SET LOCAL search_path = %[1]s;", name)+sql); err != nil {
 		return nil, fmt.Errorf("seed the trial's schema in Postgres: %w", err)
 	}
-	for statement := range strings.SplitSeq(strings.TrimSuffix(sql, ";"), ";") {
-		setup = append(setup, record.Message{To: Name, Text: target.Dedent(statement)})
-	}
-	return setup, nil
+	return target.Setup(spec.Postgres, sql), nil
 }
 
 // DropSchema removes a trial's tables, once it has ended whatever still uses them.
@@ -121,8 +118,9 @@ func (a *Admin) Read(ctx context.Context, name target.Name, layout target.Layout
 }
 
 // Survey describes the server, and times a round trip and a commit in a trial's schema.
-func (a *Admin) Survey(ctx context.Context, name target.Name) (env record.Postgres, err error) {
-	err = a.query(ctx, `
+func (a *Admin) Survey(ctx context.Context, name target.Name, deadlockTimeout time.Duration, all *record.Environment) (target.PoolOptions, error) {
+	env, pool := &all.Postgres, target.PoolOptions{Database: spec.Postgres, URL: a.url, Application: a.name, Pooler: a.session.pooler}
+	err := a.query(ctx, `
 		SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('fsync'), current_setting('synchronous_commit'),
 			current_setting('max_connections')::int, current_setting('deadlock_timeout')`,
 		nil, []any{&env.Version, &env.Fsync, &env.SynchronousCommit, &env.MaxConnections, &env.DeadlockTimeout}, nil)
@@ -134,7 +132,10 @@ func (a *Admin) Survey(ctx context.Context, name target.Name) (env record.Postgr
 		env.CommitMS, err = target.MedianMS(func() error { return a.exec(ctx, fmt.Sprintf("UPDATE %s.items SET stock = stock + 1", name)) })
 	}
 	if err != nil {
-		return env, fmt.Errorf("survey Postgres: %w", err)
+		return pool, fmt.Errorf("survey Postgres: %w", err)
 	}
-	return env, nil
+	if deadlockTimeout > 0 && a.exec(ctx, `SELECT set_config('deadlock_timeout', '1s', true)`) == nil { // it takes a privilege
+		pool.MaySetDeadlockTimeout, env.DeadlockTimeout = true, spec.FormatDuration(deadlockTimeout)
+	}
+	return pool, nil
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
+	"locklab/runner/spec"
 	"locklab/runner/target"
 )
 
@@ -17,11 +17,13 @@ import (
 // Behind a pooler the session is not ours, so the same is said for each transaction.
 type session struct {
 	pooler   bool
+	level    string
 	set      string   // for the whole session, or behind a pooler after each BEGIN
 	preamble []string // goes in the same round trip as a statement that commits by itself
 }
 
-func newSession(conn *pgx.Conn, pooler bool, more ...target.Setting) session {
+func newSession(conn *pgx.Conn, pooler bool, isolation spec.Isolation, more ...target.Setting) session {
+	level := target.LevelSQL(isolation)
 	var settings []target.Setting
 	version := target.Version(conn.PgConn().ParameterStatus("server_version"))
 	for _, timeout := range []struct {
@@ -41,11 +43,11 @@ func newSession(conn *pgx.Conn, pooler bool, more ...target.Setting) session {
 	}
 	if !pooler {
 		return session{set: "RESET ALL; DISCARD TEMP; SELECT pg_advisory_unlock_all(); " + spell("SET %s = %s", "; ") +
-			"; SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED READ WRITE NOT DEFERRABLE"}
+			"; SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL " + level + " READ WRITE NOT DEFERRABLE"}
 	}
-	return session{pooler: true, set: spell("SET LOCAL %s = %s", "; "), preamble: []string{
+	return session{pooler: true, level: level, set: spell("SET LOCAL %s = %s", "; "), preamble: []string{
 		// These two end with the transaction although they are not local, and must come before any query.
-		`SET transaction_isolation = 'read committed'`, `SET transaction_read_only = off`,
+		"SET transaction_isolation = '" + level + "'", `SET transaction_read_only = off`,
 		"SELECT " + spell("set_config('%s', '%s', true)", ", "),
 	}}
 }
@@ -63,24 +65,17 @@ func (s *session) begin(sql string) string {
 		return sql
 	}
 	if sql = strings.TrimRight(sql, "; "); !strings.Contains(strings.ToUpper(sql), "ISOLATION") {
-		sql += " ISOLATION LEVEL READ COMMITTED"
+		sql += " ISOLATION LEVEL " + s.level
 	}
 	return sql + " READ WRITE NOT DEFERRABLE; " + s.set
 }
 
 func inTransaction(conn *pgx.Conn) bool { return conn.PgConn().TxStatus() != 'I' }
 
-// Reply is what a statement gave. Its columns are valid until the next.
-type Reply struct {
-	Rows    int // read or changed
-	Columns []pgconn.FieldDescription
-}
-
-// query sends a statement and scans each row into the same places, calling row after
-// each if it is given. Timeouts, if given, are its own lock_timeout and statement_timeout.
-func (s *session) query(ctx context.Context, conn *pgx.Conn, timeouts []any, sql string, args, into []any, row func()) (Reply, error) {
+// query sends a statement and scans each row into the same places, calling row after each if it is given.
+func (s *session) query(ctx context.Context, conn *pgx.Conn, limit target.Limit, sql string, args, into []any, row func()) (reply target.Reply, err error) {
 	alone := s.pooler && !inTransaction(conn)
-	if !alone && timeouts == nil {
+	if !alone && limit == (target.Limit{}) {
 		rows, _ := conn.Query(ctx, sql, args...) // the error comes again from rows
 		return scan(rows, into, row)
 	}
@@ -91,21 +86,36 @@ func (s *session) query(ctx context.Context, conn *pgx.Conn, timeouts []any, sql
 			batch.Queue(sql)
 		}
 	}
-	if timeouts != nil {
-		batch.Queue(`SELECT set_config('lock_timeout', $1, true), set_config('statement_timeout', $2, true)`, timeouts...)
+	const timeouts = `SELECT set_config('lock_timeout', $1, true), set_config('statement_timeout', $2, true)`
+	if limit.AnyLength {
+		batch.Queue(timeouts, milliseconds(limit.Wait), "0")
+	} else if limit.Wait > 0 {
+		batch.Queue(timeouts, milliseconds(limit.Wait), milliseconds(limit.Wait+runningTime))
 	}
-	var reply Reply
 	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
 		reply, err = scan(rows, into, row)
 		return err
 	})
-	err := conn.SendBatch(ctx, &batch).Close()
+	if limit.SlowCommit {
+		batch.Queue(untimed)
+		batch.Queue(sleepFor, limit.Hold.Seconds()).Query(func(rows pgx.Rows) error {
+			if reply.Slowed = rows.Next(); reply.Slowed {
+				return rows.Scan((*int64)(&reply.Held))
+			}
+			return nil
+		})
+	}
+	err = conn.SendBatch(ctx, &batch).Close()
 	return reply, err
 }
 
-func scan(rows pgx.Rows, into []any, row func()) (reply Reply, err error) {
+func scan(rows pgx.Rows, into []any, row func()) (reply target.Reply, err error) {
 	for len(into) > 0 && rows.Next() && rows.Scan(into...) == nil { // its error comes again from rows
-		reply.Columns = rows.FieldDescriptions()
+		if reply.Columns == nil {
+			for _, column := range rows.FieldDescriptions() {
+				reply.Columns = append(reply.Columns, column.Name)
+			}
+		}
 		if row != nil {
 			row()
 		}

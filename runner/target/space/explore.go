@@ -70,5 +70,5 @@ func (s *Scratch) Snapshot(ctx context.Context) (history.Snapshot, error) {
 // Relay returns the name of the database under test, and a function that relays one connection to it.
 func Relay(servers target.Servers, _ spec.Settings) (string, func(client net.Conn, hold func(*target.Held)), error) {
 	relay, err := postgres.NewRelay(servers.PostgresURL)
-	return postgres.Name, relay, err
+	return spec.Postgres.Name(), relay, err
 }

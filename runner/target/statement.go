@@ -1,4 +1,4 @@
-package postgres
+package target
 
 import (
 	"regexp"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"locklab/runner/history"
-	"locklab/runner/target"
 )
 
 // Statement is SQL, and what it means to a sale: that is how a witness can tell the story.
@@ -22,6 +21,15 @@ type Statement struct {
 	Column  string // that it sets so
 
 	Unprepared bool // it may never come again
+	Several    bool // it is more than one statement
+	Changes    bool // it, or one of the several, is an INSERT, an UPDATE or the like
+
+	// Where the placeholder is ?: the text around each, and the argument that each stands for, from 0.
+	Parts []string
+	Order []int
+
+	controlsWithin bool // one of the several begins or ends a transaction
+	commitsLast    bool
 }
 
 // meanings are tried in order, on a statement in capitals and on one line. The groups are the column that is written, and the number of its argument.
@@ -33,9 +41,9 @@ var meanings = []struct {
 	{regexp.MustCompile(`^(?:BEGIN|START TRANSACTION)\b`), history.OpBegin, history.PhaseQuery},
 	{regexp.MustCompile(`^(?:COMMIT|END)(?: WORK| TRANSACTION)?$`), history.OpCommit, history.PhaseCommit},
 	{regexp.MustCompile(`^(?:ROLLBACK|ABORT)(?: WORK| TRANSACTION)?$`), history.OpRollback, history.PhaseCommit},
-	{regexp.MustCompile(`^SELECT PG_ADVISORY(?:_XACT)?_LOCK\(|^LOCK `), history.OpLock, history.PhaseLock},
-	{regexp.MustCompile(`^SELECT COUNT\(\*\) FROM ORDERS WHERE (?:BUYER|KEY) `), history.OpCheck, history.PhaseQuery},
-	{regexp.MustCompile(`^SELECT .* FOR (?:UPDATE|NO KEY UPDATE|SHARE)|^UPDATE .* RETURNING `), history.OpLockRead, history.PhaseLock},
+	{regexp.MustCompile(`^SELECT (?:PG_ADVISORY(?:_XACT)?|GET)_LOCK\(|^LOCK `), history.OpLock, history.PhaseLock},
+	{regexp.MustCompile(`^SELECT (?:COUNT\(\*\)|1) FROM ORDERS WHERE (?:BUYER|KEY) `), history.OpCheck, history.PhaseQuery},
+	{regexp.MustCompile(`^SELECT .* (?:FOR (?:UPDATE|NO KEY UPDATE|SHARE)|LOCK IN SHARE MODE)|^UPDATE .* RETURNING `), history.OpLockRead, history.PhaseLock},
 	{regexp.MustCompile(`^SELECT [\w, ."]+ FROM `), history.OpRead, history.PhaseQuery},
 	// Unless the row was locked beforehand, a write is where a buyer waits for it.
 	{regexp.MustCompile(`^UPDATE [\w."]+ SET "?(\w+)"? ?= ?\$(\d+)`), history.OpWrite, history.PhaseLock},
@@ -47,14 +55,19 @@ var meanings = []struct {
 var (
 	comments   = regexp.MustCompile(`--.*|(?s)/\*.*?\*/`)
 	assignment = regexp.MustCompile(`= ?\$\d+`)
+	change     = regexp.MustCompile(`(?:^|; ?|[()] ?)(?:INSERT|UPDATE|DELETE|REPLACE|MERGE) `)
+	control    = regexp.MustCompile(`(?:^|; ?)(?:BEGIN|START|COMMIT|ROLLBACK|CALL)\b`)
+	lastCommit = regexp.MustCompile(`(?i);\s*COMMIT[\s;]*$`)
 )
 
-// Parse reads a statement's meaning from its form.
+// Parse reads a statement's meaning from its form. Its placeholders are $1, $2 and so on.
 func Parse(sql string) Statement {
-	s := Statement{Text: target.Dedent(sql), Phase: history.PhaseQuery}
+	s := Statement{Text: Dedent(sql), Phase: history.PhaseQuery}
 	form := strings.Trim(strings.ToUpper(strings.Join(strings.Fields(comments.ReplaceAllString(sql, " ")), " ")), "; ")
 	s.Verb, _, _ = strings.Cut(form, " ")
-	if strings.Contains(form, ";") { // several statements have no one meaning
+	s.Changes, s.controlsWithin = change.MatchString(form), control.MatchString(form)
+	if s.Several = strings.Contains(form, ";"); s.Several { // they have no one meaning
+		s.commitsLast = lastCommit.MatchString(s.Text)
 		return s
 	}
 	for _, m := range meanings {
@@ -74,4 +87,24 @@ func Parse(sql string) Statement {
 // Control reports whether the statement begins or ends a transaction.
 func (s *Statement) Control() bool {
 	return s.Kind == history.OpBegin || s.Kind == history.OpCommit || s.Kind == history.OpRollback
+}
+
+// Ends reports whether the statement ends with COMMIT.
+func (s *Statement) Ends() bool { return s.Kind == history.OpCommit || s.commitsLast }
+
+// Autocommits reports whether, outside a transaction, the statement is one transaction that may write.
+func (s *Statement) Autocommits() bool {
+	return !s.controlsWithin && !s.Control() && (s.Changes || s.Kind != history.OpRead && s.Kind != history.OpCheck && s.Verb == "SELECT")
+}
+
+// Slowed returns text, which is the statement with any values in place, with sleep before its COMMIT, or else at its end.
+func (s *Statement) Slowed(text, sleep string) string {
+	switch {
+	case s.Kind == history.OpCommit:
+		return sleep + "; " + text
+	case s.commitsLast:
+		return text[:strings.LastIndex(strings.TrimRight(text, "; \t\n"), ";")] + "; " + sleep + "; COMMIT"
+	default:
+		return strings.TrimRight(text, "; \t\n") + "\n; " + sleep // on a new line, in case it ends in a comment
+	}
 }

@@ -1,0 +1,98 @@
+package mysql
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"locklab/runner/history"
+	"locklab/runner/target"
+)
+
+var (
+	// tokens are the placeholders, and what may hold a ? that is none.
+	tokens = regexp.MustCompile(`'(?s:\\.|[^'\\])*'|"(?s:\\.|[^"\\])*"|` + "`[^`]*`" + `|(?:--\s|#).*|(?s:/\*.*?\*/)|\?|\B\$\d+`)
+
+	beginAt   = regexp.MustCompile(`^BEGIN (ISOLATION LEVEL .*)`)
+	keyColumn = regexp.MustCompile(`([( ])key\b`) // a reserved word
+)
+
+// Parse implements [target.Pool]. A statement may number its placeholders as Postgres does.
+func (p *Pool) Parse(sql string, own bool) target.Statement {
+	sql = target.Dedent(sql)
+	if !own {
+		sql = strings.ReplaceAll(keyColumn.ReplaceAllString(sql, "$1`key`"), "FOR SHARE", "LOCK IN SHARE MODE")
+	}
+	var parts []string
+	var order []int
+	var numbered strings.Builder // as target.Parse reads it
+	from, copied := 0, 0
+	for _, at := range tokens.FindAllStringIndex(sql, -1) {
+		token := sql[at[0]:at[1]]
+		switch token[0] {
+		case '`':
+			token = strings.Trim(token, "`")
+		case '#':
+			token = " "
+		case '?', '$':
+			n, err := strconv.Atoi(token[1:])
+			if err != nil {
+				n = len(order) + 1
+			}
+			parts, order, from, token = append(parts, sql[from:at[0]]), append(order, n-1), at[1], "$"+strconv.Itoa(n)
+		}
+		numbered.WriteString(sql[copied:at[0]] + token)
+		copied = at[1]
+	}
+	s := target.Parse(numbered.String() + sql[copied:])
+	if s.Parts, s.Order = append(parts, sql[from:]), order; !own && s.Kind == history.OpBegin {
+		s.Parts[0] = beginAt.ReplaceAllString(s.Parts[0], "SET TRANSACTION $1; BEGIN")
+	}
+	s.Text = strings.Join(s.Parts, "?")
+	return s
+}
+
+// bind writes whole numbers into a statement, and a list as its values with commas between them.
+// The other values it returns, for the driver to escape.
+func bind(s *target.Statement, args []any) (sql string, rest []any, err error) {
+	if len(s.Order)+len(args) == 0 {
+		return s.Text, nil, nil
+	}
+	b, wanted := make([]byte, 0, len(s.Text)+8*len(s.Order)), 0
+	var write func(arg any, nested bool)
+	write = func(arg any, nested bool) {
+		_, isBytes := arg.([]byte)
+		switch v := reflect.ValueOf(arg); {
+		case v.CanInt():
+			b = strconv.AppendInt(b, v.Int(), 10)
+		case v.Kind() != reflect.Slice || isBytes:
+			b, rest = append(b, '?'), append(rest, arg)
+		case v.Len() == 0:
+			b = append(b, "NULL"...)
+		case nested: // a row of VALUES
+			b = append(b, '(')
+			write(arg, false)
+			b = append(b, ')')
+		default:
+			for i := range v.Len() {
+				if i > 0 {
+					b = append(b, ", "...)
+				}
+				write(v.Index(i).Interface(), true)
+			}
+		}
+	}
+	for i, n := range s.Order {
+		if b, wanted = append(b, s.Parts[i]...), max(wanted, n+1); n < 0 {
+			return "", nil, fmt.Errorf("there is no argument $%d", n+1)
+		} else if n < len(args) {
+			write(args[n], false)
+		}
+	}
+	if wanted != len(args) {
+		return "", nil, fmt.Errorf("expected %d arguments, got %d", wanted, len(args))
+	}
+	return string(append(b, s.Parts[len(s.Order)]...)), rest, nil
+}
