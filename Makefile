@@ -13,7 +13,7 @@ run: ## Build and start the dashboard; ARGS="--listen 127.0.0.1:9000" adds flags
 
 test: ## Test on real servers and real browsers; TESTFLAGS=-race adds flags
 	@.ci/install postgres redis mysql chromium firefox nginx ps
-	go test -p 2 -timeout 20m $(TESTFLAGS) ./...
+	go test -p 2 -parallel 4 -timeout 20m $(TESTFLAGS) ./...
 
 bench: ## Measure the strategies against pgbench, sysbench, redis-benchmark, vegeta and wrk, then pages and commands
 	@.ci/install postgres redis mysql pgbench isolationtester redis-benchmark sysbench mysqlslap wrk

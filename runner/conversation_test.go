@@ -41,6 +41,7 @@ func outline(c record.Conversation) string {
 }
 
 func TestTheCatalogsConversationsAreWhatTheStrategiesSay(t *testing.T) {
+	t.Parallel()
 	recorded := map[string]record.Conversation{}
 	for _, s := range strategy.All() {
 		if s.Script != nil {
@@ -99,6 +100,7 @@ func script(messages []record.Message) string {
 }
 
 func TestAResultHoldsWhatItsOwnSaleSent(t *testing.T) {
+	t.Parallel()
 	c := execute(t, experiment(t, `strategies = ["pessimistic"]; stock = 5; quantity = 3; requests = 2; workers = 1; work = "1ms"; warmup = true`)).Results[0].Conversation
 	const sale = `Request 0, with key 0: buyer 0 asks for 3 of item 0 -> 
 BEGIN -> 
@@ -116,6 +118,7 @@ Request 0 is told: sold -> `
 }
 
 func TestAConversationShowsTheFaultAndWhatCameOfIt(t *testing.T) {
+	t.Parallel()
 	for settings, want := range map[string]string{
 		`strategies = ["pessimistic"]; lost_reply_share = 0.5; resends = 1; request_key = true`:  `COMMIT.*reply is lost.*same key.*WHERE key = \$1 \$1 = 0 -> count = 1\nRequest 0 is told: sold`,
 		`strategies = ["pessimistic"]; lost_reply_share = 0.5; resends = 1; request_key = false`: `COMMIT.*reply is lost.*new key.*INSERT.*\$1 = 1,.*Request 0 is told: sold`,
@@ -129,6 +132,7 @@ func TestAConversationShowsTheFaultAndWhatCameOfIt(t *testing.T) {
 }
 
 func TestEveryRequestInAWitnessShowsItsProvingStep(t *testing.T) {
+	t.Parallel()
 	gate := execute(t, experiment(t, `strategies = ["redis-gate"]; stock = 1; requests = 10; workers = 10; redis_latency = "200ms"`)).Results[0]
 	if shown := fmt.Sprint(gate.Detail.Witnesses); !regexp.MustCompile(`HGET.*took stock.*HINCRBY.*changed no row.*UPDATE items`).MatchString(shown) {
 		t.Error(shown)
@@ -164,6 +168,7 @@ func TestRedisStreamsRecordedScriptRefusesAnUnknownItemAlone(t *testing.T) {
 }
 
 func TestARequestInABatchShowsThatBatchsStatement(t *testing.T) {
+	t.Parallel()
 	for _, r := range execute(t, experiment(t, `strategies = ["batch", "redis-stream"]; stock = 1; requests = 30; workers = 30`)).Results {
 		for _, part := range [][]record.Message{r.Conversation.Sale, r.Conversation.Refusal} {
 			if !slices.ContainsFunc(part, func(m record.Message) bool { return m.To != "" && m.Reply != "" }) {
@@ -174,6 +179,7 @@ func TestARequestInABatchShowsThatBatchsStatement(t *testing.T) {
 }
 
 func TestAWitnessShowsTheStatementBehindEachStep(t *testing.T) {
+	t.Parallel()
 	r := execute(t, experiment(t, `strategies = ["redis-spin"]; stall_share = 0.1; stall = "300ms"; lease = "50ms"; poll = "5ms"`)).Results[0]
 	want := map[history.OpKind]string{
 		history.OpLock:   `^SET lock:0 \S+ NX PX 50$`,
@@ -200,6 +206,7 @@ func TestAWitnessShowsTheStatementBehindEachStep(t *testing.T) {
 }
 
 func TestTheWatchdogsRenewalIsTheBackground(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["redis-spin", "redsync"]; requests = 1; work = "900ms"; lease = "900ms"; watchdog = true`))
 	for _, r := range run.Results {
 		if !strings.Contains(script(r.Conversation.Background), "PEXPIRE") {

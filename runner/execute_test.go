@@ -26,7 +26,7 @@ func postgres(t *testing.T) *pgx.Conn {
 
 func connect(t *testing.T, address string) *pgx.Conn {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), address)
+	conn, err := pgx.Connect(context.Background(), address)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,16 +48,26 @@ func redis(t *testing.T) rueidis.Client {
 	return client
 }
 
-// traces lists locklab's schemas and all keys.
+// leavesNothing looks for traces once the test and its parallel subtests have ended.
+func leavesNothing(t *testing.T) {
+	t.Cleanup(func() {
+		if left := traces(t); len(left) > 0 {
+			t.Errorf("left behind: %v", left)
+		}
+	})
+}
+
+// traces lists locklab's schemas and all keys. It sees those of every test, so one that calls it cannot be parallel.
 func traces(t *testing.T) []string {
 	t.Helper()
-	rows, _ := postgres(t).Query(t.Context(), `SELECT nspname FROM pg_namespace WHERE nspname LIKE 'locklab%'`)
+	ctx := context.Background() // the test's own has ended by the time it cleans up
+	rows, _ := postgres(t).Query(ctx, `SELECT nspname FROM pg_namespace WHERE nspname LIKE 'locklab%'`)
 	schemas, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		t.Fatal(err)
 	}
 	client := redis(t)
-	keys, err := client.Do(t.Context(), client.B().Keys().Pattern("*").Build()).AsStrSlice()
+	keys, err := client.Do(ctx, client.B().Keys().Pattern("*").Build()).AsStrSlice()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -167,6 +177,7 @@ func TestAStalledTrialSaysWhoWaitedForWhom(t *testing.T) {
 }
 
 func TestATrialThatStallsWhileAnInstanceIsFrozenStillEnds(t *testing.T) {
+	t.Parallel()
 	r := execute(t, experiment(t, `strategies = ["pessimistic"]; instances = 2; freeze = "1m"; timeout = "500ms"`)).Results[0]
 	if r.Verdict != audit.Stalled {
 		t.Error(describe(r))
@@ -174,6 +185,7 @@ func TestATrialThatStallsWhileAnInstanceIsFrozenStillEnds(t *testing.T) {
 }
 
 func TestLatencyAndBystandersAreMeasured(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["redis-spin"]; stock = 5; requests = 5; workers = 1;`+
 		`postgres_latency = "2ms"; redis_latency = "500us"; bystander_rate = 200`))
 	r := run.Results[0]
@@ -192,6 +204,7 @@ func TestLatencyAndBystandersAreMeasured(t *testing.T) {
 }
 
 func TestFindLimitStopsBelowWhatTheWorkAllows(t *testing.T) {
+	t.Parallel()
 	// With 20 ms under the lock, no more than 50 a second can ever be served.
 	r := execute(t, experiment(t, `strategies = ["mutex"]; work = "20ms"; find_limit = true; require_p99 = "1s";`+
 		`rate = 45; arrival = "even"; timeout = "2s"`)).Results[0]
@@ -225,6 +238,7 @@ func TestBadURLsAreNeverQuoted(t *testing.T) {
 }
 
 func TestAStallDoesNotHideStockThatWasLostBeforeIt(t *testing.T) {
+	t.Parallel()
 	// The first script's reply is lost. The second buyer's is not, and that buyer then works past the timeout.
 	r := execute(t, experiment(t, `strategies = ["redis-lua"]; workers = 1; lost_reply_share = 0.5; work = "1m"; timeout = "500ms"`)).Results[0]
 	if r.Verdict != audit.Violated || r.ShownTrial().Findings.Drift != 1 || r.ShownTrial().StockLeft != 18 {

@@ -31,6 +31,7 @@ func served(t *testing.T, format string, args ...any) (record.Result, []history.
 }
 
 func TestAKilledInstancesUnsentRequestsGoToTheSurvivors(t *testing.T) {
+	t.Parallel()
 	for _, arrivals := range []string{"rate = 0", "rate = 300"} {
 		// Each instance has one worker, so the only request in flight on the dead one is the one that it died in.
 		r, requests := served(t, `strategies = ["pessimistic"]; instances = 3; workers = 3; kill_instance = true; fault_at = 0; %s`, arrivals)
@@ -56,6 +57,7 @@ func TestAKilledInstancesUnsentRequestsGoToTheSurvivors(t *testing.T) {
 }
 
 func TestAKillDoesNotUndoAnotherFault(t *testing.T) {
+	t.Parallel()
 	r, requests := served(t, `strategies = ["pessimistic"]; instances = 3; kill_instance = true; freeze = "50ms"; fault_at = 0`)
 	faults := r.Detail.Faults
 	if len(faults) != 2 || requests[faults[0].Request].Instance == requests[faults[1].Request].Instance || r.Verdict != audit.Held {
@@ -67,6 +69,7 @@ func TestAKillDoesNotUndoAnotherFault(t *testing.T) {
 }
 
 func TestEveryFaultFiresInEveryStrategyThatItCanReach(t *testing.T) {
+	t.Parallel()
 	const faults = `instances = 3; kill_instance = true; freeze = "20ms"; redis_loss = true;` +
 		`stall_share = 0.0001; stall = "1ms"; lost_reply_share = 0.0001; lease = "100ms"; lock_wait = "300ms"; requests = 24`
 	for name, sale := range map[string]string{
@@ -75,6 +78,7 @@ func TestEveryFaultFiresInEveryStrategyThatItCanReach(t *testing.T) {
 		"few who can be won": `stock = 500; one_per_buyer = true; double_click_share = 1; max_attempts = 1; work = "2ms"`,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			for _, r := range execute(t, experiment(t, `strategies = ["all"]; %s; %s`, faults, sale)).Results {
 				want := 4
 				if strategy.Find(r.Strategy).Layout.Redis {
@@ -92,6 +96,7 @@ func TestEveryFaultFiresInEveryStrategyThatItCanReach(t *testing.T) {
 }
 
 func TestAFaultReachesASaleOfOneStep(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["redis-lua", "redis-stream"]; stock = 1; instances = 3; lease = "100ms";`+
 		`kill_instance = true; freeze = "10ms"; lost_reply_share = 0.01; stall_share = 0.01; stall = "1ms"`))
 	for _, r := range run.Results {
@@ -102,6 +107,7 @@ func TestAFaultReachesASaleOfOneStep(t *testing.T) {
 }
 
 func TestAResendWithoutAKeyBreaksABatchAsItDoesOneSale(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["atomic", "batch"]; stock = 60; lost_reply_share = 0.05; resends = 1; request_key = false; repeats = 3`))
 	for _, r := range run.Results {
 		for _, trial := range r.Trials {
@@ -113,6 +119,7 @@ func TestAResendWithoutAKeyBreaksABatchAsItDoesOneSale(t *testing.T) {
 }
 
 func TestAFaultHasOneTimeInAWitnessAndOnTheChart(t *testing.T) {
+	t.Parallel()
 	r := execute(t, experiment(t, `strategies = ["redis-lua"]; redis_loss = true; redis_latency = "2ms"`)).Results[0]
 	moment, w := record.Moment(r.Detail.Faults[0].AtMS), r.Detail.Witnesses[0]
 	inLane := func(l record.Lane) bool {

@@ -102,6 +102,7 @@ func TestTheExamplesRunAsWrittenAndLeaveNothing(t *testing.T) {
 }
 
 func TestABrokenAndAFixedFileForEachFinding(t *testing.T) {
+	t.Parallel()
 	const (
 		insert = `    db.exec("INSERT INTO lines VALUES ($1, $2, $3)", order.buyer, order.item, order.quantity)` + "\n"
 		// The work keeps the first sales open until all have read.
@@ -214,13 +215,12 @@ def stock():
 const schema = "CREATE TABLE event (seats int, extra jsonb);\r\nCREATE TABLE ticket (who text, key text);\r\n"
 
 func TestTheAuditIsRightHoweverTheStockIsKept(t *testing.T) {
+	leavesNothing(t)
 	for name, source := range shapes {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			wantSoldOut(t, runFile(t, source, "instances = 2; stock = 150; requests = 200; double_click_share = 0.5; max_attempts = 10000", "schema.sql", schema), 150)
 		})
-	}
-	if left := traces(t); len(left) > 0 {
-		t.Errorf("left behind: %v", left)
 	}
 	unlocked := edited(t, shapes["a count of orders"], "for update", "", "    db.exec(\"insert into ticket", "    work()\n    db.exec(\"insert into ticket")
 	r := runFile(t, unlocked, `work = "50ms"; stock = 4; requests = 9`, "schema.sql", schema).Results[0]
@@ -230,6 +230,7 @@ func TestTheAuditIsRightHoweverTheStockIsKept(t *testing.T) {
 }
 
 func TestAFileMeetsEveryHazard(t *testing.T) {
+	t.Parallel()
 	gauntlet, err := spec.FindPreset("gauntlet")
 	if err != nil {
 		t.Fatal(err)
@@ -247,6 +248,7 @@ func TestAFileMeetsEveryHazard(t *testing.T) {
 }
 
 func TestErrorsOfAFileAreAnswers(t *testing.T) {
+	t.Parallel()
 	sql := example(t, "sql")
 	serializable := edited(t, sql, `"BEGIN"`, `"BEGIN ISOLATION LEVEL SERIALIZABLE"`, " FOR UPDATE\"", `"`)
 	retried := runFile(t, edited(t, serializable, `"40P01"`, `"40001"`), `work = "10ms"; stock = 3; max_attempts = 1000`)
@@ -262,6 +264,7 @@ func TestErrorsOfAFileAreAnswers(t *testing.T) {
 }
 
 func TestMistakesNameTheFileTheLineAndTheCause(t *testing.T) {
+	leavesNothing(t)
 	for want, c := range map[string]struct {
 		edits    []string
 		settings string
@@ -297,20 +300,21 @@ func TestMistakesNameTheFileTheLineAndTheCause(t *testing.T) {
 		"basket: mine: never reads order.items":                                 {nil, "items = 3; basket = 2"},
 		`is for the database "mysql", and locklab tes`:                          {edits: []string{"errors =", "database = 'mysql'\nerrors ="}},
 	} {
-		run, err := tryFile(t, edited(t, example(t, "sql"), c.edits...), c.settings)
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
-		}
-		if run != nil && len(run.Results) > 0 && run.Results[0].Measured() {
-			t.Errorf("%s: came only after a trial", want)
-		}
-	}
-	if left := traces(t); len(left) > 0 {
-		t.Errorf("left behind: %v", left)
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			run, err := tryFile(t, edited(t, example(t, "sql"), c.edits...), c.settings)
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %s", err, want)
+			}
+			if run != nil && len(run.Results) > 0 && run.Results[0].Measured() {
+				t.Errorf("%s: came only after a trial", want)
+			}
+		})
 	}
 }
 
 func TestASetupThatLeavesTheWrongStockIsNamed(t *testing.T) {
+	t.Parallel()
 	r := runFile(t, edited(t, example(t, "sql"), "item, sale.stock", "item, 30"), "").Results[0]
 	if r.Verdict != audit.Violated || !strings.Contains(texts(r)[0], "stock() gave 30 for item 0, and not 20, before the sale began") {
 		t.Errorf("%s: %s", describe(r), texts(r))
@@ -339,6 +343,7 @@ func TestValuesFromTheEnvironmentAreNeverStored(t *testing.T) {
 }
 
 func TestAWitnessFindsTheStockAmongARowsColumns(t *testing.T) {
+	t.Parallel()
 	wide := edited(t, example(t, "sql"), `db.exec("BEGIN")`, "pass", // without which FOR UPDATE holds nothing
 		`db.value("SELECT on_hand`, `db.query("SELECT id, 7 AS price, on_hand`, "order.item)\n    if left", "order.item)[0].on_hand\n    if left")
 	r := runFile(t, wide, `work = "50ms"; stock = 4; requests = 9`).Results[0]
@@ -348,6 +353,7 @@ func TestAWitnessFindsTheStockAmongARowsColumns(t *testing.T) {
 }
 
 func TestAConversationNamesTheKeyThatTheFileGot(t *testing.T) {
+	t.Parallel()
 	keyed := edited(t, example(t, "sql"), `db.exec("BEGIN")`, `db.exec("BEGIN"); db.value("SELECT $1::bigint", order.key)`)
 	said := script(runFile(t, keyed, `stock = 1; requests = 1`).Results[0].Conversation.Sale)
 	keys := regexp.MustCompile(`(?s)with key (\d+):.*::bigint \$1 = (\d+)`).FindStringSubmatch(said)
@@ -357,6 +363,7 @@ func TestAConversationNamesTheKeyThatTheFileGot(t *testing.T) {
 }
 
 func TestWrongAndPartialOrdersAreCalledSo(t *testing.T) {
+	t.Parallel()
 	for want, c := range map[string][3]string{
 		"of the ledger are for a buyer, request or item that nobody asked for": {"order.buyer, order.item,", "order.buyer, 0,", "items = 2; stock = 100"},
 		"were told sold and have no whole order":                               {"order.item, order.quantity)", "order.item, 1)", "quantity = 2"},
@@ -368,12 +375,14 @@ func TestWrongAndPartialOrdersAreCalledSo(t *testing.T) {
 }
 
 func TestALostReplyTakesASessionsLocksWithIt(t *testing.T) {
+	t.Parallel()
 	locking := edited(t, example(t, "sql"), `db.exec("BEGIN")`, `db.exec("SELECT pg_advisory_lock(1)"); db.exec("BEGIN")`,
 		`db.exec("COMMIT")`, `db.exec("COMMIT"); db.exec("SELECT pg_advisory_unlock(1)")`)
 	wantSoldOut(t, runFile(t, locking, "requests = 20; lost_reply_share = 0.3"), 20)
 }
 
 func TestASlowStatementStallsItsTrial(t *testing.T) {
+	t.Parallel()
 	slow := edited(t, example(t, "sql"), "    work()", `    db.exec("SELECT pg_sleep(100)")`)
 	if r := runFile(t, slow, "timeout = '1s'").Results[0]; r.Verdict != audit.Stalled {
 		t.Error(describe(r))

@@ -25,6 +25,7 @@ const (
 )
 
 func TestTheGauntletAgreesWithWhatStrategiesDeclare(t *testing.T) {
+	t.Parallel()
 	run := execute(t, preset(t, "gauntlet"))
 	if want := len(strategy.Catalog.Serious()) * len(spec.Hazards); len(run.Results) != want {
 		t.Fatalf("%d results, want %d", len(run.Results), want)

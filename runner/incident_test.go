@@ -50,6 +50,7 @@ var mustShow = map[string]func(record.Trial) bool{
 }
 
 func TestEachIncidentShowsItsFailureAndItsFix(t *testing.T) {
+	t.Parallel()
 	var incidents int
 	for _, p := range spec.Presets() {
 		if !p.Incident() {
@@ -57,6 +58,7 @@ func TestEachIncidentShowsItsFailureAndItsFix(t *testing.T) {
 		}
 		incidents++
 		t.Run(p.ID, func(t *testing.T) {
+			t.Parallel()
 			for _, r := range execute(t, preset(t, p.ID)).Results {
 				trial := r.ShownTrial()
 				switch {

@@ -77,6 +77,7 @@ func (k *recordKeeper) SaveResult(_ context.Context, _ *record.Run, _ int, recor
 }
 
 func TestTheQueueLockPassesOverAFrozenInstance(t *testing.T) {
+	t.Parallel()
 	// If each of the frozen instance's 30 waiters had its lease, the queue would stand until the thaw.
 	run := record.NewRun(experiment(t, `strategies = ["redis-fair"]; instances = 2; workers = 60; stock = 500; requests = 120;`+
 		`work = "2ms"; freeze = "3s"; fault_at = 0.1; lease = "200ms"; lock_wait = "1m"`))

@@ -31,8 +31,10 @@ func crowd(instances int) []spec.Hazard {
 }
 
 func TestEveryStrategySellsExactlyTheStockOrIsCaught(t *testing.T) {
+	t.Parallel()
 	for _, instances := range []int{1, 3} {
 		t.Run(fmt.Sprint(instances, " instances"), func(t *testing.T) {
+			t.Parallel()
 			// The work holds each sale open for long enough that unguarded ones must overlap.
 			run := execute(t, experiment(t, `strategies = ["all"]; instances = %d; work = "3ms"; max_attempts = 10000`, instances))
 			if len(run.Results) < 21 {
@@ -91,8 +93,10 @@ var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
 })
 
 func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
+	t.Parallel()
 	for seed := range 12 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
 			values := awkwardSettings.Example(seed)
 			t.Log(values)
 			run := execute(t, resolve(t, spec.Draft{Strategies: []string{"all"}, Values: values}.Over(quick)))
@@ -122,6 +126,7 @@ func keptItsWord(r record.Result, s spec.Settings) bool {
 }
 
 func TestARefusedDuplicateUsesNoStock(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["all"]; stock = 100; requests = 40; instances = 2; pool_size = 20;`+
 		`one_per_buyer = true; double_click_share = 1; max_attempts = 10000; lock_wait = "3s"`))
 	for _, r := range run.Results {
@@ -136,6 +141,7 @@ func TestARefusedDuplicateUsesNoStock(t *testing.T) {
 }
 
 func TestEveryWinnersSecondClickCountsAsADuplicate(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["all"]; stock = 5; requests = 20; workers = 1; one_per_buyer = true; double_click_share = 1`))
 	for _, r := range run.Results {
 		if o := r.ShownTrial().Outcomes; o != (record.Outcomes{Sold: 5, Duplicate: 5, SoldOut: 10}) || r.Verdict != audit.Held {
@@ -145,6 +151,7 @@ func TestEveryWinnersSecondClickCountsAsADuplicate(t *testing.T) {
 }
 
 func TestADuplicateOfAnOrderThatWasNeverWrittenIsABrokenPromise(t *testing.T) {
+	t.Parallel()
 	// The first buyer's insert keeps the one connection for longer than the second buyer's may wait.
 	r := execute(t, experiment(t, `strategies = ["redis-lua"]; requests = 4; workers = 4; one_per_buyer = true; double_click_share = 1;`+
 		`pool_size = 1; lock_wait = "200ms"; postgres_latency = "500ms"`)).Results[0]
@@ -160,6 +167,7 @@ func TestADuplicateOfAnOrderThatWasNeverWrittenIsABrokenPromise(t *testing.T) {
 }
 
 func TestAResendWithAKeyFindsItsOrderAfterSellOut(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["pessimistic", "atomic", "batch", "redis-lua"];`+
 		`stock = 1; requests = 1; lost_reply_share = 1; resends = 2`))
 	for _, r := range run.Results[:3] {
@@ -174,6 +182,7 @@ func TestAResendWithAKeyFindsItsOrderAfterSellOut(t *testing.T) {
 }
 
 func TestBatchGrantsInOrderOfArrival(t *testing.T) {
+	t.Parallel()
 	r := execute(t, experiment(t, `strategies = ["batch"]; stock = 7; requests = 20; workers = 1`)).Results[0]
 	if trial := r.ShownTrial(); trial.FirstComeShare != 1 || trial.UnitsSold != 7 {
 		t.Errorf("first come share %v: %s", trial.FirstComeShare, describe(r))
@@ -181,6 +190,7 @@ func TestBatchGrantsInOrderOfArrival(t *testing.T) {
 }
 
 func TestBatchPaysForTheWorkOfEachBuyerItSellsTo(t *testing.T) {
+	t.Parallel()
 	r := execute(t, experiment(t, `strategies = ["batch"]; work = "10ms"; stall_share = 1; stall = "1ms"`)).Results[0]
 	// Twenty sales of 11 ms each, one after the other. The forty who are refused add no stall.
 	if trial := r.ShownTrial(); trial.DurableMS < 220 || trial.FaultsFired != 20 || r.Verdict != audit.Held {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestTheTimeoutCountsFromWhenTheLastRequestIsDue(t *testing.T) {
+	t.Parallel()
 	// With this seed the arrivals happen to take longer than the timeout.
 	r, requests := served(t, `strategies = ["atomic"]; requests = 10; rate = 10.5; timeout = "1s"; seed = 7`)
 	if last := requests[9].Due; last.Seconds() <= 1 || r.Verdict != audit.Held {

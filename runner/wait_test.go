@@ -12,6 +12,7 @@ import (
 )
 
 func TestLockWaitIsOneDeadlineWhateverIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	// Twenty holders of 200 ms each make a queue of four seconds, and none holds for as long as lock_wait.
 	// However slow the machine, the fourth cannot have the lock before 600 ms have passed.
 	const sale = `stock = 20; requests = 20; workers = 20; work = "200ms"; lock_wait = "300ms"; shards = 1`
@@ -30,6 +31,7 @@ func TestLockWaitIsOneDeadlineWhateverIsWaitedFor(t *testing.T) {
 }
 
 func TestABatchsQueueEndsWhileTheBatchIsStillStuck(t *testing.T) {
+	t.Parallel()
 	_, requests := served(t, `strategies = ["batch"]; requests = 2; rate = 5; arrival = "even"; stall_share = 0.5; stall = "1500ms"; lock_wait = "100ms"`)
 	if stalled, queued := requests[0], requests[1]; queued.Outcome.String() != "timed_out" || queued.End > stalled.End-stalled.Service()/10 {
 		t.Errorf("%+v", requests)
@@ -37,6 +39,7 @@ func TestABatchsQueueEndsWhileTheBatchIsStillStuck(t *testing.T) {
 }
 
 func TestWhoeverWaitsForNobodyIsNeverTimedOut(t *testing.T) {
+	t.Parallel()
 	run := execute(t, experiment(t, `strategies = ["all"];`+
 		`requests = 2; workers = 1; items = 2; basket = 2; lock_wait = "1ms"; postgres_latency = "3ms"; redis_latency = "3ms"; work = "15ms"; pool_size = 2`))
 	for _, r := range run.Results {
@@ -69,6 +72,7 @@ func runIn(t *testing.T, sql string, settings string) *record.Run {
 }
 
 func TestASlowStatementThatWaitsForNobodyIsNotTimedOut(t *testing.T) {
+	t.Parallel()
 	// Every ledger that is made in this database takes 50 ms over an order.
 	const slowLedger = `-- %s
 		CREATE FUNCTION public.dawdle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.05); RETURN NEW; END $$;
@@ -95,6 +99,7 @@ func TestASlowStatementThatWaitsForNobodyIsNotTimedOut(t *testing.T) {
 }
 
 func TestADatabasesOwnDefaultsDoNotReachTheRunsOwnConnections(t *testing.T) {
+	t.Parallel()
 	// Seeding 300,000 units takes longer than a statement may, and the sale longer than a session may be idle.
 	const defaults = `
 		ALTER DATABASE %[1]s SET default_transaction_read_only = on;
@@ -108,6 +113,7 @@ func TestADatabasesOwnDefaultsDoNotReachTheRunsOwnConnections(t *testing.T) {
 }
 
 func TestADatabasesOwnDefaultsDoNotReachTheSale(t *testing.T) {
+	t.Parallel()
 	const defaults = `
 		ALTER DATABASE %[1]s SET default_transaction_isolation = 'repeatable read';
 		ALTER DATABASE %[1]s SET lock_timeout = '20ms';

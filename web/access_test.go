@@ -18,6 +18,7 @@ var openToGuests = []string{
 }
 
 func TestEveryOtherRouteTakesTheToken(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	run := site.seed(`{"title": "Ours", "strategies": ["atomic"]}`)
 	for _, route := range new(server).routes().Routes() {
@@ -36,6 +37,7 @@ func TestEveryOtherRouteTakesTheToken(t *testing.T) {
 }
 
 func TestALinkShowsItsRunAndNothingElse(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	const experiment = `{"title": %q, "tags": [%q], "strategies": ["atomic"]}`
 	secret := site.seed(fmt.Sprintf(experiment, "Secret plan", "secret-tag"))
@@ -57,6 +59,7 @@ func TestALinkShowsItsRunAndNothingElse(t *testing.T) {
 }
 
 func TestServeRefusesABlankToken(t *testing.T) {
+	t.Parallel()
 	for _, token := range []string{"", " \n"} {
 		if err := Serve(t.Context(), nil, Config{Token: token}); err == nil || !strings.Contains(err.Error(), "token") {
 			t.Errorf("with the token %q Serve gave %v, want a refusal", token, err)
@@ -65,6 +68,7 @@ func TestServeRefusesABlankToken(t *testing.T) {
 }
 
 func TestATokenInTheAddressIsTakenOutOfIt(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	guest := site.asGuest()
 	for address, want := range map[string]struct {
@@ -89,6 +93,7 @@ func TestATokenInTheAddressIsTakenOutOfIt(t *testing.T) {
 }
 
 func TestOtherSitesCannotWrite(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	for _, foreign := range [][2]string{
 		{"Origin", "https://elsewhere.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
@@ -103,6 +108,7 @@ func TestOtherSitesCannotWrite(t *testing.T) {
 }
 
 func TestSigningInBehindAProxy(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	guest := site.asGuest().with("Host", "lab.example").with("X-Forwarded-Proto", "https")
 	guest.get("/runs?q=x").want(http.StatusUnauthorized, `name="next" value="/runs?q=x"`)
@@ -121,6 +127,7 @@ func TestSigningInBehindAProxy(t *testing.T) {
 }
 
 func TestSigningInNeverLeadsOffTheSite(t *testing.T) {
+	t.Parallel()
 	for _, next := range []string{"", "https://elsewhere.example", "//elsewhere.example", `/\elsewhere.example`, "/\t/elsewhere.example", "javascript:alert(1)"} {
 		if got := localAddress(next, "/"); got != "/" {
 			t.Errorf("%q leads to %q", next, got)
@@ -129,6 +136,7 @@ func TestSigningInNeverLeadsOffTheSite(t *testing.T) {
 }
 
 func TestEveryAnswerCarriesTheSecurityHeaders(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	for _, path := range []string{"/", "/nowhere", "/api/runs", "/static/favicon.svg"} {
 		header := site.get(path).Header
@@ -140,6 +148,7 @@ func TestEveryAnswerCarriesTheSecurityHeaders(t *testing.T) {
 }
 
 func TestALostStoreIsReportedWithoutItsAddress(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	site.asGuest().send(http.MethodHead, "/healthz", "").want(http.StatusOK)
 	if err := site.Store.Close(); err != nil {

@@ -28,6 +28,7 @@ func badKeys(r reply) []string {
 }
 
 func TestARunThroughTheAPI(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	id := site.run(`{"strategies": ["atomic"], "stock": 5, "requests": "20", "workers": 4, "pool_size": 4, "repeats": 1}`).ID
 	run := decoded[record.Run](site.get("/api/runs/" + id).want(http.StatusOK))
@@ -45,6 +46,7 @@ func TestARunThroughTheAPI(t *testing.T) {
 }
 
 func TestTheAPINamesEachBadKey(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	for body, want := range map[string][]string{
 		`{"stock": -1, "lease": 5, "wokers": 3, "strategies": ["atomc"]}`: {"lease", "stock", "strategies", "wokers"},
@@ -62,6 +64,7 @@ func TestTheAPINamesEachBadKey(t *testing.T) {
 }
 
 func TestKeysWinOverAPreset(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	if run := site.stored(site.start(`{"preset": "lost-update", "requests": 11}`)); run.Settings.Stock != 25 || run.Settings.Requests != 11 {
 		t.Errorf("ran with %v", run.Settings.Changed())
@@ -75,6 +78,7 @@ func TestKeysWinOverAPreset(t *testing.T) {
 }
 
 func TestSimultaneousSubmissionsAreQueuedUpToTheLimit(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	statuses := make([]int, queue.Limit+5)
 	var all sync.WaitGroup
@@ -90,6 +94,7 @@ func TestSimultaneousSubmissionsAreQueuedUpToTheLimit(t *testing.T) {
 }
 
 func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	id := site.seed(`{"title": "Old", "notes": "Kept", "tags": ["a", "b"], "strategies": ["atomic"]}`).ID
 	patch := func(body string) reply { return site.send(http.MethodPatch, "/api/runs/"+id, body) }
@@ -104,6 +109,7 @@ func TestAnEditChangesOnlyWhatItNames(t *testing.T) {
 }
 
 func TestImportStoresAWholeRunOnceOrNothing(t *testing.T) {
+	t.Parallel()
 	here, _ := newSteppedSite(t)
 	there, _ := newSteppedSite(t)
 	run := there.seed(`{"title": "From afar", "strategies": ["none", "atomic"]}`)

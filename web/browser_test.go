@@ -28,6 +28,7 @@ type browser struct {
 
 // TestInTheBrowser starts Chromium once, as that takes longer than many a test.
 func TestInTheBrowser(t *testing.T) {
+	t.Parallel()
 	chromium := startChromium(t)
 	for _, test := range []struct {
 		name string
@@ -235,12 +236,25 @@ func (b *browser) checkUsable() {
 	}
 }
 
-// Highlighted source is thousands of spans in a few colours, so one listing stands for all.
+// Highlighted source is thousands of spans in a few colours, so one listing stands for all. Axe also takes a
+// millisecond over each element of the catalog, so an entry is set aside if earlier ones have every kind that it has.
 // The lesser rules are not run: they take time, and what they found would be dropped.
-const seriousFaults = `axe.run({exclude: [...document.querySelectorAll("pre")].slice(1)}, {
+const seriousFaults = `(async () => {
+	const kind = (e) => [e.parentElement.className, e.tagName, e.className, ...e.getAttributeNames()].join();
+	const seen = new Set(), aside = [];
+	for (const block of document.querySelectorAll("article.entry")) {
+		const known = seen.size;
+		for (const e of [block, ...block.querySelectorAll(":not(pre *)")]) seen.add(kind(e));
+		if (seen.size === known) aside.push([block, new Comment()]);
+	}
+	for (const [block, place] of aside) block.replaceWith(place);
+	const found = await axe.run({exclude: [...document.querySelectorAll("pre")].slice(1)}, {
 		runOnly: axe._audit.rules
 			.filter((rule) => rule.enabled && ["serious", "critical"].includes(rule.impact))
 			.filter((rule) => !rule.tags.some((tag) => axe._audit.tagExclude.includes(tag)))
 			.map((rule) => rule.id),
 		resultTypes: ["violations"], preload: false,
-	}).then((found) => found.violations.map((v) => v.id + ": " + v.nodes[0].html + " " + v.nodes[0].failureSummary))`
+	});
+	for (const [block, place] of aside) place.replaceWith(block);
+	return found.violations.map((v) => v.id + ": " + v.nodes[0].html + " " + v.nodes[0].failureSummary);
+})()`

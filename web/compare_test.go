@@ -11,6 +11,7 @@ import (
 )
 
 func TestAComparisonShowsWhatDiffers(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	a := site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 200}`)
 	b := site.seed(`{"strategies": ["pessimistic", "atomic"], "requests": 200, "workers": 10}`, func(run *record.Run) {
@@ -29,6 +30,7 @@ func TestAComparisonShowsWhatDiffers(t *testing.T) {
 }
 
 func TestAStrategyOfOneRunIsListedAndNotCompared(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	a, b := site.seed(smallRace), site.seed(`{"strategies": ["atomic"], "requests": 1000}`)
 	page := site.get("/compare?runs=" + a.ID + "," + b.ID).want(http.StatusOK)
@@ -37,6 +39,7 @@ func TestAStrategyOfOneRunIsListedAndNotCompared(t *testing.T) {
 }
 
 func TestAComparisonThatCannotBeMadeSaysWhatToDo(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	a, b := site.seed(smallRace), site.seed(smallRace)
 	site.get("/compare").want(http.StatusOK, "Choose in the history", a.ID, b.ID)
@@ -53,6 +56,7 @@ func TestAComparisonThatCannotBeMadeSaysWhatToDo(t *testing.T) {
 }
 
 func TestAVeryLargeComparisonChartsOnRequest(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	const many = `{"strategies": ["all"], "requests": 20, "repeats": 1, "sweep": {"workers": [1, 2]}}`
 	address := "/compare?runs=" + site.seed(many).ID + "," + site.seed(many).ID
@@ -65,6 +69,7 @@ func daysAgo(days int) func(*record.Run) {
 }
 
 func TestATrendHoldsTheRunsOfOneExperiment(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	latest, other := site.seed(smallSweep), site.seed(smallRace)
 	address := "/runs/" + latest.ID + "/trend"

@@ -49,6 +49,7 @@ func testTwoPeopleEditOneRun(t *testing.T, b *browser) {
 }
 
 func TestTagsThatTogetherAreTooManyConflict(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	id := site.seed(`{"tags": ["theirs"], "strategies": ["atomic"]}`).ID
 	var most []string
@@ -63,6 +64,7 @@ func TestTagsThatTogetherAreTooManyConflict(t *testing.T) {
 }
 
 func TestAnEditThatCannotBeSavedKeepsItsText(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	id := site.seed(`{"strategies": ["atomic"]}`).ID
 	edit := "/runs/" + id + "/edit"
@@ -81,6 +83,7 @@ func TestAnEditThatCannotBeSavedKeepsItsText(t *testing.T) {
 }
 
 func TestThePageOffersTheLabelsOfAnImportThatConflicts(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	id := site.seed(`{"title": "In the file", "strategies": ["atomic"]}`).ID
 	file := site.get("/runs/" + id + "/export/json").Body

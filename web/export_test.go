@@ -11,6 +11,7 @@ import (
 )
 
 func TestAnExportIsADownloadNamedAfterItsRun(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	run := site.seed(smallRace, func(run *record.Run) { run.Title = "봄 \"sale\"; ../x\r\nSet-Cookie: a" })
 	for format, holds := range map[string]string{
@@ -25,6 +26,7 @@ func TestAnExportIsADownloadNamedAfterItsRun(t *testing.T) {
 }
 
 func TestAnExportThatCannotBeMadeIsNoDownload(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	id := site.seed(smallRace).ID
 	unknown := strings.Repeat("a", len(id))
@@ -38,6 +40,7 @@ func TestAnExportThatCannotBeMadeIsNoDownload(t *testing.T) {
 }
 
 func TestAFileNameFitsAFileSystem(t *testing.T) {
+	t.Parallel()
 	if name := fileName(strings.Repeat("𠀀", 200)); len(name) > 240 {
 		t.Errorf("got %d bytes", len(name))
 	}
@@ -47,6 +50,7 @@ func TestAFileNameFitsAFileSystem(t *testing.T) {
 }
 
 func TestAnExportedPageLinksOnlyWithinItself(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	for _, experiment := range []string{smallRace, smallSweep, smallGauntlet} {
 		run := site.seed(experiment)

@@ -46,6 +46,7 @@ func testFromTheFormToAFilesWitness(t *testing.T, b *browser) {
 }
 
 func TestAFoldersFilesAreOfferedAsTheyAreNow(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	path, site := filepath.Join(dir, "checkout.star"), newSiteOffering(t, dir)
 	const small = `{"strategies": ["checkout"], "stock": 3, "requests": 6, "repeats": 1, "warmup": false}`

@@ -128,6 +128,7 @@ func (f *firefox) savedColours(chart, name string) int {
 }
 
 func TestAResultInFirefox(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	run := site.run(`{"title": "봄 sale", "strategies": ["none", "atomic"], "stock": 10, "requests": 40, "workers": 8, "work": "20ms", "repeats": 1, "warmup": false}`)
 	offline := saved(t, site.get("/runs/"+run.ID+"/export/html"))

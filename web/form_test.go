@@ -92,6 +92,7 @@ func testAnExportOnTheFormPointsToImport(t *testing.T, b *browser) {
 }
 
 func TestTheFieldsOfAnUploadAreBounded(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	site.upload("/", url.Values{"notes": {strings.Repeat("x", maxBody)}}, "sale.toml", "stock = 5").want(http.StatusRequestEntityTooLarge)
 	site.with("Content-Type", "multipart/form-data; boundary=x").post("/", "--x\r\n\r\ncut short").want(http.StatusBadRequest, "damaged")

@@ -20,6 +20,7 @@ func createdAt(moment string) func(*record.Run) {
 var listedTitle = regexp.MustCompile(`class="run-title"[^>]*>([^<]*)`)
 
 func TestThePageAndTheAPIListTheSameRunsForAnAddress(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	b := site.seed(`{"title": "B", "notes": "Black Friday", "tags": ["a&b", "Été"], "strategies": ["atomic"]}`, createdAt("2026-03-01 10:00:00"))
 	site.seed(`{"title": "쿠폰", "strategies": ["none"]}`, createdAt("2026-03-02 23:30:00"))
@@ -70,6 +71,7 @@ func TestThePageAndTheAPIListTheSameRunsForAnAddress(t *testing.T) {
 }
 
 func TestAnEmptyListSaysWhy(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	site.get("/runs").want(http.StatusOK, "No runs yet")
 	site.get("/runs?q=x").want(http.StatusOK, "No run matches")
@@ -77,6 +79,7 @@ func TestAnEmptyListSaysWhy(t *testing.T) {
 }
 
 func TestEditingAndDeleting(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	run := site.seed(`{"title": "Old", "tags": ["a", "b"], "strategies": ["atomic"]}`)
 	edit, remove := "/runs/"+run.ID+"/edit", "/runs/"+run.ID+"/delete"
@@ -104,6 +107,7 @@ func TestEditingAndDeleting(t *testing.T) {
 }
 
 func TestARowNamesTheStrategiesThatBroke(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	site.seed(`{"title": "A", "strategies": ["none", "pessimistic"], "requests": 200, "sweep": {"workers": [1, 2]}}`)
 	verdicts := regexp.MustCompile(`(?s)class="run-verdicts">.*?</div>`).FindString(site.get("/runs").Body)
@@ -113,6 +117,7 @@ func TestARowNamesTheStrategiesThatBroke(t *testing.T) {
 }
 
 func TestAnEndDateBeforeTheStartIsExplained(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	for _, list := range []string{"/runs", "/api/runs"} {
 		site.get(list+"?from=2026-03-05&to=2026-03-04").want(http.StatusUnprocessableEntity, "2026-03-04, is before the start date, 2026-03-05")

@@ -46,6 +46,7 @@ func (v *viewer) until(text string) reply {
 }
 
 func TestEventsFollowARunFromTheQueueToItsEnd(t *testing.T) {
+	t.Parallel()
 	site, lab := newSteppedSite(t)
 	first, second := site.start(twoStrategies), site.start(twoStrategies)
 	v := site.watch(second)
@@ -68,6 +69,7 @@ func TestEventsFollowARunFromTheQueueToItsEnd(t *testing.T) {
 }
 
 func TestEventsEndWhenTheRunIsDeletedOrTheServerStops(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	staying, deleted := site.watch(site.start(twoStrategies)), site.start(twoStrategies)
 	v := site.watch(deleted)
@@ -81,6 +83,7 @@ func TestEventsEndWhenTheRunIsDeletedOrTheServerStops(t *testing.T) {
 	}
 }
 
+// It counts the goroutines of the whole process, so it cannot be parallel.
 func TestManyViewersShareOneFeedAndLeaveNothingBehind(t *testing.T) {
 	site, lab := newSteppedSite(t)
 	id := site.start(twoStrategies)
@@ -110,6 +113,7 @@ func goroutinesIn(function string) int {
 }
 
 func TestTheStockIsDrawnAsItStands(t *testing.T) {
+	t.Parallel()
 	run := &record.Run{Results: []record.Result{{Strategy: "none"}}}
 	for _, c := range []struct{ stock, sold, cells, left, over int }{
 		{100, 63, 100, 37, 0}, {7, 2, 7, 5, 0}, {0, 0, 0, 0, 0},
@@ -127,6 +131,7 @@ func TestTheStockIsDrawnAsItStands(t *testing.T) {
 }
 
 func TestTextCannotForgeAnEvent(t *testing.T) {
+	t.Parallel()
 	got := string(event(t.Context(), "status", templates.NewRunPlan(templates.Plan{Total: "a\r\revent: ended\n\nb"})))
 	if strings.Contains(got, "\r") || strings.Contains(got, "\nevent:") || strings.Count(got, "\n\n") != 1 {
 		t.Errorf("the event is %q", got)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAValueBesideASweepOfIt(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	const experiment, reason = `{"workers": 7, "sweep": {"workers": "5,1e2"}}`, "is not used, as it is set by the sweep"
 	site.post("/api/runs", experiment).want(http.StatusUnprocessableEntity, reason)
@@ -29,6 +30,7 @@ func TestAValueBesideASweepOfIt(t *testing.T) {
 }
 
 func TestAnAdjustedPresetLosesItsWordsHoweverItIsStarted(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	withStock := func(page reply) *record.Run {
 		form := formIn(page).values

@@ -100,6 +100,7 @@ func (s *site) upload(path string, form url.Values, name, content string) reply 
 }
 
 func TestTheUntouchedFormRunsTheDefaults(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	form := formIn(site.get("/").want(http.StatusOK, "42 trials", "7 strategies × 6 repeats"))
 	for _, f := range spec.Fields() {
@@ -114,6 +115,7 @@ func TestTheUntouchedFormRunsTheDefaults(t *testing.T) {
 }
 
 func TestEveryPresetSurvivesTheFormAndRunAgain(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	for _, preset := range spec.Presets() {
 		want, err := preset.Draft.Resolve(strategy.Catalog)
@@ -132,6 +134,7 @@ func TestEveryPresetSurvivesTheFormAndRunAgain(t *testing.T) {
 }
 
 func TestPointsCanBeDroppedAndAMadeUpTitleFollowsTheSettings(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	old := site.seed(`{"strategies": ["atomic"], "repeats": 1, "points": [{"name": "few", "workers": 2}, {"name": "many", "workers": 40}]}`)
 	form := formIn(site.get("/?from="+old.ID).want(http.StatusOK, "workers = 40")).values
@@ -143,6 +146,7 @@ func TestPointsCanBeDroppedAndAMadeUpTitleFollowsTheSettings(t *testing.T) {
 }
 
 func TestHazardsAreTickedOnTheForm(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	for want, ticked := range map[spec.HazardSet][]string{"none": {""}, "stall,kill": {"", "kill", "stall"}} {
 		form := formIn(site.get("/")).values
@@ -156,6 +160,7 @@ func TestHazardsAreTickedOnTheForm(t *testing.T) {
 }
 
 func TestTheFormReadsWhatPeopleType(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	form := formIn(site.get("/")).values
 	maps.Copy(form, url.Values{
@@ -177,6 +182,7 @@ func TestTheFormReadsWhatPeopleType(t *testing.T) {
 }
 
 func TestABadFormKeepsEverythingAndMarksEveryBadField(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	typed := formIn(site.get("/")).values
 	maps.Copy(typed, url.Values{
@@ -201,6 +207,7 @@ func TestABadFormKeepsEverythingAndMarksEveryBadField(t *testing.T) {
 }
 
 func TestARefusalByTheServersKeepsTheForm(t *testing.T) {
+	t.Parallel()
 	for status, refusal := range map[int]error{
 		http.StatusUnprocessableEntity: spec.Problems{{Key: "pool_size", Reason: "Postgres has room for 40"}},
 		http.StatusServiceUnavailable:  errors.New("cannot reach Redis"),
@@ -214,6 +221,7 @@ func TestARefusalByTheServersKeepsTheForm(t *testing.T) {
 }
 
 func TestLoadingAnExperimentFile(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	load := url.Values{"action": {"load"}, "stock": {"55"}, "strategies": {"mutex"}}
 
@@ -240,6 +248,7 @@ func TestLoadingAnExperimentFile(t *testing.T) {
 }
 
 func TestTheCatalogPagesShowEverythingAndRunIt(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	page := site.get("/strategies")
 	for _, l := range strategy.Listings() {

@@ -34,6 +34,7 @@ func wantInOrder(tb testing.TB, what, rest string, texts []string) {
 }
 
 func TestAResultReadsFromItsConclusionDown(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	run := site.seed(smallRace)
 	conclusion := report.Conclusion(run)
@@ -46,6 +47,7 @@ func TestAResultReadsFromItsConclusionDown(t *testing.T) {
 }
 
 func TestAResultPageDoesNotGrowWithTheRequests(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	size := func(experiment string) int {
 		return len(site.get("/runs/" + site.seed(experiment).ID).want(http.StatusOK).Body)
@@ -58,6 +60,7 @@ func TestAResultPageDoesNotGrowWithTheRequests(t *testing.T) {
 }
 
 func TestARunThatBrokeOffSaysWhyAndKeepsWhatItFinished(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	for _, experiment := range []string{smallRace, smallSweep} {
 		failed := site.seed(experiment, func(run *record.Run) {
@@ -79,6 +82,7 @@ func TestARunThatBrokeOffSaysWhyAndKeepsWhatItFinished(t *testing.T) {
 }
 
 func TestEachPointHasItsOwnPage(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	address := "/runs/" + site.seed(smallSweep).ID
 	site.get(address).want(http.StatusOK, "Sales/s by workers", "Response p99 by workers", "Retries per sale by workers", "?point=3")
@@ -89,6 +93,7 @@ func TestEachPointHasItsOwnPage(t *testing.T) {
 }
 
 func TestAnIncidentSetsBrokenBesideFixed(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	run := site.seed(`{"story": "Both read 7.", "fix": "Lock the row.", "notes": "Mine.\n\nAlso mine.", "repeats": 1, "requests": 200,
 		"kind": "incident", "points": [{"name": "broken", "role": "broken", "strategies": ["none"]},
@@ -99,6 +104,7 @@ func TestAnIncidentSetsBrokenBesideFixed(t *testing.T) {
 }
 
 func TestPublishedFiguresAreLabelledAsSuch(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	run := site.seed(`{"strategies": ["atomic"], "requests": 200, "published": [{"strategy": "atomic", "figure": "615 ms", "source": "a write-up"}]}`)
 	site.get("/runs/"+run.ID).want(http.StatusOK).inOrder("another stack and machine", "Measured here", "615 ms", "a write-up", "100 of 100 sold")
@@ -108,6 +114,7 @@ const smallGauntlet = `{"strategies": ["none", "atomic"], "requests": 200, "repe
 	"kind": "gauntlet", "points": [{"role": "contention"}, {"role": "instances", "instances": 3}, {"role": "redis-loss", "redis_loss": true}]}`
 
 func TestEveryCellOfTheGauntletLeadsToItsEvidence(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	page := site.get("/runs/"+site.seed(smallGauntlet).ID).want(http.StatusOK, "oversold 100", "not affected")
 	links := regexp.MustCompile(`href="(/runs/[^"#]+)#([^"]+)"`).FindAllStringSubmatch(page.Body, -1)
@@ -120,6 +127,7 @@ func TestEveryCellOfTheGauntletLeadsToItsEvidence(t *testing.T) {
 }
 
 func TestPageTerminalAndMarkdownTellOneStory(t *testing.T) {
+	t.Parallel()
 	site := newSite(t)
 	run := site.seed(smallRace)
 	d := report.New(run).Whole()

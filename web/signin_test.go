@@ -21,6 +21,7 @@ func (s *site) signedIn() *site {
 }
 
 func TestSigningOutEndsEveryCopyOfTheCookieAndNoOtherSession(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	mine, colleagues := site.signedIn(), site.signedIn()
 	if again := mine.get("/?token=" + teamToken).Header.Get("Set-Cookie"); again != "" {
@@ -40,6 +41,7 @@ func TestSigningOutEndsEveryCopyOfTheCookieAndNoOtherSession(t *testing.T) {
 }
 
 func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	name, _, _ := strings.Cut(site.signedIn().header.Get("Cookie"), "=")
 	value := func(token string, life time.Duration) string {
@@ -57,6 +59,7 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 
 // A proxy may hide the port, and a team may use one token everywhere.
 func TestLocklabsOnOneHostHaveCookiesOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	first, _ := newSteppedSite(t)
 	second, _ := newSteppedSite(t)
 	first, second = first.with("Host", "lab.example"), second.with("Host", "lab.example")
@@ -69,6 +72,7 @@ func TestLocklabsOnOneHostHaveCookiesOfTheirOwn(t *testing.T) {
 }
 
 func TestAFormIsKeptWhileTheStoreCannotCheckItsSession(t *testing.T) {
+	t.Parallel()
 	site, _ := newSteppedSite(t)
 	browser := site.signedIn()
 	if err := site.Store.Close(); err != nil {

@@ -58,6 +58,7 @@ func TestRunsSurviveARestartInAnAwkwardDirectory(t *testing.T) {
 }
 
 func TestServersAreDurablePrivateAndQuiet(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, dir, both)
 	for setting, want := range map[string]string{
@@ -82,6 +83,7 @@ func TestServersAreDurablePrivateAndQuiet(t *testing.T) {
 }
 
 func TestOnlyWhatIsNeededStarts(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "data")
 	start(t, dir, Need{})
 	if _, err := os.Stat(dir); err == nil {
@@ -95,6 +97,7 @@ func TestOnlyWhatIsNeededStarts(t *testing.T) {
 }
 
 func TestProcessesComeAndGoInAnyOrder(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	var clients errgroup.Group
 	for range 6 {
@@ -127,6 +130,7 @@ func TestProcessesComeAndGoInAnyOrder(t *testing.T) {
 }
 
 func TestNothingOutlivesAKill(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, dir, both)
 	wantAnswer(t, s.StoreURL, writeNote, note)
@@ -152,6 +156,7 @@ func TestNothingOutlivesAKill(t *testing.T) {
 }
 
 func TestALivingProcessGetsItsServersBack(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, dir, both)
 	wantAnswer(t, s.StoreURL, writeNote, note)
@@ -173,6 +178,7 @@ func TestALivingProcessGetsItsServersBack(t *testing.T) {
 }
 
 func TestAPIDFileOfAReusedIDIsNoObstacle(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	path := filepath.Join(dir, "postgres", "postmaster.pid")
 	s := start(t, dir, both)
@@ -190,6 +196,7 @@ func TestAPIDFileOfAReusedIDIsNoObstacle(t *testing.T) {
 }
 
 func TestCtrlCLeavesAnOrdinaryUserTimeToSave(t *testing.T) {
+	t.Parallel()
 	home, program, user := ordinaryHome(t)
 	dir := filepath.Join(home, "data")
 	check(t, user.own(home))
@@ -205,6 +212,7 @@ func TestCtrlCLeavesAnOrdinaryUserTimeToSave(t *testing.T) {
 }
 
 func TestAnInterruptedFirstStartCanBeRepeated(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	begun := func() bool {
 		_, err := os.Stat(filepath.Join(dir, "postgres.unfinished", "PG_VERSION"))

@@ -37,6 +37,7 @@ func wantDenied(t *testing.T, what string, err error) {
 }
 
 func TestTheTrialsRoleReachesNeitherTheStoreNorTheMachine(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, dir, Need{Postgres: true})
 	store, trial := connect(t, s.StoreURL), connect(t, s.PostgresURL)
@@ -70,6 +71,7 @@ func TestTheTrialsRoleReachesNeitherTheStoreNorTheMachine(t *testing.T) {
 }
 
 func TestWhatTheRoleSetsForItselfEndsWithTheNextStart(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, dir, Need{Postgres: true})
 	execute(t, connect(t, s.PostgresURL), `ALTER ROLE CURRENT_USER RESET ALL; ALTER ROLE CURRENT_USER SET synchronous_commit = off;
@@ -113,6 +115,7 @@ func wantLimited(t *testing.T, url string) {
 }
 
 func TestTheTrialsRedisUserCannotManageTheServer(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s := start(t, dir, both)
 	wantLimited(t, s.RedisURL)
@@ -125,6 +128,7 @@ func TestTheTrialsRedisUserCannotManageTheServer(t *testing.T) {
 }
 
 func TestTheLogsGetNothingOfATrialsStatements(t *testing.T) {
+	t.Parallel()
 	const secret = "hunter2"
 	dir := t.TempDir()
 	s := start(t, dir, both)
@@ -149,6 +153,7 @@ func TestTheLogsGetNothingOfATrialsStatements(t *testing.T) {
 }
 
 func TestRunningServersOfAnEarlierReleaseGetTheLimits(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	files := must(locate(dir))
 	manager := must(attach(t.Context(), files, both)) // which is all that its Start did
@@ -170,6 +175,7 @@ func TestRunningServersOfAnEarlierReleaseGetTheLimits(t *testing.T) {
 }
 
 func TestTheFirstStartsAfterAnUpgradeHandOverLeftovers(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	files := must(locate(dir))
 	manager := must(attach(t.Context(), files, Need{Postgres: true}))

@@ -72,8 +72,9 @@ func AwaitBlocked(tb testing.TB, address string, n int) {
 // Eventually returns once the condition is met, and fails the test if it never is.
 func Eventually(tb testing.TB, what string, met func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !met(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// Asking often takes a new process, of ps or Postgres, so a long wait asks less often.
+	for began := time.Now(); !met(); time.Sleep(min(10*time.Millisecond+time.Since(began)/5, 200*time.Millisecond)) {
+		if time.Since(began) > 2*time.Minute {
 			tb.Fatalf("gave up waiting: %s", what)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestWhatIsKnownToBreakFailsTheCheckUnlessExcused(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	// With one worker nothing collides, so both hold.
 	race := strings.Fields("run --check --strategies none,redis-lua --stock 5 --requests 10 --workers 1 --repeats 1 --warmup=false")
@@ -23,6 +24,7 @@ func TestWhatIsKnownToBreakFailsTheCheckUnlessExcused(t *testing.T) {
 }
 
 func TestTimeoutsFailTheCheckAndShowBesideTheVerdict(t *testing.T) {
+	t.Parallel()
 	// The one sale holds the row for longer than the others will wait.
 	o := newUser(t).try(strings.Fields("run --check --strategies pessimistic --stock 1 --requests 10 --workers 10 --work 2s " +
 		"--lock-wait 200ms --require-p99 1h --repeats 1 --warmup=false")...)
@@ -34,6 +36,7 @@ func TestTimeoutsFailTheCheckAndShowBesideTheVerdict(t *testing.T) {
 }
 
 func TestAViolatedProbeEndsTheSearchWithItsEvidence(t *testing.T) {
+	t.Parallel()
 	// Each buyer works between read and write for ten times the gap to the next.
 	run := newUser(t).run(strings.Fields("--strategies none --find-limit --require-p99 100ms --rate 200 --arrival even --work 50ms --warmup=false")...)
 	r := run.Results[0]

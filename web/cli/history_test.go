@@ -12,6 +12,7 @@ import (
 )
 
 func TestExportThenImportGivesAnEqualRun(t *testing.T) {
+	t.Parallel()
 	here, there := newUser(t), newEmbeddedUser(t)
 	id := here.run(quick("--strategies", "none,redis-lua", "--work", "1ms", "--sweep", "seed=1,2", "--sweep", "items=1,2", "--title", "쿠폰")...).ID
 	exported := here.must("export", id, "--format", "json")
@@ -41,6 +42,7 @@ func TestExportThenImportGivesAnEqualRun(t *testing.T) {
 }
 
 func TestHistory(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	if out := u.must("list", "--json"); strings.TrimSpace(out) != "[]" {
 		t.Errorf("an empty store lists %s", out)

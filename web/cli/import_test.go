@@ -43,6 +43,7 @@ var importers = map[string]func(t *testing.T, u *user, address, file string) str
 
 // testdata/previous-release.json is a real run, as commit 278fd80 exported it. It never changes.
 func TestImportingAnExportOfThePreviousRelease(t *testing.T) {
+	t.Parallel()
 	file, err := os.ReadFile("testdata/previous-release.json")
 	check(t, err)
 	was := decode[record.Run](t, string(file))
@@ -78,6 +79,7 @@ func TestImportingAnExportOfThePreviousRelease(t *testing.T) {
 }
 
 func TestImportingAnotherExportOfAKnownRun(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	_, address := u.serve("--token", testToken)
 	id := u.run(quick("--strategies", "atomic")...).ID

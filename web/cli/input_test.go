@@ -20,6 +20,7 @@ func wantNoServer(t *testing.T, u *user) {
 }
 
 func TestBadInputExitsWith2AndStartsNothing(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	u.write("bare.toml", "work = 2ms")
 	u.write("damaged.json", `{"format": 1, "id": `)
@@ -65,6 +66,7 @@ func TestBadInputExitsWith2AndStartsNothing(t *testing.T) {
 }
 
 func TestCatalogueAndHelpStartNothing(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	type listed struct{ ID string }
 	for command, count := range map[string]int{"strategies": len(strategy.Catalog.IDs()), "presets": len(spec.Presets())} {
@@ -116,6 +118,7 @@ func hangUp(t *testing.T) string {
 }
 
 func TestNoOutputHoldsAPassword(t *testing.T) {
+	t.Parallel()
 	u, dead := newUser(t), hangUp(t)
 	for line, status := range map[string]int{
 		"run --postgres-url postgres://me:s3cret@" + dead + "/db":               exitFailed,

@@ -51,6 +51,7 @@ func (u *user) junit(tests, failures, errors int) junitSuite {
 }
 
 func TestJUnitFailsForTheReasonsOfCheck(t *testing.T) {
+	t.Parallel()
 	const title = `<b>"Sale" & ]]> 세일`
 	u := newUser(t)
 	o := u.try(append([]string{"run", "--check", "--junit", "out.xml", "--title", title}, quick("--strategies", "none,atomic", "--work", "50ms", "--must-survive", "contention")...)...)
@@ -72,6 +73,7 @@ func TestJUnitFailsForTheReasonsOfCheck(t *testing.T) {
 }
 
 func TestJUnitWithoutARun(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	for _, c := range []struct {
 		args   []string
@@ -90,6 +92,7 @@ func TestJUnitWithoutARun(t *testing.T) {
 }
 
 func TestJUnitOfARunThatIsStopped(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	p := u.startEndless("--junit", "out.xml")
 	wantAll(t, u.junit(1, 0, 1).Cases[0].Error.Message, "stopped before it could report")
@@ -102,6 +105,7 @@ func TestJUnitOfARunThatIsStopped(t *testing.T) {
 }
 
 func TestABadJUnitPathIsRefusedBeforeTheRun(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	u.write("sale.toml", "stock = 5\n")
 	for _, path := range []string{"missing/out.xml", ".", "-", "sale.toml"} {

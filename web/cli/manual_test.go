@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"locklab/runner/spec"
@@ -31,31 +33,48 @@ const strictCurl = `curl() { case "$*" in *--fail*) command curl "$@" ;; *) comm
 // line is a comment with a file's name. The example shop is started where the
 // page starts it, and a block must succeed unless it ends by saying that it fails its check.
 func TestManual(t *testing.T) {
-	front, _ := filepath.Glob("../../*.md") // the patterns are well formed
-	docs, _ := filepath.Glob("../../docs/*.md")
+	source, err := filepath.Abs("../..")
+	check(t, err)
+	build(t)                                                 // before a page changes the directory
+	front, _ := filepath.Glob(filepath.Join(source, "*.md")) // the patterns are well formed
+	docs, _ := filepath.Glob(filepath.Join(source, "docs", "*.md"))
 	for _, page := range append(front, docs...) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
 			text, err := os.ReadFile(page)
 			if err != nil {
 				t.Fatal(err)
 			}
-			followPage(t, string(text))
+			followPage(t, source, string(text))
 		})
 	}
 }
 
-func followPage(t *testing.T, page string) {
-	u := newEmbeddedUser(t)
-	source, err := filepath.Abs("../..")
-	if err != nil {
-		t.Fatal(err)
+var workingDir sync.Mutex
+
+// enter makes this process look for files where the user does, until leave is called.
+// The pages take turns at that, and no other test runs beside them.
+func (u *user) enter() (leave func()) {
+	workingDir.Lock()
+	before, err := os.Getwd()
+	if err := errors.Join(err, os.Chdir(u.workDir)); err != nil {
+		u.tb.Error(err)
 	}
-	t.Chdir(u.workDir) // where the page's strategy files are
+	return func() {
+		defer workingDir.Unlock()
+		if err := os.Chdir(before); err != nil {
+			u.tb.Error(err)
+		}
+	}
+}
+
+func followPage(t *testing.T, source, page string) {
+	u := newEmbeddedUser(t)
 	var address, shop string
 	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
 		switch language, code := block[1], block[2]; {
 		case language == "toml":
-			checkExperiment(t, code)
+			checkExperiment(t, u, code)
 			if name := savedAs.FindStringSubmatch(code); name != nil {
 				u.write(name[1], code)
 			}
@@ -106,12 +125,12 @@ func serveTwoRuns(u *user) (address string) {
 	return address
 }
 
-func checkExperiment(t *testing.T, file string) {
+func checkExperiment(t *testing.T, u *user, file string) {
 	t.Helper()
 	draft, err := spec.ParseTOML([]byte(file))
 	catalog := strategy.Catalog
 	if err == nil {
-		catalog, draft, err = catalog.Open(draft, ".")
+		catalog, draft, err = catalog.Open(draft, u.workDir)
 	}
 	if err == nil {
 		_, err = draft.Resolve(catalog)
@@ -124,6 +143,7 @@ func checkExperiment(t *testing.T, file string) {
 // checkFlags parses each locklab command of a script, without carrying it out.
 func checkFlags(t *testing.T, u *user, script string) {
 	t.Helper()
+	defer u.enter()() // where the page's strategy files are
 	for _, call := range locklabCall.FindAllStringSubmatch(script, -1) {
 		split := u.shell(`ID=last OTHER_ID=last; printf '%s\0' ` + strings.ReplaceAll(call[1], "$(", `\$\(`))
 		args := strings.Split(strings.TrimSuffix(split.stdout, "\x00"), "\x00")

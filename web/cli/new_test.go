@@ -12,6 +12,7 @@ import (
 )
 
 func TestNewWritesAnExampleAndNeverOverwrites(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	for name, from := range map[string]string{"checkout": "sql", "Script.star": "lua", "my_shop-2": "http"} {
 		file := strings.TrimSuffix(name, ".star") + ".star"
@@ -27,6 +28,7 @@ func TestNewWritesAnExampleAndNeverOverwrites(t *testing.T) {
 }
 
 func TestNewRefusesBadNames(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	const misspelt, taken = "name the file with", "is taken"
 	for name, want := range map[string]string{
@@ -43,6 +45,7 @@ func TestNewRefusesBadNames(t *testing.T) {
 }
 
 func TestAFileIsFoundFromItsExperimentAndItsCommandRepeatsTheRun(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	if err := os.MkdirAll(filepath.Join(u.workDir, "ci", "files"), 0o700); err != nil {
 		t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestFlagsOverAnExportOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.write("old.toml", `title = "none, 100 coupons, 20 requests, by workers"
 		strategies = ["none"]
@@ -25,6 +26,7 @@ func TestFlagsOverAnExportOfTheFirstRelease(t *testing.T) {
 }
 
 func TestFlagsOverAPresetEndItsStory(t *testing.T) {
+	t.Parallel()
 	run := newUser(t).run("--preset", "lost-update", "--stock", "30")
 	if !strings.Contains(run.Title, "30 coupons") || run.Story != (spec.Story{}) || len(run.Published) > 0 {
 		t.Errorf("ran\n%s", run.TOML())

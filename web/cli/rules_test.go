@@ -24,6 +24,7 @@ func call(t testing.TB, address, token, line string) (status int, body string) {
 }
 
 func TestCommandAPIAndPageFollowTheSameRules(t *testing.T) {
+	t.Parallel()
 	u, storeURL := newUser(t), testbed.Database(t)
 	u.setenv("LOCKLAB_STORE_URL", storeURL)
 	runs := storetest.Open(t, storeURL)

@@ -58,6 +58,7 @@ func wantAll(t *testing.T, text string, parts ...string) {
 }
 
 func TestRunJSONHasThePublicShape(t *testing.T) {
+	t.Parallel()
 	out := newUser(t).must(append([]string{"run", "--json"}, quick("--strategies", "pessimistic,redis-lua", "--sweep", "work=0,1 ms")...)...)
 	var root any = decode[map[string]any](t, out)
 	at := func(path string) any {
@@ -94,6 +95,7 @@ func TestRunJSONHasThePublicShape(t *testing.T) {
 }
 
 func TestAViolationIsAResultUnlessChecked(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	// The stall holds every reader until all have read, which forces the lost update.
 	o := u.try(append([]string{"run"}, quick("--strategies", "none,atomic", "--stall-share", "100%", "--stall", "20ms", "--title", "쿠폰 세일")...)...)
@@ -113,6 +115,7 @@ func TestAViolationIsAResultUnlessChecked(t *testing.T) {
 }
 
 func TestFlagsWinOverFileAndPreset(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.write("sale.toml", "\ufeffStock = \"1,000\"\r\nrequests = 7\r\nwatchdog = true\r\nrequest_key = true\r\n")
 	run := u.run("sale.toml", "--preset", "Lost_Update", "--requests", " 9 ", "--watchdog", "false", "--request-key=false", "--one_per_buyer", "--work", "250µs")
@@ -123,6 +126,7 @@ func TestFlagsWinOverFileAndPreset(t *testing.T) {
 }
 
 func TestAnExportedExperimentRunsTheSameAgain(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	for _, args := range [][]string{
 		quick("--strategies", "atomic", "--sweep", "items=1,2", "--request-key=false", "--title=--it's $HOME", "--notes", "a\nEOF\n`b`", "--tags", "x y,한"),
@@ -143,6 +147,7 @@ func TestAnExportedExperimentRunsTheSameAgain(t *testing.T) {
 }
 
 func TestCtrlCKeepsFinishedTrials(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	o := u.startEndless().stop(os.Interrupt)
 	run := decode[record.Run](t, o.stdout)
@@ -153,6 +158,7 @@ func TestCtrlCKeepsFinishedTrials(t *testing.T) {
 }
 
 func TestARunWaitsItsTurnUntilTheOneAheadIsCancelled(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	first := u.startEndless()
 	second := u.start(append([]string{"run"}, quick("--strategies", "atomic")...)...)
@@ -164,6 +170,7 @@ func TestARunWaitsItsTurnUntilTheOneAheadIsCancelled(t *testing.T) {
 }
 
 func TestARunThatIsDeletedUnderWayCouldNotBeCarriedOut(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	running := u.startEndless()
 	u.must("delete", "last", "--yes")
@@ -178,6 +185,7 @@ func get(t testing.TB, address, token string) (status int, body string) {
 }
 
 func TestRunWhileServeIsUpLinksToItsPage(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	server, address := u.serve()
 	out := u.must(append([]string{"run"}, quick("--strategies", "redis-lua", "--title", "Shared servers")...)...)

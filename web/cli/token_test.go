@@ -31,6 +31,7 @@ func (u *user) wantPrivateToken() {
 }
 
 func TestThePrintedAddressSignsInAcrossRestarts(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	for _, content := range []string{"", "my own & 100% #1\r\n"} {
 		u.writeToken(content)
@@ -61,6 +62,7 @@ func TestThePrintedAddressSignsInAcrossRestarts(t *testing.T) {
 }
 
 func TestTokenIsMadeOnceAndStartsNoServer(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	token := u.token()
 	if len(token) < 26 || u.token() != token || newEmbeddedUser(t).token() == token {
@@ -73,6 +75,7 @@ func TestTokenIsMadeOnceAndStartsNoServer(t *testing.T) {
 }
 
 func TestProcessesThatStartAtOnceAgreeOnAToken(t *testing.T) {
+	t.Parallel()
 	u := newEmbeddedUser(t)
 	u.writeToken("")
 	first := flock.New(u.tokenFile())
@@ -91,6 +94,7 @@ func TestProcessesThatStartAtOnceAgreeOnAToken(t *testing.T) {
 }
 
 func TestAGivenTokenWinsAndIsNeitherPrintedNorKept(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.setenv("LOCKLAB_TOKEN", "given-token")
 	server, address := u.serve()
@@ -106,6 +110,7 @@ func TestAGivenTokenWinsAndIsNeitherPrintedNorKept(t *testing.T) {
 }
 
 func TestATokenThatCannotBeKeptIsExplained(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	u.writeToken("two\nlines")
 	for dir, want := range map[string]string{u.dataDir: "one line", filepath.Join(u.tokenFile(), "below-a-file"): "set LOCKLAB_TOKEN"} {

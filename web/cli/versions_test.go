@@ -47,6 +47,7 @@ func oldPostgres(t *testing.T, version string) string {
 }
 
 func TestAnOldPostgresIsRefusedBeforeItsFirstStatement(t *testing.T) {
+	t.Parallel()
 	_, err := store.Open(t.Context(), oldPostgres(t, "13.16 (Debian 13.16-0+deb11u1)"))
 	if err == nil || !strings.Contains(err.Error(), "Postgres 13, and locklab needs 14") {
 		t.Errorf("the store: %v", err)
