@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/redis/rueidis"
 
+	"locklab/runner/load"
 	"locklab/runner/probe"
 	"locklab/runner/sell/batch"
 	"locklab/runner/spec"
@@ -68,52 +69,52 @@ var _ = register(Strategy{
 	},
 })
 
-const takeAndLogNote = "ARGV is the quantity, the number of items in a basket, the packed orders, then every order's claim, then every order's key. " +
-	"A claim is the order's key, or its buyer under one_per_buyer.\n" +
+const takeAndLogNote = "ARGV is the quantity, the number of items in a basket, the packed orders, then every order's claim. " +
+	"A claim is the order's key. Under one_per_buyer it is the buyer, and every order's key follows.\n" +
 	"A packed order is little-endian: 8 bytes for the key, 4 for the request, 4 for the buyer and 4 for each item.\n" +
-	"The reply has a letter for each order: S (sold, now or to this key before), N (too little stock, or no such item) " +
+	"The reply has a letter for each order: S (sold), R (a repeat: sold to this key before), N (too little stock, or no such item) " +
 	"or D (duplicate: another key has the claim)"
 
 // takeAndLog makes the same few calls however many purchases it is given.
 const takeAndLog = `
 	local stock, claims, stream = KEYS[1], KEYS[2], KEYS[3]
-	local quantity, basket, orders = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
-	local count = (#ARGV - 3) / 2
-	local size = #orders / count
-	local earlier = redis.call('HMGET', claims, unpack(ARGV, 4, 3 + count))
-	local left, granted, claimed, answers, logged, items = {}, {}, {}, {}, {}, {}
+	local args, read = ARGV, struct.unpack
+	local quantity, basket, orders = tonumber(args[1]), tonumber(args[2]), args[3]
+	local size = 16 + 4 * basket
+	local count = #orders / size
+	local answers = redis.call('HMGET', claims, unpack(args, 4, 3 + count))
+	local left, granted, claimed, n, items = {}, {}, {}, 0, {}
 
 	for i = 1, count do
-		local claim, key = ARGV[3 + i], ARGV[3 + count + i]
-		local holder = earlier[i] or granted[claim]
-		local answer, log = 'S', '-'
+		local claim = args[3 + i]
+		local key, holder = args[3 + count + i] or claim, answers[i] or granted[claim]
+		local answer = 'S'
 		if holder then
-			if holder ~= key then answer = 'D' end
+			answer = holder == key and 'R' or 'D'
 		else
 			for j = 1, basket do
-				local item = struct.unpack('<i4', orders, i * size - 4 * j + 1)
+				local item = read('<i4', orders, i * size - 4 * j + 1)
 				left[item] = left[item] or tonumber(redis.call('HGET', stock, item) or -1)
 				if left[item] < quantity then answer = 'N' end
 				items[j] = item
 			end
 			if answer == 'S' then
 				for j = 1, basket do left[items[j]] = left[items[j]] - quantity end
-				granted[claim], log = key, '+'
-				claimed[#claimed + 1] = claim
-				claimed[#claimed + 1] = key
+				granted[claim], claimed[n + 1], claimed[n + 2], n = key, claim, key, n + 2
 			end
 		end
-		answers[i], logged[i] = answer, log
+		answers[i] = answer
 	end
 
-	if #claimed > 0 then
+	answers = table.concat(answers)
+	if n > 0 then
 		for item, units in pairs(left) do
 			if units >= 0 then redis.call('HSET', stock, item, units) end
 		end
 		redis.call('HSET', claims, unpack(claimed))
-		redis.call('XADD', stream, '*', 'orders', orders, 'granted', table.concat(logged))
+		redis.call('XADD', stream, '*', 'orders', orders, 'answers', answers)
 	end
-	return table.concat(answers)`
+	return answers`
 
 type streamCall struct {
 	request *probe.Request
@@ -135,18 +136,16 @@ func (s *streamSeller) sell(calls []*streamCall) (again bool) {
 		r := call.request
 		// A claim may be granted only once. Redis keeps the key that got it,
 		// which tells a resend (the same key) from a double click (another).
-		key := strconv.FormatInt(r.Key, 10)
-		claim := key
+		claim := strconv.FormatInt(r.Key, 10)
 		if r.Settings.OnePerBuyer {
-			claim = strconv.Itoa(int(r.Buyer))
+			claim, s.orderKeys = strconv.Itoa(int(r.Buyer)), append(s.orderKeys, claim)
 		}
-		s.requests, s.orders = append(s.requests, r), appendOrder(s.orders, r)
-		s.claims, s.orderKeys = append(s.claims, claim), append(s.orderKeys, key)
+		s.requests, s.orders, s.claims = append(s.requests, r), appendOrder(s.orders, r), append(s.claims, claim)
 	}
 	probe.Together(s.requests, func(r *probe.Request) {
 		r.Note(takeAndLogNote)
 		letters := r.Eval(takeAndLog, s.keys, r.Quantity, len(r.Items), string(s.orders), s.claims, s.orderKeys).Text()
-		if strings.Contains(letters, "S") {
+		if strings.ContainsAny(letters, "SR") {
 			r.Took()
 		}
 		err := r.Catch()
@@ -157,7 +156,7 @@ func (s *streamSeller) sell(calls []*streamCall) (again bool) {
 	return false
 }
 
-var streamAnswers = [...]probe.Answer{'S': probe.Sold, 'N': probe.SoldOut, 'D': probe.Duplicate}
+var streamAnswers = [...]probe.Answer{'S': probe.Sold, 'R': probe.Sold, 'N': probe.SoldOut, 'D': probe.Duplicate}
 
 // orderHead is the length of an order before its items.
 const orderHead = 8 + 4 + 4
@@ -176,6 +175,7 @@ func appendOrder(b []byte, r *probe.Request) []byte {
 type streamWriter struct {
 	stream    string
 	reclaimAt time.Time
+	busySince time.Time // the start of this run of rounds with no rest between them
 
 	// The rows to insert, as the arrays that unnest takes.
 	keys                    []int64
@@ -187,9 +187,13 @@ type streamWriter struct {
 func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 	const most = 200
 	patience := t.Settings.Lease / 4
+	asked := time.Now()
 	read := t.Redis("XREADGROUP", "GROUP", "ledger", t.Instance, "COUNT", most, "BLOCK", patience, "STREAMS", w.stream, ">")
 	streams, _ := read.AsXRead() // nil, if nothing came
 	entries := streams[w.stream]
+	if w.busySince.IsZero() || time.Since(asked) > longestPause {
+		w.busySince = time.Now()
+	}
 	if time.Now().After(w.reclaimAt) {
 		w.reclaimAt = time.Now().Add(patience)
 		t.Note("Every quarter of a lease, take over the entries that a consumer read more than one lease ago and has not acknowledged")
@@ -206,7 +210,7 @@ func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 	if len(entries) == 0 {
 		return
 	}
-	t.Note("The field granted has a character for each packed order: + if it was sold, - if not. Unpack those that were sold")
+	t.Note("The field answers has a letter for each packed order. Unpack those with an S")
 	ids := w.unpack(entries, t.Settings.Basket)
 
 	const insert = `
@@ -224,7 +228,16 @@ func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 		redis.call('XACK', KEYS[1], 'ledger', unpack(ARGV))
 		return redis.call('XDEL', KEYS[1], unpack(ARGV))`,
 		[]string{w.stream}, ids)
+
+	// A round costs three round trips and a commit however little it writes, so in a long rush it pays to let
+	// entries collect. The pause is a small part of the rush so far, which keeps a short one from ending late.
+	if len(entries) < most {
+		t.Note("Pause for a fiftieth of the time for which entries have kept coming, and 10 ms at most")
+		load.Sleep(min(time.Since(w.busySince)/50, longestPause))
+	}
 }
+
+const longestPause = 10 * time.Millisecond
 
 func (w *streamWriter) unpack(entries []rueidis.XRangeEntry, basket int) (ids []string) {
 	w.keys, w.requests, w.buyers, w.items = w.keys[:0], w.requests[:0], w.buyers[:0], w.items[:0]
@@ -232,8 +245,8 @@ func (w *streamWriter) unpack(entries []rueidis.XRangeEntry, basket int) (ids []
 	for _, entry := range entries {
 		ids = append(ids, entry.ID)
 		orders := []byte(entry.FieldValues["orders"])
-		for n, mark := range entry.FieldValues["granted"] {
-			for at := orderHead; mark == '+' && at < size; at += 4 {
+		for n, mark := range entry.FieldValues["answers"] {
+			for at := orderHead; mark == 'S' && at < size; at += 4 {
 				order := orders[n*size:]
 				number := func(at int) int32 { return int32(binary.LittleEndian.Uint32(order[at:])) }
 				w.keys, w.requests = append(w.keys, int64(binary.LittleEndian.Uint64(order))), append(w.requests, number(8))
