@@ -110,6 +110,30 @@ func TestSellersWithStockOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
 	})
 }
 
+func TestABatchEmptiesItsOwnShareBeforeItWaitsForAnother(t *testing.T) {
+	eachOf(t, shardedDesigns, func(t *testing.T, d design) {
+		s := d.open(t, isolations[0], []int{2, 3})
+		holder, thaw := s.frozen(0, order(1, 1, 0, 1))
+		seller, first, release := held(t.Context(), t, s.db, batch.Options{
+			Database: d.database, Schema: s.schema, Sharded: true, Share: 1, Limits: batch.Limits{Wait: time.Minute},
+		}, order(2, 2, 0, 1))
+		var answers []<-chan error
+		for key := range int64(4) {
+			answers = append(answers, enqueue(t.Context(), t, seller, order(3+key, 3, 0, 1)))
+		}
+		release()
+		expect(t, first, nil)
+		s.untilBlocked(answers[3])
+		s.expectStock(2)
+		thaw(false)
+		expect(t, holder, nil)
+		for i, want := range []error{nil, nil, nil, batch.ErrSoldOut} {
+			expect(t, answers[i], want)
+		}
+		s.expectStock(0)
+	})
+}
+
 func TestPostgresSellsTheFreeSharesWhileOneIsFrozen(t *testing.T) {
 	s := design{batch.Postgres, true}.open(t, isolations[0], []int{2, 0, 2, 1})
 	first, thaw := s.frozen(0, order(1, 1, 0, 1))

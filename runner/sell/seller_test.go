@@ -1,6 +1,7 @@
 package sell_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -69,7 +70,7 @@ func until(t *testing.T, done func() bool) {
 // held returns a Seller whose first batch, of one order, has started and waits for release.
 func held(ctx context.Context, t *testing.T, db batch.DB, options batch.Options, o batch.Order) (s *batch.Seller, first <-chan error, release func()) {
 	started, released := make(chan struct{}, 100), make(chan struct{})
-	options.Schema = "shop"
+	options.Schema = cmp.Or(options.Schema, "shop")
 	options.Around = func(ctx context.Context, _ []*batch.Call, sell func(context.Context)) {
 		started <- struct{}{}
 		<-released

@@ -33,7 +33,8 @@ var _ = register(Strategy{
 				CREATE TABLE shares (item int, share int, stock int NOT NULL, PRIMARY KEY (item, share))
 				WITH (autovacuum_enabled = false);
 				INSERT INTO shares
-				SELECT id, share, (stock + share) / %[1]d FROM items, generate_series(0, %[1]d - 1) share;`, s.Instances)
+				SELECT id, share, (stock + share) / %[1]d FROM items, generate_series(0, %[1]d - 1) share;
+				ANALYZE shares;`, s.Instances)
 		},
 		StockQuery: `SELECT item, sum(stock) FROM shares GROUP BY item`,
 	},
@@ -44,6 +45,7 @@ var _ = register(Strategy{
 
 const sharesNote = "Each statement sells the whole batch, or changes nothing. At first, assume that every order can be sold.\n" +
 	"A batch of one item tries the short statement. $1: the item. $2: this instance's share. $3: the units wanted. " +
-	"$4 to $7: key, request, buyer and quantity of each order.\n" +
-	"A batch of several items, and any batch after a statement that sold nothing, sends the long one with SKIP LOCKED. " +
+	"$4 to $7: key, request, buyer and quantity of each order. " +
+	"If own is enough for only the first orders, sell those as a batch of their own, and then the rest.\n" +
+	"A batch of several items, and a batch after any other statement that sold nothing, sends the long one with SKIP LOCKED. " +
 	"If that sells nothing, it goes again without. There $10 is this instance's share, and the rest is as follows.\n" + takeNote

@@ -11,7 +11,7 @@ import (
 	"locklab/runner/target"
 )
 
-var batchSession = []target.Setting{{Name: "enable_seqscan", Value: "off"}}
+var batchSession = []target.Setting{{Name: "enable_seqscan", Value: "off"}, {Name: "plan_cache_mode", Value: "force_generic_plan"}}
 
 func locksSorted(s spec.Settings) *spec.Problem {
 	if s.Basket == 1 || s.LockOrder == spec.LockSorted {

@@ -25,6 +25,8 @@ const (
 			k bigint PATH '$[0]', r int PATH '$[1]', b int PATH '$[2]', q int PATH '$[3]'
 		)) o WHERE @sold`
 
+	andOwn = `, COALESCE((SELECT stock FROM {stock} s WHERE item = ?{own}), 0) AS own`
+
 	// The items come sorted, and STRAIGHT_JOIN locks them in that order.
 	takeMany = `
 		SELECT COUNT(*) = ? INTO @sold FROM ` + demandTable + `
@@ -96,10 +98,14 @@ func newMySQL(o Options) *mysql {
 		}
 		return fill(statements + ";\n\t\tSELECT @sold AS sold")
 	}
-	return &mysql{
+	k := &mysql{
 		sharded: o.Sharded, one: sale(takeOne), many: sale(takeMany), gather: sale(gather),
 		lookSQL: fill(strings.Replace(look, "{buyers}", buyers, 1)),
 	}
+	if o.Sharded {
+		k.one += fill(andOwn)
+	}
+	return k
 }
 
 func (k *mysql) look(ctx context.Context, c Conn, p *plan) (bool, error) {
@@ -144,7 +150,14 @@ func (k *mysql) take(ctx context.Context, c Conn, p *plan) (sold bool, err error
 		orders := k.list(len(p.rows), func(b []byte, i int) []byte {
 			return appendNumbers(b, p.keys[i], int64(p.requests[i]), int64(p.buyers[i]), int64(p.quantities[i]))
 		})
-		err = c.QueryRow(ctx, k.one, p.wanted[0], p.items[0], p.wanted[0], p.ceilings[0], p.items[0], orders).Scan(&sold)
+		var own int64
+		args, into := []any{p.wanted[0], p.items[0], p.wanted[0], p.ceilings[0], p.items[0], orders}, []any{&sold}
+		if k.sharded {
+			args, into = append(args, p.items[0]), append(into, &own)
+		}
+		if err = c.QueryRow(ctx, k.one, args...).Scan(into...); err == nil && !sold && p.cutTo(own) {
+			return false, nil
+		}
 	}
 	k.tooFew, k.due = !sold && err == nil, !sold || k.wary
 	return sold, err

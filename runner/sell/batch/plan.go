@@ -67,6 +67,20 @@ func (p *plan) split(n int) {
 	p.open, p.later = p.open[:n], append(p.later, slices.Clone(p.open[n:]))
 }
 
+// cutTo keeps open the first calls, for which so many units of their one item are enough, unless that is all or none.
+// So at the end of a sale the Sellers empty their own shares side by side, where they would queue to gather them.
+func (p *plan) cutTo(units int64) (cut bool) {
+	for n, call := range p.open {
+		if units -= int64(call.Order.Lines[0].Quantity); units < 0 {
+			if n > 0 {
+				p.split(n)
+			}
+			return n > 0
+		}
+	}
+	return false
+}
+
 // grant answers the open calls in order of arrival, and gathers the statement's arguments.
 func (p *plan) grant() {
 	clear(p.byKey)

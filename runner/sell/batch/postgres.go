@@ -34,13 +34,15 @@ const findEarlier = `earlier AS (
 		WHERE key = ANY ((SELECT $4::bigint[] || $5::bigint[])::bigint[]){buyers}
 	)`
 
+// A statement that has locked rows would wait for the disk, and keep them locked meanwhile, even if it sold nothing.
+// So in that case, and only for its own transaction, it turns the wait off.
 const orderAndReply = `ordered AS (
 		INSERT INTO {schema}orders (key, request, buyer, item, quantity)
 		SELECT unnest((SELECT $5::bigint[])), unnest((SELECT $6::int[])), unnest((SELECT $7::int[])),
 			unnest((SELECT $8::int[])), unnest((SELECT $9::int[]))
 		FROM enough
 	)
-	SELECT EXISTS (SELECT FROM enough) AS sold,
+	SELECT CASE WHEN EXISTS (SELECT FROM enough) THEN true ELSE set_config('synchronous_commit', 'off', true) IS NULL END AS sold,
 		ARRAY(SELECT seen FROM demand ORDER BY item) AS stock, ARRAY(SELECT line FROM earlier) AS earlier`
 
 const byBuyer = `

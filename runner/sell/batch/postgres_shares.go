@@ -6,7 +6,7 @@ import (
 )
 
 // takeOwn sells a batch of one item from the Seller's own share, if that has enough and every order is new.
-// Most batches need no more, and Postgres takes far less time to start this statement than takeShares.
+// If not, it says what the share has. Most batches need no more, and Postgres starts this far sooner than takeShares.
 const takeOwn = `
 	WITH taken AS (
 		UPDATE {schema}shares SET stock = stock - $3::bigint
@@ -18,7 +18,7 @@ const takeOwn = `
 		SELECT unnest((SELECT $4::bigint[])), unnest((SELECT $5::int[])), unnest((SELECT $6::int[])), item, unnest((SELECT $7::int[]))
 		FROM taken
 	)
-	SELECT EXISTS (SELECT FROM taken) AS sold`
+	SELECT EXISTS (SELECT FROM taken) AS sold, coalesce((SELECT stock FROM {schema}shares WHERE item = $1 AND share = $2), 0) AS own`
 
 const noBuyerHasIt = `
 			AND NOT EXISTS (SELECT FROM {schema}orders WHERE buyer = ANY ((SELECT $6::int[])::int[]) AND item = $1)`
@@ -71,7 +71,11 @@ func (k *postgresShares) take(ctx context.Context, c Conn, p *plan) (sold bool, 
 	case k.missed || len(p.items) > 1 || len(p.otherKeys) > 0:
 		sold, err = takeOrLearn(ctx, c, p, k.free, k.share)
 	default:
-		err = c.QueryRow(ctx, k.own, p.items[0], k.share, p.wanted[0], p.keys, p.requests, p.buyers, p.quantities).Scan(&sold)
+		var own int64
+		err = c.QueryRow(ctx, k.own, p.items[0], k.share, p.wanted[0], p.keys, p.requests, p.buyers, p.quantities).Scan(&sold, &own)
+		if err == nil && !sold && p.cutTo(own) {
+			return false, nil
+		}
 	}
 	k.missed = !sold
 	return sold, err

@@ -64,6 +64,7 @@ type DB func(ctx context.Context, use func(Conn) error) error
 // Pool makes a DB of a pool. Give its connections two settings, as the example does. With a
 // lock_timeout, a row that stays locked ends in [ErrBusy] and not, after Timeout, in [ErrUnknown].
 // With enable_seqscan off, a plan made while the ledger was empty stays fast as it fills.
+// A third, plan_cache_mode = force_generic_plan, saves a new connection some milliseconds.
 func Pool(pool *pgxpool.Pool) DB {
 	return func(ctx context.Context, use func(Conn) error) error {
 		return pool.AcquireFunc(ctx, func(c *pgxpool.Conn) error { return use(c) })
