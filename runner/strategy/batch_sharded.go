@@ -20,6 +20,8 @@ var _ = register(Strategy{
 	Breaks: "A batch shares its fate, as in the batched commit. The last units need every share, so there the instances take turns again, " +
 		"and wait for one that is frozen inside a transaction. The stock is a sum of rows, and each instance needs a number of its own.",
 
+	Unexplored: batchesSteps,
+
 	Objects: func(s spec.Settings) *spec.Problem {
 		if s.Instances*s.Items > 2_000_000 {
 			return &spec.Problem{Key: "items", Reason: "needs a row for each instance, and instances × items may be 2,000,000 at most"}
