@@ -7,6 +7,7 @@ import (
 	"locklab/runner/sell/batch"
 	"locklab/runner/spec"
 	"locklab/runner/target"
+	"locklab/runner/target/mysql"
 )
 
 var _ = register(Strategy{
@@ -31,6 +32,12 @@ var _ = register(Strategy{
 	Layout: target.Layout{
 		Session: batchSession,
 		Tables: func(s spec.Settings) string {
+			if s.Database == spec.MySQL {
+				return batchTables(s) + fmt.Sprintf(`
+					CREATE TABLE shares (item int, share int, stock int NOT NULL, PRIMARY KEY (item, share));
+					INSERT INTO shares
+					%s SELECT id, n, (stock + n) DIV %d FROM items, numbers;`, mysql.Numbers(s.Instances-1), s.Instances)
+			}
 			return fmt.Sprintf(`
 				CREATE TABLE shares (item int, share int, stock int NOT NULL, PRIMARY KEY (item, share))
 				WITH (autovacuum_enabled = false);

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,12 +22,12 @@ import (
 
 var _ = register(Strategy{
 	ID: "redis-stream", Name: "Redis stream, write-behind", Family: RedisStock, Colour: "#1098AD", Tuned: true,
-	Summary: "One script sells to all requests in flight and logs the orders; Postgres hears later.",
+	Summary: "One script sells to all requests in flight and logs the orders; the database hears later.",
 	How: "The script takes the stock and appends the winners to a stream in the same step, and buyers are answered " +
 		"at once. A consumer in each instance writes the stream to the ledger, takes over a dead consumer's " +
 		"entries after one lease, and drops those that were written already.",
 	Promise: "Sells exactly the stock, and every yes reaches the ledger, as long as Redis keeps its data.",
-	When:    "When buyers must be answered faster than Postgres can commit, and Redis may be the record for a moment.",
+	When:    "When buyers must be answered faster than the database can commit, and Redis may be the record for a moment.",
 	Breaks: "A yes is only as durable as Redis. If Redis loses recent writes, as in a failover, promised orders vanish or the same units " +
 		"are sold again. The ledger runs behind. Production must add three things. Delete old claims: they never expire here, " +
 		"and grow with every sale. Use a Redis that never evicts, since evicting the stream loses orders that were promised. " +
@@ -212,16 +213,10 @@ func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 	}
 	t.Note("The field answers has a letter for each packed order. Unpack those with an S")
 	ids := w.unpack(entries, t.Settings.Basket)
-
-	const insert = `
-		INSERT INTO orders (key, request, buyer, item, quantity)
-		SELECT unnest($1::bigint[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), $5`
-	t.Note("If this fails with 23505, an entry has come twice: send it again with ON CONFLICT DO NOTHING")
-	db.Exec(insert, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
-	// That clause costs every row a second look at the index, so it is kept for when it is needed.
-	if postgres.Code(t.Err()) == pgerrcode.UniqueViolation {
-		_ = t.Catch()
-		db.Exec(insert+` ON CONFLICT DO NOTHING`, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
+	if t.OnMySQL() {
+		w.insertIntoMySQL(t, db)
+	} else {
+		w.insertIntoPostgres(t, db)
 	}
 
 	t.Eval(`
@@ -238,6 +233,31 @@ func (w *streamWriter) round(t *probe.Task, db *probe.Conn) {
 }
 
 const longestPause = 10 * time.Millisecond
+
+func (w *streamWriter) insertIntoPostgres(t *probe.Task, db *probe.Conn) {
+	const insert = `
+		INSERT INTO orders (key, request, buyer, item, quantity)
+		SELECT unnest($1::bigint[]), unnest($2::int[]), unnest($3::int[]), unnest($4::int[]), $5`
+	t.Note("If this fails with 23505, an entry has come twice: send it again with ON CONFLICT DO NOTHING")
+	db.Exec(insert, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
+	// That clause costs every row a second look at the index, so it is kept for when it is needed.
+	if postgres.Code(t.Err()) == pgerrcode.UniqueViolation {
+		_ = t.Catch()
+		db.Exec(insert+` ON CONFLICT DO NOTHING`, w.keys, w.requests, w.buyers, w.items, t.Settings.Quantity)
+	}
+}
+
+func (w *streamWriter) insertIntoMySQL(t *probe.Task, db *probe.Conn) {
+	rows := make([][]int64, len(w.keys))
+	for i, key := range w.keys {
+		rows[i] = []int64{key, int64(w.requests[i]), int64(w.buyers[i]), int64(w.items[i]), int64(t.Settings.Quantity)}
+	}
+	t.Note("IGNORE drops the orders of an entry that has come twice")
+	const mostRows = 50_000 // in whole baskets, well within max_allowed_packet
+	for part := range slices.Chunk(rows, mostRows-mostRows%t.Settings.Basket) {
+		db.Exec(`INSERT IGNORE INTO orders (key, request, buyer, item, quantity) VALUES $1`, part)
+	}
+}
 
 func (w *streamWriter) unpack(entries []rueidis.XRangeEntry, basket int) (ids []string) {
 	w.keys, w.requests, w.buyers, w.items = w.keys[:0], w.requests[:0], w.buyers[:0], w.items[:0]

@@ -13,6 +13,14 @@ import (
 
 var batchSession = []target.Setting{{Name: "enable_seqscan", Value: "off"}, {Name: "plan_cache_mode", Value: "force_generic_plan"}}
 
+// batchTables gives MySQL's orders the primary key by which the library finds a key that was sold before.
+func batchTables(s spec.Settings) string {
+	if s.Database != spec.MySQL {
+		return ""
+	}
+	return "ALTER TABLE orders ADD line int NOT NULL DEFAULT 0, DROP PRIMARY KEY, ADD PRIMARY KEY (`key`, line);"
+}
+
 func locksSorted(s spec.Settings) *spec.Problem {
 	if s.Basket == 1 || s.LockOrder == spec.LockSorted {
 		return nil
@@ -24,6 +32,9 @@ func locksSorted(s spec.Settings) *spec.Problem {
 // The statements and the batcher are all in that library, which a service can copy.
 func sellInBatches(app *probe.App, options batch.Options, note string) probe.Buy {
 	var requests []*probe.Request // of the batch that is being sold
+	if app.OnMySQL() {
+		options.Database, note = batch.MySQL, mysqlBatchNote
+	}
 	options.OnePerBuyer = app.Settings.OnePerBuyer
 	options.Limits = batch.Limits{Wait: app.Settings.LockWait, Each: app.Settings.Work}
 	options.Timeout = math.MaxInt64 // the trial has its own
@@ -72,6 +83,13 @@ const takeNote = "$1: the batch's items, sorted. $2: the units of each that the 
 	"If sold is true, tell the accepted orders sold and the refused ones sold out.\n" +
 	"If it is false, use the reply. An order whose key is in earlier was sold before. One that asks for more than stock is sold out. " +
 	"Go through the rest in order of arrival, accept each while stock lasts, refuse the others, and send the statement again"
+
+const mysqlBatchNote = "Statements that are sent together sell the whole batch, or change nothing. At first, assume that every order can be sold.\n" +
+	"The orders go as JSON: key, request, buyer and quantity, and in a batch of several items also the item and the row's number within its order. " +
+	"An item's stock must be between the units wanted and the most at which the refusals are still right.\n" +
+	"If sold is 0, or after error 1062 and a ROLLBACK, read the stock and the earlier orders. An order whose key is in earlier was sold before. " +
+	"One that asks for more than stock is sold out. Go through the rest in order of arrival, accept each while stock lasts, refuse the others, " +
+	"and sell again; with shares, from all of them. After a batch in which that read answered somebody, the next begins with it"
 
 func batchAnswer(err error) probe.Answer {
 	switch {

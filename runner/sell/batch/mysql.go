@@ -2,7 +2,6 @@ package batch
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,7 +57,7 @@ const (
 		SELECT (
 			SELECT JSON_ARRAYAGG(JSON_ARRAY(n, (SELECT SUM(stock) FROM {stock} s WHERE {item} = d.item)))
 			FROM JSON_TABLE(?, '$[*]' COLUMNS (n FOR ORDINALITY, item int PATH '$[0]')) d
-		) AS stock, COUNT(*) AS found, JSON_ARRAYAGG(JSON_ARRAY("key", request, buyer, item, quantity)) AS earlier FROM (
+		) AS stock, COUNT(*) AS found, COALESCE(JSON_ARRAYAGG(JSON_ARRAY("key", request, buyer, item, quantity)), '[]') AS earlier FROM (
 			SELECT o.* FROM JSON_TABLE(?, '$[*]' COLUMNS (k bigint PATH '$')) w
 			STRAIGHT_JOIN {schema}orders o FORCE INDEX (PRIMARY) ON o."key" = k{buyers}
 		) e`
@@ -81,31 +80,27 @@ type mysql struct {
 }
 
 func newMySQL(o Options) *mysql {
-	schema, table, item, own, buyers := "", "items", "s.id", "", ""
+	schema, table, item, own, ownLeft, buyers := "", "items", "s.id", "", "", ""
 	if o.Schema != "" {
 		schema = "`" + strings.ReplaceAll(o.Schema, "`", "``") + "`."
 	}
 	if o.Sharded {
-		table, item, own = "shares", "s.item", fmt.Sprint(" AND share = ", o.Share)
+		table, item, own, ownLeft = "shares", "s.item", fmt.Sprint(" AND share = ", o.Share), andOwn
 	}
 	if o.OnePerBuyer {
 		buyers = lookByBuyer
 	}
 	fill := strings.NewReplacer("{schema}", schema, "{stock}", schema+table, "{item}", item, "{own}", own, `"`, "`").Replace
-	sale := func(statements string) string {
-		if o.Work == nil {
+	sale := func(statements, more string) string {
+		if statements += ";\n\t\tSELECT @sold AS sold" + more; o.Work == nil {
 			statements = "\n\t\tSTART TRANSACTION;" + statements + ";\n\t\tCOMMIT"
 		}
-		return fill(statements + ";\n\t\tSELECT @sold AS sold")
+		return fill(statements)
 	}
-	k := &mysql{
-		sharded: o.Sharded, one: sale(takeOne), many: sale(takeMany), gather: sale(gather),
+	return &mysql{
+		sharded: o.Sharded, one: sale(takeOne, ownLeft), many: sale(takeMany, ""), gather: sale(gather, ""),
 		lookSQL: fill(strings.Replace(look, "{buyers}", buyers, 1)),
 	}
-	if o.Sharded {
-		k.one += fill(andOwn)
-	}
-	return k
 }
 
 func (k *mysql) look(ctx context.Context, c Conn, p *plan) (bool, error) {
@@ -118,15 +113,15 @@ func (k *mysql) look(ctx context.Context, c Conn, p *plan) (bool, error) {
 	if p.onePerBuyer {
 		args = append(args, k.lines(p))
 	}
-	var stockJSON, earlierJSON sql.NullString
+	var stockJSON, earlierJSON string
 	var found int
 	if err := c.QueryRow(ctx, k.lookSQL, args...).Scan(&stockJSON, &found, &earlierJSON); err != nil {
 		return true, err
 	}
 	var numbered [][2]*int64
 	var earlier [][]int64
-	if json.Unmarshal([]byte(stockJSON.String), &numbered) != nil || len(numbered) != len(p.items) ||
-		found > 0 && (json.Unmarshal([]byte(earlierJSON.String), &earlier) != nil || len(earlier) != found) {
+	if json.Unmarshal([]byte(stockJSON), &numbered) != nil || len(numbered) != len(p.items) ||
+		json.Unmarshal([]byte(earlierJSON), &earlier) != nil || len(earlier) != found {
 		return true, errors.New("the list of stock or of earlier orders is cut off: raise group_concat_max_len")
 	}
 	stock := make([]*int64, len(p.items))

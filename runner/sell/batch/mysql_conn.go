@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -42,8 +43,22 @@ func (c sqlConn) Exec(ctx context.Context, sql string, args ...any) (pgconn.Comm
 	return pgconn.NewCommandTag("OK " + strconv.FormatInt(rows, 10)), err
 }
 
-func (c sqlConn) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
-	return c.conn.QueryRowContext(ctx, sql, args...)
+// QueryRow reads on past the row, since the last of several statements may be the COMMIT.
+func (c sqlConn) QueryRow(ctx context.Context, statements string, args ...any) pgx.Row {
+	return scanner(func(into ...any) error {
+		rows, err := c.conn.QueryContext(ctx, statements, args...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		if err = sql.ErrNoRows; rows.Next() {
+			err = rows.Scan(into...)
+		}
+		for rows.NextResultSet() {
+			rows.Next()
+		}
+		return cmp.Or(rows.Err(), err)
+	})
 }
 
 var mysqlStates = map[uint64]string{
@@ -65,7 +80,7 @@ func mysqlState(err error) string {
 		if state, known := mysqlStates[refusal.FieldByName("Number").Uint()]; known {
 			return state
 		}
-		// Bad data, a constraint or a bad statement. Others, such as a KILL, can strike after the COMMIT.
+		// Bad data, a constraint or a bad statement. Others, such as a KILL, can strike during the COMMIT.
 		if state := string(refusal.FieldByName("SQLState").Bytes()); slices.Contains([]string{"22", "23", "42"}, state[:2]) {
 			return state
 		}
