@@ -88,8 +88,6 @@ configs:
       GRANT ALL ON `locklab\_%`.* TO locklab;
       GRANT PROCESS ON *.* TO locklab;
       GRANT SELECT ON performance_schema.data_lock_waits TO locklab;
-      GRANT SELECT ON performance_schema.data_locks TO locklab;
-      GRANT SELECT ON performance_schema.metadata_locks TO locklab;
       GRANT SELECT ON performance_schema.threads TO locklab;
 
 volumes:

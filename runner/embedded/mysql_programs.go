@@ -89,7 +89,7 @@ func identifyMySQL(ctx context.Context, program string, as account) (mysqlProgra
 		program:    program,
 		create:     []string{program, "--initialize-insecure"},
 		settings:   []string{"--loose-mysqlx=OFF", "--secure-file-priv=NULL", "--log-error-verbosity=1"},
-		lockTables: []string{"data_lock_waits", "data_locks", "metadata_locks", "threads"},
+		lockTables: []string{"data_lock_waits", "threads"},
 	}, nil
 }
 

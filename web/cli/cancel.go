@@ -24,9 +24,13 @@ func (c *cancelCommand) Run(ctx context.Context, g *globals) error {
 		// The lab only cuts off the load of a suspended run, which is not worth starting a server for.
 		var lab queue.Lab
 		if url := cmp.Or(g.PostgresURL, own.PostgresURL); url != "" {
-			if lab, err = runner.New(url, ""); err != nil {
+			onPostgres, err := runner.New(url, "")
+			mySQL, mySQLErr := g.mySQL()
+			if err := cmp.Or(err, mySQLErr); err != nil {
 				return badInput(err)
 			}
+			defer mySQL.close() //nolint:errcheck // nothing was started
+			lab = onPostgres.WithMySQL(mySQL.name, mySQL.url)
 		}
 		runs.Queue = queue.New(runs.Store, lab)
 		state, err := runs.Cancel(ctx, string(c.ID))
