@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"locklab/runner/audit"
+	"locklab/runner/judge"
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
@@ -94,10 +95,13 @@ var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
 
 func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
 	t.Parallel()
-	for seed := range 12 {
+	for seed := range 14 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			values := awkwardSettings.Example(seed)
+			if seed >= 12 {
+				values["database"] = "mysql"
+			}
 			t.Log(values)
 			run := execute(t, resolve(t, spec.Draft{Strategies: []string{"all"}, Values: values}.Over(quick)))
 			hazards := crowd(run.Settings.Instances)
@@ -105,7 +109,8 @@ func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
 				hazards = append(hazards, spec.LostReply)
 			}
 			for _, r := range run.Results {
-				if promises(r.Strategy, hazards...) && !keptItsWord(r, run.Settings) {
+				atRisk := slices.ContainsFunc(judge.Risks(run.Listing(r.Strategy), run.Settings), func(risk judge.Risk) bool { return slices.Contains(hazards, risk.Hazard) })
+				if !atRisk && !keptItsWord(r, run.Settings) {
 					t.Error(describe(r))
 				}
 			}

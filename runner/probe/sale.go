@@ -120,7 +120,7 @@ func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
 		}
 	}
 	if c.Settings.Database != spec.Postgres || c.Settings.Level() != spec.ReadCommitted {
-		a.setup.Note("Each connection's isolation level is " + target.LevelSQL(c.Settings.Level()))
+		a.setup.Note("Each connection's isolation level is " + c.Settings.Level().SQL())
 	}
 	if len(design.RetryOn) > 0 {
 		a.setup.Note("After error " + strings.Join(design.RetryOn, " or ") + ", a request rolls back, backs off and starts again")

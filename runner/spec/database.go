@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -66,3 +67,6 @@ func (e Experiment) Databases() []Database {
 		return !slices.ContainsFunc(points, func(s Settings) bool { return s.Database == d })
 	})
 }
+
+// SQL is the level as a statement spells it.
+func (i Isolation) SQL() string { return strings.ToUpper(strings.ReplaceAll(string(i), "_", " ")) }

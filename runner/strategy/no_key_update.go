@@ -15,7 +15,7 @@ var _ = register(Strategy{
 	Breaks:     "As the row lock: waiters hold connections.",
 	Objects:    singleItem,
 	Exceptions: locksFirst,
-	NotOnMySQL: "MySQL has no FOR NO KEY UPDATE; its fix is update-then-insert",
+	NotOnMySQL: "there is no FOR NO KEY UPDATE, and the fix there is update-then-insert",
 
 	Layout: target.Layout{Tables: func(spec.Settings) string { return `ALTER TABLE orders ADD FOREIGN KEY (item) REFERENCES items` }},
 

@@ -107,11 +107,6 @@ type Trial struct {
 	Statements                []string // to prepare now; any other is prepared when it is first sent
 }
 
-// LevelSQL is an isolation level as SQL spells it.
-func LevelSQL(level spec.Isolation) string {
-	return strings.ToUpper(strings.ReplaceAll(string(level), "_", " "))
-}
-
 // Watch fails once the server has closed a pool's connections, which is how
 // another locklab stops the load of a suspended run. A sale that is down to
 // Redis alone would never notice. Only an unused pool is tried, so no buyer waits.

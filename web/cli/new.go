@@ -14,7 +14,7 @@ import (
 
 type newCommand struct {
 	Name string `arg:"" help:"What to call it. The file is NAME.star."`
-	From string `enum:"sql,lua,http" default:"sql" help:"The example to start from: a transaction (sql), a script in Redis (lua) or a running service (http)."`
+	From string `enum:"sql,mysql,lua,http" default:"sql" help:"The example to start from: a transaction on Postgres (sql) or MySQL (mysql), a script in Redis (lua) or a running service (http)."`
 }
 
 func (*newCommand) Help() string {
@@ -45,7 +45,10 @@ func (c *newCommand) Run() error {
 		return err
 	}
 	next := "locklab run --strategies " + path + ",atomic,batch"
-	if c.From == "http" {
+	switch c.From {
+	case "mysql":
+		next += " --database mysql"
+	case "http":
 		next = "SHOP_URL=http://127.0.0.1:8000 locklab run --strategies " + path
 	}
 	fmt.Println(terminal.Safe("Wrote " + path + ". Put your own checkout in it, and race it:\n\n  " + next))

@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,9 +55,12 @@ func (c *search) deadlock() evidence {
 		ids = append(ids, fmt.Sprint(request))
 	}
 	e.proof = "Requests " + words.Some(ids, record.MaxLanes) + " waited for each other"
+	moment := e.waits[0].At
+	since := moment // the start of the victim's wait
 	for _, request := range e.requests {
-		if victim := c.trace(request).failedWith(history.Deadlocked); victim != nil && victim.End == e.waits[0].At {
+		if victim := c.trace(request).victimAt(moment); victim != nil {
 			e.proof += fmt.Sprintf(" until %s ended request %d's transaction", c.database, request)
+			since = victim.Start
 			break
 		}
 	}
@@ -64,17 +68,23 @@ func (c *search) deadlock() evidence {
 	// A longer cycle is two requests at odds, with others queued between them.
 	var members []blocked
 	for _, request := range e.requests[:min(len(e.requests), record.MaxLanes)] {
-		members = append(members, c.trace(request).blockedAt(e.waits[0].At))
+		members = append(members, c.trace(request).blockedDuring(since, moment)...)
 	}
 	for i, a := range members {
-		e.key = append(e.key, a.wanted)
+		if i == 0 || members[i-1].request != a.request {
+			e.key = append(e.key, a.wanted)
+		}
 		for _, b := range members[i+1:] {
-			if explained := c.explainDeadlock(e, a, b); explained.cause != "" {
+			if explained := c.explainDeadlock(e, a, b); a.request != b.request && explained.cause != "" {
 				return explained
 			}
 		}
 	}
 	return e
+}
+
+func (t trace) victimAt(moment time.Duration) *history.Op {
+	return t.find(func(op *history.Op) bool { return op.Reason == history.Deadlocked && op.End == moment })
 }
 
 // blocked is a request in a deadlock. Steps that it did not take are nil.
@@ -87,18 +97,24 @@ type blocked struct {
 	missed  *history.Op // a look for a row that was not there
 }
 
-// blockedAt takes the statement that waited to be the last long one begun by then: when the
-// victim hears of its end, the others may already have moved on. Added latency makes them all long.
-func (t trace) blockedAt(moment time.Duration) blocked {
-	b := blocked{request: t.request}
-	var longest time.Duration
+// blockedDuring lists the statements that may have waited while the victim did, the longest first. It can be
+// more than one: MySQL breaks a deadlock at once, and by the time that the victim hears, the others have moved on.
+func (t trace) blockedDuring(since, moment time.Duration) (found []blocked) {
+	if victim := t.victimAt(moment); victim != nil {
+		return []blocked{t.blockedIn(victim)}
+	}
 	for i := range t.ops {
-		op := &t.ops[i]
-		lasted := min(op.End, moment) - op.Start
-		if op.Start < moment && op.Item != history.Nobody && (lasted > longest/2 || op.Reason == history.Deadlocked && op.End == moment) {
-			b.wanted, longest = op, max(longest, lasted)
+		if op := &t.ops[i]; op.Start < moment && op.End > since && op.Item != history.Nobody {
+			found = append(found, t.blockedIn(op))
 		}
 	}
+	waited := func(b blocked) time.Duration { return min(b.wanted.End, moment) - b.wanted.Start }
+	slices.SortStableFunc(found, func(a, b blocked) int { return cmp.Compare(waited(b), waited(a)) })
+	return found
+}
+
+func (t trace) blockedIn(wanted *history.Op) blocked {
+	b := blocked{request: t.request, wanted: wanted}
 	before := t.attemptBefore(b.wanted)
 	b.held = before.first(history.OpLock, history.OpLockRead, history.OpWrite, history.OpTake)
 	b.order, b.read = before.first(history.OpOrder), before.first(history.OpRead)
@@ -109,9 +125,6 @@ func (t trace) blockedAt(moment time.Duration) blocked {
 }
 
 func (c *search) explainDeadlock(e evidence, a, b blocked) evidence {
-	if a.wanted == nil || b.wanted == nil {
-		return e
-	}
 	bothHeld := a.held != nil && b.held != nil
 	// On MySQL, what locks nothing on Postgres may lock too.
 	unlocked := c.database == spec.MySQL.Name() && a.held == nil && b.held == nil

@@ -27,7 +27,7 @@ func (p *Printer) Listings(listings []record.Listing) {
 func (p *Printer) Explanations(listings []record.Listing) {
 	for _, l := range listings {
 		p.heading(l.ID + ": " + l.Name)
-		p.definitions([][2]string{{"Works", l.How}, {"Promises", l.Promise}, {"Use it", l.When}, {"Breaks", l.Breaks}})
+		p.definitions([][2]string{{"Works", l.How}, {"Promises", l.Promise}, {"Use it", l.When}, {"Breaks", words.Sentences(l.Breaks, report.Elsewhere(l))}})
 		p.blocks(report.Within(report.Full, report.ConversationOf(l.Conversation, false)), 1)
 	}
 }

@@ -81,7 +81,7 @@ const snapshotIsolation = "innodb_snapshot_isolation"
 func (c *conn) setUp(ctx context.Context) error {
 	t := &c.pool.trial
 	_, err := c.exec(ctx, fmt.Sprintf(abandon+`; USE %s; SET innodb_lock_wait_timeout = %d, lock_wait_timeout = %[2]d; SET SESSION TRANSACTION ISOLATION LEVEL %s`,
-		t.Space, Seconds(t.LockWait), target.LevelSQL(t.Isolation)))
+		t.Space, Seconds(t.LockWait), t.Isolation.SQL()))
 	if c.wrote = false; err != nil || !c.maria {
 		return err
 	}

@@ -23,7 +23,7 @@ type session struct {
 }
 
 func newSession(conn *pgx.Conn, pooler bool, isolation spec.Isolation, more ...target.Setting) session {
-	level := target.LevelSQL(isolation)
+	level := isolation.SQL()
 	var settings []target.Setting
 	version := target.Version(conn.PgConn().ParameterStatus("server_version"))
 	for _, timeout := range []struct {
