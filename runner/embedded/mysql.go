@@ -99,12 +99,12 @@ func (m *mysql) discard() {
 
 func (m *mysql) writeUsers(server mysqlProgram) error {
 	m.password = rand.Text()
-	statements := fmt.Sprintf(mysqlUsers, m.password)
+	statements := fmt.Appendf(nil, mysqlUsers, m.password)
 	for _, table := range server.lockTables {
-		statements += fmt.Sprintf("GRANT SELECT ON performance_schema.%s TO %s@localhost;\n", table, trialRole)
+		statements = fmt.Appendf(statements, "GRANT SELECT ON performance_schema.%s TO %s@localhost;\n", table, trialRole)
 	}
 	return errors.Join(os.WriteFile(m.files.mysqlPassword(), []byte(m.password), 0o600),
-		os.WriteFile(filepath.Join(m.files.mysqlSocketDir(), mysqlUsersName), []byte(statements), 0o600))
+		os.WriteFile(filepath.Join(m.files.mysqlSocketDir(), mysqlUsersName), statements, 0o600))
 }
 
 // ping also lets trials in again if one has given their user a password, as any user may.
