@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/record"
 	"locklab/runner/strategy"
 	"locklab/runner/strategy/script"
 )
@@ -80,7 +81,11 @@ func (b *bench) writeFile(name, source string) (string, error) {
 // is measured beside the strategy takes its statements from here, so that the two cannot drift apart.
 func statement(id, part string) string {
 	said := strategy.Find(id).Conversation()
-	for _, m := range slices.Concat(said.Sale, said.Setup) {
+	return statementAmong(slices.Concat(said.Sale, said.Setup), part)
+}
+
+func statementAmong(said []record.Message, part string) string {
+	for _, m := range said {
 		if strings.Contains(m.Text, part) {
 			return m.Text
 		}

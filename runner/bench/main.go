@@ -1,4 +1,4 @@
-// Bench measures locklab against pgbench, redis-benchmark, vegeta, wrk and the lock
+// Bench measures locklab against pgbench, sysbench, redis-benchmark, vegeta, wrk and the lock
 // libraries, in turn on the same servers, and prints the ratios as Markdown.
 // It starts its own servers, and wants the machine to itself.
 package main
@@ -36,6 +36,8 @@ var sections = []section{
 	{"sharded-64", func(b *bench, ctx context.Context) error { return b.slowCommit().sharded(ctx, 64, 64) }},
 	{"sharded-local", func(b *bench, ctx context.Context) error { return b.sharded(ctx, 64, 64) }},
 	{"sharded-shapes", (*bench).shardedShapes},
+	{"mysql-batch", (*bench).batchOnMySQL},
+	{"mysql-harness", (*bench).rowLockOnMySQL},
 	{"stream", (*bench).stream},
 	{"fair", (*bench).fair},
 	{"harness", (*bench).harness},
@@ -47,7 +49,8 @@ var sections = []section{
 
 type bench struct {
 	servers target.Servers
-	dir     string // for strategy files and the peers' scripts
+	mysql   *embedded.MySQL // started by the first section that needs it
+	dir     string          // for strategy files and the peers' scripts
 	rounds  int
 	options string // for every Postgres session that sells, as in PGOPTIONS
 }
@@ -94,9 +97,11 @@ func run(only string, rounds int) error {
 		return err
 	}
 	defer servers.Close()
+	mysql := embedded.NewMySQL(dir)
+	defer mysql.Close()
 
 	// Only the superuser may set commit_delay, which stands in for a slow disk.
-	b := &bench{servers: target.Servers{PostgresURL: servers.SuperuserURL, RedisURL: servers.RedisURL}, dir: dir, rounds: rounds}
+	b := &bench{servers: target.Servers{PostgresURL: servers.SuperuserURL, RedisURL: servers.RedisURL}, mysql: mysql, dir: dir, rounds: rounds}
 	env, err := b.environment(ctx)
 	if err != nil {
 		return err

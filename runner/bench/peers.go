@@ -22,7 +22,7 @@ import (
 
 // inSpace lets a peer sell on the very tables and keys that a strategy would get, and returns what it left.
 func (b *bench) inSpace(ctx context.Context, id string, settings spec.Settings, sell func(target.Name) error) (_ history.Snapshot, err error) {
-	owner, err := space.Connect(ctx, b.servers, rand.Text())
+	owner, err := space.Connect(ctx, b.servers, rand.Text(), settings.Database)
 	if err != nil {
 		return history.Snapshot{}, err
 	}
@@ -35,7 +35,7 @@ func (b *bench) inSpace(ctx context.Context, id string, settings spec.Settings, 
 	if err := sell(trial.Name); err != nil {
 		return history.Snapshot{}, err
 	}
-	return trial.Snapshot(ctx, settings.Stock)
+	return trial.Snapshot(ctx, 0)
 }
 
 // stocked is the default sale, with enough of each item for all the requests.

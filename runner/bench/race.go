@@ -96,6 +96,9 @@ func (b *bench) execute(ctx context.Context, draft spec.Draft) (*record.Run, err
 		return nil, err
 	}
 	lab = lab.Offering(b.dir, func() (strategy.Set, error) { return catalog, nil })
+	if address := b.servers.MySQLURL; address != "" {
+		lab = lab.WithMySQL("", func(context.Context) (string, error) { return address, nil })
+	}
 	run := record.NewRun(e)
 	return run, lab.Execute(ctx, run, discard{})
 }

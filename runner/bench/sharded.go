@@ -61,7 +61,7 @@ func (b *bench) shardedShapes(ctx context.Context) error {
 		requests int
 		settings []string
 	}{
-		{"A stock of 100 for 1,000 buyers", 1000, []string{"stock=100"}},
+		{"A stock of 100 for 1,000 buyers", 1000, []string{"stock=100", "warmup=true"}}, // too short to pay for cold connections
 		{"16 instances", 3000, []string{"instances=16", "stock=3000"}},
 		{"Quantity 3", 3000, []string{"quantity=3", "stock=8999"}},
 		{"1,000 items of 100 units, skew 1", 3000, []string{"items=1000", "skew=1", "stock=100"}},
