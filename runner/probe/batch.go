@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -91,8 +92,11 @@ func (r *Request) Lend(use func(batch.Conn) error) error {
 type libraryConn struct{ r *Request }
 
 func (c libraryConn) Exec(_ context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	c.r.db.Exec(sql, args...)
-	return pgconn.CommandTag{}, c.r.Catch()
+	rows := c.r.db.Exec(sql, args...)
+	if len(args) > 0 { // not BEGIN or COMMIT
+		c.r.batch = c.r.last
+	}
+	return pgconn.NewCommandTag(strconv.Itoa(rows)), c.r.Catch()
 }
 
 func (c libraryConn) QueryRow(_ context.Context, sql string, args ...any) pgx.Row {

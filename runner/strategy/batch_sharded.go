@@ -55,6 +55,6 @@ var _ = register(Strategy{
 const sharesNote = "Each statement sells the whole batch, or changes nothing. At first, assume that every order can be sold.\n" +
 	"A batch of one item tries the short statement. $1: the item. $2: this instance's share. $3: the units wanted. " +
 	"$4 to $7: key, request, buyer and quantity of each order. " +
-	"If own is enough for only the first orders, sell those as a batch of their own, and then the rest.\n" +
+	"If it inserts nothing, read the share. If that is enough for only the first orders, sell those as a batch of their own, and then the rest.\n" +
 	"A batch of several items, and a batch after any other statement that sold nothing, sends the long one with SKIP LOCKED. " +
 	"If that sells nothing, it goes again without. There $10 is this instance's share, and the rest is as follows.\n" + takeNote

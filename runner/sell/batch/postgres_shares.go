@@ -6,19 +6,19 @@ import (
 )
 
 // takeOwn sells a batch of one item from the Seller's own share, if that has enough and every order is new.
-// If not, it says what the share has. Most batches need no more, and Postgres starts this far sooner than takeShares.
+// Most batches need no more, and Postgres starts this far sooner than takeShares.
 const takeOwn = `
 	WITH taken AS (
 		UPDATE {schema}shares SET stock = stock - $3::bigint
 		WHERE item = $1 AND share = $2 AND stock >= $3::bigint
 			AND NOT EXISTS (SELECT FROM {schema}orders WHERE key = ANY ((SELECT $4::bigint[])::bigint[])){buyers}
 		RETURNING item
-	), ordered AS (
-		INSERT INTO {schema}orders (key, request, buyer, item, quantity)
-		SELECT unnest((SELECT $4::bigint[])), unnest((SELECT $5::int[])), unnest((SELECT $6::int[])), item, unnest((SELECT $7::int[]))
-		FROM taken
 	)
-	SELECT EXISTS (SELECT FROM taken) AS sold, coalesce((SELECT stock FROM {schema}shares WHERE item = $1 AND share = $2), 0) AS own`
+	INSERT INTO {schema}orders (key, request, buyer, item, quantity)
+	SELECT unnest((SELECT $4::bigint[])), unnest((SELECT $5::int[])), unnest((SELECT $6::int[])), item, unnest((SELECT $7::int[]))
+	FROM taken`
+
+const countOwn = `SELECT coalesce(sum(stock), 0) AS own FROM {schema}shares WHERE item = $1 AND share = $2`
 
 const noBuyerHasIt = `
 			AND NOT EXISTS (SELECT FROM {schema}orders WHERE buyer = ANY ((SELECT $6::int[])::int[]) AND item = $1)`
@@ -51,14 +51,14 @@ const takeShares = `
 // to those that nobody has locked, and only then to those that it has to wait for.
 type postgresShares struct {
 	postgres
-	share          int32
-	own, free, all string
-	missed         bool // the last statement sold nothing
+	share                 int32
+	own, count, free, all string
+	missed                bool // the last statement sold nothing
 }
 
 func newPostgresShares(o Options) *postgresShares {
 	return &postgresShares{
-		share: o.Share, own: o.forPostgres(takeOwn, noBuyerHasIt),
+		share: o.Share, own: o.forPostgres(takeOwn, noBuyerHasIt), count: o.forPostgres(countOwn, ""),
 		free: o.forPostgres(strings.Replace(takeShares, "{skip}", " SKIP LOCKED", 1), byBuyer),
 		all:  o.forPostgres(strings.Replace(takeShares, "{skip}", "", 1), byBuyer),
 	}
@@ -71,12 +71,19 @@ func (k *postgresShares) take(ctx context.Context, c Conn, p *plan) (sold bool, 
 	case k.missed || len(p.items) > 1 || len(p.otherKeys) > 0:
 		sold, err = takeOrLearn(ctx, c, p, k.free, k.share)
 	default:
-		var own int64
-		err = c.QueryRow(ctx, k.own, p.items[0], k.share, p.wanted[0], p.keys, p.requests, p.buyers, p.quantities).Scan(&sold, &own)
-		if err == nil && !sold && p.cutTo(own) {
-			return false, nil
-		}
+		return k.takeOwn(ctx, c, p)
 	}
 	k.missed = !sold
 	return sold, err
+}
+
+func (k *postgresShares) takeOwn(ctx context.Context, c Conn, p *plan) (sold bool, err error) {
+	tag, err := c.Exec(ctx, k.own, p.items[0], k.share, p.wanted[0], p.keys, p.requests, p.buyers, p.quantities)
+	if sold = tag.RowsAffected() > 0; sold || err != nil {
+		return sold, err
+	}
+	var own int64
+	err = c.QueryRow(ctx, k.count, p.items[0], k.share).Scan(&own)
+	k.missed = err != nil || !p.cutTo(own)
+	return false, err
 }
