@@ -6,8 +6,9 @@ def setup(sale):
 
     # A third of the stock is still in the depot, for the editor to add.
     db.exec("CREATE TABLE depot (qty int NOT NULL)")
-    db.exec("INSERT INTO depot VALUES ($1)", sale.stock // 3)
-    db.exec("INSERT INTO item VALUES (0, $1)", sale.stock - sale.stock // 3)
+    later = (sale.stock + 1) // 3
+    db.exec("INSERT INTO depot VALUES ($1)", later)
+    db.exec("INSERT INTO item VALUES (0, $1)", sale.stock - later)
 
 def buy(order):
     db.exec("BEGIN")

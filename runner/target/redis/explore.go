@@ -3,7 +3,9 @@ package redis
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/rueidis"
@@ -17,15 +19,14 @@ const (
 
 // tend does one thing to all of a space's keys, and returns how many are leases afterwards.
 var tend = rueidis.NewLuaScript(`
-	local prefix, made, kept = KEYS[1], KEYS[2], KEYS[3]
+	local prefix, made, spare = KEYS[1], KEYS[2], KEYS[3]
 	local task, longest, held = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
-	local keys, leases = {unpack(ARGV, 4)}, 0
-	for _, name in ipairs(redis.call('SMEMBERS', made)) do keys[#keys + 1] = prefix .. name end
-	if task == 'keep' then redis.call('DEL', kept) end
-	for _, key in ipairs(keys) do
+	local names, leases = redis.call('SMEMBERS', made), 0
+	for i = 4, #ARGV do names[#names + 1] = ARGV[i] end
+	for _, name in ipairs(names) do
+		local key, kept = prefix .. name, spare .. name
 		if task == 'clear' or task == 'restore' then redis.call('DEL', key) end
-		local dump = task == 'restore' and redis.call('HGET', kept, key)
-		if dump then redis.call('RESTORE', key, redis.call('HGET', kept, key .. ' ttl'), dump) end
+		if task == 'restore' and redis.call('EXISTS', kept) == 1 then redis.call('COPY', kept, key) end
 		local ttl = redis.call('PTTL', key)
 		if ttl >= 0 and ttl <= longest then
 			ttl = held
@@ -34,7 +35,10 @@ var tend = rueidis.NewLuaScript(`
 		if ttl <= held and ttl > held - 120000 then
 			if task == 'end' then redis.call('DEL', key) else leases = leases + 1 end
 		end
-		if task == 'keep' and ttl ~= -2 then redis.call('HSET', kept, key, redis.call('DUMP', key), key .. ' ttl', math.max(ttl, 0)) end
+		if task == 'keep' then
+			redis.call('DEL', kept)
+			if ttl ~= -2 then redis.call('COPY', key, kept) end
+		end
 	end
 	return leases`)
 
@@ -46,9 +50,11 @@ type Scratch struct {
 
 // OpenScratch connects.
 func OpenScratch(s *Space) (*Scratch, error) {
-	scratch := &Scratch{Space: s, declared: prefixed(s.name.Key(""), s.Single)}
+	scratch := &Scratch{Space: s, declared: slices.Clone(s.Single)}
 	_ = s.numbered(s.name, func(int) bool { return true }, func(keys []string) error { // which fails only if this does
-		scratch.declared = append(scratch.declared, keys...)
+		for _, key := range keys {
+			scratch.declared = append(scratch.declared, strings.TrimPrefix(key, s.name.Key("")))
+		}
 		return nil
 	})
 	_, err := s.admin.connected()
@@ -57,9 +63,9 @@ func OpenScratch(s *Space) (*Scratch, error) {
 
 func (s *Scratch) tend(ctx context.Context, task string) (leases bool, err error) {
 	args := append([]string{task, strconv.FormatInt(longestLease.Milliseconds(), 10), strconv.FormatInt(heldLease.Milliseconds(), 10)}, s.declared...)
-	n, err := tend.Exec(ctx, s.admin.client, []string{s.name.Key(""), s.name.Key(made), s.name.Key(toLose)}, args).AsInt64()
+	n, err := tend.Exec(ctx, s.admin.client, []string{s.name.Key(""), s.name.Key(made), s.name.Key(spare)}, args).AsInt64()
 	if err != nil {
-		return false, fmt.Errorf("look after the keys of a schedule: %w", Failure(err))
+		return false, fmt.Errorf("look after the keys of a schedule, which takes Redis 6.2 or later: %w", Failure(err))
 	}
 	return n > 0, nil
 }
