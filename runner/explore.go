@@ -89,9 +89,7 @@ func (x *execution) cannotExplore(s *strategy.Strategy, settings spec.Settings, 
 		return s.Unexplored + "; the gauntlet tries it instead"
 	case s.CallsService() && servers.Relay == "":
 		return "it calls a service, whose steps only locklab explore --relay can see"
-	case settings.Database == spec.MySQL:
-		return "schedules are explored only on Postgres"
-	case x.run.Environment.Postgres.Pooler:
+	case settings.Database == spec.Postgres && x.run.Environment.Postgres.Pooler:
 		return "behind a pooler such as PgBouncer, Postgres cannot say which request waits for which; connect to it directly"
 	default:
 		return ""
@@ -103,8 +101,9 @@ func (x *execution) versionOf(s *strategy.Strategy, i int) string {
 	if s.Family != strategy.Files || s.Script.Names["env"] || s.CallsService() {
 		return ""
 	}
-	env := x.run.Environment
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, env.Locklab, env.Postgres.Version, x.cases[i].Settings.Tiny().Changed(), s.Script.Listing())))
+	env, settings := x.run.Environment, x.cases[i].Settings
+	server := map[spec.Database]string{spec.Postgres: env.Postgres.Version, spec.MySQL: env.MySQL.Version}[settings.Database]
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendln(nil, env.Locklab, server, settings.Tiny().Changed(), s.Script.Listing())))
 }
 
 func (x *execution) search(ctx context.Context, servers target.Servers, s *strategy.Strategy, f *follower) (err error) {

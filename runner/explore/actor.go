@@ -22,7 +22,7 @@ type actor struct {
 	step    probe.Step // that it is about to take, or is taking
 	since   time.Time  // when it was let go
 	outcome history.Outcome
-	blocker *actor // of one that is blocked; nil if that is itself
+	blocker *actor // of one that is blocked, if the database says
 	missed  int    // the schedule's count of releases when its try at a lock missed
 	address string // of the service that it called first
 	moved   int    // the number of its latest move, from 1

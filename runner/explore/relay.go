@@ -60,11 +60,11 @@ func (x *explorer) startRelay() error {
 	if err != nil {
 		return fmt.Errorf("start the relay: %w", err)
 	}
-	name, relay, err := space.Relay(x.job.Servers, x.job.Settings)
+	relay, err := space.Relay(x.job.Servers, x.job.Settings.Database)
 	if err != nil {
 		return err
 	}
-	x.relay, x.job.Config.Host = probe.NewRelay(name), &relayHost{Host: x.job.Config.Host}
+	x.relay, x.job.Config.Host = probe.NewRelay(), &relayHost{Host: x.job.Config.Host}
 	go func() {
 		for {
 			client, err := listener.Accept()

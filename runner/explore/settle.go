@@ -10,6 +10,7 @@ import (
 	"locklab/runner/load"
 	"locklab/runner/probe"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 // No time decides whether a statement waits: the database is asked. These only say how soon.
@@ -88,7 +89,7 @@ func (s *schedule) underWay() (busy bool, atDatabase []*actor) {
 }
 
 // confirmed marks a reading that needs no second one.
-const confirmed = -1
+const confirmed = 0
 
 // ask has the database say who is in each actor's way.
 func (s *schedule) ask(ctx context.Context, actors []*actor, before map[int64][]int64) (map[int64][]int64, error) {
@@ -102,7 +103,7 @@ func (s *schedule) ask(ctx context.Context, actors []*actor, before map[int64][]
 	}
 	for _, a := range actors {
 		// Any other session, such as another lane's, will get out of the way by itself.
-		i := slices.IndexFunc(now[a.step.Backend], func(backend int64) bool { return s.users[backend] != nil })
+		i := slices.IndexFunc(now[a.step.Backend], func(backend int64) bool { return s.users[backend] != nil || backend == target.Someone })
 		if a.state = running; i >= 0 {
 			a.state, a.blocker, s.waits[a.form] = blocked, s.users[now[a.step.Backend][i]], true
 		}
@@ -175,6 +176,7 @@ func (s *schedule) end(ctx context.Context) error {
 			case a.state == parked:
 				a.let(probe.Die)
 			case a.step.Backend != 0:
+				a.Abort()
 				if err := s.database.Cancel(ctx, a.step.Backend); err != nil {
 					return err
 				}

@@ -45,8 +45,14 @@ func (s *schedule) tellWait(a *actor) {
 	if a.wait > 0 {
 		return
 	}
-	holder := "a lock that it holds itself, on another connection"
-	if a.blocker != a {
+	under := slices.DeleteFunc(slices.Clone(s.actors), func(b *actor) bool { return b == a || b.moved == 0 || b.state == done })
+	if a.blocker == nil && len(under) == 1 {
+		a.blocker = under[0]
+	}
+	holder := "a lock"
+	if a.blocker == a {
+		holder = "a lock that it holds itself, on another connection"
+	} else if a.blocker != nil {
 		holder = strings.ToLower(record.Lane{Request: a.blocker.request}.Name())
 	}
 	s.say(a, record.EventWait, "Waits for "+holder)

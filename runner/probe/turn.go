@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"locklab/runner/history"
@@ -64,7 +65,8 @@ var errKilled = fmt.Errorf("its process died, so %w", errReplyLost)
 // turns is a task's part in a schedule.
 type turns struct {
 	director Director
-	fate     Fate // of its latest step
+	fate     Fate        // of its latest step
+	aborted  atomic.Bool // the step under way is being cancelled
 }
 
 func (t *Task) dead() bool { return t.fate == Die }
@@ -83,6 +85,10 @@ func (t *Task) turn(s Step) bool {
 
 // replied follows a step, and reports whether its reply has arrived.
 func (t *Task) replied() bool {
+	if t.director != nil && t.aborted.Load() {
+		t.fate, t.err = Die, errKilled
+		return false
+	}
 	if t.fate != LoseReply || t.locking {
 		return true
 	}

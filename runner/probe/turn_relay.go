@@ -14,8 +14,6 @@ import (
 // Relay gives each statement of a service to the HTTP call that it is from, as a step of that call's task.
 // A statement names no call. But only one call at a time is let run, and a transaction belongs to whoever began it.
 type Relay struct {
-	database string // its name
-
 	mu      sync.Mutex
 	quiet   time.Duration
 	running []*call         // those that are in the service, the one that was let go last at the end
@@ -38,7 +36,7 @@ type handed struct {
 }
 
 // NewRelay lets every statement through until a task calls the service.
-func NewRelay(database string) *Relay { return &Relay{database: database, owners: map[int64]*call{}} }
+func NewRelay() *Relay { return &Relay{owners: map[int64]*call{}} }
 
 // SetQuiet says how long the service may take between two of its steps, when nothing is in its way.
 func (r *Relay) SetQuiet(quiet time.Duration) { r.locked(func() { r.quiet = quiet }) }
@@ -182,13 +180,15 @@ func (t *Task) passOn(c *call, held *target.Held, unanswered bool) {
 	deliver := false
 	if t.turn(step) {
 		lose := t.fate == LoseReply
-		reply = held.Send()
+		if reply = held.Send(); step.Control && !strings.HasPrefix(reply.Reply, "error") {
+			reply.Reply = "" // MySQL counts its rows
+		}
 		t.locked(func() {
 			var values []byte
 			for _, value := range held.Values {
 				values = append(appendWord(values, value), separator...)
 			}
-			t.said(message{sent: sent{newSource(r.database, strings.TrimSpace(held.Text)), values}, reply: appendText(nil, reply.Reply, maxText)})
+			t.said(message{sent: sent{newSource(t.Settings.Database.Name(), strings.TrimSpace(held.Text)), values}, reply: appendText(nil, reply.Reply, maxText)})
 			if reply.Deadlock {
 				t.cost.Deadlocks++
 			}

@@ -100,7 +100,8 @@ func (s *Stage) Background() (_ Actor, has bool) {
 
 // Enter starts the actor's part in a schedule.
 func (a Actor) Enter(d Director) {
-	a.task.turns = turns{director: d}
+	a.task.director, a.task.fate = d, Proceed
+	a.task.aborted.Store(false)
 	a.task.locked(func() { a.task.cost, a.task.messages, a.task.partial = history.Cost{}, a.task.messages[:0], false })
 }
 
@@ -120,6 +121,9 @@ func (a Actor) Round() (wrote bool) {
 	t.fate, t.err = Proceed, nil
 	return t.wrote
 }
+
+// Abort has the actor die in the step that it is taking, however that ends.
+func (a Actor) Abort() { a.task.aborted.Store(true) }
 
 // Deadlocks counts the actor's statements that the database has ended to break one.
 func (a Actor) Deadlocks() (n int) {

@@ -30,3 +30,6 @@ type Scratch interface {
 	// NamesOthers reports whether some code seems to use tables outside the trial's own.
 	NamesOthers(ctx context.Context, source string) (bool, error)
 }
+
+// Someone stands for a connection in the way that the database does not name.
+const Someone int64 = -1

@@ -11,6 +11,7 @@ import (
 	"locklab/runner"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/strategy"
 )
 
 type exploreCommand struct {
@@ -33,7 +34,7 @@ func (*exploreCommand) Help() string {
 
 func (c *exploreCommand) Run(g *globals) error {
 	return c.withJUnit(func() (*record.Run, error) {
-		experiment, catalog, err := c.experiment(g, c.Plugins)
+		experiment, catalog, err := c.experiment(g, c.Plugins, exploring)
 		if err != nil {
 			return nil, err
 		}
@@ -47,6 +48,16 @@ func (c *exploreCommand) Run(g *globals) error {
 		}
 		return c.carryOut(g, experiment, catalog)
 	})
+}
+
+// exploring is a preset's exploration. That comes before the flags, since an incident that is adjusted forgets its sides.
+func exploring(p spec.Preset) spec.Draft {
+	e, err := p.Draft.Resolve(strategy.Catalog)
+	if p.ID == "" || err != nil {
+		return p.Base()
+	}
+	e.Title, e.Tags = "", nil
+	return e.Exploration().Draft()
 }
 
 func (c *exploreCommand) checkRelay(g *globals, e spec.Experiment, served bool) (string, error) {

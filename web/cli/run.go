@@ -47,7 +47,7 @@ func (*runCommand) Help() string {
 
 func (c *runCommand) Run(g *globals) error {
 	return c.withJUnit(func() (*record.Run, error) {
-		experiment, catalog, err := c.experiment(g, c.Plugins)
+		experiment, catalog, err := c.experiment(g, c.Plugins, spec.Preset.Base)
 		if err != nil {
 			return nil, err
 		}
@@ -85,7 +85,7 @@ func (o output) carryOut(g *globals, experiment spec.Experiment, catalog strateg
 }
 
 // experiment lays the flags over the file, and the file over the preset.
-func (c *experimentFlags) experiment(g *globals, settings kong.Plugins) (spec.Experiment, strategy.Set, error) {
+func (c *experimentFlags) experiment(g *globals, settings kong.Plugins, base func(spec.Preset) spec.Draft) (spec.Experiment, strategy.Set, error) {
 	catalog, dirErr := g.catalog()
 	var preset spec.Preset
 	var file spec.Draft
@@ -115,7 +115,7 @@ func (c *experimentFlags) experiment(g *globals, settings kong.Plugins) (spec.Ex
 		return spec.Experiment{}, catalog, errors.Join(err, sweepErr) // the rest would be judged against the wrong base
 	}
 	file, unused := service.Adjustable(file, catalog)
-	experiment, err := flags.Over(file.Over(preset.Base())).Resolve(catalog)
+	experiment, err := flags.Over(file.Over(base(preset))).Resolve(catalog)
 	for _, f := range spec.Fields() {
 		if experiment.Settings.FindLimit && f.SetBySearch() && flags.Values[f.Key] != "" {
 			fmt.Fprintf(os.Stderr, "--%s is not used, as the search for the limit sets it.\n", f.Flag())

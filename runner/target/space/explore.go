@@ -7,6 +7,7 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/spec"
 	"locklab/runner/target"
+	"locklab/runner/target/mysql"
 	"locklab/runner/target/postgres"
 	"locklab/runner/target/redis"
 )
@@ -22,7 +23,12 @@ type Scratch struct {
 // OpenScratch connects.
 func OpenScratch(ctx context.Context, servers target.Servers, name target.Name, layout target.Layout, settings spec.Settings) (_ *Scratch, err error) {
 	s := &Scratch{settings: settings}
-	if s.Database, err = postgres.OpenScratch(ctx, servers.PostgresURL, name, layout); err == nil && layout.Redis {
+	if settings.Database == spec.MySQL {
+		s.Database, err = mysql.OpenScratch(ctx, servers.MySQLURL, name, layout)
+	} else {
+		s.Database, err = postgres.OpenScratch(ctx, servers.PostgresURL, name, layout)
+	}
+	if err == nil && layout.Redis {
 		s.Keys, err = redis.OpenScratch((&redis.Admin{URL: servers.RedisURL}).Space(name, layout, settings))
 	}
 	return s, err
@@ -67,8 +73,10 @@ func (s *Scratch) Snapshot(ctx context.Context) (history.Snapshot, error) {
 	return snapshot, err
 }
 
-// Relay returns the name of the database under test, and a function that relays one connection to it.
-func Relay(servers target.Servers, _ spec.Settings) (string, func(client net.Conn, hold func(*target.Held)), error) {
-	relay, err := postgres.NewRelay(servers.PostgresURL)
-	return spec.Postgres.Name(), relay, err
+// Relay returns a function that relays one connection to a database under test.
+func Relay(servers target.Servers, d spec.Database) (func(client net.Conn, hold func(*target.Held)), error) {
+	if d == spec.MySQL {
+		return mysql.NewRelay(servers.MySQLURL)
+	}
+	return postgres.NewRelay(servers.PostgresURL)
 }
