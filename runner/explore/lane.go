@@ -33,18 +33,14 @@ type lane struct {
 	longestGap  time.Duration   // between two steps of a service
 }
 
-const (
-	// forever keeps every limit on waiting out of a schedule, where a request waits for as long as the scheduler likes.
-	forever = time.Hour
-	// deadlockTimeout leaves the time to see who waits for whom.
-	deadlockTimeout = 20 * time.Millisecond
-)
+// forever keeps every limit on waiting out of a schedule, where a request waits for as long as the scheduler likes.
+const forever = time.Hour
 
 func (x *explorer) openLane(ctx context.Context, name target.Name) (_ *lane, err error) {
 	l := &lane{explorer: x, waits: map[string]bool{}, waitsInside: map[string]bool{}}
 	c, design := x.job.Config, x.job.Design
 	c.Space, c.Settings = name, x.job.Settings
-	c.Settings.LockWait, c.Settings.DeadlockTimeout, c.Settings.Watchdog, c.Settings.Witness = forever, deadlockTimeout, false, false
+	c.Settings.LockWait, c.Settings.Watchdog, c.Settings.Witness = forever, false, false
 	if x.relay != nil {
 		c.Settings.LockWait = x.job.Patience // which bounds an HTTP call
 	}
@@ -52,7 +48,7 @@ func (x *explorer) openLane(ctx context.Context, name target.Name) (_ *lane, err
 		return nil, err
 	}
 	l.database, l.keys = l.scratch.Database, l.scratch.Keys
-	design.Layout.Session = append(slices.Clip(design.Layout.Session), l.database.Session()...)
+	design.Layout.Session = append(slices.Clip(design.Layout.Session), l.database.Session(ctx)...)
 	if c.Network, err = x.job.Connect(ctx, Connections-1); err == nil {
 		l.stage, err = probe.NewStage(ctx, c, design, x.relay)
 	}

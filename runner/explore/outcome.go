@@ -66,12 +66,17 @@ func (s *schedule) deadlocked() bool {
 
 func (o outcome) broke() bool { return o.verdict != audit.Held }
 
+// gravest is the rank of its gravest finding, from 0.
+func (o outcome) gravest() int {
+	return slices.IndexFunc(audit.AllFindings, func(f audit.Finding) bool { return o.checked != nil && o.checked.Findings.Of(f) > 0 })
+}
+
 // before says which of two broken schedules to show: the graver, then the shorter, then the one that is easier to follow.
 func (o outcome) before(other outcome) bool {
 	if o.verdict != other.verdict {
 		return o.verdict.WorseThan(other.verdict)
 	}
-	return cmp.Or(cmp.Compare(len(o.events), len(other.events)), cmp.Compare(o.preemptions, other.preemptions), slices.Compare(o.way, other.way)) < 0
+	return cmp.Or(cmp.Compare(o.gravest(), other.gravest()), cmp.Compare(len(o.events), len(other.events)), cmp.Compare(o.preemptions, other.preemptions), slices.Compare(o.way, other.way)) < 0
 }
 
 // show makes the schedule a search's counterexample.

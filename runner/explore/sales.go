@@ -15,12 +15,10 @@ const (
 	Connections = mostActors + 2
 )
 
-// The bounds of pre-emptions.
+// The bounds of pre-emptions. Two buyers by themselves have none.
 const (
-	unbounded = 0
-	withThree = 2 // actors
-	withFour  = 1
-	withTime  = 3 // where a lease ends or Redis forgets, after which nothing keeps the buyers apart
+	usualBound = 2 // with a third actor, or a fault
+	tightBound = 1 // with two of those
 )
 
 // sales lists the tiny sales of a search, the smallest first. Faults are placed in those of two requests.
@@ -37,15 +35,12 @@ func sales(s spec.Settings, f fault, background bool) []record.TinySale {
 	}
 	for i := range all {
 		sale := &all[i]
-		switch sale.Background = background; {
-		case background && (sale.Requests == 3 || f != noFault):
-			sale.Preemptions = withFour
-		case background || sale.Requests == 3:
-			sale.Preemptions = withThree
-		case f == leaseEnd || f == redisLoss:
-			sale.Preemptions = withTime
-		default:
-			sale.Preemptions = unbounded
+		sale.Background = background
+		switch more := sale.Requests == mostRequests || f != noFault; {
+		case more && background:
+			sale.Preemptions = tightBound
+		case more || background:
+			sale.Preemptions = usualBound
 		}
 	}
 	return all

@@ -21,7 +21,7 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 	deadline, all := time.Now().Add(x.job.Limit), sales(x.job.Settings, t.fault, x.background)
 	for i, sale := range all {
 		if t.sale = sale; sale.Requests == mostRequests && x.slowService() {
-			t.sale.Preemptions = 1
+			t.sale.Preemptions = tightBound
 		}
 		// One sale with too many schedules must leave the others some time.
 		share := time.Until(deadline)
@@ -121,6 +121,9 @@ func (x *explorer) exhaust(ctx context.Context, t trial, deadline time.Time) (ex
 	}
 	err := lanes.Wait()
 	r.sale.ElapsedMS, r.sale.Complete = stats.MS(time.Since(began)), tree.exhausted() && tree.missed == 0
+	if r.sale.Complete && !tree.pruned {
+		r.sale.Preemptions = 0
+	}
 	if r.why = fmt.Sprintf("it ran out of its %s", spec.FormatDuration(x.job.Limit)); tree.exhausted() {
 		r.why = "the same order of steps did not always lead to the same place, so " + words.Plural(tree.missed, "choice") + " could not be tried"
 	}

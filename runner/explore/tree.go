@@ -80,7 +80,8 @@ type tree struct {
 	untried [][]branch // by pre-emptions
 	busy    int        // lanes that are in a schedule
 	stopped bool
-	missed  int // branches that the code would not lead to again
+	pruned  bool // the bound has kept some schedule out
+	missed  int  // branches that the code would not lead to again
 }
 
 func newTree(bound int) *tree {
@@ -93,6 +94,7 @@ func newTree(bound int) *tree {
 func (t *tree) add(b branch) {
 	level := b.from.preemptions + b.from.cost(b.move)
 	if t.bound > 0 && level > t.bound {
+		t.pruned = true
 		return
 	}
 	for len(t.untried) <= level {

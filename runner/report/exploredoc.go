@@ -106,12 +106,19 @@ func (r Report) bounds(i int) string {
 	}
 	var parts []string
 	for _, g := range groupBy(found[spec.Contention].Sales, func(sale record.TinySale) string { return words.Count(sale.Requests) }) {
-		n := g.members[0].Preemptions
+		n := slices.MaxFunc(g.members, func(a, b record.TinySale) int { return a.Preemptions - b.Preemptions }).Preemptions
 		parts = append(parts, g.key+" buyers "+cmp.Or(when(n > 0, "with up to "+words.Plural(n, "pre-emption")), "in every order"))
 	}
-	faulted := len(found.Where(func(s record.Search) bool { return s.Proven() && s.SameAs == "" })) > 1
+	var faults string
+	for _, h := range found.Where(func(s record.Search) bool { return s.Proven() && s.SameAs == "" }) {
+		for _, sale := range found[h].Sales {
+			if faultWords[h] != "" && (faults == "" || sale.Preemptions > 0) {
+				faults = "The faults were placed among 2 buyers, " + cmp.Or(when(sale.Preemptions > 0, "with up to "+words.Plural(sale.Preemptions, "pre-emption")), "in every order") + "."
+			}
+		}
+	}
 	lost := s.MustSurvive.Has(spec.LostReply) || s.MustSurvive.Has(spec.Kill)
-	return words.Sentences("That is "+words.List(parts)+", for 1 and 2 units"+when(faulted, "; faults were placed in the sales of 2")+".",
+	return words.Sentences("That is "+words.List(parts)+", for 1 and 2 units.", faults,
 		when(lost && s.Resends == 0, "No buyer asked again after getting no answer: set resends to 1 to try that."),
 		when(!s.OnePerBuyer && r.Listing(i).Own, "No buyer came twice: set one_per_buyer to try that."))
 }

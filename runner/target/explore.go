@@ -10,7 +10,7 @@ import (
 // Scratch is an explorer's own connection to a trial's tables, which it puts back for each of thousands of schedules.
 type Scratch interface {
 	// Session is what the buyers' connections should have beyond their layout's settings.
-	Session() []Setting
+	Session(ctx context.Context) []Setting
 
 	// Renew replaces the tables with those that a trial starts with.
 	Renew(ctx context.Context, s spec.Settings) error

@@ -43,7 +43,7 @@ func OpenScratch(ctx context.Context, url string, name target.Name, layout targe
 	return &scratch{Admin: admin, space: name, layout: layout}, admin.exec(ctx, "SET foreign_key_checks = 0")
 }
 
-func (*scratch) Session() []target.Setting { return nil }
+func (*scratch) Session(context.Context) []target.Setting { return nil }
 
 func (s *scratch) Renew(ctx context.Context, settings spec.Settings) error {
 	err := s.exec(ctx, fmt.Sprintf("DROP DATABASE %s", s.space))

@@ -52,9 +52,13 @@ func OpenScratch(ctx context.Context, url string, name target.Name, layout targe
 	return &scratch{Admin: admin, name: name, layout: layout}, admin.exec(ctx, fmt.Sprintf("SET search_path = %s; SET synchronous_commit = off", name))
 }
 
-// Session does without durability, which no order of events depends on.
-func (*scratch) Session() []target.Setting {
-	return []target.Setting{{Name: "synchronous_commit", Value: "off"}}
+// Session does without durability, which no order of events depends on. A deadlock is left just long enough to be seen.
+func (s *scratch) Session(ctx context.Context) []target.Setting {
+	settings := []target.Setting{{Name: "synchronous_commit", Value: "off"}}
+	if s.exec(ctx, `SELECT set_config('deadlock_timeout', '1s', true)`) == nil {
+		settings = append(settings, target.Setting{Name: "deadlock_timeout", Value: "30"})
+	}
+	return settings
 }
 
 func (s *scratch) Renew(ctx context.Context, settings spec.Settings) error {
