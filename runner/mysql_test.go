@@ -161,6 +161,11 @@ func TestLockWaitOnMySQLIsFinerThanTheServersSecond(t *testing.T) {
 			t.Error(describe(r))
 		}
 	}
+	several := edited(t, example(t, "mysql"), `"SELECT on_hand FROM products WHERE id = ? FOR`, `"DO 0; SELECT on_hand FROM products WHERE id = ? FOR`)
+	r := runFile(t, several, `database = "mysql"; must_survive = []; requests = 5; workers = 5; work = "200ms"; lock_wait = "300ms"`).Results[0]
+	if o := r.ShownTrial().Outcomes; r.Verdict != audit.Undersold || o.Sold > 3 || o.Sold+o.TimedOut != 5 {
+		t.Errorf("several statements as one: %s", describe(r))
+	}
 }
 
 func TestAStalledSaleOnMySQLSaysWhoBlockedWhom(t *testing.T) {
@@ -172,8 +177,8 @@ func TestAStalledSaleOnMySQLSaysWhoBlockedWhom(t *testing.T) {
 	}
 }
 
+// The server keeps only its last deadlock, so this cannot run beside other tests.
 func TestADeadlockOnMySQLIsShownWithItsCycleAndItsCause(t *testing.T) {
-	t.Parallel()
 	for id, want := range map[string]string{
 		"mysql-serializable": "a plain read takes a shared lock", "mysql-foreign-key": "Each had inserted its order", "mysql-gap-lock": "Both got the same gap",
 	} {

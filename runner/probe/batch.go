@@ -102,9 +102,8 @@ func (c libraryConn) Exec(_ context.Context, sql string, args ...any) (pgconn.Co
 func (c libraryConn) QueryRow(_ context.Context, sql string, args ...any) pgx.Row {
 	return scanner(func(into ...any) error {
 		// On MySQL a batch's sale is several statements, which mean what the one does on Postgres.
-		// Unless they commit, lock_wait may also cut them short as it does one.
 		if s := c.r.statement(sql, len(args)); s.Several && s.Kind == "" {
-			s.Kind, s.Phase, s.Several = history.OpTake, history.PhaseLock, s.Ends()
+			s.Kind, s.Phase = history.OpTake, history.PhaseLock
 		}
 		c.r.db.Row(sql, args...).Scan(into...)
 		c.r.batch = c.r.last

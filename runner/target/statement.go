@@ -22,14 +22,14 @@ type Statement struct {
 
 	Unprepared bool // it may never come again
 	Several    bool // it is more than one statement
+	Controls   bool // it, or one of the several, may begin or end a transaction
 	Changes    bool // it, or one of the several, is an INSERT, an UPDATE or the like
 
 	// Where the placeholder is ?: the text around each, and the argument that each stands for, from 0.
 	Parts []string
 	Order []int
 
-	controlsWithin bool // one of the several begins or ends a transaction
-	commitsLast    bool
+	commitsLast bool
 }
 
 // meanings are tried in order, on a statement in capitals and on one line. The groups are the column that is written, and the number of its argument.
@@ -65,7 +65,7 @@ func Parse(sql string) Statement {
 	s := Statement{Text: Dedent(sql), Phase: history.PhaseQuery}
 	form := strings.Trim(strings.ToUpper(strings.Join(strings.Fields(comments.ReplaceAllString(sql, " ")), " ")), "; ")
 	s.Verb, _, _ = strings.Cut(form, " ")
-	s.Changes, s.controlsWithin = change.MatchString(form), control.MatchString(form)
+	s.Changes, s.Controls = change.MatchString(form), control.MatchString(form)
 	if s.Several = strings.Contains(form, ";"); s.Several { // they have no one meaning
 		s.commitsLast = lastCommit.MatchString(s.Text)
 		return s
@@ -94,7 +94,7 @@ func (s *Statement) Ends() bool { return s.Kind == history.OpCommit || s.commits
 
 // Autocommits reports whether, outside a transaction, the statement is one transaction that may write.
 func (s *Statement) Autocommits() bool {
-	return !s.controlsWithin && !s.Control() && (s.Changes || s.Kind != history.OpRead && s.Kind != history.OpCheck && s.Verb == "SELECT")
+	return !s.Controls && !s.Control() && (s.Changes || s.Kind != history.OpRead && s.Kind != history.OpCheck && s.Verb == "SELECT")
 }
 
 // Slowed returns text, which is the statement with any values in place, with sleep before its COMMIT, or else at its end.

@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -22,8 +23,9 @@ type conn struct {
 	pool  *Pool
 	wrote bool // its transaction has
 
-	timer *time.Timer
-	ended chan struct{} // says that the timer has done its work
+	timer  *time.Timer
+	hangUp bool          // the timer is to end the connection
+	ended  chan struct{} // says that the timer has done its work
 }
 
 func (c *conn) Backend() int64      { return c.id }
@@ -53,7 +55,7 @@ func (c *conn) Send(s *target.Statement, limit target.Limit, args, into []any) (
 		if reply, err = c.read("BEGIN; "+s.Slowed(sql, fmt.Sprintf(sleep, wrote, limit.Hold.Seconds()))+"; COMMIT", args, into); code(err) != "" {
 			_, _ = c.exec(context.Background(), "ROLLBACK") // a lost connection shows below
 		}
-	case s.Control() || s.Several:
+	case s.Control(), s.Several && (alone || s.Controls): // if it were cut short, nobody could say what has been committed
 		reply, err = c.send(sql, args, into)
 	default:
 		reply, err = c.sendWithin(s, limit.Wait, sql, args, into)
@@ -83,9 +85,9 @@ func (c *conn) read(sql string, args, into []any) (reply target.Reply, err error
 		columns := rows.Columns()
 		switch {
 		case columns[0] == heldColumn:
-			var changed int
-			scan(values, []any{&reply.Held, &changed})
-			reply.Slowed, reply.Held, reply.Rows = values[0] != nil, reply.Held*time.Microsecond, max(reply.Rows, changed)
+			var microseconds, changed int
+			scan(values, []any{&microseconds, &changed})
+			reply.Slowed, reply.Held, reply.Rows = values[0] != nil, time.Duration(microseconds)*time.Microsecond, max(reply.Rows, changed)
 			return
 		case len(into) == 0, reply.Columns != nil && &columns[0] != &reply.Columns[0]: // only the first result counts
 			return
@@ -129,11 +131,14 @@ const leastTime = 50 * time.Millisecond
 
 // sendWithin ends a wait with KILL QUERY, which undoes the one statement as the server's own timeout does, and reports it as that.
 // That timeout counts in whole seconds, and begins again with each lock. It still stands behind this, for a frozen instance.
+//
+// A KILL QUERY that lands between several statements leaves the client waiting for results that never come. So those
+// lose their connection instead, and with it the transaction that they are part of.
 func (c *conn) sendWithin(s *target.Statement, wait time.Duration, sql string, args, into []any) (target.Reply, error) {
 	if wait == 0 {
 		wait = c.pool.trial.LockWait
 	}
-	if wait = max(wait, leastTime); c.timer == nil {
+	if wait, c.hangUp = max(wait, leastTime), s.Several; c.timer == nil {
 		c.timer = time.AfterFunc(wait, c.interrupt)
 	} else {
 		c.timer.Reset(wait)
@@ -147,12 +152,17 @@ func (c *conn) sendWithin(s *target.Statement, wait time.Duration, sql string, a
 		return reply, err
 	}
 	<-c.ended
+	if c.hangUp {
+		return target.Reply{}, cmp.Or(c.reopen(context.Background()), errWaited)
+	}
 	_, _ = c.exec(context.Background(), "DO 0") // takes an interruption that came too late for the statement
 	if code(err) == interrupted || err == nil && namedLock.MatchString(sql) && !isOne(into) {
-		return reply, &mysql.MySQLError{Number: 1205, SQLState: [5]byte([]byte("HY000")), Message: "lock_wait was used up"}
+		return reply, errWaited
 	}
 	return reply, err
 }
+
+var errWaited error = &mysql.MySQLError{Number: 1205, SQLState: [5]byte([]byte("HY000")), Message: "lock_wait was used up"}
 
 var namedLock = regexp.MustCompile(`(?i)\bGET_LOCK\(`)
 
@@ -165,7 +175,8 @@ func isOne(into []any) bool {
 
 func (c *conn) interrupt() {
 	c.pool.aside(func(ctx context.Context, side *link) {
-		_, _ = side.exec(ctx, "KILL QUERY ?", c.id) // if this fails, the server's timeout follows
+		kill := map[bool]string{false: "KILL QUERY ?", true: "KILL CONNECTION ?"}[c.hangUp]
+		_, _ = side.exec(ctx, kill, c.id) // if this fails, the server's timeout follows
 	})
 	c.ended <- struct{}{}
 }

@@ -67,11 +67,13 @@ func (p *Pool) Prepare(ctx context.Context, t target.Trial) error {
 	return nil
 }
 
-func (c *conn) reopen(ctx context.Context) (err error) {
+func (c *conn) reopen(ctx context.Context) error {
 	c.close()
-	if c.link, err = dial(ctx, c.pool.url, c.pool.wrap); err != nil {
+	fresh, err := dial(ctx, c.pool.url, c.pool.wrap)
+	if err != nil {
 		return err
 	}
+	c.link = fresh
 	return c.setUp(ctx)
 }
 

@@ -47,7 +47,8 @@ func (p *Pool) Parse(sql string, own bool) target.Statement {
 		copied = at[1]
 	}
 	s := target.Parse(numbered.String() + sql[copied:])
-	if s.Parts, s.Order = append(parts, sql[from:]), order; !own && s.Kind == history.OpBegin {
+	parts = append(parts, sql[from:])
+	if s.Parts, s.Order = parts, order; !own && s.Kind == history.OpBegin {
 		s.Parts[0] = beginAt.ReplaceAllString(s.Parts[0], "SET TRANSACTION $1; BEGIN")
 	}
 	s.Text = strings.Join(s.Parts, "?")

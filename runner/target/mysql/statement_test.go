@@ -1,0 +1,35 @@
+package mysql
+
+import (
+	"fmt"
+	"testing"
+
+	"locklab/runner/history"
+)
+
+func TestAStatementGetsMySQLsSpellingAndItsValues(t *testing.T) {
+	for _, c := range []struct {
+		sql  string
+		own  bool
+		args []any
+		want string
+		kind history.OpKind
+	}{
+		{`UPDATE items SET stock = $2 WHERE id = $1`, false, []any{7, 3}, `UPDATE items SET stock = 3 WHERE id = 7 []`, history.OpWrite},
+		{`SELECT 1 FROM orders WHERE key = $1 FOR SHARE`, false, []any{1}, "SELECT 1 FROM orders WHERE `key` = 1 LOCK IN SHARE MODE []", history.OpCheck},
+		{`BEGIN ISOLATION LEVEL SERIALIZABLE`, false, nil, `SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; BEGIN []`, history.OpBegin},
+		{"UPDATE `t` SET `n` = ? WHERE a$1 = '\\'?' # why?", true, []any{2}, "UPDATE `t` SET `n` = 2 WHERE a$1 = '\\'?' # why? []", history.OpWrite},
+		{`INSERT INTO t VALUES ?`, true, []any{[]any{[]any{1, "it's"}, []any{2, nil}}}, `INSERT INTO t VALUES (1, ?), (2, ?) [it's <nil>]`, history.OpOrder},
+		{`SELECT GET_LOCK(?, 1) /* ? */`, true, []any{"a"}, `SELECT GET_LOCK(?, 1) /* ? */ [a]`, history.OpLock},
+		{`DELETE FROM t WHERE id IN (?)`, true, []any{[]any{}}, `DELETE FROM t WHERE id IN (NULL) []`, history.OpTake},
+	} {
+		s := new(Pool).Parse(c.sql, c.own)
+		sql, rest, err := bind(&s, c.args)
+		if got := fmt.Sprint(sql, " ", rest); err != nil || got != c.want || s.Kind != c.kind {
+			t.Errorf("%s: %s, a %s, %v", c.sql, got, s.Kind, err)
+		}
+		if _, _, err := bind(&s, append(c.args, 0)); err == nil {
+			t.Errorf("%s took an argument too many", c.sql)
+		}
+	}
+}
