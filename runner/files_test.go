@@ -298,7 +298,7 @@ func TestMistakesNameTheFileTheLineAndTheCause(t *testing.T) {
 		"mine.star: it has taken more than 2 GB":                                {edits: []string{"    work()", "    hoard = ['x' * 50000000 + str(i) for i in range(200)]"}},
 		"kill_instance: mine: never calls work()":                               {[]string{"    work()", "    pass"}, "instances = 2; kill_instance = true"},
 		"basket: mine: never reads order.items":                                 {nil, "items = 3; basket = 2"},
-		`is for the database "mysql", and locklab tes`:                          {edits: []string{"errors =", "database = 'mysql'\nerrors ="}},
+		`is for the database "oracle", and locklab te`:                          {edits: []string{"errors =", "database = 'oracle'\nerrors ="}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
