@@ -35,10 +35,11 @@ type Plan struct {
 // Job is a plan, with the means to carry it out.
 type Job struct {
 	Plan
-	Design  probe.Design
-	Source  string // of a user's file
-	Config  probe.Config
-	Connect func(ctx context.Context, pool int) (*probe.Network, error)
+	Design    probe.Design
+	Source    string // of a user's file
+	OnlyCalls bool   // that file sends nothing but HTTP
+	Config    probe.Config
+	Connect   func(ctx context.Context, pool int) (*probe.Network, error)
 
 	// Schedules counts them as they are tried.
 	Schedules *atomic.Int64
@@ -64,7 +65,7 @@ type explorer struct {
 }
 
 // seen is what the strategy has been found to use, which says where a fault can strike.
-type seen struct{ processLock, redis, leases, inside, pods atomic.Bool }
+type seen struct{ processLock, redis, leases, pods atomic.Bool }
 
 func (s *seen) note(step probe.Step) {
 	if step.Redis {

@@ -93,13 +93,16 @@ func (l *lane) reset(ctx context.Context, sale record.TinySale) error {
 }
 
 func (l *lane) setUp(ctx context.Context, stock int) error {
-	l.stock = 0
-	if err := l.scratch.Renew(ctx, stock); err != nil {
-		return err
+	// A file that only calls its service has nothing in the space.
+	if l.stock = 0; !l.job.OnlyCalls {
+		if err := l.scratch.Renew(ctx, stock); err != nil {
+			return err
+		}
+		if err := l.stage.Prepare(ctx); err != nil {
+			return err
+		}
 	}
-	if err := l.stage.SetUp(ctx, stock); err != nil {
-		return err
-	}
+	l.stage.SetUp(ctx, stock)
 	if l.stock = stock; l.keys == nil {
 		return nil
 	}

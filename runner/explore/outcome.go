@@ -89,10 +89,9 @@ func (o outcome) show(search *record.Search) {
 	if o.deadlocked() {
 		search.Damage = "The requests deadlock, and the database has to end one of them."
 	}
-	for _, w := range witness.Find(o.history, o.checked) {
-		if w.Subject == record.Stalled {
-			w.Finding = "No request gets a definite answer."
-		}
-		search.Damage = words.Sentences(search.Damage, w.Finding)
+	if found := witness.Find(o.history, o.checked); len(found) > 0 && found[0].Subject == record.Stalled {
+		search.Damage = words.Sentences(search.Damage, "No request gets a definite answer.")
+	} else if len(found) > 0 {
+		search.Damage = words.Sentences(search.Damage, found[0].Finding)
 	}
 }

@@ -101,9 +101,6 @@ func (l *lane) awaitService(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// slowService reports whether each schedule takes so long that three buyers need a tighter bound.
-func (x *explorer) slowService() bool { return x.seen.inside.Load() || x.quiet > 100*time.Millisecond }
-
 // beyondRelay says why a hazard cannot be brought about in a service, if it cannot.
 func (x *explorer) beyondRelay(h spec.Hazard) string {
 	switch {

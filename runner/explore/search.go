@@ -20,7 +20,7 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 	search := record.Search{Verdict: audit.Held, Complete: true}
 	deadline, all := time.Now().Add(x.job.Limit), sales(x.job.Settings, t.fault, x.background)
 	for i, sale := range all {
-		if t.sale = sale; sale.Requests == mostRequests && x.slowService() {
+		if t.sale = sale; sale.Requests == mostRequests && x.relay != nil { // each of its schedules takes ten times as long
 			t.sale.Preemptions = tightBound
 		}
 		// One sale with too many schedules must leave the others some time.
@@ -65,9 +65,10 @@ func (x *explorer) confirm(ctx context.Context, t trial, broken outcome) (string
 	return "", nil
 }
 
-// After a sale's first broken schedule, so many more are tried in case one is shorter or graver. One that has to be waited out counts for more.
+// After a sale's first broken schedule, so many more are tried in case one is shorter or graver. One that takes long counts for more.
 const (
 	encores    = 300
+	setUpCost  = 5
 	waitedCost = 100
 )
 
@@ -96,9 +97,13 @@ func (x *explorer) exhaust(ctx context.Context, t trial, deadline time.Time) (ex
 				r.shortest = o
 			}
 		}
-		if o.stuck != "" || o.deadlocked() {
+		switch {
+		case r.sale.Broken == 0:
+		case o.stuck != "" || o.deadlocked():
 			left -= waitedCost
-		} else if r.sale.Broken > 0 {
+		case !o.kept:
+			left -= setUpCost
+		default:
 			left--
 		}
 		if left <= 0 {

@@ -71,7 +71,6 @@ func (s *schedule) underWay() (busy bool, atDatabase []*actor) {
 		switch {
 		case a.state == running && a.inService() && time.Since(a.since) > s.patienceWith(a):
 			a.state, s.waitsInside[a.previous] = inside, true
-			s.seen.inside.Store(true)
 		case a.state == blocked, a.state == running && a.step.Backend != 0:
 			atDatabase = append(atDatabase, a)
 		case a.state == running:

@@ -64,8 +64,8 @@ func (c *child) explore(ctx context.Context, next command) {
 			return probe.NewNetwork(ctx, options)
 		},
 	}
-	if next.Job.Script != nil {
-		job.Source = next.Job.Script.Listing()
+	if f := next.Job.Script; f != nil {
+		job.Source, job.OnlyCalls = f.Listing(), !f.Names["db"] && !f.Names["redis"]
 	}
 	if err := explore.Explore(ctx, job, func(h spec.Hazard, search record.Search) {
 		c.tell(event{Kind: searched, Hazard: h, Search: search, Schedules: int(schedules.Load())})

@@ -119,7 +119,7 @@ func (t *Task) relayedCall(request http.Call) (reply http.Reply) {
 	}
 	r, c := t.relay, &call{statements: make(chan handed), over: make(chan struct{}), open: map[int64]func(){}}
 	r.locked(func() { r.running = append(r.running, c) })
-	t.saidToService(request, http.Reply{}, nil)
+	t.saidToService(http.Call{Method: request.Method, URL: request.URL, Body: request.Body}, http.Reply{}, nil)
 	t.locked(func() { t.messages[len(t.messages)-1].reply = nil })
 
 	var err error

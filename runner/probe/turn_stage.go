@@ -41,21 +41,24 @@ func NewStage(ctx context.Context, c Config, design Design, relay *Relay) (*Stag
 	return s, nil
 }
 
-// SetUp follows the making of a fresh space. It has a file fill it, for a sale of so much stock.
-func (s *Stage) SetUp(ctx context.Context, stock int) error {
+// Prepare follows the making of a fresh space. What a file has prepared may name types that have gone.
+func (s *Stage) Prepare(ctx context.Context) error {
 	if s.books == nil {
 		return nil
 	}
-	// What was prepared may name types that have gone.
-	if err := s.config.prepare(ctx, s.design); err != nil {
-		return err
+	return s.config.prepare(ctx, s.design)
+}
+
+// SetUp has a file fill its space, for a sale of so much stock.
+func (s *Stage) SetUp(ctx context.Context, stock int) {
+	if s.books == nil {
+		return
 	}
 	for _, sale := range s.instances {
 		sale.app.Settings.Stock = stock
 		sale.app.firstKey += int64(len(sale.requests)) * keysPerRequest // a service may remember keys through its reset
 	}
 	s.books.SetUp(s.instances[0].app.newTask(ctx))
-	return nil
 }
 
 // ReadBooks has a file read back what the servers hold, and check its own rules if a sale is over.
@@ -157,11 +160,4 @@ func (a Actor) Said() (events []record.Event) {
 		return note
 	}
 	return events
-}
-
-// Close lets go of Redis.
-func (s *Stage) Close() {
-	for _, sale := range s.instances {
-		sale.Close()
-	}
 }

@@ -89,11 +89,15 @@ func (r Report) tried(results []int) Section {
 			}
 		}
 		lead, gaps := r.explorationText(i)
-		blocks := []Block{Paragraph{Text: words.Sentences(lead, gaps, r.bounds(i))}}
+		if len(r.Run.Results) == 1 && r.Run.Kind == spec.Explore { // the conclusion has said so
+			lead, gaps = "", ""
+		}
+		said := words.Sentences(lead, gaps, r.bounds(i))
+		blocks := blocksIf(said != "", Paragraph{Text: said})
 		if len(t.Rows) > 0 {
 			blocks = append(blocks, Section{Heading: "Sale by sale", Look: Shut, Depth: Record, Blocks: []Block{t, boundsNote}})
 		}
-		section.Blocks = append(section.Blocks, Section{Look: Card, Blocks: blocks})
+		section.Blocks = append(section.Blocks, blocksIf(len(blocks) > 0, Section{Look: Card, Blocks: blocks})...)
 	}
 	return section
 }
@@ -118,7 +122,7 @@ func (r Report) bounds(i int) string {
 		}
 	}
 	lost := s.MustSurvive.Has(spec.LostReply) || s.MustSurvive.Has(spec.Kill)
-	return words.Sentences("That is "+words.List(parts)+", for 1 and 2 units.", faults,
+	return words.Sentences("The bounds: "+words.List(parts)+", for 1 and 2 units.", faults,
 		when(lost && s.Resends == 0, "No buyer asked again after getting no answer: set resends to 1 to try that."),
 		when(!s.OnePerBuyer && r.Listing(i).Own, "No buyer came twice: set one_per_buyer to try that."))
 }
