@@ -26,6 +26,7 @@ var looks = map[string]look{
 	"undersold":   {Warn, "M5 1v8M2 6l3 3 3-3"},
 	"stalled":     {Stall, "M3 2v6m4-6v6"},
 	"deadlocked":  {Stall, "M8 5a3 3 0 1 1-1-2.2M8 1v2.5H5.5"},
+	"untried":     {Plain, "M2 5h6"},
 	"incomplete":  {Warn, "M1.5 5h.5M4.75 5h.5M8 5h.5"},
 	"queued":      {tone: Info},
 	"running":     {Info, "M3 2v6l5-3z"},

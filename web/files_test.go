@@ -43,13 +43,23 @@ func testFromTheFormToAFilesWitness(t *testing.T, b *browser) {
 	if keyword := evaluate[string](b, query("#source .keyword")+".textContent"); keyword == "" {
 		t.Error("the source is not highlighted")
 	}
+
+	b.follow(`form[action$="/explore"] button`)
+	b.until(`document.title.includes("every order of events") && !!document.querySelector(".schedule")`)
+	if said := b.text(".conclusion"); !strings.Contains(said, "1 of 2 held in every schedule: “atomic”") || !strings.Contains(said, "“checkout” oversells") {
+		t.Errorf("the exploration concludes:\n%s", said)
+	}
+	if second := b.text(".schedule li.lane-2 + li.lane-2"); !strings.Contains(second, "on_hand = 1") {
+		t.Errorf("the second buyer's read is %q", second)
+	}
+	b.checkUsable()
 }
 
 func TestAFoldersFilesAreOfferedAsTheyAreNow(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	path, site := filepath.Join(dir, "checkout.star"), newSiteOffering(t, dir)
-	const small = `{"strategies": ["checkout"], "stock": 3, "requests": 6, "repeats": 1, "warmup": false}`
+	const small = `{"strategies": ["checkout"], "stock": 3, "requests": 6, "repeats": 1, "warmup": false, "must_survive": []}`
 	site.get("/").want(http.StatusOK, "locklab new checkout").lacks(`value="checkout"`)
 
 	writeCheckout(t, path, "", "")

@@ -43,6 +43,7 @@ var sections = []section{
 	{"harness", (*bench).harness},
 	{"files", (*bench).files},
 	{"service", (*bench).service},
+	{"explore", (*bench).explore},
 	{"shapes", (*bench).shapes},
 	{"method", (*bench).method},
 }

@@ -2,11 +2,13 @@ package probe
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/record"
+	"locklab/runner/target/redis"
 )
 
 // Stage is a strategy that has been opened for schedules. Its instances
@@ -151,7 +153,7 @@ func (a Actor) Said() (events []record.Event) {
 			continue
 		case httpReply:
 		default:
-			e.Statement = m.oneLine()
+			e.Statement = briefly(m.sent).oneLine()
 		}
 		e.To = m.source.to
 		events = append(events, e)
@@ -160,4 +162,13 @@ func (a Actor) Said() (events []record.Event) {
 		return note
 	}
 	return events
+}
+
+// briefly leaves a script only its start, which tells it from the others. In full it would bury the order of events.
+func briefly(s sent) sent {
+	const shown = 80
+	if short := *s.source; short.to == redis.Name && len(short.line) > shown {
+		short.line, s.source = short.line[:strings.LastIndexByte(short.line[:shown], ' ')+1]+"…", &short
+	}
+	return s
 }

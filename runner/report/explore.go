@@ -168,16 +168,15 @@ func searchCell(s record.Search, h spec.Hazard) Cell {
 	cell := Cell{Text: string(s.Verdict), Verdict: s.Verdict, Badge: true}
 	switch found := findingTexts(s.Findings); {
 	case s.Verdict == "":
-		cell.Text, cell.Tone = "not explored", Faint
+		cell.Text, cell.Verdict = "not explored", audit.Untried
 	case s.Verdict == audit.Untried:
-		cell.Tone = Faint
 	case s.Broke() && len(found) > 0:
 		cell.Text = found[0]
 	case s.Broke():
 	case !s.Complete:
 		cell.Text, cell.Verdict = "cut short", audit.Incomplete
 	case s.SameAs != "" && s.SameAs != spec.Stall && h != spec.Instances:
-		cell.Text, cell.Tone = "not affected", Faint
+		cell.Text, cell.Verdict = "not affected", audit.Untried
 	default:
 		cell.Text = "held in " + words.Count(s.Schedules)
 	}

@@ -14,7 +14,7 @@ import (
 
 var (
 	searchNote = Paragraph{Quiet: true, Text: "A schedule is one order in which the steps of a few requests happen, on the real servers. " +
-		"Each figure counts schedules. “Not affected” means that the strategy has no lease, or nothing in Redis, for that hazard to strike."}
+		"“Held in” counts schedules. “Not affected” means that the strategy has no lease, or nothing in Redis, for that hazard to strike."}
 	boundsNote = Paragraph{Quiet: true, Text: "A pre-emption makes a request that could go on wait for another. A schedule has at most one fault. " +
 		"A request that goes round a loop for the third time moves only when no other can. A unit is what one buyer asks for."}
 )
@@ -40,7 +40,7 @@ func (r Report) explored(results []int) []Section {
 		}
 	}
 	tried := r.tried(files)
-	tried.Heading = "The schedules of your files"
+	tried.Heading = "Schedules tried"
 	return []Section{r.counterexamples(files), tried}
 }
 
