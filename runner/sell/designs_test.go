@@ -33,7 +33,11 @@ func (s *shop) frozen(share int, o batch.Order) (answer <-chan error, thaw func(
 		}
 		return nil
 	}}), o)
-	<-working
+	select {
+	case <-working:
+	case err := <-answer:
+		s.t.Fatal("it never got to its work: ", err)
+	}
 	return answer, func(dies bool) { thawed <- dies }
 }
 

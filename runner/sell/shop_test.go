@@ -99,7 +99,7 @@ func (s *shop) stockUp(item int, shares []int) {
 func mysqlPool(t *testing.T, isolation string) *sql.DB {
 	config, err := mysql.Config(testbed.MySQL(t))
 	must(t, err)
-	config.MultiStatements, config.InterpolateParams = true, true
+	config.MultiStatements, config.InterpolateParams, config.DBName = true, true, "locklab" // not the shop's
 	variable, version := "transaction_isolation", ""
 	if must(t, testbed.MySQLAdmin(t).QueryRow("SELECT VERSION()").Scan(&version)); strings.HasPrefix(version, "10.") {
 		variable = "tx_isolation"

@@ -16,6 +16,9 @@ const (
 	// demandTable has a row for each item: the units wanted, and the most stock at which the refusals are right.
 	demandTable = `JSON_TABLE(?, '$[*]' COLUMNS (item int PATH '$[0]', wanted bigint PATH '$[1]', ceiling bigint PATH '$[2]')) d`
 
+	// MySQL refuses to lock a JSON_TABLE. MariaDB has no OF, and takes this for a comment.
+	forUpdate = `FOR UPDATE /*!80001 OF s */`
+
 	takeOne = `
 		UPDATE {stock} s SET stock = stock - ? WHERE {item} = ?{own} AND stock BETWEEN ? AND ?;
 		SET @sold = ROW_COUNT() > 0;
@@ -29,7 +32,7 @@ const (
 	// The items come sorted, and STRAIGHT_JOIN locks them in that order.
 	takeMany = `
 		SELECT COUNT(*) = ? INTO @sold FROM ` + demandTable + `
-		STRAIGHT_JOIN {stock} s FORCE INDEX (PRIMARY) ON {item} = d.item{own} WHERE stock BETWEEN wanted AND ceiling FOR UPDATE;
+		STRAIGHT_JOIN {stock} s FORCE INDEX (PRIMARY) ON {item} = d.item{own} WHERE stock BETWEEN wanted AND ceiling ` + forUpdate + `;
 		UPDATE ` + demandTable + `
 		STRAIGHT_JOIN {stock} s FORCE INDEX (PRIMARY) ON {item} = d.item{own} SET stock = stock - wanted WHERE @sold;` + insertLines
 
@@ -38,7 +41,7 @@ const (
 		SELECT JSON_ARRAYAGG(JSON_ARRAY(item, rest, shares, lowest)) INTO @rests FROM (
 			SELECT d.item, SUM(stock) - wanted AS rest, COUNT(*) AS shares, MIN(share) AS lowest FROM ` + demandTable + `
 			STRAIGHT_JOIN {stock} s FORCE INDEX (PRIMARY) ON s.item = d.item
-			GROUP BY d.item, wanted, ceiling HAVING SUM(stock) BETWEEN wanted AND ceiling FOR UPDATE
+			GROUP BY d.item, wanted, ceiling HAVING SUM(stock) BETWEEN wanted AND ceiling ` + forUpdate + `
 		) enough;
 		SET @sold = JSON_LENGTH(@rests) <=> ?;
 		UPDATE JSON_TABLE(@rests, '$[*]' COLUMNS (

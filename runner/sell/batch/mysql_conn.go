@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// MySQLPool makes a DB of a pool of github.com/go-sql-driver/mysql. Its address needs
-// multiStatements=true&interpolateParams=true, and its sessions autocommit, as they have by default.
+// MySQLPool makes a DB of a pool of github.com/go-sql-driver/mysql. Its address needs a database
+// and multiStatements=true&interpolateParams=true, and its sessions autocommit, as they have by default.
 // With innodb_lock_wait_timeout=1 there too, a row that stays locked ends in [ErrBusy].
 func MySQLPool(pool *sql.DB) DB {
 	return func(ctx context.Context, use func(Conn) error) error {
