@@ -196,7 +196,8 @@ const manyRequests = `
 	return redis.call('XADD', KEYS[3], '*', 'orders', table.concat(ARGV))`
 
 // redisBenchmark has each of its clients pipeline some scripts, each of which makes some sales.
-func (b *bench) redisBenchmark(requests, clients, pipeline, perScript int) contender {
+func (b *bench) redisBenchmark(clients, pipeline, perScript int) contender {
+	const requests = streamRequests
 	script, args, how := oneRequest, []string{"__rand_int__", "0"}, "a script a sale"
 	if perScript > 1 {
 		script, args, how = manyRequests, slices.Repeat([]string{"__rand_int__", "1"}, perScript), fmt.Sprint(perScript, " sales a script")

@@ -36,15 +36,17 @@ func (b *bench) batch(ctx context.Context) error {
 	return nil
 }
 
+const streamRequests = 150_000
+
 func (b *bench) stream(ctx context.Context) error {
-	const requests, inFlight = 150_000, 50
+	const inFlight = 50
 	var pipelined []contender
 	for _, clients := range []int{1, 2, 5, 10} {
-		pipelined = append(pipelined, b.redisBenchmark(requests, clients, inFlight/clients, 1))
+		pipelined = append(pipelined, b.redisBenchmark(clients, inFlight/clients, 1))
 	}
-	all, err := b.final(ctx, durable, alone(b.locklab("redis-stream", requests, fmt.Sprint("workers=", inFlight))),
-		[]contender{b.redisBenchmark(requests, 1, 1, inFlight), b.redisBenchmark(requests, 2, 1, inFlight/2)},
-		pipelined, alone(b.redisBenchmark(requests, inFlight, 1, 1)))
+	all, err := b.final(ctx, durable, alone(b.locklab("redis-stream", streamRequests, fmt.Sprint("workers=", inFlight))),
+		[]contender{b.redisBenchmark(1, 1, inFlight), b.redisBenchmark(2, 1, inFlight/2)},
+		pipelined, alone(b.redisBenchmark(inFlight, 1, 1)))
 	if err != nil {
 		return err
 	}

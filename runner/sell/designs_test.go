@@ -23,10 +23,10 @@ func eachOf(t *testing.T, designs []design, test func(t *testing.T, d design)) {
 	}
 }
 
-// frozen starts a sale that stops before its commit, with its locks held. Thaw lets it commit, or ends its connection.
-func (s *shop) frozen(share int, o batch.Order) (answer <-chan error, thaw func(dies bool)) {
+// frozen starts a sale from share 0 that stops before its commit, with its locks held. Thaw lets it commit, or ends its connection.
+func (s *shop) frozen(o batch.Order) (answer <-chan error, thaw func(dies bool)) {
 	working, thawed := make(chan struct{}), make(chan bool)
-	answer = buy(s.t.Context(), s.seller(s.db, share, batch.Options{Work: func(ctx context.Context, tx batch.Conn, _ *batch.Order) error {
+	answer = buy(s.t.Context(), s.seller(s.db, 0, batch.Options{Work: func(ctx context.Context, tx batch.Conn, _ *batch.Order) error {
 		close(working)
 		if <-thawed {
 			hangUp(ctx, tx, s.database)
@@ -90,7 +90,7 @@ func lastUnits(t *testing.T, d design) {
 		} {
 			item := int32(i)
 			s.stockUp(i, c.shares)
-			first, thaw := s.frozen(0, order(int64(2*i), 0, item, c.first))
+			first, thaw := s.frozen(order(int64(2*i), 0, item, c.first))
 			second := buy(t.Context(), s.seller(s.db, 1, batch.Options{OnePerBuyer: true}), order(int64(2*i+c.key), int32(c.buyer), item, c.second))
 			s.untilBlocked(second)
 			thaw(c.dies)
@@ -104,7 +104,7 @@ func lastUnits(t *testing.T, d design) {
 func TestSellersWithStockOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
 	eachOf(t, shardedDesigns, func(t *testing.T, d design) {
 		s := d.open(t, isolations[0], []int{2, 2}, []int{2, 2})
-		first, thaw := s.frozen(0, order(1, 1, 0, 1, 1, 1))
+		first, thaw := s.frozen(order(1, 1, 0, 1, 1, 1))
 		other := s.seller(s.db, 1, batch.Options{})
 		expect(t, buy(t.Context(), other, order(2, 2, 0, 1)), nil)
 		expect(t, buy(t.Context(), other, order(3, 3, 0, 1, 1, 2)), nil)
@@ -117,7 +117,7 @@ func TestSellersWithStockOfTheirOwnDoNotWaitForEachOther(t *testing.T) {
 func TestABatchEmptiesItsOwnShareBeforeItWaitsForAnother(t *testing.T) {
 	eachOf(t, shardedDesigns, func(t *testing.T, d design) {
 		s := d.open(t, isolations[0], []int{2, 3})
-		holder, thaw := s.frozen(0, order(1, 1, 0, 1))
+		holder, thaw := s.frozen(order(1, 1, 0, 1))
 		seller, first, release := held(t.Context(), t, s.db, batch.Options{
 			Database: d.database, Schema: s.schema, Sharded: true, Share: 1, Limits: batch.Limits{Wait: time.Minute},
 		}, order(2, 2, 0, 1))
@@ -140,7 +140,7 @@ func TestABatchEmptiesItsOwnShareBeforeItWaitsForAnother(t *testing.T) {
 
 func TestPostgresSellsTheFreeSharesWhileOneIsFrozen(t *testing.T) {
 	s := design{batch.Postgres, true}.open(t, isolations[0], []int{2, 0, 2, 1})
-	first, thaw := s.frozen(0, order(1, 1, 0, 1))
+	first, thaw := s.frozen(order(1, 1, 0, 1))
 	expect(t, buy(t.Context(), s.seller(s.db, 1, batch.Options{}), order(2, 2, 0, 3)), nil)
 	thaw(false)
 	expect(t, first, nil)

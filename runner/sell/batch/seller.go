@@ -98,7 +98,7 @@ type Options struct {
 	// Work runs for each new sale, in the batch's transaction and with the items locked. An error
 	// refuses that order alone: the batch is rolled back, and the orders before it are done again. So Work may
 	// run more than once for an order, and should change things only through tx. After a deadlock or a
-	// serialization failure that it returns, the whole batch is tried again.
+	// serialisation failure that it returns, the whole batch is tried again.
 	Work func(ctx context.Context, tx Conn, order *Order) error
 	// Around wraps each batch, for tracing and metrics. It must call sell once,
 	// which fills in the answers. The context that it passes reaches DB and Work.
