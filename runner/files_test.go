@@ -52,7 +52,9 @@ func tryFile(t *testing.T, source, settings string, beside ...string) (*record.R
 	if err != nil {
 		t.Fatal(err)
 	}
-	catalog, draft, err := strategy.Catalog.Open(draft.Over(quick), dir)
+	// Unless a test names hazards, the file is not explored first, which would take far longer than its race.
+	unexplored := spec.Draft{Values: map[string]string{"must_survive": "none"}}.Over(quick)
+	catalog, draft, err := strategy.Catalog.Open(draft.Over(unexplored), dir)
 	if err != nil {
 		return nil, err
 	}
@@ -337,8 +339,13 @@ func TestValuesFromTheEnvironmentAreNeverStored(t *testing.T) {
 			t.Errorf("got %s", text)
 		}
 	}
-	if warning := report.New(runFile(t, example(t, "sql"), "")).Whole().Warnings[0]; !strings.Contains(warning, "untried under any hazard") {
-		t.Error(warning)
+}
+
+func TestARacedFileIsExploredFirst(t *testing.T) {
+	t.Parallel()
+	run := runFile(t, example(t, "sql"), `must_survive = ["contention"]`)
+	if said := fmt.Sprint(report.New(run).Whole().Warnings); len(run.Results[0].Hazards) == 0 || !strings.Contains(said, "schedules") {
+		t.Errorf("found %v, and said %s", run.Results[0].Hazards, said)
 	}
 }
 

@@ -51,7 +51,7 @@ func TestAFileIsFoundFromItsExperimentAndItsCommandRepeatsTheRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	u.must("new", "ci/files/Checkout")
-	u.write("ci/sale.toml", "strategies = ['files/Checkout.star', 'atomic']\nstock = 7\nrequests = 20\nworkers = 4\npool_size = 4\nrepeats = 1\nwarmup = false\n")
+	u.write("ci/sale.toml", "strategies = ['files/Checkout.star', 'atomic']\nstock = 7\nrequests = 20\nworkers = 4\npool_size = 4\nrepeats = 1\nwarmup = false\nmust_survive = []\n")
 	first := u.run("ci/sale.toml")
 	if r := first.Results[0]; r.Strategy != "checkout" || r.Verdict != audit.Held || r.ShownTrial().UnitsSold != 7 {
 		t.Fatalf("%s was %s", r.Strategy, r.Verdict)
