@@ -3,6 +3,7 @@ package explore
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"locklab/runner/history"
@@ -37,6 +38,7 @@ type schedule struct {
 	arrivals chan arrival
 	users    map[int64]*actor // by backend, who used it last
 
+	arrived     int
 	way         []move
 	preemptions int
 	last        *actor // who moved
@@ -225,6 +227,11 @@ func (s *schedule) make(ctx context.Context, m move) (err error) {
 	toRedis := a.step.Redis
 	s.last, a.moved = a, len(s.way)
 	s.begins(a, m.fate())
+	if s.relay != nil && m.fate() == probe.Die {
+		// The service is now told that its connections are gone, and their locks will be in a moment.
+		maps.DeleteFunc(s.users, func(_ int64, user *actor) bool { return user == a })
+		a.step = probe.Step{Kind: probe.StepReply}
+	}
 	a.let(m.fate())
 	if err := s.settle(ctx, a); err != nil || !toRedis {
 		return err
@@ -253,6 +260,7 @@ func (s *schedule) runOutLeases(ctx context.Context, note string) error {
 func (s *schedule) arrive(at arrival) {
 	a := at.actor
 	s.timeGap(a)
+	s.arrived++
 	a.state, a.step, a.outcome, a.missed, a.form = parked, at.step, at.outcome, s.releases, form(at.step)
 	switch at.step.Kind {
 	case stepDone:

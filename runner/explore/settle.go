@@ -154,14 +154,13 @@ func (s *schedule) await(ctx context.Context, d time.Duration) bool {
 
 // awaitAnyone gives a time limit of the code's own its chance, where nobody can be given a turn.
 func (s *schedule) awaitAnyone(ctx context.Context) (bool, error) {
-	grace := 200 * time.Millisecond
-	if i := slices.IndexFunc(s.actors, func(a *actor) bool { return a.state == inside }); i >= 0 {
+	grace, before := 200*time.Millisecond, s.arrived
+	if s.relay != nil {
 		grace = s.job.LockWait
 	}
-	if !s.await(ctx, grace) {
-		return false, ctx.Err()
-	}
-	return true, s.settle(ctx, s.last)
+	s.await(ctx, grace)
+	err := s.settle(ctx, s.last) // which asks the database again
+	return s.arrived > before, err
 }
 
 // end unwinds the actors that are not done.

@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -29,7 +28,10 @@ type moves uint16
 func (s moves) has(m move) bool { return s&(1<<m) != 0 }
 
 func (s moves) all(yield func(move) bool) {
-	for ; s != 0 && yield(move(bits.TrailingZeros16(uint16(s)))); s &= s - 1 {
+	for m := range noMove {
+		if s.has(m) && !yield(m) {
+			return
+		}
 	}
 }
 

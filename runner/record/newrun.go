@@ -48,11 +48,12 @@ func DefaultTitle(e spec.Experiment) string {
 	case n > 0:
 		parts = append(parts, strings.Join(raced, " vs "))
 	}
-	if e.Kind == spec.Explore {
+	switch {
+	case e.Kind == spec.Explore:
 		parts = append(parts, "every order of events")
-	} else if e.Settings.FindLimit {
+	case e.Settings.FindLimit:
 		parts = append(parts, "highest rate")
-	} else {
+	default:
 		parts = appendShared(parts, e, func(s spec.Settings) string { return words.Plural(s.Stock*s.Items, "coupon") })
 		parts = appendShared(parts, e, func(s spec.Settings) string { return words.Plural(s.Requests, "request") })
 	}

@@ -60,6 +60,9 @@ func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
 	if len(r.problems) > 0 {
 		return Experiment{}, r.problems
 	}
+	if e.Kind == Explore {
+		return e.Exploration(), nil
+	}
 	if d.Preset == "" {
 		return e, nil
 	}

@@ -41,9 +41,6 @@ func (s Settings) Explored() []Hazard {
 // Exploration is the experiment as one that explores its strategies. It keeps only the points that differ
 // in something that an exploration heeds. Each side of an incident is held to the hazards that its point sets up.
 func (e Experiment) Exploration() Experiment {
-	if e.Kind == Explore {
-		return e
-	}
 	incident := e.Kind == Incident
 	e.Kind, e.Story, e.Published = Explore, Story{}, nil
 	e.Points, e.Sweep = slices.Clone(e.Points), slices.Clone(e.Sweep)
