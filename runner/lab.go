@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -139,22 +140,29 @@ func (l *Lab) connected(ctx context.Context, run string, databases []spec.Databa
 	return use(owner)
 }
 
-// onEach connects to one standing database after another, so that one that is away does not keep it from the rest.
-func (l *Lab) onEach(ctx context.Context, use func(*space.Owner, spec.Database) error) (err error) {
-	for _, d := range l.standing {
-		err = errors.Join(err, l.connected(ctx, rand.Text(), []spec.Database{d}, func(owner *space.Owner) error { return use(owner, d) }))
+// onEach connects to one database after another, so that one that is away does not keep it from the rest.
+func (l *Lab) onEach(ctx context.Context, databases []spec.Database, use func(*space.Owner, spec.Database) error) (err error) {
+	for _, d := range databases {
+		failure := l.connected(ctx, rand.Text(), []spec.Database{d}, func(owner *space.Owner) error { return use(owner, d) })
+		// Compose names its MySQL whether or not that profile is up.
+		if lookup, is := errors.AsType[*net.DNSError](failure); !is || !lookup.IsNotFound || d != spec.MySQL {
+			err = errors.Join(err, failure)
+		}
 	}
 	return err
 }
 
 // Tidy drops what dead locklabs left on the servers. It never touches a live one's.
 func (l *Lab) Tidy(ctx context.Context) error {
-	return l.onEach(ctx, func(owner *space.Owner, d spec.Database) error { return owner.Tidy(ctx, d) })
+	return l.onEach(ctx, l.standing, func(owner *space.Owner, d spec.Database) error { return owner.Tidy(ctx, d) })
 }
 
-// CutOff stops the load of a run whose own process cannot.
-func (l *Lab) CutOff(ctx context.Context, run string) error {
-	return l.onEach(ctx, func(owner *space.Owner, _ spec.Database) error { return owner.CutOff(ctx, run) })
+// CutOff stops the load of a run whose own process cannot. Its databases are nil if they are no longer known.
+func (l *Lab) CutOff(ctx context.Context, run string, databases []spec.Database) error {
+	if databases == nil {
+		databases = l.standing
+	}
+	return l.onEach(ctx, databases, func(owner *space.Owner, _ spec.Database) error { return owner.CutOff(ctx, run) })
 }
 
 // Check returns spec.Problems if these servers cannot carry the experiment out.

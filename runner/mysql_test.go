@@ -142,7 +142,7 @@ func TestARunOnMySQLEndsWhenItIsCutOffOrCancelled(t *testing.T) {
 		err := lab.Execute(ctx, run, whileSelling(func() {
 			if want == "context canceled" {
 				cancel()
-			} else if err := lab.CutOff(t.Context(), run.ID); err != nil {
+			} else if err := lab.CutOff(t.Context(), run.ID, run.Databases()); err != nil {
 				t.Error(err)
 			}
 		}))

@@ -88,11 +88,12 @@ func liveTrial(run *record.Run, p record.Progress) *templates.LiveTrial {
 		Left:     max(p.Stock-p.Sold, 0),
 		Oversold: max(p.Sold-p.Stock, 0),
 	}
-	if p.Hazard != "" {
+	switch {
+	case p.Hazard != "":
 		trial.Step = "exploring " + p.Hazard.Words()
-	} else if p.Warmup {
+	case p.Warmup:
 		trial.Step = "warm-up, not counted"
-	} else if p.Repeat == 0 {
+	case p.Repeat == 0:
 		trial.Step = "searching for its limit"
 	}
 	// A cell stays lit until its last unit is gone.

@@ -26,10 +26,10 @@ func newSteppedSite(t *testing.T) (*site, *steppedLab) {
 
 func (l *steppedLab) step() { l.steps <- struct{}{} }
 
-func (*steppedLab) Target() string                                 { return "stepped" }
-func (*steppedLab) Tidy(context.Context) error                     { return nil }
-func (*steppedLab) CutOff(context.Context, string) error           { return nil }
-func (l *steppedLab) Check(context.Context, spec.Experiment) error { return l.refusal }
+func (*steppedLab) Target() string                                        { return "stepped" }
+func (*steppedLab) Tidy(context.Context) error                            { return nil }
+func (*steppedLab) CutOff(context.Context, string, []spec.Database) error { return nil }
+func (l *steppedLab) Check(context.Context, spec.Experiment) error        { return l.refusal }
 
 func (l *steppedLab) Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error {
 	run.Listings = listingsOf(run.Raced())

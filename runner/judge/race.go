@@ -222,8 +222,13 @@ func (r *Race) AllUnsafe() bool {
 	return !slices.ContainsFunc(r.RuledOut, func(i int) bool { return !slices.ContainsFunc(r.Flaws[i], unsafe) })
 }
 
-// Standbys are strategies that survive every hazard, to name when none that was raced qualifies.
-var Standbys = []string{"atomic", "batch", "skip-locked", "pessimistic"}
+// Standbys are strategies that survive every hazard with these settings, to name when none that was raced qualifies.
+func Standbys(s spec.Settings) []string {
+	if s.Database == spec.Postgres && s.Level() != spec.ReadCommitted { // where a buyer who has waited for the row gets an error
+		return []string{"batch", "serializable"}
+	}
+	return []string{"atomic", "batch", "skip-locked", "pessimistic"}
+}
 
 // Standing is one result's place at its point.
 type Standing struct {

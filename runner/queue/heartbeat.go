@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"locklab/runner/spec"
 )
 
 const (
@@ -68,7 +70,11 @@ func (q *Queue) takeOver(ctx context.Context, entry Entry) error {
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 	defer stop()
-	if err := q.lab.CutOff(ctx, entry.ID); err != nil {
+	var databases []spec.Database
+	if run, err := q.store.Get(ctx, entry.ID); err == nil { // it may have been deleted
+		databases = run.Databases()
+	}
+	if err := q.lab.CutOff(ctx, entry.ID, databases); err != nil {
 		slog.Warn("could not stop the load of a suspended run", "error", err)
 	}
 	return nil

@@ -109,7 +109,7 @@ func (p *process) command(ctx context.Context) (id string, wait func() (*record.
 func (p *process) Target() string                               { return p.target }
 func (p *process) Check(context.Context, spec.Experiment) error { return p.refusal }
 
-func (p *process) CutOff(context.Context, string) error { return nil }
+func (p *process) CutOff(context.Context, string, []spec.Database) error { return nil }
 
 func (p *process) Tidy(context.Context) error {
 	p.tidied.Add(1)

@@ -29,7 +29,7 @@ type Lab interface {
 	Target() string
 	Check(ctx context.Context, experiment spec.Experiment) error
 	Tidy(ctx context.Context) error
-	CutOff(ctx context.Context, run string) error
+	CutOff(ctx context.Context, run string, databases []spec.Database) error
 	Execute(ctx context.Context, run *record.Run, recorder runner.Recorder) error
 }
 

@@ -174,7 +174,7 @@ func (r race) standby() string {
 	if !r.AllUnsafe() {
 		return ""
 	}
-	for _, id := range judge.Standbys {
+	for _, id := range judge.Standbys(s) {
 		if !slices.Contains(r.Run.StrategiesOf(r.Point.Results), id) {
 			return "Try " + name(id) + ", which is not known to break under any hazard."
 		}

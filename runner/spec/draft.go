@@ -54,14 +54,14 @@ func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
 	e.Story = r.story(d.Story)
 	e.Kind = r.kind(d.Kind, e)
 	if r.fits(e) {
+		if e.Kind == Explore && len(r.problems) == 0 { // so that nothing is refused for a setting that it would not heed
+			e = e.Exploration()
+		}
 		r.crossCheck(e)
 		e.Published = r.published(d.Published, e.Raced())
 	}
 	if len(r.problems) > 0 {
 		return Experiment{}, r.problems
-	}
-	if e.Kind == Explore {
-		return e.Exploration(), nil
 	}
 	if d.Preset == "" {
 		return e, nil

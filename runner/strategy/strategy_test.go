@@ -37,9 +37,14 @@ func TestTheDefaultExperiment(t *testing.T) {
 }
 
 func TestTheStandbysSurviveEveryHazard(t *testing.T) {
-	for _, id := range judge.Standbys {
-		if risks := judge.Risks(Find(id).Listing(), spec.Defaults()); len(risks) > 0 {
-			t.Errorf("%s breaks under %v", id, risks)
+	s := spec.Defaults()
+	for _, s.Database = range []spec.Database{spec.Postgres, spec.MySQL} {
+		for _, s.Isolation = range spec.Levels {
+			for _, id := range judge.Standbys(s) {
+				if risks := judge.Risks(Find(id).Listing(), s); len(risks) > 0 {
+					t.Errorf("%s on %s at %s: %v", id, s.Database, s.Isolation, risks)
+				}
+			}
 		}
 	}
 }

@@ -34,11 +34,10 @@ func (*exploreCommand) Help() string {
 
 func (c *exploreCommand) Run(g *globals) error {
 	return c.withJUnit(func() (*record.Run, error) {
-		experiment, catalog, err := c.experiment(g, c.Plugins, exploring)
+		experiment, catalog, err := c.experiment(g, c.Plugins, spec.Explore)
 		if err != nil {
 			return nil, err
 		}
-		experiment = experiment.Exploration()
 		if c.Relay != "" {
 			served := slices.ContainsFunc(experiment.Raced(), func(id string) bool { return catalog.Find(id).CallsService() })
 			if g.relay, err = c.checkRelay(g, experiment, served); err != nil {
@@ -50,13 +49,12 @@ func (c *exploreCommand) Run(g *globals) error {
 	})
 }
 
-// exploring is a preset's exploration. That comes before the flags, since an incident that is adjusted forgets its sides.
-func exploring(p spec.Preset) spec.Draft {
-	e, err := p.Draft.Resolve(strategy.Catalog)
-	if p.ID == "" || err != nil {
-		return p.Base()
+// exploring turns an incident or a gauntlet into its exploration, while its points still have their roles.
+func exploring(d spec.Draft, catalog strategy.Set) spec.Draft {
+	e, err := d.Resolve(catalog)
+	if err != nil || !e.Kind.AsksWhatBreaks() {
+		return d
 	}
-	e.Title, e.Tags = "", nil
 	return e.Exploration().Draft()
 }
 

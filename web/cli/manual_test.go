@@ -153,7 +153,7 @@ func checkFlags(t *testing.T, u *user, script string) {
 		var cli commands
 		command, err := newParser(&cli).Parse(args)
 		if err == nil && command.Command() == "run" {
-			_, _, err = cli.Run.experiment(&globals{}, cli.Run.Plugins, spec.Preset.Base)
+			_, _, err = cli.Run.experiment(&globals{}, cli.Run.Plugins, "")
 		}
 		if err != nil {
 			t.Errorf("locklab %s: %v", call[1], err)

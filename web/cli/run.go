@@ -47,7 +47,7 @@ func (*runCommand) Help() string {
 
 func (c *runCommand) Run(g *globals) error {
 	return c.withJUnit(func() (*record.Run, error) {
-		experiment, catalog, err := c.experiment(g, c.Plugins, spec.Preset.Base)
+		experiment, catalog, err := c.experiment(g, c.Plugins, "")
 		if err != nil {
 			return nil, err
 		}
@@ -84,8 +84,8 @@ func (o output) carryOut(g *globals, experiment spec.Experiment, catalog strateg
 	return run, err
 }
 
-// experiment lays the flags over the file, and the file over the preset.
-func (c *experimentFlags) experiment(g *globals, settings kong.Plugins, base func(spec.Preset) spec.Draft) (spec.Experiment, strategy.Set, error) {
+// experiment lays the flags over the file, and the file over the preset. The kind is empty unless the command decides it.
+func (c *experimentFlags) experiment(g *globals, settings kong.Plugins, kind spec.ExperimentKind) (spec.Experiment, strategy.Set, error) {
 	catalog, dirErr := g.catalog()
 	var preset spec.Preset
 	var file spec.Draft
@@ -115,7 +115,12 @@ func (c *experimentFlags) experiment(g *globals, settings kong.Plugins, base fun
 		return spec.Experiment{}, catalog, errors.Join(err, sweepErr) // the rest would be judged against the wrong base
 	}
 	file, unused := service.Adjustable(file, catalog)
-	experiment, err := flags.Over(file.Over(base(preset))).Resolve(catalog)
+	base := preset.Base()
+	if kind == spec.Explore {
+		base, file, flags.Kind = exploring(preset.Draft, catalog), exploring(file, catalog), kind
+		base.Title, base.Tags = "", nil
+	}
+	experiment, err := flags.Over(file.Over(base)).Resolve(catalog)
 	for _, f := range spec.Fields() {
 		if experiment.Settings.FindLimit && f.SetBySearch() && flags.Values[f.Key] != "" {
 			fmt.Fprintf(os.Stderr, "--%s is not used, as the search for the limit sets it.\n", f.Flag())
