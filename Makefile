@@ -16,7 +16,7 @@ test: ## Test on real servers and real browsers; TESTFLAGS=-race adds flags
 	go test -p 2 -parallel 4 -timeout 20m $(TESTFLAGS) ./...
 
 bench: ## Measure the strategies against pgbench, sysbench, redis-benchmark, vegeta and wrk, then pages and commands
-	@.ci/install postgres redis mysql pgbench isolationtester redis-benchmark sysbench mysqlslap wrk
+	@.ci/install postgres redis mysql pgbench isolationtester redis-benchmark sysbench wrk
 	GOBIN="$(CURDIR)/.cache/bin" go install github.com/tsenart/vegeta/v12@v12.13.0
 	go run ./runner/bench
 	go test -p 1 -timeout 60m -run '^$$' -bench . ./...

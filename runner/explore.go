@@ -79,6 +79,8 @@ func (x *execution) explore(ctx context.Context, servers target.Servers, i int, 
 		return fmt.Errorf("%s: %w", s.ID, err)
 	case err != nil || memory == nil || key == "":
 		return err
+	case x.cases[i].Settings.Timeout < besideRace: // a later race may have more time, and find more
+		return nil
 	}
 	return memory.Remember(ctx, x.run.ID, key, x.run.Results[i].Hazards)
 }

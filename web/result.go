@@ -47,6 +47,11 @@ func (s *server) exploreRun(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, id := range run.Raced() {
+		if l := run.Listing(id); l.Own && s.catalog().Find(id) == nil {
+			return refuse(http.StatusConflict, "%s is not in this dashboard's --strategy-dir. Where the file is, run: locklab explore --strategies %[1]s", l.File)
+		}
+	}
 	draft := run.Exploration().Draft()
 	draft.Title, draft.Notes, draft.Tags = "", "", nil
 	experiment, err := draft.Resolve(s.catalog())

@@ -1,9 +1,7 @@
 package explore
 
 import (
-	"strings"
 	"time"
-	"unicode"
 
 	"locklab/runner/history"
 	"locklab/runner/probe"
@@ -30,8 +28,9 @@ type actor struct {
 	// To tell a loop.
 	form     string // of its step
 	previous string // its latest statement, other than BEGIN and its ends
-	sent     map[string]int
-	followed map[[2]string]bool
+	sent     map[string]sending
+	rest     sending        // counts its pauses so far
+	wrote    bool           // the background job's last round did
 	idle     map[string]int // since anyone did something new
 	rounds   int            // that the background job has finished
 
@@ -89,32 +88,51 @@ func (a *actor) inService() bool {
 	return a.step.Kind == probe.StepCall || a.step.Kind == probe.StepReply
 }
 
-// form is a step without its numbers, which an ORM may have written into the text.
-func form(s probe.Step) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsDigit(r) {
-			return -1
-		}
-		return r
-	}, s.Text)
+// sending is how often an actor has sent a statement, and how many pauses and polls it had made by the last time.
+type sending struct{ times, pauses, polls int }
+
+// endless is how often a request that is by itself may repeat a statement before it is taken to wait for another.
+const endless = 100
+
+// looping reports whether an actor is in a loop that waits for others, or is a background job past its first round.
+// It then moves only when nobody else can, which is what bounds retries and polling.
+//
+// What a request repeats when it is by itself is no such loop. So it may send a statement
+// twice that often, which is one retry, and twice more if it does not pause in between.
+func (s *schedule) looping(a *actor) bool {
+	sent := a.sent[a.form]
+	switch allowed := 2 * max(1, s.alone[a.form]); {
+	case a.rounds > 0:
+		return true
+	case a.step.Text == "" || a.step.Control:
+		return false
+	case s.rehearsing:
+		return sent.times >= endless
+	case sent.pauses < a.rest.pauses:
+		return sent.times >= allowed
+	default:
+		return sent.times >= allowed+2
+	}
 }
 
-// looping reports whether the actor is going round a loop for the third time, or is a background job past its first round.
-// It then moves only when nobody else can, which is what bounds retries and polling.
-func (a *actor) looping() bool {
-	if a.rounds > 0 {
-		return true
+// polling reports whether the user's code has slept since it last sent the same.
+func (a *actor) polling() bool {
+	return a.rounds == 0 && a.sent[a.form].times > 0 && a.sent[a.form].polls < a.rest.polls
+}
+
+// reach notes the step that the actor has come to.
+func (a *actor) reach(step probe.Step) {
+	if a.step, a.form = step, probe.Form(step.Text); step.Paused {
+		a.rest.pauses++
 	}
-	if a.step.Text == "" || a.step.Control || a.sent[a.form] < 2 {
-		return false
+	if step.Polling {
+		a.rest.polls++
 	}
-	return a.followed[[2]string{a.previous, a.form}]
 }
 
 // count notes the step that the actor is taking.
 func (a *actor) count() {
-	if a.step.Text != "" && !a.step.Control {
-		a.sent[a.form]++
-		a.followed[[2]string{a.previous, a.form}], a.previous = true, a.form
+	if a.step.Text != "" && !a.step.Control && a.rounds == 0 {
+		a.sent[a.form], a.previous = sending{a.sent[a.form].times + 1, a.rest.pauses, a.rest.polls}, a.form
 	}
 }

@@ -60,24 +60,26 @@ type explorer struct {
 	unlocks      bool // a schedule may leave a lock on a session
 	outsideState bool // only the file's setup can bring the start of a sale back
 
+	rehearsing bool
+	alone      map[string]int // how often a request that is by itself sends each statement
+
 	seen     seen
 	searches record.Searches
 }
 
 // seen is what the strategy has been found to use, which says where a fault can strike.
-type seen struct{ processLock, redis, leases, pods atomic.Bool }
+type seen struct{ processLock, redis, leases, polls, pods, alone, opaque atomic.Bool }
 
 func (s *seen) note(step probe.Step) {
-	if step.Redis {
-		s.redis.Store(true)
-	} else if step.Kind == probe.StepLock {
-		s.processLock.Store(true)
-	}
+	s.redis.CompareAndSwap(false, step.Redis)
+	s.processLock.CompareAndSwap(false, step.Kind == probe.StepLock && !step.Redis)
+	s.alone.CompareAndSwap(false, step.Alone)
+	s.opaque.CompareAndSwap(false, step.Opaque)
 }
 
 // Explore tells what it finds under each hazard in turn. It is meant for a process that ends afterwards.
 func Explore(ctx context.Context, job Job, found func(spec.Hazard, record.Search)) error {
-	x := &explorer{job: job, searches: record.Searches{}}
+	x := &explorer{job: job, searches: record.Searches{}, alone: map[string]int{}}
 	err := x.open(ctx)
 	for _, h := range job.Hazards {
 		var search record.Search
@@ -114,10 +116,8 @@ func (x *explorer) open(ctx context.Context) error {
 			return err
 		}
 	}
-	if x.job.Design.Layout.Own {
-		if err := first.rehearse(ctx, trial{sale: sales(x.job.Settings, noFault, x.background)[1]}); err != nil {
-			return err
-		}
+	if err := first.rehearse(ctx); err != nil {
+		return err
 	}
 	if x.lanes = []*lane{first}; x.relay != nil {
 		x.quiet = 10*time.Millisecond + 2*first.longestGap
@@ -145,8 +145,8 @@ var conditions = map[spec.Hazard]struct {
 }{
 	spec.Contention: {},
 	spec.Instances:  {spec.Contention, true, noFault},
-	spec.Stall:      {spec.Contention, false, leaseEnd},
-	spec.Freeze:     {spec.Instances, true, leaseEnd},
+	spec.Stall:      {spec.Contention, false, timePasses},
+	spec.Freeze:     {spec.Instances, true, timePasses},
 	spec.Kill:       {spec.Instances, true, kill},
 	spec.LostReply:  {spec.Contention, false, lostReply},
 	spec.RedisLoss:  {spec.Contention, false, redisLoss},
@@ -180,13 +180,16 @@ func (x *explorer) under(ctx context.Context, h spec.Hazard) (search record.Sear
 			return record.Search{Verdict: audit.Untried, Why: why}, nil
 		}
 	case h == spec.Instances && !local,
-		c.fault == leaseEnd && !x.seen.leases.Load(),
+		c.fault == timePasses && !x.seen.leases.Load() && !x.seen.polls.Load(),
 		h == spec.Stall && x.job.Settings.Watchdog && !x.job.Design.Layout.Own,
 		c.fault == redisLoss && !x.seen.redis.Load():
 	case h == spec.Freeze && !local && x.searches[spec.Stall].SameAs == "" && x.searches[spec.Stall].Verdict != "":
 		base, same = x.searches[spec.Stall], spec.Stall
 	default:
-		return x.search(ctx, trial{apart: c.apart, fault: c.fault})
+		// With no schedule, the fault has found no place.
+		if search, err = x.search(ctx, trial{apart: c.apart, fault: c.fault}); err != nil || search.Schedules > 0 || !search.Complete {
+			return search, err
+		}
 	}
 	if base.SameAs == "" {
 		base.SameAs = same

@@ -73,7 +73,7 @@ func (l *lane) reset(ctx context.Context, sale record.TinySale) error {
 			return err
 		}
 	}
-	stock := stockOf(sale, l.job.Settings)
+	stock := sale.Stock
 	if l.stock == stock && l.kept {
 		return l.scratch.Restore(ctx)
 	}
@@ -129,20 +129,50 @@ func (l *lane) try(ctx context.Context, t trial, choose func(position) move) (ou
 	return s.judge(ctx)
 }
 
-// rehearse makes sure that a schedule starts from a clean state, by playing one twice. It also times a service.
-func (l *lane) rehearse(ctx context.Context, t trial) error {
+// rehearse serves the buyers of each small sale one after the other, to learn what a request sends when it is by itself.
+func (l *lane) rehearse(ctx context.Context) error {
+	l.rehearsing = true
+	defer func() { l.rehearsing = false }()
+	all := sales(l.job.Settings, kill, l.background)
+	if l.job.Design.Layout.Own {
+		if err := l.repeats(ctx, trial{sale: all[1]}); err != nil {
+			return err
+		}
+	}
+	for _, sale := range slices.Backward(all) { // so that the first is left set up
+		o, err := l.try(ctx, trial{sale: sale}, replay(nil))
+		if err != nil {
+			return err
+		}
+		for _, a := range o.actors {
+			for form, sent := range a.sent {
+				if sent.times < endless {
+					l.alone[form] = max(l.alone[form], sent.times)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// repeats makes sure that a schedule starts from a clean state, by playing one twice.
+func (l *lane) repeats(ctx context.Context, t trial) error {
 	for {
 		first, err := l.try(ctx, t, replay(nil))
 		if err != nil {
 			return err
 		}
-		l.longestGap = 0 // that was its warm-up
+		if l.relay != nil {
+			if l.relay.Claimed() == 0 {
+				return untried("no statement came through the relay while a buyer was served; point the service's database URL at " + l.job.Relay)
+			}
+			l.longestGap = 0 // that was its warm-up
+			l.relay.StopLingering()
+		}
 		second, err := l.try(ctx, t, replay(nil))
 		same := err == nil && first.verdict == second.verdict && (!l.kept || len(first.way) == len(second.way)) &&
 			slices.EqualFunc(first.actors, second.actors, func(a, b *actor) bool { return a.outcome == b.outcome })
 		switch {
-		case err == nil && l.relay != nil && l.relay.Claimed() == 0:
-			return untried("no statement came through the relay while a buyer was served; point the service's database URL at " + l.job.Relay)
 		case err != nil, same:
 			return err
 		case !l.kept:

@@ -8,6 +8,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/measure/witness"
+	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/words"
 )
@@ -23,18 +24,29 @@ type outcome struct {
 	*schedule
 	history *history.Trial
 	checked *audit.Report // nil if it did not end
+	crash   error
 	verdict audit.Verdict
 }
 
 // judge holds the answers against what the servers hold, as after any sale.
 func (s *schedule) judge(ctx context.Context) (o outcome, err error) {
 	o = outcome{schedule: s, verdict: audit.Stalled}
+	for _, a := range s.actors {
+		switch o.crash = a.Crash(); {
+		case o.crash == nil:
+		case s.rehearsing: // no race is needed for it
+			return o, o.crash
+		default:
+			o.verdict = audit.Violated
+			return o, nil
+		}
+	}
 	if s.stuck != "" {
 		return o, nil
 	}
 	settings := s.job.Settings
 	h := &history.Trial{Sale: history.Sale{
-		Items: settings.Items, Stock: stockOf(s.sale, settings), Quantity: settings.Quantity, Basket: settings.Basket, OnePerBuyer: settings.OnePerBuyer,
+		Items: settings.Items, Stock: s.sale.Stock, Quantity: settings.Quantity, Basket: settings.Basket, OnePerBuyer: settings.OnePerBuyer,
 	}}
 	for i, arrival := range arrivals(s.sale, settings) {
 		h.Requests = append(h.Requests, history.Request{Buyer: arrival.Buyer, Attempts: 1, Outcome: s.actors[i].outcome})
@@ -68,7 +80,10 @@ func (o outcome) broke() bool { return o.verdict != audit.Held }
 
 // gravest is the rank of its gravest finding, from 0.
 func (o outcome) gravest() int {
-	return slices.IndexFunc(audit.AllFindings, func(f audit.Finding) bool { return o.checked != nil && o.checked.Findings.Of(f) > 0 })
+	if o.checked == nil {
+		return len(audit.AllFindings)
+	}
+	return slices.IndexFunc(audit.AllFindings, func(f audit.Finding) bool { return o.checked.Findings.Of(f) > 0 })
 }
 
 // before says which of two broken schedules to show: the graver, then the shorter, then the one that is easier to follow.
@@ -81,17 +96,24 @@ func (o outcome) before(other outcome) bool {
 
 // show makes the schedule a search's counterexample.
 func (o outcome) show(search *record.Search) {
-	search.Verdict, search.Damage, search.Counterexample = o.verdict, o.stuck, shortened(o.events)
+	search.Verdict, search.Harm, search.Damage, search.Counterexample = o.verdict, record.Hang, o.stuck, shortened(o.events)
+	if o.crash != nil {
+		search.Harm, search.Damage = record.Mistake, "Its code fails: "+probe.Shown(o.crash.Error())
+	}
 	if o.checked == nil {
 		return
 	}
-	search.Findings = o.checked.Findings
-	if o.deadlocked() {
-		search.Damage = "The requests deadlock, and the database has to end one of them."
+	if search.Findings = o.checked.Findings; o.deadlocked() {
+		search.Harm, search.Damage = record.Deadlocks, "The requests deadlock, and the database has to end one of them."
 	}
-	if found := witness.Find(o.history, o.checked); len(found) > 0 && found[0].Subject == record.Stalled {
-		search.Damage = words.Sentences(search.Damage, "No request gets a definite answer.")
-	} else if len(found) > 0 {
-		search.Damage = words.Sentences(search.Damage, found[0].Finding)
+	switch found := witness.Find(o.history, o.checked); {
+	case len(found) == 0:
+	case found[0].Subject == record.Stalled:
+		search.Harm, search.Damage = record.NoAnswer, words.Sentences(search.Damage, "No request gets a definite answer.")
+	default:
+		search.Harm, search.Damage = audit.Finding(found[0].Subject), words.Sentences(search.Damage, found[0].Finding)
+	}
+	if search.Harm == audit.Drift && slices.Max(o.checked.Drifts) <= 0 {
+		search.Harm = record.Miscount
 	}
 }

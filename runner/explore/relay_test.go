@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	gomysql "github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5"
@@ -35,6 +36,8 @@ type shop struct {
 	mutex         *sync.Mutex // held around the transaction, or only until before its commit
 	unlocksEarly  bool
 	retriesCommit bool
+	uncounted     bool                                            // its stock is not audited
+	instead       func(s *shop, w http.ResponseWriter, buyer int) // another checkout
 }
 
 var placeholder = regexp.MustCompile(`\$\d`)
@@ -103,6 +106,10 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = s.db.QueryRow(`SELECT qty FROM item`).Scan(&sent.Stock)
 		answer = fmt.Sprintf(`{"stock": %d}`, sent.Stock)
 	default:
+		if s.instead != nil {
+			s.instead(s, w, sent.Buyer)
+			return
+		}
 		if status, err = s.buy(sent.Buyer); errors.Is(err, errCommit) && s.retriesCommit {
 			status, err = s.buy(sent.Buyer)
 		}
@@ -153,7 +160,11 @@ func relayed(t *testing.T, s *shop, settings string, goesRound bool) *record.Run
 	s.db.SetMaxIdleConns(4)
 	server := httptest.NewServer(s)
 	defer server.Close()
-	e, catalog := experiment(t, file(t, "http", `env("SHOP_URL")`, `"`+server.URL+`"`), "lock_wait = '1m';"+settings)
+	source := file(t, "http", `env("SHOP_URL")`, `"`+server.URL+`"`)
+	if s.uncounted {
+		source, _, _ = strings.Cut(source, "def stock():")
+	}
+	e, catalog := experiment(t, source, "lock_wait = '1m';"+settings)
 	return execute(t, newLab(t, url, catalog).Relaying(address), e.Exploration(), notebook{})
 }
 
@@ -190,6 +201,45 @@ func TestTheRelayCopesWithARequestThatWaitsInsideTheService(t *testing.T) {
 	if held.Broke() || held.Schedules == 0 || *whole && !held.Complete {
 		expect(t, held, audit.Held)
 	}
+}
+
+func TestTheRelayOverlapsStatementsThatCommitByThemselves(t *testing.T) {
+	t.Parallel()
+	counts := func(s *shop, w http.ResponseWriter, buyer int) {
+		result, err := s.db.Exec(`INSERT INTO sale SELECT $1 FROM item WHERE qty > (SELECT count(*) FROM sale)`, buyer)
+		if err != nil {
+			w.WriteHeader(http.StatusInternalServerError)
+		} else if rows, _ := result.RowsAffected(); rows == 0 {
+			w.WriteHeader(http.StatusGone)
+		} else {
+			w.WriteHeader(http.StatusCreated)
+		}
+	}
+	found := relayed(t, &shop{instead: counts, uncounted: true}, alone, false).Results[0].Hazards[spec.Contention]
+	expect(t, found, audit.Violated, "2 coupons issued from a stock of 1", "Has run, and is about to commit")
+}
+
+func TestTheRelayKillsAServiceBetweenItsAnswerAndItsWrite(t *testing.T) {
+	t.Parallel()
+	answersFirst := func(s *shop, w http.ResponseWriter, buyer int) {
+		result, err := s.db.Exec(`UPDATE item SET qty = qty - 1 WHERE qty > 0`)
+		if err != nil {
+			w.WriteHeader(http.StatusInternalServerError)
+		} else if rows, _ := result.RowsAffected(); rows == 0 {
+			w.WriteHeader(http.StatusGone)
+		} else {
+			w.Header().Set("Content-Length", "0")
+			w.WriteHeader(http.StatusCreated)
+			w.(http.Flusher).Flush()
+			time.Sleep(20 * time.Millisecond)                       // so that the write is certainly the later of the two
+			_, _ = s.db.Exec(`INSERT INTO sale VALUES ($1)`, buyer) // the audit sees it if this fails
+		}
+	}
+	found := relayed(t, &shop{instead: answersFirst, uncounted: true}, "timeout = '3s'; must_survive = ['kill']", false).Results[0].Hazards
+	if found[spec.Contention].Broke() {
+		expect(t, found[spec.Contention], audit.Held)
+	}
+	expect(t, found[spec.Kill], audit.Violated, "told sold and has no order")
 }
 
 func TestAServiceThatGoesRoundTheRelayProvesNothing(t *testing.T) {

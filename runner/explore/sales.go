@@ -23,20 +23,28 @@ const (
 
 // sales lists the tiny sales of a search, the smallest first. Faults are placed in those of two requests.
 func sales(s spec.Settings, f fault, background bool) []record.TinySale {
-	all := []record.TinySale{{Requests: 2, Units: 1}, {Requests: 2, Units: 2}}
+	one, two := s.Quantity, 2*s.Quantity
+	all := []record.TinySale{{Requests: 2, Stock: one}, {Requests: 2, Stock: two}}
+	if s.Quantity > 1 { // something is left for the second buyer, and not enough
+		all = append(all, record.TinySale{Requests: 2, Stock: two - 1})
+	}
 	if s.OnePerBuyer {
-		all = append(all, record.TinySale{Requests: 2, Units: 2, SameBuyer: true})
+		all = append(all, record.TinySale{Requests: 2, Stock: two, SameBuyer: true})
 	}
 	if f == noFault {
-		all = append(all, record.TinySale{Requests: 3, Units: 1}, record.TinySale{Requests: 3, Units: 2})
+		for _, sale := range all {
+			sale.Overlap = true
+			all = append(all, sale)
+		}
+		all = append(all, record.TinySale{Requests: 3, Stock: one}, record.TinySale{Requests: 3, Stock: two})
 	}
 	if f == noFault && s.OnePerBuyer {
-		all = append(all, record.TinySale{Requests: 3, Units: 2, SameBuyer: true})
+		all = append(all, record.TinySale{Requests: 3, Stock: two, SameBuyer: true})
 	}
 	for i := range all {
 		sale := &all[i]
 		sale.Background = background
-		switch more := sale.Requests == mostRequests || f != noFault; {
+		switch more := sale.Requests == mostRequests || f != noFault || sale.Overlap; {
 		case more && background:
 			sale.Preemptions = tightBound
 		case more || background:
@@ -45,8 +53,6 @@ func sales(s spec.Settings, f fault, background bool) []record.TinySale {
 	}
 	return all
 }
-
-func stockOf(sale record.TinySale, s spec.Settings) int { return sale.Units * s.Quantity }
 
 // arrivals are a sale's requests. Every other buyer has a basket the other way round.
 func arrivals(sale record.TinySale, s spec.Settings) []load.Arrival {

@@ -3,7 +3,6 @@ package explore
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"locklab/runner/history"
@@ -15,11 +14,12 @@ import (
 type fault int
 
 const (
-	noFault   fault = iota
-	kill            // an actor's process dies
-	lostReply       // a step is carried out, and its reply is lost
-	leaseEnd        // every lease in Redis runs out
-	redisLoss       // Redis falls back to the start of the sale
+	noFault    fault = iota
+	kill             // an actor's process dies
+	lostReply        // a step is carried out, and its reply is lost
+	timePasses       // every lease in Redis runs out, or someone who polls gives up
+	overlap          // another statement may run between one that commits by itself and its commit
+	redisLoss        // Redis falls back to the start of the sale
 )
 
 const (
@@ -49,6 +49,7 @@ type schedule struct {
 	wroteRedis  bool
 	restocked   bool // the background job has written since the first buyer came
 	lastRounds  int  // of that job, since the last buyer left
+	looped      bool // a request in a loop has been made to wait
 	stuck       string
 
 	events []record.Event
@@ -93,7 +94,7 @@ func (s *schedule) start(ctx context.Context) error {
 	enter := func(role probe.Actor, request int, act func(a *actor)) error {
 		a := &actor{
 			Actor: role, index: len(s.actors), request: request, arrivals: s.arrivals, resume: make(chan probe.Fate, 1), state: running,
-			sent: map[string]int{}, followed: map[[2]string]bool{}, idle: map[string]int{},
+			sent: map[string]sending{}, idle: map[string]int{},
 		}
 		s.actors = append(s.actors, a)
 		a.Enter(a)
@@ -153,7 +154,7 @@ func (s *schedule) movable() (free, looping []*actor) {
 			a.step.Kind == probe.StepLockAgain && a.missed == s.releases:
 		case a.step.Kind == probe.StepAnswer: // it parks only so that it may die here, and no order of events hangs on it
 			return []*actor{a}, nil
-		case a.looping():
+		case s.looping(a):
 			looping = append(looping, a)
 		default:
 			free = append(free, a)
@@ -179,9 +180,17 @@ func (s *schedule) offer(actors []*actor, faults bool) position {
 			p.open |= 1 << moveOf(a.index, probe.Die)
 		case toPlace == lostReply && a.step.Losable:
 			p.open |= 1 << moveOf(a.index, probe.LoseReply)
+		case toPlace == overlap && a.step.Alone:
+			p.open |= 1 << moveOf(a.index, probe.Overlap)
 		}
 	}
-	if toPlace == leaseEnd && s.leases || toPlace == redisLoss && s.wroteRedis {
+	if a := s.last; a != nil && a.state == parked && s.looping(a) && faults {
+		s.looped = true
+		if s.seen.polls.CompareAndSwap(false, a.polling()); toPlace == timePasses && a.polling() {
+			p.open |= 1 << moveOf(a.index, persist)
+		}
+	}
+	if toPlace == timePasses && s.leases || toPlace == redisLoss && s.wroteRedis {
 		p.open |= 1 << outside
 	}
 	for _, a := range s.actors {
@@ -190,95 +199,4 @@ func (s *schedule) offer(actors []*actor, faults bool) position {
 		}
 	}
 	return p
-}
-
-func (s *schedule) make(ctx context.Context, m move) (err error) {
-	if m == outside {
-		if s.struck = true; s.fault == leaseEnd {
-			return s.runOutLeases(ctx, "Time passes, and the lease runs out")
-		}
-		s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: "Redis falls back to the start of the sale"})
-		s.releases++
-		s.leases, err = s.keys.Restore(ctx)
-		return err
-	}
-	a := s.actors[m.actor()]
-	if a.step.Kind == probe.StepBlock {
-		return errBlocksInRedis
-	}
-	if a.looping() {
-		a.idle[a.form]++
-	} else {
-		s.somethingNew()
-	}
-	if a.count(); m.fate() != probe.Proceed {
-		s.struck, s.victim = true, a
-	}
-	if a.step.Kind == probe.StepUnlock || m.fate() == probe.Die {
-		s.releases++
-	}
-	if a.step.Backend != 0 {
-		s.users[a.step.Backend] = a
-	}
-	if s.seen.note(a.step); a.step.Kind == probe.StepCall && a.address == "" {
-		a.address = a.step.Address
-		s.seen.pods.CompareAndSwap(false, slices.ContainsFunc(s.actors, func(b *actor) bool { return b.address != "" && b.address != a.address }))
-	}
-	toRedis := a.step.Redis
-	s.last, a.moved = a, len(s.way)
-	s.begins(a, m.fate())
-	if s.relay != nil && m.fate() == probe.Die {
-		// The service is now told that its connections are gone, and their locks will be in a moment.
-		maps.DeleteFunc(s.users, func(_ int64, user *actor) bool { return user == a })
-		a.step = probe.Step{Kind: probe.StepReply}
-	}
-	a.let(m.fate())
-	if err := s.settle(ctx, a); err != nil || !toRedis {
-		return err
-	}
-	s.wroteRedis = true
-	if s.leases, err = s.keys.HoldLeases(ctx); s.leases {
-		s.seen.leases.Store(true)
-	}
-	return err
-}
-
-func (s *schedule) somethingNew() {
-	for _, a := range s.actors {
-		clear(a.idle)
-	}
-}
-
-func (s *schedule) runOutLeases(ctx context.Context, note string) error {
-	s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: note})
-	s.releases, s.leases = s.releases+1, false
-	s.somethingNew()
-	return s.keys.EndLeases(ctx)
-}
-
-// arrive takes note of an actor's next step, and lets it go on at once where there is nothing to choose.
-func (s *schedule) arrive(at arrival) {
-	a := at.actor
-	s.timeGap(a)
-	s.arrived++
-	a.state, a.step, a.outcome, a.missed, a.form = parked, at.step, at.outcome, s.releases, form(at.step)
-	switch at.step.Kind {
-	case stepDone:
-		a.state = done
-	case probe.StepAnswer:
-		if s.fault != kill || s.struck {
-			a.let(probe.Proceed)
-		}
-	case stepRound:
-		buyers := s.actors[:s.sale.Requests]
-		a.rounds++
-		s.restocked = s.restocked || at.wrote && slices.ContainsFunc(buyers, func(b *actor) bool { return b.moved > 0 })
-		// After the buyers have left it goes on for as long as it finds something to do, such as orders to write.
-		if !slices.ContainsFunc(buyers, func(b *actor) bool { return b.state != done }) {
-			if s.lastRounds++; s.lastRounds > 1 && !at.wrote || s.lastRounds > mostRequests+1 {
-				a.let(probe.Die)
-			}
-		}
-	default:
-	}
 }

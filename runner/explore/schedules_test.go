@@ -3,6 +3,7 @@ package explore_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,8 +61,50 @@ func TestABugThatNeedsThreeBuyers(t *testing.T) {
 	t.Parallel()
 	found := explore(t, file(t, "handover"), alone).Results[0].Hazards[spec.Contention]
 	expect(t, found, audit.Violated, "2 coupons issued from a stock of 1", "2: Told sold")
-	if n := len(found.Sales); n != 3 || found.Sales[0].Broken+found.Sales[1].Broken > 0 || found.Sales[2].Requests != 3 {
+	if first := slices.IndexFunc(found.Sales, func(s record.TinySale) bool { return s.Broken > 0 }); first < 0 || found.Sales[first].Requests != 3 {
 		t.Errorf("got %+v", found.Sales)
+	}
+}
+
+func TestWhatASimplerSchedulerWouldMiss(t *testing.T) {
+	t.Parallel()
+	const lock = ` FOR UPDATE"`
+	for name, c := range map[string]struct {
+		source, settings string
+		hazard           spec.Hazard
+		shown            string
+	}{
+		"the same statement five times, which is no retry": {
+			file(t, "sql", lock, `"`, `    db.exec("BEGIN")`, "    for _ in range(5):\n        db.value('SELECT 1')\n        sleep(1)\n    db.exec(\"BEGIN\")"),
+			"", spec.Contention, "0: SELECT 1 ?column? = 1 5 times",
+		},
+		"a race inside one statement": {
+			file(t, "lastunit", `    guard = `, `    return SOLD if db.exec("INSERT INTO sale SELECT $1 FROM item WHERE qty > (SELECT count(*) FROM sale)", order.buyer) else SOLD_OUT`+"\n    guard = "),
+			"", spec.Contention, "Has run, and is about to commit",
+		},
+		"a remainder that is less than the quantity": {
+			file(t, "sql", "left < order.quantity", "left < 1"), "quantity = 2", spec.Contention, "4 coupons issued from a stock of 3",
+		},
+		"a poller that gives up and goes on without the lock": {
+			file(t, "spin", `while not redis.call("SET", LOCK, order.request, "NX", "PX", 3000):`, "for _ in range(20):\n        if redis.call('SET', LOCK, 'x', 'NX'):\n            break"),
+			"must_survive = ['stall']", spec.Stall, "Time passes, and the others stand still",
+		},
+		"a lease on a key that a script makes up": {
+			file(t, "spin", `redis.call("SET", LOCK, order.request, "NX", "PX", 3000)`, `redis.eval("return redis.call('SET', KEYS[1] .. ':0', 1, 'NX', 'EX', 3)", [LOCK])`, `"DEL", LOCK`, `"DEL", LOCK + ":0"`),
+			"must_survive = ['stall']", spec.Stall, "EVAL \"return redis.call('SET'",
+		},
+		"an error that only a race causes": {
+			file(t, "lastunit", `"" if seen == 1 else `, "", "    return SOLD if sold else SOLD_OUT", "    return [None, SOLD][sold]"),
+			"", spec.Contention, "Its code fails: mine.star:7: buy() returned None",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			settings := c.settings
+			if c.hazard == spec.Contention {
+				settings += "; must_survive = []"
+			}
+			expect(t, explore(t, c.source, patient+settings).Results[0].Hazards[c.hazard], audit.Violated, c.shown)
+		})
 	}
 }
 
@@ -96,6 +139,10 @@ func TestARaceDoesNotRecommendAFileWhoseBugAThousandRequestsMiss(t *testing.T) {
 		t.Errorf("got %q", misses)
 	}
 
+	hurried := memory{known: map[string]record.Searches{}}
+	if race(file(t, "lastunit"), "requests = 10; timeout = '5s'", hurried); len(hurried.known) > 0 {
+		t.Error("a search with less time than a race's was kept")
+	}
 	timeOf := func(run *record.Run) float64 { return run.Results[0].Hazards[spec.Contention].Sales[0].ElapsedMS }
 	if again := race(file(t, "lastunit"), "requests = 10", m); timeOf(again) != timeOf(first) || len(m.known) != 1 {
 		t.Error("the same source was explored again")
@@ -119,7 +166,7 @@ func TestAFilesLeaseRunsOutAtEveryStep(t *testing.T) {
 
 	endless := explore(t, file(t, "spin", `, "PX", 3000`, ""), patient+"must_survive = ['stall', 'kill']").Results[0].Hazards
 	expect(t, endless[spec.Stall], audit.Held)
-	expect(t, endless[spec.Kill], audit.Stalled, "0: Its process dies", "never ends", "more steps are left out")
+	expect(t, endless[spec.Kill], audit.Stalled, "0: Its process dies", "never ends", "1: SET lock 1 NX nil 1,1")
 }
 
 func TestABuyerWhoAsksAgainIsMisledWithoutAKey(t *testing.T) {
@@ -137,6 +184,8 @@ func TestEachScheduleStartsClean(t *testing.T) {
 		"a trigger": file(t, "guarded", lastLine, lastLine+`
     db.exec("""CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
         CREATE TRIGGER keep BEFORE DELETE ON sale FOR EACH ROW EXECUTE FUNCTION refuse()""")`),
+		"keys that are made by adding to a name": file(t, "guarded", "    work()", `    if redis.call("INCR", redis.key("n") + ":a") > 3 or redis.eval("return redis.call('INCR', KEYS[1] .. ':b')", [redis.key("n")]) > 3:
+        fail("the count of an earlier schedule")`),
 		"a lock that is left on a session": file(t, "guarded", "    work()", `    work()
     if order.request == 0 and not db.value("SELECT pg_try_advisory_lock(8128)"):
         fail("the lock of an earlier schedule")`),

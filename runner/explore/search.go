@@ -19,7 +19,13 @@ import (
 func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 	search := record.Search{Verdict: audit.Held, Complete: true}
 	deadline, all := time.Now().Add(x.job.Limit), sales(x.job.Settings, t.fault, x.background)
+	given := t.fault
 	for i, sale := range all {
+		if t.fault = given; sale.Overlap {
+			if t.fault = overlap; !x.seen.alone.Load() {
+				continue
+			}
+		}
 		if t.sale = sale; sale.Requests == mostRequests && x.relay != nil { // each of its schedules takes ten times as long
 			t.sale.Preemptions = tightBound
 		}
@@ -32,6 +38,7 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 		if err != nil {
 			return search, err
 		}
+		search.Opaque = x.seen.opaque.Load()
 		search.Sales, search.Schedules = append(search.Sales, r.sale), search.Schedules+r.sale.Schedules
 		if !r.sale.Complete && search.Complete {
 			search.Complete, search.Why = false, r.why
@@ -92,6 +99,7 @@ func (x *explorer) exhaust(ctx context.Context, t trial, deadline time.Time) (ex
 			return
 		}
 		x.job.Schedules.Add(1)
+		r.sale.Looped = r.sale.Looped || o.looped
 		if r.sale.Schedules++; o.broke() {
 			if r.sale.Broken++; r.sale.Broken == 1 || o.before(r.shortest) {
 				r.shortest = o

@@ -53,7 +53,7 @@ func (s *schedule) settle(ctx context.Context, mover *actor) error {
 			pause = min(2*pause, askAtLeast)
 		}
 		if limit := s.job.Patience; ctx.Err() != nil || time.Since(began) > limit {
-			return untried(fmt.Sprintf("a step has not ended after %s, and no other request was in its way: %.200s", spec.FormatDuration(limit), probe.Conceal(mover.step.Text)))
+			return untried(fmt.Sprintf("a step has not ended after %s, and no other request was in its way: %.200s", spec.FormatDuration(limit), probe.Shown(mover.step.Text)))
 		}
 		if !busy {
 			var err error

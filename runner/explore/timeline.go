@@ -19,6 +19,7 @@ type telling struct {
 	dying  bool
 	told   probe.StepKind // the latest wait or end that was told
 	inside bool
+	round  int // the first event of the background job's latest round
 }
 
 func (s *schedule) tell(e record.Event) { s.events = append(s.events, e) }
@@ -35,7 +36,7 @@ func (s *schedule) begins(a *actor, fate probe.Fate) {
 	switch {
 	case !a.dying:
 	case s.job.Relay != "":
-		s.say(a, record.EventFault, "Its process dies: its connections are cut, and the buyer gets no answer")
+		s.say(a, record.EventFault, "Its process dies, and its connections are cut")
 	default:
 		s.say(a, record.EventFault, "Its process dies")
 	}
@@ -61,7 +62,8 @@ func (s *schedule) tellWait(a *actor) {
 
 // fillWait puts a statement where its wait began, and leaves only its reply to be told.
 func (s *schedule) fillWait(a *actor, said []record.Event) {
-	if a.wait > 0 && len(said) > 0 && said[0].Statement != "" {
+	if i := slices.IndexFunc(said, func(e record.Event) bool { return e.Statement != "" }); a.wait > 0 && i >= 0 {
+		said = said[i:]
 		s.events[a.wait-1].To, s.events[a.wait-1].Statement = said[0].To, said[0].Statement
 		said[0].Kind, said[0].Statement, a.wait = record.EventResume, "", 0
 	}
@@ -99,6 +101,15 @@ func (s *schedule) tellOf(a *actor) {
 			a.losing = false
 		}
 	}
+	// A later round of the background job that changed nothing is no part of the story.
+	if a.step.Kind == stepRound {
+		for i := a.round; i < len(s.events) && a.rounds > 1 && !a.wrote; i++ {
+			if s.events[i].Request == history.Nobody && s.events[i].Kind == record.EventStep {
+				s.events[i].Kind = ""
+			}
+		}
+		a.round = len(s.events)
+	}
 	if was := a.inside; a.state == inside && !was {
 		s.say(a, record.EventWait, "Waits inside the service")
 	}
@@ -106,20 +117,36 @@ func (s *schedule) tellOf(a *actor) {
 		return
 	}
 	switch a.told = a.step.Kind; a.told {
+	case probe.StepCommit:
+		if a.wait == 0 {
+			s.say(a, record.EventWait, "Has run, and is about to commit")
+			a.wait = len(s.events)
+		}
 	case probe.StepLockAgain:
 		s.say(a, record.EventWait, "Waits for the lock")
 	case probe.StepPool:
 		s.say(a, record.EventWait, "Waits for a connection from the pool")
 	case stepDone:
-		if a.request != history.Nobody {
+		if a.Crash() != nil {
+			s.say(a, record.EventFault, "Its code fails here")
+		} else if a.request != history.Nobody {
 			s.say(a, record.EventAnswer, words.Capital(record.Told(a.outcome)))
 		}
 	default:
 	}
 }
 
-// shortened keeps the start and the end of a long timeline.
-func shortened(events []record.Event) []record.Event {
+// shortened tells a step that is repeated once, and keeps the start and the end of a timeline that is still long.
+func shortened(all []record.Event) (events []record.Event) {
+	all = slices.DeleteFunc(slices.Clone(all), func(e record.Event) bool { return e.Kind == "" })
+	for i, times := 0, 1; i < len(all); i += times {
+		if times = slices.IndexFunc(all[i:], func(e record.Event) bool { return e != all[i] }); times < 0 {
+			times = len(all) - i
+		}
+		if events = append(events, all[i]); times > 1 {
+			events[len(events)-1].Note = words.Count(times) + " times"
+		}
+	}
 	const end = record.MaxEvents / 6
 	if len(events) <= record.MaxEvents {
 		return events

@@ -11,7 +11,10 @@ import (
 type move uint8
 
 const (
-	fates           = 3
+	// persist is a fate of the explorer's own: the actor polls on while nobody else moves, until it gives up.
+	persist = probe.Overlap + 1
+	fates   = 5
+
 	mostActors      = mostRequests + 1 // with the background job
 	outside    move = mostActors * fates
 	noMove     move = outside + 1
@@ -23,7 +26,7 @@ func (m move) actor() int       { return int(m / fates) }
 func (m move) fate() probe.Fate { return probe.Fate(m % fates) }
 
 // moves is a set of them.
-type moves uint16
+type moves uint32
 
 func (s moves) has(m move) bool { return s&(1<<m) != 0 }
 

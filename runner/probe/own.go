@@ -38,6 +38,7 @@ func Waited(err error) bool {
 // Sleep pauses, which counts as the application's work.
 func (t *Task) Sleep(d time.Duration) {
 	t.await(forWork)
+	t.polling = true
 	t.pause(d)
 	t.lap(history.PhaseWork, step{})
 }
@@ -120,7 +121,7 @@ func (t *Task) Command(words []string) any {
 		t.Fail(fmt.Errorf("redis.call cannot send %s, which needs a connection to itself; a script goes through redis.eval", name))
 		return nil
 	}
-	if kind.alone && t.dedicated == nil {
+	if t.noteKeys(words[1:]); kind.alone && t.dedicated == nil {
 		t.dedicated, t.undedicate = t.RedisClient.Dedicate()
 	}
 	return t.ownCommand(words, !kind.reads, func() rueidis.RedisResult {
@@ -134,7 +135,33 @@ func (t *Task) Command(words []string) any {
 
 // Script runs a user's script, and returns the reply as Command does.
 func (t *Task) Script(script string, keys, args []string) any {
-	return t.ownCommand([]string{"EVAL", script}, true, func() rueidis.RedisResult { return luaFor(script).Exec(t.ctx, t.RedisClient, keys, args) })
+	t.noteKeys(keys)
+	lua := luaFor(script)
+	if t.staged {
+		lua = watchedLua(script)
+	}
+	return t.ownCommand([]string{"EVAL", script}, true, func() rueidis.RedisResult { return lua.Exec(t.ctx, t.RedisClient, keys, args) })
+}
+
+// noteKeys enters the keys that a file has made by adding to one from redis.key.
+func (a *App) noteKeys(words []string) {
+	for _, word := range words {
+		if name, own := strings.CutPrefix(word, a.prefix); own {
+			a.OwnKey(name)
+		}
+	}
+}
+
+var watchedScripts cache[*rueidis.Lua]
+
+// watchedLua is a script that also enters the keys which it makes up. A schedule must not inherit those.
+func watchedLua(script string) *rueidis.Lua {
+	if lua := watchedScripts.get(script); lua != nil {
+		return lua
+	}
+	watched := redis.EnteringKeys(script)
+	scriptsBySHA.put(shaOf(watched), learnScript(script))
+	return watchedScripts.put(script, rueidis.NewLuaScript(watched))
 }
 
 func (t *Task) ownCommand(words []string, writes bool, send func() rueidis.RedisResult) any {

@@ -59,8 +59,13 @@ var (
 	scriptsBySHA  cache[*source]
 )
 
+func shaOf(script string) string { return fmt.Sprintf("%x", sha1.Sum([]byte(script))) }
+
 func learnScript(text string) *source {
-	return scriptsBySHA.put(fmt.Sprintf("%x", sha1.Sum([]byte(text))), newSource(redis.Name, target.Dedent(text)))
+	if known := scriptsBySHA.get(shaOf(text)); known != nil {
+		return known
+	}
+	return scriptsBySHA.put(shaOf(text), newSource(redis.Name, target.Dedent(text)))
 }
 
 func luaFor(script string) *rueidis.Lua {

@@ -62,3 +62,6 @@ func Conceal(text string) string {
 	}
 	return text
 }
+
+// Shown makes a text of the user's fit to be stored and shown.
+func Shown(text string) string { return printable(Conceal(text)) }

@@ -153,11 +153,11 @@ func (c *Conn) send(sql string, args, into []any) int {
 		t.err = errLockGone
 		return 0
 	}
-	if !t.turn(Step{Text: s.Text, Backend: c.conn.Backend(), Control: s.Control(), Losable: true}) {
+	if t.director != nil && !t.turn(statementStep(&s.Statement, c.conn.Backend(), !alone)) {
 		return 0
 	}
 	defer t.replied()
-	reply, err := c.roundTrip(s, args, into)
+	reply, err := c.firstTrip(s, args, into)
 	for alone && target.Overran(err) { // in a transaction, all of that has to go again
 		t.overran = true
 		reply, err = c.roundTrip(s, args, into)

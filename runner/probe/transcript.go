@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -198,6 +199,9 @@ func appendValue(b []byte, v reflect.Value) []byte {
 		return appendWord(b, v.String())
 	case v.Kind() == reflect.Slice:
 		return appendList(b, v.Len(), func(b []byte, i int) []byte { return appendValue(b, v.Index(i)) })
+	case v.Kind() == reflect.Map:
+		text, _ := json.Marshal(v.Interface()) // it came as JSON
+		return appendWord(b, string(text))
 	default:
 		return appendWord(b, fmt.Sprint(v))
 	}
@@ -237,13 +241,15 @@ func (t *Task) saidToService(call http.Call, reply http.Reply, err error) {
 		}
 		return b
 	})}}
-	m.reply = t.write(func(b []byte) []byte {
-		if err != nil {
-			return appendText(b, cmp.Or(errors.Unwrap(err), err).Error(), maxText)
-		}
-		return appendText(append(strconv.AppendInt(b, int64(reply.Status), 10), ' '), strings.TrimSpace(reply.Body), maxText)
-	})
+	m.reply = t.write(func(b []byte) []byte { return appendAnswer(b, reply, err) })
 	t.said(m)
+}
+
+func appendAnswer(b []byte, reply http.Reply, err error) []byte {
+	if err != nil {
+		return appendText(b, cmp.Or(errors.Unwrap(err), err).Error(), maxText)
+	}
+	return appendText(append(strconv.AppendInt(b, int64(reply.Status), 10), ' '), strings.TrimSpace(reply.Body), maxText)
 }
 
 func (t *Task) sayingToRedis(from *source, words []string) sent {

@@ -1,15 +1,19 @@
 package probe
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"locklab/runner/history"
 	"locklab/runner/load"
+	"locklab/runner/target"
 )
 
 // Director decides when a task takes each of its steps. In a measured sale there is none.
@@ -25,9 +29,15 @@ type Step struct {
 	Address string // of the service that it calls
 	Backend int64  // the database's number for the connection of a statement
 	Control bool   // it begins or ends a transaction
-	Begun   bool   // it is a service's, inside a transaction
+	Begun   bool   // it is inside a transaction
 	Redis   bool   // it goes to Redis
 	Losable bool   // it has a reply that can be lost
+
+	// Alone says that it may write, and commits by itself. Opaque says that it is several statements, which cannot be taken apart.
+	Alone, Opaque bool
+
+	// Paused says that the task has slept since its last step, and Polling that this was a sleep() of the user's.
+	Paused, Polling bool
 
 	// Ready says whether a StepPool can be taken.
 	Ready func() bool
@@ -43,6 +53,7 @@ const (
 	StepLock                      // a try at a lock outside the database
 	StepLockAgain                 // the same, after a try that missed
 	StepUnlock
+	StepCommit // that of a statement which has met the fate Overlap
 	StepPool   // a connection
 	StepAnswer // telling the buyer
 	StepCall   // an HTTP call, whose statements follow as steps of their own
@@ -57,6 +68,7 @@ const (
 	Proceed   Fate = iota
 	Die            // its process dies instead
 	LoseReply      // it is carried out, and its reply is lost
+	Overlap        // its commit is a step of its own, so that another statement can run in between
 )
 
 // errKilled unwinds a task whose process has died. Like a lost reply, it leaves the buyer without an answer.
@@ -64,9 +76,11 @@ var errKilled = fmt.Errorf("its process died, so %w", errReplyLost)
 
 // turns is a task's part in a schedule.
 type turns struct {
-	director Director
-	fate     Fate        // of its latest step
-	aborted  atomic.Bool // the step under way is being cancelled
+	director        Director
+	fate            Fate  // of its latest step
+	crash           error // in the user's code
+	paused, polling bool
+	aborted         atomic.Bool // the step under way is being cancelled
 }
 
 func (t *Task) dead() bool { return t.fate == Die }
@@ -75,6 +89,7 @@ func (t *Task) dead() bool { return t.fate == Die }
 func (t *Task) turn(s Step) bool {
 	// The commands that take or release a lock are one step together.
 	if t.director != nil && !t.dead() && !t.locking {
+		s.Paused, s.Polling, t.paused, t.polling = t.paused, t.polling, false, false
 		t.fate = t.director.Turn(s)
 	}
 	if t.dead() {
@@ -99,9 +114,56 @@ func (t *Task) replied() bool {
 
 // pause sleeps, except in a schedule, where only the order of events counts.
 func (t *Task) pause(d time.Duration) {
-	if t.director == nil {
+	if t.paused = true; t.director == nil {
 		load.Sleep(d)
 	}
+}
+
+// Crash ends the run for a mistake in the user's code. In a schedule it ends only the task, so that the way there can be shown.
+func (t *Task) Crash(err error) {
+	if t.director == nil || errors.Is(t.err, target.ErrLost) {
+		t.Must(err)
+	}
+	if !t.dead() {
+		t.locked(func() { t.crash = err })
+	}
+	t.fate, t.err = Die, errKilled
+}
+
+// A SELECT may write if it calls a function that may be the user's.
+var (
+	calledFunction = regexp.MustCompile(`(?is)^\s*SELECT\s+(?:[\w*, ]+\sFROM\s+)?([\w."]+)\s*\(`)
+	knownFunction  = regexp.MustCompile(`(?i)^(pg_.*|count|sum|min|max|coalesce|exists|now|get_lock|release_\w+|nextval|last_insert_id)$`)
+)
+
+// statementStep describes a statement on a connection.
+func statementStep(s *target.Statement, backend int64, begun bool) Step {
+	called := calledFunction.FindStringSubmatch(s.Text)
+	writes := s.Changes || called != nil && !knownFunction.MatchString(called[1])
+	return Step{
+		Text: s.Text, Backend: backend, Control: s.Control(), Begun: begun, Losable: true,
+		Alone: !begun && writes && !s.Several && !s.Controls, Opaque: !begun && (s.Verb == "CALL" || s.Several && s.Changes),
+	}
+}
+
+var begin, commit, rollback = target.Parse("BEGIN"), target.Parse("COMMIT"), target.Parse("ROLLBACK")
+
+// firstTrip is roundTrip, but under the fate Overlap it commits in a later turn. On a real server, too, others run in between.
+func (c *Conn) firstTrip(s *statement, args, into []any) (reply target.Reply, err error) {
+	if c.task.fate != Overlap {
+		return c.roundTrip(s, args, into)
+	}
+	send := func(s *target.Statement) error {
+		_, err := c.conn.Send(s, target.Limit{}, nil, nil)
+		return err
+	}
+	if err = send(&begin); err == nil {
+		reply, err = c.roundTrip(s, args, into)
+	}
+	if err != nil || !c.task.turn(Step{Kind: StepCommit, Backend: c.conn.Backend()}) {
+		return reply, cmp.Or(send(&rollback), err, errKilled)
+	}
+	return reply, send(&commit)
 }
 
 // borrow waits for one of the pool's connections to be free.
@@ -170,4 +232,14 @@ func (r *Request) answered(outcome history.Outcome) history.Outcome {
 	}
 	r.fate, r.err = Proceed, nil
 	return history.Unknown
+}
+
+// Form is a step's text without its numbers, which an ORM may have written into it.
+func Form(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}, text)
 }

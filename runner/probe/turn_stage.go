@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"time"
 
@@ -105,9 +106,11 @@ func (s *Stage) Background() (_ Actor, has bool) {
 
 // Enter starts the actor's part in a schedule.
 func (a Actor) Enter(d Director) {
-	a.task.director, a.task.fate = d, Proceed
+	a.task.director, a.task.fate, a.task.paused, a.task.polling = d, Proceed, false, false
 	a.task.aborted.Store(false)
-	a.task.locked(func() { a.task.cost, a.task.messages, a.task.partial = history.Cost{}, a.task.messages[:0], false })
+	a.task.locked(func() {
+		a.task.cost, a.task.messages, a.task.partial, a.task.crash = history.Cost{}, a.task.messages[:0], false, nil
+	})
 }
 
 // Serve answers a request. Whatever it leaves to chance falls out the same in every schedule.
@@ -129,6 +132,12 @@ func (a Actor) Round() (wrote bool) {
 
 // Abort has the actor die in the step that it is taking, however that ends.
 func (a Actor) Abort() { a.task.aborted.Store(true) }
+
+// Crash is the mistake in the user's code that has ended the actor, if one has.
+func (a Actor) Crash() (err error) {
+	a.task.locked(func() { err = a.task.crash })
+	return err
+}
 
 // Deadlocks counts the actor's statements that the database has ended to break one.
 func (a Actor) Deadlocks() (n int) {
@@ -153,7 +162,7 @@ func (a Actor) Said() (events []record.Event) {
 			continue
 		case httpReply:
 		default:
-			e.Statement = briefly(m.sent).oneLine()
+			e.Statement = forTimeline(m.sent).oneLine()
 		}
 		e.To = m.source.to
 		events = append(events, e)
@@ -164,11 +173,23 @@ func (a Actor) Said() (events []record.Event) {
 	return events
 }
 
-// briefly leaves a script only its start, which tells it from the others. In full it would bury the order of events.
-func briefly(s sent) sent {
+var bare = regexp.MustCompile(`^(-?[\d.]+|NULL|[Tt]rue|[Ff]alse|\[.*\])$`)
+
+// forTimeline quotes a statement's texts. It leaves a script only its start, which in full would bury the order of events.
+func forTimeline(s sent) sent {
 	const shown = 80
-	if short := *s.source; short.to == redis.Name && len(short.line) > shown {
+	switch short := *s.source; {
+	case short.to == redis.Name && len(short.line) > shown:
 		short.line, s.source = short.line[:strings.LastIndexByte(short.line[:shown], ' ')+1]+"…", &short
+	case short.to != redis.Name && short.text != "":
+		var values []byte
+		for _, value := range s.list() {
+			if !bare.MatchString(value) {
+				value = "'" + value + "'"
+			}
+			values = append(append(values, value...), separator...)
+		}
+		s.values = values
 	}
 	return s
 }

@@ -27,18 +27,33 @@ type Search struct {
 	// breaks there already, or has nothing that this hazard could strike.
 	SameAs spec.Hazard `json:"same_as,omitempty"`
 
+	// Opaque says that some step was several statements, or a procedure, inside which nothing was explored.
+	Opaque bool `json:"opaque,omitzero"`
+
 	// Of a search that broke the strategy, in its last sale.
 	Findings       audit.Findings `json:"findings,omitzero"`
+	Harm           audit.Finding  `json:"harm,omitempty"`   // the gravest of those, or one of the harms below
 	Damage         string         `json:"damage,omitempty"` // "2 coupons issued from a stock of 1."
 	Counterexample []Event        `json:"counterexample,omitempty"`
 }
 
+// The harms that only an exploration names.
+const (
+	Deadlocks audit.Finding = "deadlock"
+	Hang      audit.Finding = "hang"
+	NoAnswer  audit.Finding = "no_answer"
+	Mistake   audit.Finding = "error"    // in a file's own code
+	Miscount  audit.Finding = "miscount" // a drift that leaves the counter too high
+)
+
 // TinySale is one sale of a search.
 type TinySale struct {
 	Requests   int  `json:"requests"`
-	Units      int  `json:"units"`               // purchases that its stock allows
+	Stock      int  `json:"stock"`               // of each item
 	SameBuyer  bool `json:"same_buyer,omitzero"` // the first two requests are one buyer's
 	Background bool `json:"background,omitzero"`
+	Overlap    bool `json:"overlap,omitzero"` // others run between one statement that commits by itself and its commit
+	Looped     bool `json:"looped,omitzero"`  // a request that retried or polled was made to wait for the others
 
 	// Preemptions bounds how often a request that could go on is made to wait for another. 0 is no bound.
 	Preemptions int `json:"preemptions,omitzero"`
@@ -119,7 +134,7 @@ func (l Listing) Explored(found Searches) Listing {
 	}
 	l.BreaksUnder, l.Harms = found.Where(Search.Broke), map[spec.Hazard]audit.Finding{}
 	for _, h := range l.BreaksUnder {
-		l.Harms[h] = append(found[h].Findings.Found(), audit.Finding(found[h].Verdict))[0]
+		l.Harms[h] = found[h].Harm
 	}
 	return l
 }

@@ -15,7 +15,7 @@ import (
 
 // faultWords follow "with", and come before "at every step".
 var faultWords = map[spec.Hazard]string{
-	spec.Stall: "the end of the lease", spec.Freeze: "the end of the lease", spec.Kill: "a crash", spec.LostReply: "a lost reply", spec.RedisLoss: "a loss in Redis",
+	spec.Stall: "a stall", spec.Freeze: "a stall", spec.Kill: "a crash", spec.LostReply: "a lost reply", spec.RedisLoss: "a loss in Redis",
 }
 
 // heldText is "held in all 546 schedules of 2 and 3 buyers, and with a crash at every step", or nothing if plain contention was not proven.
@@ -154,13 +154,13 @@ func (j judgement) ownWarning(i int) string {
 	return words.Sentences(lead, gaps, when(len(wanted) < len(spec.Hazards), "It is untried under the hazards that must_survive leaves out."))
 }
 
-// saleText is "2 buyers, 1 unit".
+// saleText is "2 buyers, a stock of 1".
 func saleText(sale record.TinySale) string {
 	who := words.Plural(sale.Requests, "buyer")
 	if sale.SameBuyer {
 		who = "one buyer twice" + when(sale.Requests > 2, " and another")
 	}
-	return who + when(sale.Background, " and background()") + ", " + words.Plural(sale.Units, "unit")
+	return who + when(sale.Background, " and background()") + ", a stock of " + words.Count(sale.Stock) + when(sale.Overlap, ", statements overlapping")
 }
 
 // searchCell is "held in 546", "oversold 1" or "not affected".

@@ -14,9 +14,9 @@ import (
 
 var (
 	searchNote = Paragraph{Quiet: true, Text: "A schedule is one order in which the steps of a few requests happen, on the real servers. " +
-		"“Held in” counts schedules. “Not affected” means that the strategy has no lease, or nothing in Redis, for that hazard to strike."}
+		"“Held in” counts schedules. “Not affected” means that the strategy has nothing for that hazard to strike, such as a key in Redis that expires within 10 minutes."}
 	boundsNote = Paragraph{Quiet: true, Text: "A pre-emption makes a request that could go on wait for another. A schedule has at most one fault. " +
-		"A request that goes round a loop for the third time moves only when no other can. A unit is what one buyer asks for."}
+		"Where statements overlap, others run between one that commits by itself and its commit."}
 )
 
 // exploration is the document of a run that explored its strategies.
@@ -109,7 +109,13 @@ func (r Report) bounds(i int) string {
 		return ""
 	}
 	var parts []string
-	for _, g := range groupBy(found[spec.Contention].Sales, func(sale record.TinySale) string { return words.Count(sale.Requests) }) {
+	base := found[spec.Contention]
+	var stocks []string
+	for _, sale := range base.Sales {
+		stocks = append(stocks, words.Count(sale.Stock))
+	}
+	whole := slices.DeleteFunc(slices.Clone(base.Sales), func(sale record.TinySale) bool { return sale.Overlap })
+	for _, g := range groupBy(whole, func(sale record.TinySale) string { return words.Count(sale.Requests) }) {
 		n := slices.MaxFunc(g.members, func(a, b record.TinySale) int { return a.Preemptions - b.Preemptions }).Preemptions
 		parts = append(parts, g.key+" buyers "+cmp.Or(when(n > 0, "with up to "+words.Plural(n, "pre-emption")), "in every order"))
 	}
@@ -122,7 +128,10 @@ func (r Report) bounds(i int) string {
 		}
 	}
 	lost := s.MustSurvive.Has(spec.LostReply) || s.MustSurvive.Has(spec.Kill)
-	return words.Sentences("The bounds: "+words.List(parts)+", for 1 and 2 units.", faults,
+	return words.Sentences("The bounds: "+words.List(parts)+", for a stock of "+words.Either(distinct(stocks))+".", faults,
+		when(slices.ContainsFunc(base.Sales, func(sale record.TinySale) bool { return sale.Looped }), "A request that went on retrying or polling was made to wait for the others."),
+		when(base.Opaque, "A procedure, or several statements sent as one, was one step: a race inside it shows only under load."),
+		when(s.Basket > 1 && s.LockOrder == spec.LockSorted, "Baskets came sorted: set lock_order to as_requested to try them in both orders."),
 		when(lost && s.Resends == 0, "No buyer asked again after getting no answer: set resends to 1 to try that."),
 		when(!s.OnePerBuyer && r.Listing(i).Own, "No buyer came twice: set one_per_buyer to try that."))
 }

@@ -94,8 +94,11 @@ var findingWords = map[audit.Finding]struct{ did, counted, noun, verb, object st
 	audit.Unsold:         {"left stock unsold", "left %s unsold", "coupon", "leave", " stock unsold"},
 
 	// What an exploration finds where the audit has nothing to count.
-	audit.Finding(audit.Deadlocked): {verb: "deadlock"},
-	audit.Finding(audit.Stalled):    {verb: "hang"},
+	record.Deadlocks: {verb: "deadlock"},
+	record.Hang:      {verb: "hang"},
+	record.NoAnswer:  {verb: "give", object: " no definite answer"},
+	record.Mistake:   {verb: "fail", object: " with an error in its code"},
+	record.Miscount:  {verb: "miscount", object: " the stock"},
 }
 
 // harm is "loses coupons", "lose coupons" or "can lose coupons".

@@ -12,7 +12,8 @@ type Held struct {
 	InTransaction bool
 
 	// Send passes it to the database, and waits for the reply. Deliver passes that on to the service.
-	Send    func() Relayed
+	// Whatever Send is given is called between the statement and its commit, which is made only if that returns true.
+	Send    func(beforeCommit func() bool) Relayed
 	Deliver func()
 
 	// Cut closes the connection. It may be called at any time.

@@ -106,20 +106,33 @@ func (c *caller) fail(err error) {
 		message := strings.TrimPrefix(failure.Msg, "Starlark computation cancelled: ")
 		for _, frame := range slices.Backward(failure.CallStack) {
 			if frame.Pos.Filename() == c.Name {
-				c.app.Must(fmt.Errorf("%s:%d: %s", c.Name, frame.Pos.Line, explained(message, err, target.Dedent(c.statement))))
+				c.crash(fmt.Errorf("%s:%d: %s", c.Name, frame.Pos.Line, explained(message, err, target.Dedent(c.statement))))
+				return
 			}
 		}
 	}
-	c.app.Must(fmt.Errorf("%s: %w", c.Name, err))
+	c.crash(fmt.Errorf("%s: %w", c.Name, err))
+}
+
+// crash returns only in a schedule.
+func (c *caller) crash(err error) {
+	if c.task == nil {
+		c.app.Must(err)
+	}
+	c.task.Crash(err)
 }
 
 // blame ends the run for what a function returned or left behind.
 func (p *program) blame(function, format string, args ...any) {
+	p.app.Must(p.mistake(function, format, args...))
+}
+
+func (p *program) mistake(function, format string, args ...any) error {
 	var line int32
 	if f, is := p.globals[function].(*starlark.Function); is {
 		line = f.Position().Line
 	}
-	p.app.Must(fmt.Errorf("%s:%d: %s() %s", p.Name, line, function, fmt.Sprintf(format, args...)))
+	return fmt.Errorf("%s:%d: %s() %s", p.Name, line, function, fmt.Sprintf(format, args...))
 }
 
 func (p *program) open() probe.Buy {
@@ -154,7 +167,7 @@ func (p *program) open() probe.Buy {
 		}
 		given, is := returned.(answer)
 		if !is {
-			p.blame("buy", "returned %s, and must return SOLD, SOLD_OUT, DUPLICATE, RETRY, FAILED or UNKNOWN", brief(returned))
+			c.crash(p.mistake("buy", "returned %s, and must return SOLD, SOLD_OUT, DUPLICATE, RETRY, FAILED or UNKNOWN", brief(returned)))
 		}
 		return probe.Answer(given)
 	}
@@ -210,7 +223,7 @@ func (c *caller) call(function string, steps uint64, args ...starlark.Value) (st
 	returned, err := starlark.Call(c.thread, c.globals[function], args, nil)
 	if c.conn != nil {
 		if err == nil && c.conn.InTransaction() {
-			c.blame(function, "returned %s with its transaction still open; send COMMIT or ROLLBACK first", brief(returned))
+			c.crash(c.mistake(function, "returned %s with its transaction still open; send COMMIT or ROLLBACK first", brief(returned)))
 		}
 		if cause := c.task.Err(); cause != nil && c.sessionLock { // as a finally clause would, or the end of a broken connection
 			_ = c.task.Catch()

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -25,7 +26,7 @@ func NewRelay(url string) (func(client net.Conn, hold func(*target.Held)), error
 	}
 	return func(client net.Conn, hold func(*target.Held)) {
 		defer client.Close()
-		r := &relay{client: peer{client, bufio.NewReader(client)}, prepared: map[uint32]*prepared{}}
+		r := &relay{client: peer{client, bufio.NewReader(client)}, prepared: map[uint32]*prepared{}, status: autocommit}
 		server, err := net.DialTimeout(config.Net, config.Addr, config.Timeout)
 		if err != nil {
 			r.refuse(0, fmt.Errorf("cannot reach MySQL: %w", err))
@@ -61,7 +62,7 @@ const (
 
 	markOK, markMore, markEOF, markError = 0x00, 0x01, 0xfe, 0xff
 
-	inTransaction, moreResults, cursorOpen = 1, 1 << 3, 1 << 6
+	inTransaction, autocommit, moreResults, cursorOpen = 1, 1 << 1, 1 << 3, 1 << 6
 
 	canSSL = 1 << 11
 	// These would change what follows the sign-in: compression of two kinds, local files, the end of results, optional columns, query attributes.
@@ -186,17 +187,37 @@ func (r *relay) serve(hold func(*target.Held)) error {
 	case comExecute:
 		held.Text = r.executed(command[1:])
 	}
-	held.Send = func() (reply target.Relayed) {
-		if r.reply, err = r.reply[:0], r.server.send(packet); err == nil {
+	exchange := func(packet, command []byte) (reply target.Relayed) {
+		if r.reply, err = nil, r.server.send(packet); err == nil {
 			reply, err = r.readReply(command)
 		}
 		reply.InTransaction, reply.Lost = r.status&inTransaction != 0, err != nil
 		return reply
 	}
+	aside := func(sql string) target.Relayed {
+		packet := append([]byte{byte(1 + len(sql)), 0, 0, 0, comQuery}, sql...)
+		return exchange(packet, packet[headerBytes:])
+	}
+	held.Send = func(beforeCommit func() bool) target.Relayed {
+		if beforeCommit == nil || r.status&autocommit == 0 {
+			return exchange(packet, command)
+		}
+		aside("BEGIN")
+		reply := exchange(packet, command)
+		own := r.reply
+		if !strings.HasPrefix(reply.Reply, "error") && !beforeCommit() {
+			r.cut()
+		}
+		if end := aside("COMMIT"); end.Lost || strings.HasPrefix(end.Reply, "error") {
+			return end
+		}
+		r.reply, reply.InTransaction = own, false
+		return reply
+	}
 	delivered := false
 	held.Deliver = func() { delivered = r.client.send(r.reply) == nil }
 	if target.Housekeeping(held.Text) {
-		held.Send()
+		held.Send(nil)
 		held.Deliver()
 	} else {
 		hold(held)

@@ -206,15 +206,26 @@ func (r *relay) step(request []byte, last byte, steps []execution, executions in
 		}
 	}
 	held.Text = strings.Join(texts, "; ")
-	held.Send = func() target.Relayed {
+	held.Send = func(beforeCommit func() bool) target.Relayed {
+		if beforeCommit == nil || last != 'S' && last != 'Q' {
+			return r.exchange(request, last, executions, steps[len(steps)-1])
+		}
+		r.aside("BEGIN")
+		reply := r.exchange(request, last, executions, steps[len(steps)-1])
+		switch {
+		case strings.HasPrefix(reply.Reply, "error"):
+			r.aside("ROLLBACK")
+		case !beforeCommit():
+			r.cut()
+		default:
+			reply = cmp.Or(r.aside("COMMIT"), reply)
+		}
 		r.mu.Lock()
-		r.statements.expect(steps[len(steps)-1])
-		r.mu.Unlock()
-		r.send(request, last, executions, true)
-		r.awaitAnswer()
 		defer r.mu.Unlock()
-		reply := r.statements.reply()
-		reply.InTransaction, reply.Lost = r.status != 'I', r.closed
+		if n := len(r.replies); n > 0 {
+			r.replies[n-1] = 'I' // the status in its ReadyForQuery
+		}
+		reply.InTransaction = false
 		return reply
 	}
 	held.Deliver = func() {
@@ -225,6 +236,46 @@ func (r *relay) step(request []byte, last byte, steps []execution, executions in
 	}
 	r.hold(held)
 	return delivered
+}
+
+// exchange sends a request, and keeps its replies back.
+func (r *relay) exchange(request []byte, last byte, executions int, shown execution) target.Relayed {
+	r.mu.Lock()
+	r.statements.expect(shown)
+	r.mu.Unlock()
+	r.send(request, last, executions, true)
+	r.awaitAnswer()
+	defer r.mu.Unlock()
+	reply := r.statements.reply()
+	reply.InTransaction, reply.Lost = r.status != 'I', r.closed
+	return reply
+}
+
+// aside sends a statement of the relay's own, under a name, since a plain query would replace the client's unnamed statement.
+// The client hears of it only if it fails, in place of its own reply, and the result is zero unless it does.
+func (r *relay) aside(sql string) target.Relayed {
+	const name = "locklab_relay"
+	var request []byte
+	for _, m := range []pgproto3.FrontendMessage{
+		&pgproto3.Close{ObjectType: 'S', Name: name}, &pgproto3.Parse{Name: name, Query: sql},
+		&pgproto3.Bind{DestinationPortal: name, PreparedStatement: name}, &pgproto3.Execute{Portal: name},
+		&pgproto3.Close{ObjectType: 'P', Name: name}, &pgproto3.Sync{},
+	} {
+		request, _ = m.Encode(request) // only a huge message fails
+	}
+	r.mu.Lock()
+	own := r.replies
+	r.replies = nil
+	r.mu.Unlock()
+	reply := r.exchange(request, 'S', 1, execution{})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if reply.Reply != "" {
+		r.replies = r.replies[min(len(r.replies), 3*headerBytes):] // what acknowledges the first three messages
+		return reply
+	}
+	r.replies = own
+	return target.Relayed{Lost: reply.Lost}
 }
 
 func (r *relay) passReplies() {

@@ -96,3 +96,18 @@ func (s *Scratch) EndLeases(ctx context.Context) error {
 	_, err := s.tend(ctx, "end")
 	return err
 }
+
+// entering stands in for the redis library, and enters each of a space's keys that it is given. It is one line, so that errors keep their line numbers.
+const entering = `local redis = (function(real) ` +
+	`local function watched(send) return function(...) for _, word in ipairs({...}) do ` +
+	`local prefix, name = string.match(tostring(word), '^(locklab:{[%w_]+}:)(.+)$') ` +
+	`if prefix then real.pcall('SADD', prefix .. '` + made + `', name) end end return send(...) end end ` +
+	`return setmetatable({call = watched(real.call), pcall = watched(real.pcall)}, {__index = real}) end)(redis) `
+
+// EnteringKeys returns a script that does the same, and notes the keys that it uses.
+func EnteringKeys(script string) string {
+	if flags, rest, _ := strings.Cut(script, "\n"); strings.HasPrefix(flags, "#!") {
+		return flags + "\n" + entering + rest
+	}
+	return entering + script
+}
