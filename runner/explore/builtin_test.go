@@ -3,8 +3,8 @@ package explore_test
 import (
 	"flag"
 	"slices"
-	"strings"
 	"testing"
+	"time"
 
 	"locklab/runner/audit"
 	"locklab/runner/judge"
@@ -16,7 +16,7 @@ import (
 
 var whole = flag.Bool("whole", false, "take every search to its end, which takes minutes")
 
-// budget cuts the searches that hold short. Those that break do so in their first few schedules, so that the suite still sees them all.
+// budget cuts searches short. Those that break do so in their first few schedules, and one that should have and has not is made again in full.
 func budget() string {
 	if *whole {
 		return patient
@@ -29,12 +29,9 @@ func TestTheExplorerAgreesWithWhatStrategiesDeclare(t *testing.T) {
 	t.Parallel()
 	for _, id := range strategy.Catalog.Serious() {
 		t.Run(id, func(t *testing.T) {
-			s := strategy.Find(id)
-			var breaks []string
-			for _, h := range s.BreaksUnder {
-				breaks = append(breaks, "'"+string(h)+"'")
-			}
-			found := explore(t, "", budget()+"work = '1ms'; strategies = ['"+id+"']").Results[0].Hazards
+			s, settings := strategy.Find(id), "work = '1ms'; strategies = ['"+id+"']"
+			run := explore(t, "", budget()+settings)
+			found := run.Results[0].Hazards
 			for _, h := range spec.Hazards {
 				switch declared := slices.Contains(s.BreaksUnder, h); {
 				case (found[h].Verdict == audit.Untried) != (s.Unexplored != ""):
@@ -43,13 +40,13 @@ func TestTheExplorerAgreesWithWhatStrategiesDeclare(t *testing.T) {
 					expect(t, found[h], audit.Held)
 				}
 			}
-			if breaks == nil || s.Unexplored != "" {
-				return
-			}
-			run := explore(t, "", patient+"work = '1ms'; strategies = ['"+id+"']; must_survive = ["+strings.Join(breaks, ",")+"]")
 			for _, risk := range judge.Risks(run.Listing(id), run.Settings) {
-				if found := run.Results[0].Hazards[risk.Hazard]; found.Findings.Of(risk.Harm) == 0 {
-					t.Errorf("%s should have %s under %s, and got %s: %s", id, risk.Harm, risk.Hazard, found.Verdict, found.Damage)
+				search := found[risk.Hazard]
+				if s.Unexplored == "" && search.Harm != risk.Harm {
+					search = explore(t, "", patient+settings+"; must_survive = ['"+string(risk.Hazard)+"']").Results[0].Hazards[risk.Hazard]
+				}
+				if s.Unexplored == "" && search.Harm != risk.Harm {
+					t.Errorf("%s should have %s under %s, and got %s: %s", id, risk.Harm, risk.Hazard, search.Verdict, search.Damage)
 				}
 			}
 		})
@@ -67,15 +64,18 @@ func TestEveryIncidentIsFoundAndItsFixHolds(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			e := incident.Exploration()
-			for i, point := range e.Points {
-				timeout := "10m"
-				if !*whole && incident.RoleOf(point.Name) == spec.Fixed {
-					timeout = "150ms"
-				}
-				e.Points[i].Overrides["timeout"] = timeout
+			within := func(timeout time.Duration) []record.Result {
+				e := incident.Exploration()
+				e.Settings.Timeout = timeout
+				return execute(t, newLab(t, testbed.Servers(t).PostgresURL, strategy.Catalog), e, notebook{}).Results
 			}
-			for _, r := range execute(t, newLab(t, testbed.Servers(t).PostgresURL, strategy.Catalog), e, notebook{}).Results {
+			results := within(200 * time.Millisecond)
+			if *whole || slices.ContainsFunc(results, func(r record.Result) bool {
+				return incident.RoleOf(r.PointName) == spec.Broken && r.Verdict == audit.Incomplete
+			}) {
+				results = within(10 * time.Minute)
+			}
+			for _, r := range results {
 				worst := r.Hazards.Worst()
 				switch broken := incident.RoleOf(r.PointName) == spec.Broken; {
 				case strategy.Find(r.Strategy).Unexplored != "":
