@@ -278,3 +278,27 @@ func TestACommitsLatencyHoldsItsLocksAndOverlapsWithOthers(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowCommitOnMySQLChangesNothingButTheTime(t *testing.T) {
+	t.Parallel()
+	const lock, settings = `    db.exec("BEGIN")`, "database = 'mysql'; commit_latency = '2ms'; stock = 5; requests = 18"
+	for name, source := range map[string]string{
+		"LOCK TABLES": edited(t, example(t, "mysql"), lock, `    db.exec("LOCK TABLES products WRITE, order_lines WRITE")`,
+			" FOR UPDATE\",", "\",", `"ROLLBACK"`, `"UNLOCK TABLES"`, `"COMMIT"`, `"UNLOCK TABLES"`),
+		"ROW_COUNT and changed rows": edited(t, example(t, "mysql"), lock, `    if not db.exec("UPDATE products SET on_hand = IF(on_hand > 0, on_hand - 1, on_hand)") or db.value("SELECT ROW_COUNT()") != 1:
+        return SOLD_OUT
+    db.exec("INSERT INTO order_lines (buyer, product, units) VALUES (?, 0, 1)", order.buyer)
+    return SOLD`),
+	} {
+		run, err := tryFile(t, source, settings)
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		if r := run.Results[0]; r.Verdict != audit.Held || r.ShownTrial().UnitsSold != 5 {
+			t.Errorf("%s: %s", name, describe(r))
+		}
+	}
+	if _, err := tryFile(t, edited(t, example(t, "mysql"), lock, `    db.exec("DO 0;\nUSE `+"`shop`"+`;")`), settings); err == nil || !strings.Contains(err.Error(), "USE would leave") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -68,12 +68,13 @@ type explorer struct {
 }
 
 // seen is what the strategy has been found to use, which says where a fault can strike.
-type seen struct{ processLock, redis, leases, polls, pods, alone, opaque atomic.Bool }
+type seen struct{ processLock, redis, leases, polls, pods, alone, opaque, unsplittable atomic.Bool }
 
 func (s *seen) note(step probe.Step) {
 	s.redis.CompareAndSwap(false, step.Redis)
 	s.processLock.CompareAndSwap(false, step.Kind == probe.StepLock && !step.Redis)
 	s.alone.CompareAndSwap(false, step.Alone)
+	s.unsplittable.CompareAndSwap(false, step.Fragile)
 	s.opaque.CompareAndSwap(false, step.Opaque)
 }
 

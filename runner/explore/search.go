@@ -22,7 +22,7 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 	given := t.fault
 	for i, sale := range all {
 		if t.fault = given; sale.Overlap {
-			if t.fault = overlap; !x.seen.alone.Load() {
+			if t.fault = overlap; !x.seen.alone.Load() || x.seen.unsplittable.Load() {
 				continue
 			}
 		}
@@ -38,7 +38,7 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 		if err != nil {
 			return search, err
 		}
-		search.Opaque = x.seen.opaque.Load()
+		search.Opaque = x.seen.opaque.Load() || x.seen.alone.Load() && x.seen.unsplittable.Load()
 		search.Sales, search.Schedules = append(search.Sales, r.sale), search.Schedules+r.sale.Schedules
 		if !r.sale.Complete && search.Complete {
 			search.Complete, search.Why = false, r.why

@@ -373,7 +373,11 @@ func (s sent) oneLine() string {
 	for i, part := range parts[1:] {
 		rest := strings.TrimLeft(part, "0123456789")
 		if n, _ := strconv.Atoi(part[:len(part)-len(rest)]); n > 0 && n <= len(values) {
-			parts[i+1] = values[n-1] + rest
+			value := values[n-1]
+			if s.source.to == spec.MySQL.Name() && strings.HasPrefix(value, "[") && strings.HasSuffix(value, "]") { // a list stands for its values
+				value = strings.NewReplacer("[", "(", "]", ")").Replace(value[1 : len(value)-1])
+			}
+			parts[i+1] = value + rest
 		} else {
 			parts[i+1] = "$" + part
 		}

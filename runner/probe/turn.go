@@ -35,6 +35,7 @@ type Step struct {
 
 	// Alone says that it may write, and commits by itself. Opaque says that it is several statements, which cannot be taken apart.
 	Alone, Opaque bool
+	Fragile       bool // it shows that a transaction around another statement would change what the code does
 
 	// Paused says that the task has slept since its last step, and Polling that this was a sleep() of the user's.
 	Paused, Polling bool
@@ -133,6 +134,7 @@ func (t *Task) Crash(err error) {
 // A SELECT may write if it calls a function that may be the user's.
 var (
 	calledFunction = regexp.MustCompile(`(?is)^\s*SELECT\s+(?:[\w*, ]+\sFROM\s+)?([\w."]+)\s*\(`)
+	fragile        = regexp.MustCompile(`(?i)^\s*LOCK\s|ROW_COUNT\(|autocommit`)
 	knownFunction  = regexp.MustCompile(`(?i)^(pg_.*|count|sum|min|max|coalesce|exists|now|get_lock|release_\w+|nextval|last_insert_id)$`)
 )
 
@@ -141,7 +143,7 @@ func statementStep(s *target.Statement, backend int64, begun bool) Step {
 	called := calledFunction.FindStringSubmatch(s.Text)
 	writes := s.Changes || called != nil && !knownFunction.MatchString(called[1])
 	return Step{
-		Text: s.Text, Backend: backend, Control: s.Control(), Begun: begun, Losable: true,
+		Text: s.Text, Backend: backend, Control: s.Control(), Begun: begun, Losable: true, Fragile: !begun && fragile.MatchString(s.Text),
 		Alone: !begun && writes && !s.Several && !s.Controls, Opaque: !begun && (s.Verb == "CALL" || s.Several && s.Changes),
 	}
 }

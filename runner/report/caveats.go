@@ -9,6 +9,7 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/record"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 	"locklab/runner/words"
 )
@@ -32,7 +33,7 @@ func Caveats(run *record.Run, results []int) []string {
 	if len(results) == 0 {
 		return nil
 	}
-	caveats := durabilityCaveats(run.Environment)
+	caveats := append(durabilityCaveats(run.Environment), idleSettings(run)...)
 	if run.Kind.AsksWhatBreaks() {
 		return caveats
 	}
@@ -46,12 +47,38 @@ func Caveats(run *record.Run, results []int) []string {
 		caveats = append(caveats, fmt.Sprintf("Too few repeats for a 95%% interval: that takes %d, and there %s %d.",
 			stats.MinForInterval, words.Agree(fewest, "was only", "were only"), fewest))
 	}
-	for _, d := range []doubt{noisy, late, starved, inexactDelay, shakyLimit, shakyP99} {
+	for _, d := range []doubt{coarseWait, noisy, late, starved, inexactDelay, shakyLimit, shakyP99} {
 		if text := d.worst(run, results); text != "" {
 			caveats = append(caveats, text)
 		}
 	}
 	return caveats
+}
+
+// idleSettings names those that are set for a database which the run does not test.
+func idleSettings(run *record.Run) (caveats []string) {
+	for _, c := range []struct {
+		of     spec.Database
+		set    func(spec.Settings) bool
+		caveat string
+	}{
+		{spec.Postgres, func(s spec.Settings) bool { return s.PostgresLatency > 0 && s.MySQLLatency == 0 }, "postgres_latency does not apply on MySQL; mysql_latency does."},
+		{spec.MySQL, func(s spec.Settings) bool { return s.MySQLLatency > 0 && s.PostgresLatency == 0 }, "mysql_latency does not apply on Postgres; postgres_latency does."},
+	} {
+		if slices.ContainsFunc(run.PointSettings(), func(s spec.Settings) bool { return s.Database != c.of && c.set(s) }) {
+			caveats = append(caveats, c.caveat)
+		}
+	}
+	return caveats
+}
+
+// coarseWait is for a send that may commit by itself, whose wait only MySQL's own timeout can end.
+func coarseWait(run *record.Run, i int) (float64, string) {
+	s, longest := run.SettingsOf(i), run.Results[i].Summary.ServiceP99MS.Median
+	if s.Database != spec.MySQL || s.LockWait >= time.Second || longest < 1.5*stats.MS(s.LockWait+s.CommitLatency+s.Work) || s.StallShare > 0 {
+		return 0, ""
+	}
+	return longest, "MySQL ends some waits only on a whole second, so %s may have waited beyond lock_wait: its service p99 was " + words.MS(longest) + "."
 }
 
 // worst words the doubt for the result where it is gravest, and names the others that share it.

@@ -120,7 +120,7 @@ func explorationConclusion(j judgement) Advice {
 			rest = append(rest, words.Some(who, mostNamed)+" "+when(len(who) == 1, g.key)+when(len(who) > 1, strings.Replace(g.key, "was ", "were ", 1))+".")
 		}
 	}
-	answer := "None held in every schedule."
+	answer := "None was shown to hold in every schedule."
 	if len(held) > 0 {
 		answer = fmt.Sprintf("%d of %d held in every schedule%s: %s.", len(held), len(run.Results), when(partly, " that could be tried"), words.Some(held, 2*mostNamed))
 	}
@@ -143,11 +143,14 @@ func (j judgement) explorationMisses(i int) (misses []string) {
 	return misses
 }
 
+// unexplored stands for the warning of a file that was only raced.
+const unexplored = "unexplored"
+
 // ownWarning says what is known of a file that is recommended.
 func (j judgement) ownWarning(i int) string {
 	found, who := j.Result(i).Hazards, name(j.Result(i).Strategy)
 	if len(found) == 0 {
-		return who + " is a file of yours, so it is untried under any hazard that this run did not set up. locklab explore tries them all."
+		return unexplored
 	}
 	wanted := j.Settings[i].Explored()
 	lead, gaps := explorationText(who, found, wanted)

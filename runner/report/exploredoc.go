@@ -130,7 +130,7 @@ func (r Report) bounds(i int) string {
 	lost := s.MustSurvive.Has(spec.LostReply) || s.MustSurvive.Has(spec.Kill)
 	return words.Sentences("The bounds: "+words.List(parts)+", for a stock of "+words.Either(distinct(stocks))+".", faults,
 		when(slices.ContainsFunc(base.Sales, func(sale record.TinySale) bool { return sale.Looped }), "A request that went on retrying or polling was made to wait for the others."),
-		when(base.Opaque, "A procedure, or several statements sent as one, was one step: a race inside it shows only under load."),
+		when(base.Opaque, "Some steps, such as a CALL, could not be taken apart: a race inside one shows only under load."),
 		when(s.Basket > 1 && s.LockOrder == spec.LockSorted, "Baskets came sorted: set lock_order to as_requested to try them in both orders."),
 		when(lost && s.Resends == 0, "No buyer asked again after getting no answer: set resends to 1 to try that."),
 		when(!s.OnePerBuyer && r.Listing(i).Own, "No buyer came twice: set one_per_buyer to try that."))

@@ -103,10 +103,17 @@ func (j judgement) warnings(results []int) []string {
 	for _, g := range groupBy(results, func(i int) string { return risksText(risks(i), 1) + own(i) }) {
 		who := distinct(j.Run.StrategiesOf(g.members))
 		known := words.Agree(len(who), "is", "are") + " not known to break under any hazard."
-		if own(g.members[0]) != "" {
+		if slices.ContainsFunc(j.Run.AllResults(), func(i int) bool { return slices.Contains(who, j.Result(i).Strategy) && len(risks(i)) > 0 }) {
+			known = strings.TrimSuffix(known, ".") + " at the points where " + words.Agree(len(who), "it is", "they are") + " recommended."
+		}
+		switch {
+		case g.key == unexplored:
+			known = words.Agree(len(who), "is a file of yours, so it is", "are files of yours, so they are") +
+				" untried under any hazard that this run did not set up. locklab explore tries them all."
+		case own(g.members[0]) != "":
 			warnings = append(warnings, g.key)
 			continue
-		} else if g.key != "" {
+		case g.key != "":
 			known = risksText(risks(g.members[0]), len(who)) + ". must_survive allows that here."
 		}
 		warnings = append(warnings, names(who)+" "+known)

@@ -23,6 +23,7 @@ type Settings struct {
 	Instances       int           `key:"instances" group:"application" default:"1" min:"1" max:"16" label:"Instances" help:"Application servers, each a real process; they split the workers and the pool."`
 	Work            time.Duration `key:"work" group:"application" default:"0" min:"0" max:"1m" label:"Work" help:"Time spent between read and write, or before the commit where there is no read."`
 	PostgresLatency time.Duration `key:"postgres_latency" group:"application" default:"0" min:"0" max:"1s" label:"Postgres latency" help:"Added to every round trip to Postgres."`
+	MySQLLatency    time.Duration `key:"mysql_latency" group:"application" default:"0" min:"0" max:"1s" label:"MySQL latency" help:"Added to every round trip to MySQL."`
 	RedisLatency    time.Duration `key:"redis_latency" group:"application" default:"0" min:"0" max:"1s" label:"Redis latency" help:"Added to every round trip to Redis."`
 	BystanderRate   float64       `key:"bystander_rate" group:"application" default:"0" min:"0" max:"10000" label:"Bystander rate" help:"Unrelated queries a second that share the buyers' pool."`
 
@@ -71,7 +72,6 @@ type Settings struct {
 	Database      Database      `key:"database" group:"database" default:"postgres" choices:"postgres,mysql" label:"Database" help:"The database under test; mysql covers MariaDB."`
 	Isolation     Isolation     `key:"isolation" group:"database" default:"usual" choices:"usual,read_committed,repeatable_read,serializable" label:"Isolation" help:"The level of each transaction that names none. The usual one is read_committed on Postgres and repeatable_read on MySQL, whatever the server's default."`
 	CommitLatency time.Duration `key:"commit_latency" group:"database" default:"0" min:"0" max:"1s" label:"Commit latency" help:"Added to every commit that wrote something, with its locks held, as by a slower disk or a synchronous replica."`
-	MySQLLatency  time.Duration `key:"mysql_latency" group:"application" default:"0" min:"0" max:"1s" label:"MySQL latency" help:"Added to every round trip to MySQL."`
 }
 
 // Backoff is a policy for the sleep between attempts.

@@ -55,6 +55,9 @@ func choose(typed string, names []string, noun string) (string, error) {
 	if i := slices.IndexFunc(names, func(name string) bool { return fold(name) == folded }); i >= 0 {
 		return names[i], nil
 	}
+	if meant := map[string]string{"mariadb": string(MySQL), "postgresql": string(Postgres)}[folded]; slices.Contains(names, meant) {
+		return meant, nil
+	}
 	if near := nearest(typed, names); near != "" {
 		return "", fmt.Errorf("%s is not a %s; did you mean %s?", quote(typed), noun, near)
 	}

@@ -87,7 +87,9 @@ func claimUnits(r *probe.Request, db *probe.Conn, item probe.Item) bool {
 		db.Exec(`ROLLBACK`) // at SERIALIZABLE, a second look from inside the transaction would wait for the others
 		return false
 	}
-	// Without the hint MySQL may scan a small table, and wait for every unit that another has claimed.
-	db.Exec(`DELETE units FROM units FORCE INDEX (PRIMARY) WHERE item = $1 AND unit IN ($2)`, item, units)
+	// One by one: for a list MySQL may scan the item's units, and wait for those that another has claimed.
+	for _, unit := range units {
+		db.Exec(`DELETE FROM units WHERE item = $1 AND unit = $2`, item, unit)
+	}
 	return insertOrder(r, db, item)
 }

@@ -124,6 +124,11 @@ func (t trace) blockedIn(wanted *history.Op) blocked {
 	return b
 }
 
+// mayShare reports whether a step can have taken a lock that another holds too.
+func mayShare(op *history.Op) bool {
+	return op.Kind != history.OpWrite && op.Kind != history.OpTake && !strings.Contains(strings.ToUpper(op.Statement), " UPDATE")
+}
+
 func (c *search) explainDeadlock(e evidence, a, b blocked) evidence {
 	bothHeld := a.held != nil && b.held != nil
 	// On MySQL, what locks nothing on Postgres may lock too.
@@ -132,7 +137,7 @@ func (c *search) explainDeadlock(e evidence, a, b blocked) evidence {
 	case bothHeld && a.held.Item != b.held.Item && a.held.Item == b.wanted.Item && b.held.Item == a.wanted.Item:
 		return e.because(fmt.Sprintf("They locked in opposite orders: request %d held item %d and wanted item %d, and request %d the reverse.",
 			a.request, a.held.Item, a.wanted.Item, b.request), a.held, a.wanted, b.held, b.wanted)
-	case bothHeld && a.held.Item == b.held.Item && a.held.Item == a.wanted.Item && b.held.Item == b.wanted.Item:
+	case bothHeld && a.held.Item == b.held.Item && a.held.Item == a.wanted.Item && b.held.Item == b.wanted.Item && mayShare(a.held) && mayShare(b.held):
 		return e.because("Both held a shared lock on the same row, and neither could write until the other let go.",
 			a.held, a.wanted, b.held, b.wanted)
 	case a.held == nil && b.held == nil && a.order != nil && b.order != nil:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -90,11 +91,19 @@ func sending(f function) function {
 	}
 }
 
+var (
+	sessionLocks   = []string{"advisory_lock", "GET_LOCK", "get_lock", "LOCK TABLE", "lock table"}
+	changeDatabase = regexp.MustCompile(`(?im)(?:^|;)\s*USE\s+\S+\s*(?:;|$)`)
+)
+
 // send sends a statement, on the one connection of this call. Its rows go to c.rows, if they are wanted.
 func (c *caller) send(a arguments, wanted bool) (int, error) {
 	sql, values, err := a.first("a statement")
 	if err != nil {
 		return 0, err
+	}
+	if len(values) == 0 && c.app.OnMySQL() && changeDatabase.MatchString(sql) { // after which a dump's DROP TABLE would hit the real tables
+		return 0, errors.New("USE would leave the trial's own database; make a schema's file without --databases, and name any other table as database.table")
 	}
 	args := make([]any, len(values))
 	for i, value := range values {
@@ -105,7 +114,7 @@ func (c *caller) send(a arguments, wanted bool) (int, error) {
 	if c.conn == nil {
 		c.conn = c.task.Connect()
 	}
-	c.statement, c.sessionLock = sql, c.sessionLock || strings.Contains(sql, "advisory_lock") || strings.Contains(sql, "GET_LOCK") || strings.Contains(sql, "get_lock")
+	c.statement, c.sessionLock = sql, c.sessionLock || slices.ContainsFunc(sessionLocks, func(lock string) bool { return strings.Contains(sql, lock) })
 	if !wanted {
 		return c.conn.Exec(sql, args...), nil
 	}

@@ -228,7 +228,7 @@ func (c *caller) call(function string, steps uint64, args ...starlark.Value) (st
 		if cause := c.task.Err(); cause != nil && c.sessionLock { // as a finally clause would, or the end of a broken connection
 			_ = c.task.Catch()
 			c.conn.Exec("ROLLBACK")
-			c.conn.Exec(map[bool]string{false: "SELECT pg_advisory_unlock_all()", true: "DO RELEASE_ALL_LOCKS()"}[c.app.OnMySQL()])
+			c.conn.Exec(map[bool]string{false: "SELECT pg_advisory_unlock_all()", true: "UNLOCK TABLES; DO RELEASE_ALL_LOCKS()"}[c.app.OnMySQL()])
 			c.task.Fail(cause)
 		}
 		c.conn.Close()

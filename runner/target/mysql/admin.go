@@ -38,7 +38,7 @@ func (a *Admin) reconnect(ctx context.Context) error {
 	if a.conn.usable() {
 		return nil
 	}
-	conn, err := dial(ctx, a.url, nil)
+	conn, err := dial(ctx, a.url)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (a *Admin) Claim(ctx context.Context, _ int) (err error) {
 	if a.claim != nil {
 		return nil
 	}
-	if a.claim, err = dial(ctx, a.url, nil); err == nil {
+	if a.claim, err = dial(ctx, a.url); err == nil {
 		_, err = a.claim.exec(ctx, `DO GET_LOCK(?, 10)`, a.name)
 	}
 	return err

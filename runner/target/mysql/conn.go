@@ -23,6 +23,9 @@ type conn struct {
 	pool  *Pool
 	wrote bool // its transaction has
 
+	tablesLocked bool   // by LOCK TABLES, which a BEGIN would undo
+	rowCount     string // what ROW_COUNT() would say, had a slow commit's own statements not come after the last; or ""
+
 	timer  *time.Timer
 	hangUp bool          // the timer is to end the connection
 	ended  chan struct{} // says that the timer has done its work
@@ -44,17 +47,27 @@ func (c *conn) Send(s *target.Statement, limit target.Limit, args, into []any) (
 	if err != nil {
 		return reply, err
 	}
-	alone := !c.inTransaction()
-	c.wrote = c.wrote && !alone
+	if c.rowCount != "" {
+		sql, c.rowCount = rowCount.ReplaceAllString(sql, c.rowCount), ""
+	}
+	alone := !c.inTransaction() && c.status.Uint()&autocommit != 0
+	c.wrote = c.wrote && c.inTransaction()
+	if s.Verb == "LOCK" || s.Verb == "UNLOCK" || s.Kind == history.OpBegin {
+		c.tablesLocked = s.Verb == "LOCK"
+	}
 	switch {
 	case limit.SlowCommit && s.Ends() && (c.wrote || s.Changes):
 		reply, err = c.read(s.Slowed(sql, fmt.Sprintf(sleep, "TRUE", limit.Hold.Seconds())), args, into)
 		reply.Rows *= min(1, len(reply.Columns)) // COMMIT changes no row
 	case limit.SlowCommit && alone && s.Changes && s.Autocommits():
 		wrote := map[bool]string{false: "ROW_COUNT() <> 0", true: "TRUE"}[s.Several]
-		if reply, err = c.read("BEGIN; "+s.Slowed(sql, fmt.Sprintf(sleep, wrote, limit.Hold.Seconds()))+"; COMMIT", args, into); code(err) != "" {
+		if sql = s.Slowed(sql, fmt.Sprintf(sleep, wrote, limit.Hold.Seconds())); !c.tablesLocked { // or else those keep everyone out
+			sql = "BEGIN; " + sql + "; COMMIT"
+		}
+		if reply, err = c.read(sql, args, into); code(err) != "" {
 			_, _ = c.exec(context.Background(), "ROLLBACK") // a lost connection shows below
 		}
+		c.rowCount = strconv.Itoa(reply.Rows)
 	case s.Control(), s.Several && (alone || s.Controls): // if it were cut short, nobody could say what has been committed
 		reply, err = c.send(sql, args, into)
 	default:
@@ -164,6 +177,8 @@ func (c *conn) sendWithin(s *target.Statement, wait time.Duration, sql string, a
 
 var errWaited error = &mysql.MySQLError{Number: 1205, SQLState: [5]byte([]byte("HY000")), Message: "lock_wait was used up"}
 
+var rowCount = regexp.MustCompile(`(?i)\bROW_COUNT\(\s*\)`)
+
 var namedLock = regexp.MustCompile(`(?i)\bGET_LOCK\(`)
 
 func isOne(into []any) bool {
@@ -181,9 +196,10 @@ func (c *conn) interrupt() {
 	c.ended <- struct{}{}
 }
 
-const abandon = `ROLLBACK; DO RELEASE_ALL_LOCKS()`
+const abandon = `ROLLBACK; UNLOCK TABLES; DO RELEASE_ALL_LOCKS()`
 
 func (c *conn) Abandon() error {
+	c.tablesLocked, c.rowCount = false, ""
 	_, err := c.exec(context.Background(), abandon)
 	return c.failure(err)
 }

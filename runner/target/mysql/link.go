@@ -41,14 +41,15 @@ type driverConn interface {
 // leastMariaDB is the first that has SKIP LOCKED.
 var leastMariaDB = []int{10, 6}
 
-// dial connects, through wrap if it is given, and frees the session from the server's own limits on time.
-func dial(ctx context.Context, url string, wrap func(net.Conn) net.Conn) (*link, error) {
+func dial(ctx context.Context, url string) (*link, error) { return dialCounting(ctx, url, nil, true) }
+
+// dialCounting connects, through wrap if it is given, and frees the session from the server's own limits on time.
+func dialCounting(ctx context.Context, url string, wrap func(net.Conn) net.Conn, foundRows bool) (*link, error) {
 	config, err := Config(url)
 	if err != nil {
 		return nil, err
 	}
-	// With ClientFoundRows an UPDATE counts the rows that it found, as on Postgres, even if their values stay the same.
-	config.MultiStatements, config.InterpolateParams, config.ClientFoundRows = true, true, true
+	config.MultiStatements, config.InterpolateParams, config.ClientFoundRows = true, true, foundRows
 	if wrap != nil {
 		config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)
@@ -111,7 +112,7 @@ func (l *link) close() {
 }
 
 // inTransaction stays true after an error that has rolled the transaction back, which says nothing of it.
-func (l *link) inTransaction() bool { return l.status.Uint()&1 != 0 }
+func (l *link) inTransaction() bool { return l.status.Uint()&inTransaction != 0 }
 
 func named(args []any) (values []driver.NamedValue) {
 	for i, arg := range args {

@@ -41,7 +41,8 @@ func NewPool(o target.PoolOptions, wrap func(net.Conn) net.Conn) *Pool {
 
 // Prepare implements [target.Pool].
 func (p *Pool) Prepare(ctx context.Context, t target.Trial) error {
-	soiled := p.trial.Layout.Own // a user's statements may have set anything, and the driver cannot reset a session
+	// A user's statements may have set anything, and the driver cannot reset a session. Nor can it change how one counts rows.
+	soiled := p.trial.Layout.Own || t.Layout.Own
 	p.trial = t
 	p.deadlocks.Store(0)
 
@@ -69,11 +70,12 @@ func (p *Pool) Prepare(ctx context.Context, t target.Trial) error {
 
 func (c *conn) reopen(ctx context.Context) error {
 	c.close()
-	fresh, err := dial(ctx, c.pool.url, c.pool.wrap)
+	// A built-in strategy counts the rows that an UPDATE found, as on Postgres. A file gets MySQL's own count, of those that changed.
+	fresh, err := dialCounting(ctx, c.pool.url, c.pool.wrap, !c.pool.trial.Layout.Own)
 	if err != nil {
 		return err
 	}
-	c.link = fresh
+	c.link, c.tablesLocked, c.rowCount = fresh, false, ""
 	return c.setUp(ctx)
 }
 
@@ -144,7 +146,7 @@ func (p *Pool) aside(use func(ctx context.Context, side *link)) {
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
 	defer cancel()
 	if !p.side.usable() {
-		if p.side, _ = dial(ctx, p.url, nil); p.side == nil {
+		if p.side, _ = dial(ctx, p.url); p.side == nil {
 			return
 		}
 	}
