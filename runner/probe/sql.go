@@ -244,6 +244,9 @@ func stepOf(s *statement, args, into []any, rows int, own bool) step {
 			}
 		}
 	}
+	if s.Kind == history.OpWrite && s.ByKey { // on MySQL a file is told 0 where it writes what is there, as a lost update does
+		rows = 1
+	}
 	switch {
 	case rows == 0 && (s.Kind == history.OpLockRead || s.Kind == history.OpWrite), s.Kind == history.OpLock && done.Value == 0: // as GET_LOCK says no
 		done.Kind, done.Value = history.OpConflict, history.NoValue

@@ -20,6 +20,7 @@ type Statement struct {
 	Written int
 	Column  string // that it sets so
 
+	ByKey      bool // its only condition names a row
 	Unprepared bool // it may never come again
 	Several    bool // it is more than one statement
 	Controls   bool // it, or one of the several, may begin or end a transaction
@@ -57,6 +58,7 @@ var (
 	assignment = regexp.MustCompile(`= ?\$\d+`)
 	change     = regexp.MustCompile(`(?:^|; ?|[()] ?)(?:INSERT|UPDATE|DELETE|REPLACE|MERGE) `)
 	control    = regexp.MustCompile(`(?:^|; ?)(?:BEGIN|START|COMMIT|ROLLBACK|CALL)\b`)
+	byKey      = regexp.MustCompile(` WHERE \W?(?:\w*ID|ITEM|SKU|PRODUCT)\W? ?= ?\S+$`)
 	lastCommit = regexp.MustCompile(`(?i);\s*COMMIT[\s;]*$`)
 )
 
@@ -65,6 +67,7 @@ func Parse(sql string) Statement {
 	s := Statement{Text: Dedent(sql), Phase: history.PhaseQuery}
 	form := strings.Trim(strings.ToUpper(strings.Join(strings.Fields(comments.ReplaceAllString(sql, " ")), " ")), "; ")
 	s.Verb, _, _ = strings.Cut(form, " ")
+	s.ByKey = byKey.MatchString(form)
 	s.Changes, s.Controls = change.MatchString(form), control.MatchString(form)
 	if s.Several = strings.Contains(form, ";"); s.Several { // they have no one meaning
 		s.commitsLast = lastCommit.MatchString(s.Text)
