@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"locklab/runner/audit"
 	"locklab/runner/judge"
@@ -55,13 +56,23 @@ func asDeclared(t *testing.T, run *record.Run, hazard spec.Hazard) {
 			t.Errorf("declared to hold: %s", describe(r))
 		case at < 0:
 		case risks[at].Harm == audit.Unsold:
-			if r.Verdict == audit.Violated || !risks[at].ByLuck && trial.Outcomes.Failed+trial.Outcomes.GaveUp == 0 {
+			if r.Verdict == audit.Violated || !risks[at].ByLuck && trial.Outcomes.Failed+trial.Outcomes.GaveUp == 0 && !someOrderBreaks(t, run, i, hazard) {
 				t.Errorf("declared to fail buyers: %s", describe(r))
 			}
 		case r.Verdict != audit.Violated && !risks[at].ByLuck, f.Drift == 0 && risks[at].Harm == audit.Drift:
-			t.Errorf("declared %s: %s", risks[at].Harm, describe(r))
+			if !someOrderBreaks(t, run, i, hazard) {
+				t.Errorf("declared %s: %s", risks[at].Harm, describe(r))
+			}
 		}
 	}
+}
+
+// someOrderBreaks forces every interleaving, for a result whose requests happened to come in one that does no harm.
+func someOrderBreaks(t *testing.T, run *record.Run, i int, hazard spec.Hazard) bool {
+	t.Helper()
+	e := run.Experiment
+	e.Strategies, e.Settings.MustSurvive, e.Settings.Timeout = []string{run.Results[i].Strategy}, spec.HazardSet(hazard), 10*time.Minute
+	return execute(t, e.Exploration()).Results[0].Hazards[hazard].Broke()
 }
 
 func TestWhatContentionBreaksIsDeclaredForEachDatabaseAndLevel(t *testing.T) {

@@ -2,6 +2,7 @@ package explore_test
 
 import (
 	"flag"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -16,7 +17,7 @@ import (
 
 var whole = flag.Bool("whole", false, "take every search to its end, which takes minutes")
 
-// budget cuts searches short. Those that break do so in their first few schedules, and one that should have and has not is made again in full.
+// budget cuts searches short. Those that break do so in their first few schedules, and one that should have and has not is made again with more time.
 func budget() string {
 	if *whole {
 		return patient
@@ -42,8 +43,9 @@ func TestTheExplorerAgreesWithWhatStrategiesDeclare(t *testing.T) {
 			}
 			for _, risk := range judge.Risks(run.Listing(id), run.Settings) {
 				search := found[risk.Hazard]
-				if s.Unexplored == "" && search.Harm != risk.Harm {
-					search = explore(t, "", patient+settings+"; must_survive = ['"+string(risk.Hazard)+"']").Results[0].Hazards[risk.Hazard]
+				for timeout := time.Second; s.Unexplored == "" && search.Harm != risk.Harm && timeout < 10*time.Minute; timeout *= 4 {
+					again := fmt.Sprintf("%s; timeout = '%s'; must_survive = ['%s']", settings, timeout, risk.Hazard)
+					search = explore(t, "", again).Results[0].Hazards[risk.Hazard]
 				}
 				if s.Unexplored == "" && search.Harm != risk.Harm {
 					t.Errorf("%s should have %s under %s, and got %s: %s", id, risk.Harm, risk.Hazard, search.Verdict, search.Damage)
@@ -69,11 +71,13 @@ func TestEveryIncidentIsFoundAndItsFixHolds(t *testing.T) {
 				e.Settings.Timeout = timeout
 				return execute(t, newLab(t, testbed.Servers(t).PostgresURL, strategy.Catalog), e, notebook{}).Results
 			}
-			results := within(200 * time.Millisecond)
-			if *whole || slices.ContainsFunc(results, func(r record.Result) bool {
-				return incident.RoleOf(r.PointName) == spec.Broken && r.Verdict == audit.Incomplete
-			}) {
-				results = within(10 * time.Minute)
+			unfound := func(r record.Result) bool {
+				return r.Verdict == audit.Incomplete && (*whole || incident.RoleOf(r.PointName) == spec.Broken)
+			}
+			timeout := map[bool]time.Duration{false: 200 * time.Millisecond, true: 5 * time.Minute}[*whole]
+			results := within(timeout)
+			for ; timeout < time.Minute && slices.ContainsFunc(results, unfound); results = within(timeout) {
+				timeout *= 4
 			}
 			for _, r := range results {
 				worst := r.Hazards.Worst()

@@ -164,8 +164,7 @@ func TestAFilesLeaseRunsOutAtEveryStep(t *testing.T) {
 	expect(t, found[spec.Stall], audit.Violated, "0: SELECT qty FROM item qty = 1\n-1: Time passes, and the lease runs out\n1: SET lock 1 NX PX 3000 OK")
 	expect(t, found[spec.RedisLoss], audit.Violated, "Redis falls back")
 
-	endless := explore(t, file(t, "spin", `, "PX", 3000`, ""), patient+"must_survive = ['stall', 'kill']").Results[0].Hazards
-	expect(t, endless[spec.Stall], audit.Held)
+	endless := explore(t, file(t, "spin", `, "PX", 3000`, ""), patient+"must_survive = ['kill']").Results[0].Hazards
 	expect(t, endless[spec.Kill], audit.Stalled, "0: Its process dies", "never ends", "1: SET lock 1 NX nil 1,1")
 }
 

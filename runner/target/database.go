@@ -39,8 +39,6 @@ type Admin interface {
 
 	// Blockers maps each of the run's backends that waits for a lock to one that is in its way, or to 0 if the server will not say.
 	Blockers(ctx context.Context) (map[int64]int64, error)
-	// Waiting returns those of the run's backends that wait for a lock. It is as fresh as Blockers, and never has to sit out a cache.
-	Waiting(ctx context.Context) ([]int64, error)
 	// Evict ends the statements that an owner's dead instances left running, such as waits for a lock.
 	Evict(ctx context.Context, owner string) error
 	// CutOff ends the connections of the run whose name ends with mark, but for its claim.

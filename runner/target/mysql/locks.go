@@ -109,17 +109,6 @@ func (a *Admin) waits(ctx context.Context) (map[int64]int64, error) {
 	return waits, refusal
 }
 
-// Waiting implements [target.Admin].
-func (a *Admin) Waiting(ctx context.Context) ([]int64, error) {
-	waits, err := a.waits(ctx)
-	if denied(err) {
-		return nil, fmt.Errorf("this user may not see who waits for a row in MySQL; ask for: GRANT PROCESS ON *.* TO %s", a.account)
-	} else if err != nil {
-		return nil, fmt.Errorf("ask MySQL who waits: %w", err)
-	}
-	return slices.Collect(maps.Keys(waits)), nil
-}
-
 // Blockers implements [target.Admin].
 func (a *Admin) Blockers(ctx context.Context) (map[int64]int64, error) {
 	waits, err := a.waits(ctx)

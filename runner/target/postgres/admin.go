@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -151,10 +149,4 @@ func (a *Admin) Blockers(ctx context.Context) (map[int64]int64, error) {
 		return nil, fmt.Errorf("ask Postgres who waits for whom: %w", err)
 	}
 	return blockers, nil
-}
-
-// Waiting implements [target.Admin].
-func (a *Admin) Waiting(ctx context.Context) ([]int64, error) {
-	blockers, err := a.Blockers(ctx)
-	return slices.Collect(maps.Keys(blockers)), err
 }
