@@ -139,11 +139,12 @@ func (s *schedule) tellOf(a *actor) {
 // shortened tells a step that is repeated once, and keeps the start and the end of a timeline that is still long.
 func shortened(all []record.Event) (events []record.Event) {
 	all = slices.DeleteFunc(slices.Clone(all), func(e record.Event) bool { return e.Kind == "" })
-	for i, times := 0, 1; i < len(all); i += times {
-		if times = slices.IndexFunc(all[i:], func(e record.Event) bool { return e != all[i] }); times < 0 {
-			times = len(all) - i
+	for len(all) > 0 {
+		times := slices.IndexFunc(all, func(e record.Event) bool { return e != all[0] })
+		if times < 0 {
+			times = len(all)
 		}
-		if events = append(events, all[i]); times > 1 {
+		if events, all = append(events, all[0]), all[times:]; times > 1 {
 			events[len(events)-1].Note = words.Count(times) + " times"
 		}
 	}

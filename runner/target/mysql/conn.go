@@ -201,5 +201,8 @@ const abandon = `ROLLBACK; UNLOCK TABLES; DO RELEASE_ALL_LOCKS()`
 func (c *conn) Abandon() error {
 	c.tablesLocked, c.rowCount = false, ""
 	_, err := c.exec(context.Background(), abandon)
+	for code(err) == interrupted { // by a cancel that was meant for the statement before
+		_, err = c.exec(context.Background(), abandon)
+	}
 	return c.failure(err)
 }

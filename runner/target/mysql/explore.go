@@ -148,17 +148,34 @@ func (s *scratch) Read(ctx context.Context, snapshot *history.Snapshot) error {
 // waking is time for a connection to notice that it has been given a lock, where nothing else says so.
 const waking = 5 * time.Millisecond
 
-// Blockers leaves out who holds a row: MariaDB tells that only from a cache.
-func (s *scratch) Blockers(ctx context.Context, backends []int64) (map[int64][]int64, error) {
-	_, transactions, err := s.conn.innodb(ctx)
-	if denied(err) {
-		return nil, fmt.Errorf("to explore, this user must see who waits for a row in MySQL; ask for: GRANT PROCESS ON *.* TO %s", s.account)
+// rowWaits lists who is in the way of each connection that waits for a row. MariaDB names the holder only from a cache,
+// and MySQL's status leaves out a transaction that has yet to write, so each has its own source.
+func (s *scratch) rowWaits(ctx context.Context) (waits map[int64][]int64, err error) {
+	waits, grant := map[int64][]int64{}, "PROCESS ON *.*"
+	if s.conn.maria {
+		var transactions string
+		_, transactions, err = s.conn.innodb(ctx)
+		for _, waiter := range numbers(lockWait, transactions) {
+			waits[waiter] = []int64{target.Someone}
+		}
+	} else {
+		var waiter, holder int64
+		grant = "SELECT ON performance_schema.*"
+		err = s.query(ctx, mysqlWaits+" ORDER BY 2", nil, []any{&waiter, &holder}, func() { waits[waiter] = append(waits[waiter], holder) })
 	}
+	if denied(err) {
+		return nil, fmt.Errorf("to explore, this user must see who waits for a row in MySQL; ask for: GRANT %s TO %s", grant, s.account)
+	}
+	return waits, err
+}
+
+func (s *scratch) Blockers(ctx context.Context, backends []int64) (map[int64][]int64, error) {
+	forRows, err := s.rowWaits(ctx)
 	blockers := map[int64][]int64{}
 	var others []string
 	for _, backend := range backends {
-		if slices.Contains(numbers(lockWait, transactions), backend) {
-			blockers[backend] = []int64{target.Someone}
+		if holders := forRows[backend]; holders != nil {
+			blockers[backend] = holders
 		} else {
 			others = append(others, strconv.FormatInt(backend, 10))
 		}
