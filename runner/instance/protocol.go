@@ -7,14 +7,10 @@ import (
 	"time"
 
 	"locklab/runner/explore"
-	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
-	"locklab/runner/strategy"
-	"locklab/runner/strategy/script"
-	"locklab/runner/target"
 )
 
 // childVariable, when set, tells the program that it was started as an instance.
@@ -22,40 +18,6 @@ const childVariable = "LOCKLAB_INSTANCE"
 
 // countersDescriptor is where a child finds the fault counters.
 const countersDescriptor = 3
-
-// Job is one trial.
-type Job struct {
-	Strategy string
-	Script   *script.File // if it is a file
-	Settings spec.Settings
-	Repeat   int
-	Space    target.Name
-	Sales    int // of which fault_at is a share
-
-	Statements []string      // that the strategy is known to send
-	Patience   time.Duration // see probe.App
-}
-
-func (j Job) design() probe.Design {
-	if j.Script != nil {
-		return j.Script.Design()
-	}
-	return strategy.Find(j.Strategy).Design(j.Settings.Database)
-}
-
-// Large reports whether the last trial's memory is worth giving back before this one starts.
-func (j Job) Large() bool { return j.Settings.Requests >= 100_000 }
-
-// Traffic is the job's requests. A repeat has the same ones for every strategy.
-func (j Job) Traffic() load.Traffic {
-	s := j.Settings
-	return load.Traffic{
-		Sale:     history.Sale{Items: s.Items, Stock: s.Stock, Quantity: s.Quantity, Basket: s.Basket, OnePerBuyer: s.OnePerBuyer},
-		Requests: s.Requests, Skew: s.Skew, DoubleClicks: s.DoubleClickShare,
-		Rate: s.Rate, Even: s.Arrival == spec.ArrivalEven,
-		Seed: uint64(s.Seed), Repeat: uint64(j.Repeat),
-	}
-}
 
 // command goes to a child's standard input, in gob. URLs travel here and not
 // in arguments, where any user of the machine could read their passwords.

@@ -40,6 +40,12 @@ func (s Settings) conflicts() []conflict {
 	if s.FindLimit && s.RequireP99 == 0 {
 		refuse(keys{"find_limit", "require_p99"}, "needs require_p99, the response time that a rate has to meet, such as 50ms")
 	}
+	if sum := s.PayShare + s.LatePayShare + s.CancelShare; s.Hold > 0 && sum > 1+1e-9 {
+		refuse(keys{"pay_share", "late_pay_share", "cancel_share", "hold"}, "is %.4g, and with late_pay_share and cancel_share that makes %.4g%% of the holders; lower one of the three", s.PayShare, 100*sum)
+	}
+	if s.Hold > 0 && s.FindLimit {
+		refuse(keys{"find_limit", "hold"}, "searches with stock that does not run out, and takes no holds; set hold to 0")
+	}
 	if s.StallShare > 0 && s.Stall == 0 {
 		refuse(keys{"stall", "stall_share"}, "is 0, so stall_share would slow nobody; give it a length, such as 500ms")
 	}

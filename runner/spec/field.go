@@ -78,6 +78,7 @@ func Groups() []Group {
 		{ID: "locks", Title: "Locks"},
 		{ID: "sale", Title: "Sale"},
 		{ID: "arrivals", Title: "Arrivals"},
+		{ID: "holds", Title: "Holds"},
 		{ID: "faults", Title: "Faults"},
 		{ID: "method", Title: "Method"},
 	}

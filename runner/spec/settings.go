@@ -72,6 +72,15 @@ type Settings struct {
 	Database      Database      `key:"database" group:"database" default:"postgres" choices:"postgres,mysql" label:"Database" help:"The database under test; mysql covers MariaDB."`
 	Isolation     Isolation     `key:"isolation" group:"database" default:"usual" choices:"usual,read_committed,repeatable_read,serializable" label:"Isolation" help:"The level of each transaction that names none. The usual one is read_committed on Postgres and repeatable_read on MySQL, whatever the server's default."`
 	CommitLatency time.Duration `key:"commit_latency" group:"database" default:"0" min:"0" max:"1s" label:"Commit latency" help:"Added to every commit that wrote something, with its locks held, as by a slower disk or a synchronous replica."`
+
+	Hold         time.Duration `key:"hold" group:"holds" default:"0" min:"0" max:"10m" label:"Hold" help:"Above 0, a purchase is a hold that expires after this long unless it is paid."`
+	PayShare     float64       `key:"pay_share" group:"holds" default:"0.7" min:"0" max:"1" label:"Pay share" help:"The share of holders who pay in good time. Those who neither pay nor cancel leave."`
+	LatePayShare float64       `key:"late_pay_share" group:"holds" default:"0" min:"0" max:"1" label:"Late pay share" help:"The share of holders who pay just as the hold expires."`
+	CancelShare  float64       `key:"cancel_share" group:"holds" default:"0" min:"0" max:"1" label:"Cancel share" help:"The share of holders who cancel, or whose payment fails."`
+	RepeatShare  float64       `key:"repeat_share" group:"holds" default:"0" min:"0" max:"1" label:"Repeat share" help:"The share of payments, cancellations and expiries that are delivered twice at once."`
+
+	ReadsPerBuy  float64       `key:"reads_per_buy" group:"arrivals" default:"0" min:"0" max:"1000" label:"Reads per buy" help:"Reads of the remaining stock for each purchase, through the buyers' pool."`
+	SoldOutCache time.Duration `key:"sold_out_cache" group:"application" default:"0" min:"0" max:"1h" label:"Sold-out cache" help:"How long an instance remembers that an item is sold out, and says so without asking."`
 }
 
 // Backoff is a policy for the sleep between attempts.

@@ -1,0 +1,47 @@
+package instance
+
+import (
+	"time"
+
+	"locklab/runner/history"
+	"locklab/runner/load"
+	"locklab/runner/probe"
+	"locklab/runner/spec"
+	"locklab/runner/strategy"
+	"locklab/runner/strategy/script"
+	"locklab/runner/target"
+)
+
+// Job is one trial.
+type Job struct {
+	Strategy string
+	Script   *script.File // if it is a file
+	Settings spec.Settings
+	Repeat   int
+	Space    target.Name
+	Sales    int // of which fault_at is a share
+
+	Statements []string      // that the strategy is known to send
+	Patience   time.Duration // see probe.App
+}
+
+func (j Job) design() probe.Design {
+	if j.Script != nil {
+		return j.Script.Design()
+	}
+	return strategy.Find(j.Strategy).Design(j.Settings.Database)
+}
+
+// Large reports whether the last trial's memory is worth giving back before this one starts.
+func (j Job) Large() bool { return j.Settings.Requests >= 100_000 }
+
+// Traffic is the job's requests. A repeat has the same ones for every strategy.
+func (j Job) Traffic() load.Traffic {
+	s := j.Settings
+	return load.Traffic{
+		Sale:     history.Sale{Items: s.Items, Stock: s.Stock, Quantity: s.Quantity, Basket: s.Basket, OnePerBuyer: s.OnePerBuyer},
+		Requests: s.Requests, Skew: s.Skew, DoubleClicks: s.DoubleClickShare,
+		Rate: s.Rate, Even: s.Arrival == spec.ArrivalEven,
+		Seed: uint64(s.Seed), Repeat: uint64(j.Repeat),
+	}
+}
