@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -156,7 +157,8 @@ func (x *execution) ready(ctx context.Context, i int) (bool, error) {
 func warmUp(s spec.Settings) spec.Settings {
 	s.Requests = min(s.Requests, max(100, 2*s.Workers))
 	s.Stock = min(s.Stock, s.Requests*s.Quantity/2)
-	s.Rate, s.Work = 0, 0
+	s.Rate, s.Stages, s.Work, s.Hold = 0, spec.NoStages, 0, min(s.Hold, 20*time.Millisecond)
+	s.ReadsPerBuy = min(1, math.Ceil(s.ReadsPerBuy)) // enough to learn their statement
 	s.StallShare, s.LostReplyShare, s.Freeze, s.KillInstance, s.RedisLoss = 0, 0, 0, false, false
 	s.LockWait, s.Timeout = min(s.LockWait, time.Second), min(s.Timeout, 5*time.Second)
 	return s

@@ -26,7 +26,7 @@ const (
 	usualLimitSteps = 9
 )
 
-// findLimit searches for the highest rate that holds and meets require_p99,
+// findLimit searches for the highest rate that holds and meets the latency marks,
 // and makes the case's repeats run at it. It reports whether any rate passed.
 func (x *execution) findLimit(ctx context.Context, i int) (bool, error) {
 	c, result := &x.cases[i], &x.run.Results[i]
@@ -34,7 +34,7 @@ func (x *execution) findLimit(ctx context.Context, i int) (bool, error) {
 	search := rateSearch{first: cmp.Or(c.Settings.Rate, firstRate)}
 	for steps := 0; search.next() > 0; steps++ {
 		s := atRate(c.Settings, search.next())
-		if s.Requests > mostPerStep || s.Stock*s.Items > spec.MaxUnits || len(strategy.Catalog.Objections(c.Strategy, s)) > 0 {
+		if s.Requests > mostPerStep || s.Reads() > spec.MaxReads || s.Stock*s.Items > spec.MaxUnits || len(strategy.Catalog.Objections(c.Strategy, s)) > 0 {
 			capped = true
 			break
 		}
@@ -113,7 +113,7 @@ func (r *rateSearch) next() float64 {
 
 // stepLength is long enough for a backlog to show in the p99.
 func stepLength(s spec.Settings) time.Duration {
-	return min(max(time.Second, 10*s.RequireP99, time.Duration(fewestPerStep/s.Rate*float64(time.Second))), s.Timeout/2)
+	return min(max(time.Second, 10*max(s.RequireP95, s.RequireP99), time.Duration(fewestPerStep/s.Rate*float64(time.Second))), s.Timeout/2)
 }
 
 // atRate sizes a trial for a rate, with stock for every request in every repeat.

@@ -16,7 +16,10 @@ type pace struct {
 
 	left []int          // trials to come by result, the one under way included
 	took []history.Mean // by result; warm-ups are too short to tell
-	all  history.Mean
+	all  history.Mean   // of what a trial takes beyond its least length
+
+	least []time.Duration // by result
+	cold  []bool          // by result: its warm-up is among those left
 
 	turn      turn
 	started   time.Time
@@ -26,6 +29,7 @@ type pace struct {
 func newPace(cases []spec.Case, recorder Recorder) *pace {
 	p := &pace{recorder: recorder, cases: cases, left: make([]int, len(cases)), took: make([]history.Mean, len(cases))}
 	for i, c := range cases {
+		p.least, p.cold = append(p.least, c.Settings.LeastLength()), append(p.cold, c.Settings.Warmup)
 		p.left[i] = c.Settings.Repeats
 		if c.Settings.Warmup {
 			p.left[i]++
@@ -58,8 +62,9 @@ func (p *pace) Progress(answered, sold int) {
 func (p *pace) done() {
 	if took := time.Since(p.started); !p.turn.warmUp {
 		p.took[p.turn.result].Add(took)
-		p.all.Add(took)
+		p.all.Add(max(0, took-p.least[p.turn.result]))
 	}
+	p.cold[p.turn.result] = false
 	p.left[p.turn.result] = max(0, p.left[p.turn.result]-1)
 	if p.turn.repeat > 0 {
 		p.progress.TrialsDone++
@@ -75,13 +80,16 @@ func (p *pace) tell() {
 		if p.took[result].Count > 0 {
 			return p.took[result].Value()
 		}
-		return p.all.Value()
+		return p.least[result] + p.all.Value()
 	}
 	p.progress.Trials = p.progress.TrialsDone
 	left := -min(time.Since(p.started), usual(p.turn.result))
 	for result, trials := range p.left {
 		p.progress.Trials += min(trials, p.cases[result].Settings.Repeats) // those that count come last
 		left += time.Duration(trials) * usual(result)
+		if p.cold[result] { // a warm-up has no stages and hardly a hold
+			left -= p.least[result]
+		}
 	}
 	p.progress.LeftMS = float64(max(0, left).Milliseconds())
 	p.recorder.Progress(p.progress)

@@ -3,6 +3,8 @@ package templates
 import (
 	"slices"
 
+	"locklab/runner/spec"
+
 	"github.com/a-h/templ"
 )
 
@@ -16,6 +18,8 @@ type Control struct {
 	Options            []Option // make it a menu
 	Boxes              []Box    // make it a row of checkboxes
 	SetBy              SetBy
+	Wide               bool        // it takes a whole row
+	Stages             spec.Stages // to draw below it
 }
 
 // SetBy is what takes the place of a control's value.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -90,6 +91,11 @@ func (e entry) read() (spec.Draft, spec.Problems) {
 			draft.Sweep = append(draft.Sweep, axis)
 		}
 	}
+	// A form has to send some number of requests, so the default is not one that was typed.
+	draft.Values = maps.Clone(draft.Values)
+	if f, _ := spec.FindField("requests"); draft.Values[f.Key] == f.Default {
+		delete(draft.Values, f.Key)
+	}
 	return draft, problems
 }
 
@@ -109,6 +115,9 @@ func (e entry) resolve() (spec.Experiment, spec.Problems) {
 func (e entry) withoutUnused() entry {
 	draft, _ := e.read()
 	draft, _ = draft.WithoutUnused()
+	if draft.Stages().Given() {
+		maps.DeleteFunc(draft.Values, func(key, _ string) bool { f, _ := spec.FindField(key); return f.SetByStages() })
+	}
 	e.draft.Values, e.draft.Strategies = draft.Values, draft.Strategies
 	return e
 }

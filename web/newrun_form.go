@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"locklab/runner/report"
 	"locklab/runner/spec"
@@ -159,6 +160,12 @@ func fold(draft spec.Draft, group spec.Group, problems spec.Problems) templates.
 		if searching == "true" && f.SetBySearch() && control.SetBy.Field == "" && control.Problem == "" {
 			control.SetBy = templates.SetBy{Field: search.Key, Name: "the search", Values: "for each probe"}
 		}
+		if stages := draft.Stages(); stages.Given() && f.SetByStages() && control.SetBy.Field == "" && control.Problem == "" {
+			control.SetBy = templates.SetBy{Field: "stages", Name: "the stages", Values: string(stages)}
+			if f.Key == "requests" {
+				control.SetBy.Values = words.Count(stages.Requests())
+			}
+		}
 		labels = append(labels, f.Label)
 		fold.Open = fold.Open || control.Changed || control.Problem != ""
 		fold.Controls = append(fold.Controls, control)
@@ -188,6 +195,12 @@ func settingControl(f spec.Field, typed, problem string) templates.Control {
 		control.Options = nil
 		for _, h := range spec.Hazards {
 			control.Boxes = append(control.Boxes, templates.Box{Value: string(h), Label: words.Capital(h.Words()), Ticked: spec.HazardSet(value).Has(h)})
+		}
+	}
+	if f.Kind == spec.KindStages {
+		control.Wide, control.Stages, control.Placeholder = true, spec.Stages(value), "none, or such as 1s@2500, 9s@280"
+		if control.Value == f.Default {
+			control.Value = ""
 		}
 	}
 	control.Changed = value != f.Default
@@ -271,6 +284,13 @@ func planOf(e spec.Experiment, problems spec.Problems) templates.Plan {
 	}
 	if e.Settings.FindLimit {
 		detail += ", after the search for each limit"
+	}
+	var least time.Duration
+	for _, c := range cases {
+		least += time.Duration(int64(c.Settings.Repeats) * int64(c.Settings.LeastLength()))
+	}
+	if least >= time.Second {
+		detail += "; at least " + words.Duration(least)
 	}
 	return templates.Plan{Total: words.Plural(e.Trials(), "trial"), Detail: detail}
 }

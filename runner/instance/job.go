@@ -3,7 +3,6 @@ package instance
 import (
 	"time"
 
-	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/probe"
 	"locklab/runner/spec"
@@ -33,15 +32,7 @@ func (j Job) design() probe.Design {
 }
 
 // Large reports whether the last trial's memory is worth giving back before this one starts.
-func (j Job) Large() bool { return j.Settings.Requests >= 100_000 }
+func (j Job) Large() bool { return j.Settings.Requests+j.Settings.Reads() >= 100_000 }
 
 // Traffic is the job's requests. A repeat has the same ones for every strategy.
-func (j Job) Traffic() load.Traffic {
-	s := j.Settings
-	return load.Traffic{
-		Sale:     history.Sale{Items: s.Items, Stock: s.Stock, Quantity: s.Quantity, Basket: s.Basket, OnePerBuyer: s.OnePerBuyer},
-		Requests: s.Requests, Skew: s.Skew, DoubleClicks: s.DoubleClickShare,
-		Rate: s.Rate, Even: s.Arrival == spec.ArrivalEven,
-		Seed: uint64(s.Seed), Repeat: uint64(j.Repeat),
-	}
-}
+func (j Job) Traffic() load.Traffic { return probe.Traffic(j.Settings, j.Repeat) }

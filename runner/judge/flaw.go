@@ -7,14 +7,14 @@ import (
 	"locklab/runner/history"
 	"locklab/runner/record"
 	"locklab/runner/spec"
-	"locklab/runner/stats"
 )
 
 // Flaw is one reason why a result is not recommended and fails --check.
 type Flaw struct {
 	Kind  FlawKind
-	Risks []Risk     // with FlawRisk
-	Fault FaultCount // with FlawUntested
+	Risks []Risk           // with FlawRisk
+	Fault FaultCount       // with FlawUntested
+	Mark  spec.LatencyMark // with FlawLatency
 }
 
 // FlawKind is the rule that a result breaks.
@@ -25,7 +25,8 @@ const (
 	FlawVerdict  FlawKind = iota // it did not hold
 	FlawNoRate                   // no rate passed the search for a limit
 	FlawErrors                   // over max_error_share
-	FlawP99                      // over require_p99
+	FlawReads                    // the reads, over max_error_share
+	FlawLatency                  // over require_p95 or require_p99
 	FlawSales                    // under require_sales_per_s
 	FlawRisk                     // known to break under a hazard in must_survive
 	FlawUntested                 // a fault that was asked for missed a trial
@@ -44,8 +45,12 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 		found(FlawNoRate, len(flaws) == 0)
 	} else if r.Verdict != audit.Stalled { // whose figures are those of a sale that did not end
 		found(FlawErrors, r.ErrorShare() > s.MaxErrorShare)
-		// Under find_limit the search has already held the rate to the required p99.
-		found(FlawP99, !s.FindLimit && s.RequireP99 > 0 && r.MarkedP99MS() > stats.MS(s.RequireP99))
+		found(FlawReads, r.Summary.Reads.ErrorShare() > s.MaxErrorShare)
+		for _, mark := range s.LatencyMarks() {
+			if !s.FindLimit && r.Misses(mark) { // a search has already held its rate to the mark
+				flaws = append(flaws, Flaw{Kind: FlawLatency, Mark: mark})
+			}
+		}
 		found(FlawSales, r.Summary.DurableSalesPerS.Median < s.RequireSalesPerS)
 	}
 	if risks := slices.DeleteFunc(Risks(l, s), func(r Risk) bool { return !r.among(s.MustSurvive) }); len(risks) > 0 {

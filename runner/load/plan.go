@@ -17,6 +17,7 @@ type Traffic struct {
 	Skew         float64 // Zipf exponent over the items
 	DoubleClicks float64 // the share of buyers who send twice
 	Rate         float64 // requests a second; 0 makes them all due at once
+	Stages       []Stage // instead of a rate; their requests add up to Requests
 	Even         bool    // evenly spaced instead of Poisson
 	Seed, Repeat uint64
 }
@@ -32,11 +33,10 @@ type Arrival struct {
 func (t Traffic) Each(yield func(Arrival) bool) {
 	// Separate streams, so that changing the rate leaves the baskets as they were.
 	choice := rand.New(rand.NewPCG(t.Seed, 2*t.Repeat))
-	timing := rand.New(rand.NewPCG(t.Seed, 2*t.Repeat+1))
+	due := t.dueTimes(rand.New(rand.NewPCG(t.Seed, 2*t.Repeat+1)))
 	items := newPopularity(t.Sale.Items, t.Skew)
 
 	next := Arrival{Items: make([]int32, t.Sale.Basket)}
-	var seconds float64
 	var clicksAgain bool
 	for id := range int32(t.Requests) {
 		next.ID = id
@@ -47,11 +47,10 @@ func (t Traffic) Each(yield func(Arrival) bool) {
 			items.fill(next.Items, choice)
 			clicksAgain = t.DoubleClicks > 0 && choice.Float64() < t.DoubleClicks
 		}
-		next.Due = time.Duration(seconds * float64(time.Second))
+		next.Due = due()
 		if !yield(next) {
 			return
 		}
-		seconds += t.gap(timing)
 	}
 }
 

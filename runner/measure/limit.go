@@ -18,18 +18,23 @@ func Probe(rate float64, t Trial, s spec.Settings) record.LimitStep {
 	step := record.LimitStep{
 		Offered:       stats.Round(rate),
 		Achieved:      stats.Round(rate * (1 - t.shortfall) * (1 - t.ErrorShare())),
+		ResponseP95MS: t.ResponseMS.All().P95,
 		ResponseP99MS: t.ResponseMS.All().P99,
 		Verdict:       t.Verdict,
 	}
-	switch p99, required := t.MarkedP99MS(), stats.MS(s.RequireP99); {
+	missed := slices.DeleteFunc(s.LatencyMarks(), func(m spec.LatencyMark) bool { return t.MarkedMS(m) <= stats.MS(m.Within) })
+	reads := record.QuerySummary{Queries: t.Reads.Queries, Timeouts: t.Reads.Timeouts, Failed: t.Reads.Failed}
+	switch {
 	case t.Verdict != audit.Held:
 		step.Reason = string(t.Verdict)
 	case t.ErrorShare() > s.MaxErrorShare:
 		step.Reason = words.Percent(t.ErrorShare()) + " without a proper answer"
-	case required > 0 && math.IsInf(p99, 1):
-		step.Reason = "over 1% without a proper answer"
-	case required > 0 && p99 > required:
-		step.Reason = "p99 of " + words.MS(p99) + ", over the required " + words.MS(required)
+	case reads.ErrorShare() > s.MaxErrorShare:
+		step.Reason = words.Percent(reads.ErrorShare()) + " of the reads failed"
+	case len(missed) > 0 && math.IsInf(t.MarkedMS(missed[0]), 1):
+		step.Reason = "over " + words.Count(100-missed[0].Percentile) + "% without a proper answer"
+	case len(missed) > 0:
+		step.Reason = missed[0].Name() + " of " + words.MS(t.MarkedMS(missed[0])) + ", over the required " + words.Duration(missed[0].Within)
 	case t.shortfall > 0:
 		step.Reason = "its backlog grew: it served " + words.Number(step.Achieved) + " requests/s"
 	default:

@@ -47,14 +47,17 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 	}}
 	t.takeTally(&h.Tally, h.Elapsed, s.Database)
 	_, answerable := t.Unanswered()
-	t.ProperP99MS = p.proper.RankMS(stats.Rank(99, answerable))
-	if s.Rate > 0 {
+	t.ProperP95MS, t.ProperP99MS = p.proper.RankMS(stats.Rank(95, answerable)), p.proper.RankMS(stats.Rank(99, answerable))
+	if s.Rate > 0 || s.Stages.Given() {
 		t.LatenessMS = stats.MS(h.Tally.Lateness.Value())
 	}
 	t.detail, t.cost, t.timed, t.queueMS = course(h, p), h.Tally.Cost, p.timed, p.queue*1e3
 	t.distributions = record.Distributions{Service: p.service.distribution(), Response: p.response.distribution(), Retries: p.retryBins}
 	if s.FindLimit {
 		t.shortfall = shortfall(h, p.lastDue)
+	}
+	if s.Stages.Given() {
+		t.detail.Load, t.Recovery = throughStages(h, s.Stages)
 	}
 	t.detail.Witnesses = witness.Find(h, checked)
 	t.Bystanders, t.distributions.Bystanders = measureBystanders(h.Bystanders)
@@ -113,7 +116,7 @@ func passOver(h *history.Trial) *pass {
 		p.queue += max(0, r.Start-r.Due).Seconds()
 		p.service.record(r.Outcome, r.Service())
 		p.response.record(r.Outcome, r.Response())
-		if r.Outcome == history.Sold || r.Outcome == history.SoldOut || r.Outcome == history.Duplicate {
+		if proper(r.Outcome) {
 			p.proper.Record(r.Response())
 		}
 		if r.Outcome == history.Sold {
@@ -126,6 +129,10 @@ func passOver(h *history.Trial) *pass {
 		*p.outcomes.Counter(outcome) = outcomes[outcome]
 	}
 	return p
+}
+
+func proper(o history.Outcome) bool {
+	return o == history.Sold || o == history.SoldOut || o == history.Duplicate
 }
 
 func addAt(counts []int, i, n int) []int {
@@ -188,9 +195,9 @@ func percentiles(r *stats.Recorder) record.Percentiles {
 	return record.Percentiles{P50: ms[0], P95: ms[1], P99: ms[2], Max: ms[3]}
 }
 
-func measureBystanders(queries []history.Bystander) (record.Bystanders, stats.Histogram) {
+func measureBystanders(queries []history.Bystander) (record.Queries, stats.Histogram) {
 	var response stats.Recorder
-	b := record.Bystanders{Queries: len(queries)}
+	b := record.Queries{Queries: len(queries)}
 	for _, query := range queries {
 		response.Record(query.End - query.Due)
 		if query.TimedOut {

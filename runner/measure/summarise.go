@@ -75,10 +75,9 @@ func summarise(r *record.Result) {
 			r.Verdict = t.Verdict
 		}
 	}
-	if s.BystanderQueries > 0 {
-		s.BystanderP50MS = median(func(t *record.Trial) float64 { return t.Bystanders.ResponseMS.P50 })
-		s.BystanderP99MS = median(func(t *record.Trial) float64 { return t.Bystanders.ResponseMS.P99 })
-	}
+	b := summariseQueries(r, func(t *record.Trial) record.Queries { return t.Bystanders })
+	s.BystanderQueries, s.BystanderTimeouts, s.BystanderP50MS, s.BystanderP99MS = b.Queries, b.Timeouts, b.ResponseP50MS, b.ResponseP99MS
+	s.Reads, s.Recovery = summariseQueries(r, func(t *record.Trial) record.Queries { return t.Reads }), middleRecovery(r.Trials)
 	r.Summary = s
 }
 
@@ -89,8 +88,6 @@ func count(s *record.Summary, t *record.Trial) {
 	}
 	s.Deadlocks += t.Deadlocks
 	s.PoolTimeouts += t.PoolTimeouts
-	s.BystanderQueries += t.Bystanders.Queries
-	s.BystanderTimeouts += t.Bystanders.Timeouts
 	s.Faults, s.Errors = addCounts(s.Faults, t.Faults), addCounts(s.Errors, t.Errors)
 }
 
@@ -125,7 +122,7 @@ func mergeDistributions(trials []Trial) record.Distributions {
 	for i := range trials {
 		d := &trials[i].distributions
 		service, response = append(service, d.Service), append(response, d.Response)
-		merged.Bystanders = merged.Bystanders.Plus(d.Bystanders)
+		merged.Bystanders, merged.Reads = merged.Bystanders.Plus(d.Bystanders), merged.Reads.Plus(d.Reads)
 		for bin, n := range d.Retries {
 			merged.Retries = addAt(merged.Retries, bin, n)
 		}

@@ -15,7 +15,9 @@ type Distributions struct {
 	// use; RetryBinLabel names the bins.
 	Retries []int `json:"retries"`
 
-	Bystanders stats.Histogram `json:"bystanders,omitzero"` // their response times
+	// Their response times.
+	Bystanders stats.Histogram `json:"bystanders,omitzero"`
+	Reads      stats.Histogram `json:"reads,omitzero"`
 }
 
 // Distribution is latency on one clock.
@@ -76,6 +78,8 @@ type Detail struct {
 	Retries  Series `json:"retries,omitzero"`
 	// Backlog is the purchases answered and not yet in the ledger, at each step. Write-behind only.
 	Backlog Series `json:"backlog,omitzero"`
+
+	Load Load `json:"load,omitzero"` // with stages
 
 	Faults []FaultMark `json:"faults,omitempty"` // in time order, at most MaxFaultMarks
 

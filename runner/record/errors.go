@@ -6,6 +6,7 @@ import (
 
 	"locklab/runner/audit"
 	"locklab/runner/history"
+	"locklab/runner/spec"
 	"locklab/runner/stats"
 )
 
@@ -33,16 +34,24 @@ func (r *Result) ErrorShare() float64 {
 	return float64(errors) / float64(max(1, of))
 }
 
-// MarkedP99MS is the response p99 with each error taking for ever: a quick failure must not meet a latency mark.
-func (t *Trial) MarkedP99MS() float64 {
-	if errors, of := t.Unanswered(); stats.Rank(99, of) > of-errors {
+// MarkedMS is the response time at a mark's percentile, with each error taking for ever: a quick failure must not meet it.
+func (t *Trial) MarkedMS(m spec.LatencyMark) float64 {
+	if errors, of := t.Unanswered(); stats.Rank(float64(m.Percentile), of) > of-errors {
 		return math.Inf(1)
+	}
+	if m.Percentile == 95 {
+		return t.ProperP95MS
 	}
 	return cmp.Or(t.ProperP99MS, t.ResponseMS.All().P99) // the first release did not store it
 }
 
-// MarkedP99MS is the median over the trials.
-func (r *Result) MarkedP99MS() float64 { return stats.Middle(r.Values((*Trial).MarkedP99MS)) }
+// MarkedMS is the median over the trials.
+func (r *Result) MarkedMS(m spec.LatencyMark) float64 {
+	return stats.Middle(r.Values(func(t *Trial) float64 { return t.MarkedMS(m) }))
+}
+
+// Misses reports whether the median trial missed a mark.
+func (r *Result) Misses(m spec.LatencyMark) bool { return r.MarkedMS(m) > stats.MS(m.Within) }
 
 // ImproperShare is the share of the requests of all trials that got no proper answer, whatever the cause.
 func (r *Result) ImproperShare() float64 {

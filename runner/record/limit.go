@@ -23,6 +23,7 @@ type Limit struct {
 type LimitStep struct {
 	Offered       float64       `json:"offered_per_s"`
 	Achieved      float64       `json:"achieved_per_s"`
+	ResponseP95MS float64       `json:"response_p95_ms,omitzero"`
 	ResponseP99MS float64       `json:"response_p99_ms"`
 	Verdict       audit.Verdict `json:"verdict"`
 	Passed        bool          `json:"passed"`

@@ -2,6 +2,8 @@ package record
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"locklab/runner/spec"
 	"locklab/runner/stats"
@@ -36,18 +38,35 @@ var (
 		func(t *Trial) float64 { return t.ServiceMS.All().P99 }}
 	MetricResponseP50 = Metric{"response_p50_ms", "Response p50", UnitMS, false,
 		func(t *Trial) float64 { return t.ResponseMS.All().P50 }}
+	MetricResponseP95 = Metric{"response_p95_ms", "Response p95", UnitMS, false,
+		func(t *Trial) float64 { return t.ResponseMS.All().P95 }}
 	MetricResponseP99 = Metric{"response_p99_ms", "Response p99", UnitMS, false,
 		func(t *Trial) float64 { return t.ResponseMS.All().P99 }}
 	MetricRetriesPerSale = Metric{"retries_per_sale", "Retries per sale", "retries per sale", false,
 		func(t *Trial) float64 { return stats.Ratio(t.Retries, max(1, t.Outcomes.Sold)) }}
 	MetricErrorShare = Metric{"error_share", "Error share", UnitShare, false, (*Trial).ErrorShare}
 	MetricLimit      = Metric{"limit_per_s", "Limit", "requests/s", true, nil}
+
+	MetricReadP50 = Metric{"read_p50_ms", "Read p50", UnitMS, false,
+		func(t *Trial) float64 { return ifAny(t.Reads.Queries > 0, t.Reads.ResponseMS.P50) }}
+	MetricReadP99 = Metric{"read_p99_ms", "Read p99", UnitMS, false,
+		func(t *Trial) float64 { return ifAny(t.Reads.Queries > 0, t.Reads.ResponseMS.P99) }}
+	MetricCleared = Metric{"backlog_cleared_ms", "Backlog after the spike", UnitMS, false,
+		func(t *Trial) float64 { return ifAny(t.Recovery.Known(), t.Recovery.ClearedMS) }}
 )
+
+// ifAny marks a figure that a trial does not have, so that it is not taken for 0.
+func ifAny(has bool, figure float64) float64 {
+	if !has {
+		return math.NaN()
+	}
+	return figure
+}
 
 // Metrics lists them all.
 var Metrics = []Metric{
-	MetricSales, MetricElapsed, MetricServiceP50, MetricServiceP99, MetricResponseP50, MetricResponseP99, MetricRetriesPerSale,
-	MetricErrorShare, MetricLimit,
+	MetricSales, MetricElapsed, MetricServiceP50, MetricServiceP99, MetricResponseP50, MetricResponseP95, MetricResponseP99,
+	MetricRetriesPerSale, MetricErrorShare, MetricLimit, MetricReadP50, MetricReadP99, MetricCleared,
 }
 
 // LeadMetric is what results with these settings are ranked by.
@@ -73,12 +92,12 @@ func FindMetric(id string) (Metric, error) {
 	return Metric{}, fmt.Errorf("there is no metric %.40q; the metrics are %s", id, words.List(ids))
 }
 
-// Values lists the metric of each of a result's trials. The limit has none.
+// Values lists the metric of each of a result's trials that has it. The limit has none.
 func (m Metric) Values(r *Result) []float64 {
 	if m.of == nil {
 		return nil
 	}
-	return r.Values(m.of)
+	return slices.DeleteFunc(r.Values(m.of), math.IsNaN)
 }
 
 // Estimate is the metric's median over a result's trials.

@@ -74,6 +74,9 @@ type Summary struct {
 	BystanderP50MS stats.Estimate `json:"bystander_p50_ms,omitzero"`
 	BystanderP99MS stats.Estimate `json:"bystander_p99_ms,omitzero"`
 
+	Reads    QuerySummary `json:"reads,omitzero"`
+	Recovery Recovery     `json:"recovery,omitzero"` // of the median trial, with stages
+
 	// Medians.
 	LatenessMS      float64 `json:"lateness_ms,omitzero"`
 	PostgresDelayMS float64 `json:"postgres_delay_ms,omitzero"`

@@ -31,6 +31,7 @@ type Trial struct {
 
 	// ProperP99MS is the response time within which 99% of the requests had a proper answer; 0 if fewer ever did.
 	ProperP99MS float64 `json:"proper_p99_ms,omitzero"`
+	ProperP95MS float64 `json:"proper_p95_ms,omitzero"` // likewise
 
 	Retries      int `json:"retries"` // attempts beyond each request's first
 	Deadlocks    int `json:"deadlocks"`
@@ -44,7 +45,7 @@ type Trial struct {
 	FirstComeShare float64 `json:"first_come_share"`
 
 	CPUCores   float64 `json:"cpu_cores"`            // the cores that the instances kept busy
-	LatenessMS float64 `json:"lateness_ms,omitzero"` // the generator's mean, with a rate
+	LatenessMS float64 `json:"lateness_ms,omitzero"` // the generator's mean, with a rate or stages
 
 	// The mean delay that the latency settings really added to a round trip, and to a commit.
 	PostgresDelayMS float64 `json:"postgres_delay_ms,omitzero"`
@@ -52,7 +53,9 @@ type Trial struct {
 	RedisDelayMS    float64 `json:"redis_delay_ms,omitzero"`
 	CommitDelayMS   float64 `json:"commit_delay_ms,omitzero"`
 
-	Bystanders Bystanders `json:"bystanders,omitzero"`
+	Bystanders Queries  `json:"bystanders,omitzero"`
+	Reads      Queries  `json:"reads,omitzero"`
+	Recovery   Recovery `json:"recovery,omitzero"` // with stages
 }
 
 // Outcomes counts the answers. They add up to the requests.
@@ -112,11 +115,4 @@ type Percentiles struct {
 	P95 float64 `json:"p95"`
 	P99 float64 `json:"p99"`
 	Max float64 `json:"max"`
-}
-
-// Bystanders is how the unrelated queries on the buyers' pool fared.
-type Bystanders struct {
-	Queries    int         `json:"queries"`
-	Timeouts   int         `json:"timeouts"`
-	ResponseMS Percentiles `json:"response_ms"` // timeouts included
 }

@@ -122,7 +122,7 @@ func (r *Result) Validate() error {
 		rule{r.Summary.DurableSalesPerS.N == len(r.Trials), "its summary is not of its trials"},
 		rule{len(r.Summary.TimeSpentMS) <= maxParts && len(r.Summary.Cost.Attempts) <= maxParts, "its costs have too many parts"},
 		rule{!r.Measured() || len(r.Summary.TimeSpentMS) == 1+history.Phases, "its time spent has parts missing or to spare"},
-		rule{d.Service.valid(r.Measured()) && d.Response.valid(r.Measured()) && onBins(d.Bystanders), "its latencies do not fit their charts"},
+		rule{d.Service.valid(r.Measured()) && d.Response.valid(r.Measured()) && onBins(d.Bystanders) && onBins(d.Reads), "its latencies do not fit their charts"},
 		rule{len(d.Retries) <= len(RetryBinTops)+1, "its retries do not fit their chart"},
 		rule{r.Hazards.valid(), "its exploration does not fit its verdicts"},
 		rule{r.Detail.valid(), "its shown trial does not fit its charts"},
@@ -149,7 +149,7 @@ func (d *Detail) valid() bool {
 		return len(w.Lanes) > MaxLanes || len(w.Waits) > MaxWaits || slices.ContainsFunc(w.Lanes, tooLong)
 	}
 	return len(d.Witnesses) <= MaxWitnesses && !slices.ContainsFunc(d.Witnesses, tooBig) &&
-		len(d.Faults) <= MaxFaultMarks && len(d.Ranks) <= MaxRanks &&
+		len(d.Faults) <= MaxFaultMarks && len(d.Ranks) <= MaxRanks && d.Load.valid() &&
 		(len(d.Retries.Values) == 0 || len(d.Retries.Values) == len(d.Attempts.Values))
 }
 

@@ -47,7 +47,7 @@ func Caveats(run *record.Run, results []int) []string {
 		caveats = append(caveats, fmt.Sprintf("Too few repeats for a 95%% interval: that takes %d, and there %s %d.",
 			stats.MinForInterval, words.Agree(fewest, "was only", "were only"), fewest))
 	}
-	for _, d := range []doubt{coarseWait, noisy, late, starved, inexactDelay, shakyLimit, shakyP99} {
+	for _, d := range []doubt{coarseWait, noisy, late, starved, inexactDelay, shakyLimit, shakyMark} {
 		if text := d.worst(run, results); text != "" {
 			caveats = append(caveats, text)
 		}
@@ -155,20 +155,23 @@ func inexactDelay(run *record.Run, i int) (float64, string) {
 
 func shakyLimit(run *record.Run, i int) (float64, string) {
 	result := &run.Results[i]
-	p99, required := result.MarkedP99MS(), stats.MS(run.SettingsOf(i).RequireP99)
-	if result.Limit == nil || result.Limit.Rate == 0 || required == 0 || p99 <= required {
-		return 0, ""
+	for _, m := range run.SettingsOf(i).LatencyMarks() {
+		if result.Limit != nil && result.Limit.Rate > 0 && result.Misses(m) {
+			return result.MarkedMS(m), "The limit of %s did not repeat: at that rate it had " + strings.ReplaceAll(missedLatency(result, m), "%", "%%") + ". Leave a margin."
+		}
 	}
-	return p99, "The limit of %s did not repeat: at that rate it had " + strings.ReplaceAll(missedP99(p99, required), "%", "%%") + ". Leave a margin."
+	return 0, ""
 }
 
-func shakyP99(run *record.Run, i int) (float64, string) {
-	result, required := &run.Results[i], stats.MS(run.SettingsOf(i).RequireP99)
-	missed := slices.DeleteFunc(result.Values((*record.Trial).MarkedP99MS), func(p99 float64) bool { return p99 <= required })
-	if required == 0 || len(missed) == 0 || result.MarkedP99MS() > required {
-		return 0, ""
+func shakyMark(run *record.Run, i int) (float64, string) {
+	result := &run.Results[i]
+	for _, m := range run.SettingsOf(i).LatencyMarks() {
+		missed := slices.DeleteFunc(slices.Clone(result.Trials), func(t record.Trial) bool { return t.MarkedMS(m) <= stats.MS(m.Within) })
+		if len(missed) > 0 && !result.Misses(m) {
+			return float64(len(missed)), fmt.Sprintf("The required %s was met by the median only: %%s missed it in %d of %d trials.", m.Name(), len(missed), len(result.Trials))
+		}
 	}
-	return float64(len(missed)), fmt.Sprintf("The required p99 was met by the median only: %%s missed it in %d of %d trials.", len(missed), len(result.Trials))
+	return 0, ""
 }
 
 func durabilityCaveats(e record.Environment) (caveats []string) {

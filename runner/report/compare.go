@@ -114,7 +114,15 @@ func occasional(runs []*record.Run) (limit, errors []record.Metric) {
 // comparedMetrics are the rows of a comparison's tables.
 func comparedMetrics(runs []*record.Run) []record.Metric {
 	limit, errors := occasional(runs)
-	return slices.Concat(limit, []record.Metric{record.MetricSales, record.MetricElapsed, record.MetricServiceP50, record.MetricServiceP99, record.MetricResponseP99, record.MetricRetriesPerSale}, errors)
+	return slices.Concat(limit, []record.Metric{record.MetricSales, record.MetricElapsed, record.MetricServiceP50, record.MetricServiceP99, record.MetricResponseP99, record.MetricRetriesPerSale},
+		errors, measuredIn(runs, record.MetricReadP50, record.MetricReadP99, record.MetricCleared))
+}
+
+// measuredIn keeps the metrics that some result has.
+func measuredIn(runs []*record.Run, metrics ...record.Metric) []record.Metric {
+	return slices.DeleteFunc(metrics, func(m record.Metric) bool {
+		return !anyResult(runs, func(r record.Result) bool { return len(m.Values(&r)) > 0 })
+	})
 }
 
 // headlineMetrics are those that a sentence speaks of. The repeats of a search run at
@@ -124,7 +132,7 @@ func headlineMetrics(runs []*record.Run) []record.Metric {
 	if limit != nil && !anyResult(runs, func(r record.Result) bool { return r.Limit == nil && r.Measured() }) {
 		return limit
 	}
-	return slices.Concat([]record.Metric{record.MetricSales}, limit, []record.Metric{record.MetricServiceP99, record.MetricResponseP99})
+	return slices.Concat([]record.Metric{record.MetricSales}, limit, []record.Metric{record.MetricServiceP99, record.MetricResponseP99}, measuredIn(runs, record.MetricReadP99))
 }
 
 // comparisonsIn counts the figures that are held against a baseline.

@@ -148,6 +148,8 @@ func (r Report) detail(results []int) []Section {
 		r.remarks(measured),
 		early,
 		{ID: "limit", Heading: "The limit", Blocks: blocksIf(searched, charts(LimitCharts))},
+		r.spike(measured),
+		r.reads(measured),
 		{ID: "bystanders", Heading: "Bystanders", Blocks: blocksIf(shared, charts(BystanderCharts))},
 		{ID: "latency", Heading: "Latency and retries", Blocks: blocksIf(len(measured) > 0, charts(LatencyCharts))},
 		{ID: "stock", Heading: "Stock over time", Blocks: blocksIf(len(measured) > 0, charts(StockChart))},

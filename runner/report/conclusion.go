@@ -105,7 +105,7 @@ func (r race) sentence() Advice {
 		}
 		last = r.unconfirmed()
 	}
-	return Advice{lead, words.Sentences(r.losers(told), r.bystanders(), last)}
+	return Advice{lead, words.Sentences(r.losers(told), r.traffic(), last)}
 }
 
 // noSales goes by the answers: where every reply is lost, the ledger fills up all the same.
@@ -194,18 +194,6 @@ func (r race) losers(told []int) string {
 		parts = append(parts, names(r.Run.StrategiesOf(r.Pending))+words.Agree(len(r.Pending), " was", " were")+" not measured")
 	}
 	return clauses(parts)
-}
-
-// bystanders names the strategies beside which unrelated queries fared worst and best.
-func (r race) bystanders() string {
-	p99 := func(i int) float64 { return r.Result(i).Summary.BystanderP99MS.Median }
-	measured := slices.DeleteFunc(slices.Clone(r.Point.Results), func(i int) bool { return p99(i) == 0 })
-	if len(measured) < 2 {
-		return ""
-	}
-	best, worst := extremes(measured, p99)
-	return fmt.Sprintf("The p99 of unrelated queries ranged from %s beside %s to %s beside %s.",
-		words.MS(p99(best)), name(r.Result(best).Strategy), words.MS(p99(worst)), name(r.Result(worst).Strategy))
 }
 
 // extremes picks the results with the lowest and the highest figure.

@@ -160,6 +160,8 @@ type ChartKind int
 const (
 	SweepCharts ChartKind = iota
 	LimitCharts
+	SpikeCharts
+	ReadCharts
 	BystanderCharts
 	LatencyCharts
 	StockChart

@@ -24,8 +24,10 @@ func (j judgement) brief(i, subjects int) string {
 		return "passed at no rate"
 	case judge.FlawErrors:
 		return "left too many requests without a proper answer"
-	case judge.FlawP99:
-		return "missed the required p99"
+	case judge.FlawReads:
+		return "failed too many reads"
+	case judge.FlawLatency:
+		return "missed the required " + f.Mark.Name()
 	case judge.FlawSales:
 		return "missed the required sales/s"
 	case judge.FlawRisk:
@@ -50,8 +52,11 @@ func (j judgement) full(i int, f judge.Flaw) string {
 	case judge.FlawErrors:
 		share, allowed := apart(words.Percent, r.ErrorShare(), s.MaxErrorShare, 100, "%")
 		return fmt.Sprintf("left %s of its requests without a proper answer, over the allowed %s", share, allowed)
-	case judge.FlawP99:
-		return "had " + missedP99(r.MarkedP99MS(), stats.MS(s.RequireP99))
+	case judge.FlawReads:
+		share, allowed := apart(words.Percent, r.Summary.Reads.ErrorShare(), s.MaxErrorShare, 100, "%")
+		return fmt.Sprintf("failed %s of its reads, over the allowed %s", share, allowed)
+	case judge.FlawLatency:
+		return "had " + missedLatency(r, f.Mark)
 	case judge.FlawSales:
 		made, required := apart(words.Number, r.Summary.DurableSalesPerS.Median, s.RequireSalesPerS, 1, "")
 		return fmt.Sprintf("made %s sales/s, under the required %s", made, required)
@@ -70,12 +75,12 @@ func apart(spell func(float64) string, figure, mark, scale float64, unit string)
 	return fmt.Sprintf("%.7g%s", figure*scale, unit), fmt.Sprintf("%.7g%s", mark*scale, unit)
 }
 
-func missedP99(p99, required float64) string {
-	if math.IsInf(p99, 1) {
-		return "no response p99 within the required " + words.MS(required) + ", as over 1% of its requests got no proper answer"
+func missedLatency(r *record.Result, m spec.LatencyMark) string {
+	if math.IsInf(r.MarkedMS(m), 1) {
+		return fmt.Sprintf("no response %s within the required %s, as over %d%% of its requests got no proper answer", m.Name(), words.Duration(m.Within), 100-m.Percentile)
 	}
-	had, mark := apart(words.MS, p99, required, 1, " ms")
-	return "a response p99 of " + had + ", over the required " + mark
+	had, mark := apart(words.MS, r.MarkedMS(m), stats.MS(m.Within), 1, " ms")
+	return "a response " + m.Name() + " of " + had + ", over the required " + mark
 }
 
 // missedIn is " in 2 of 6 trials", or nothing for a fault that missed them all.

@@ -92,17 +92,16 @@ func (r Report) Results(results []int) Table {
 		return r.searchMatrix(results)
 	}
 	sales := Column{Name: "Sales/s", Content: Figures}
-	var limits bool
 	var longest float64
 	for _, i := range results {
 		e := r.Result(i).Summary.DurableSalesPerS
-		if limits, longest = limits || r.Result(i).Limit != nil, max(longest, e.Median); e.HasInterval() {
+		if longest = max(longest, e.Median); e.HasInterval() {
 			sales.Name, longest = "Sales/s (95% interval)", max(longest, e.High)
 		}
 	}
 	t := Table{Name: "Results", Layout: SummaryLayout, Columns: slices.Concat(
 		columns(Words, "Strategy", "Verdict"), columns(Figures, "Limit", "Sold", "Time"), []Column{sales},
-		columns(Figures, "Service p50", "Service p99", "Response p99", "Retries"))}
+		columns(Figures, "Service p50", "Service p99", "Response p99", "Retries", "Read p99", "Backlog cleared"))}
 	for _, i := range results {
 		res, s := r.Result(i), &r.Result(i).Summary
 		deferred := r.Listing(i).WriteBehind && res.Measured()
@@ -113,19 +112,22 @@ func (r Report) Results(results []int) Table {
 				speed.Gauge.Low, speed.Gauge.High = stats.Ratio(e.Low, longest), stats.Ratio(e.High, longest)
 			}
 		}
-		t.Rows = append(t.Rows, Row{rowAnchor(i), append([]Cell{
+		t.Rows = append(t.Rows, Row{rowAnchor(i), slices.Concat([]Cell{
 			r.strategyCell(i, results), r.verdictWithNotes(i), {Text: LimitText(res.Limit)},
 			{Text: SoldText(res), Tone: Tone(when(res.ShownTrial().Findings.Oversold > 0, string(Bad)))},
 			Cell{Text: record.MetricElapsed.Median(s.ElapsedMS)}.with(Cell{Text: when(deferred, "durable: "+words.MS(s.DurableMS.Median))}),
 			speed,
 		}, Texts(record.MetricServiceP50.Median(s.ServiceP50MS), record.MetricServiceP99.Median(s.ServiceP99MS),
-			record.MetricResponseP99.Median(s.ResponseP99MS), countText(s.Retries))...)})
+			record.MetricResponseP99.Median(s.ResponseP99MS), countText(s.Retries), medianText(record.MetricReadP99, res)), []Cell{recoveryCell(s.Recovery)})})
 	}
-	if !limits {
-		const limit = 2
-		t.Columns = slices.Delete(t.Columns, limit, limit+1)
-		for i := range t.Rows {
-			t.Rows[i].Cells = slices.Delete(t.Rows[i].Cells, limit, limit+1)
+	// Those that few runs have are left out where they are empty, the last first.
+	const limit, readP99, backlog = 2, 10, 11
+	for _, column := range []int{backlog, readP99, limit} {
+		if !slices.ContainsFunc(t.Rows, func(row Row) bool { return row.Cells[column].Text != words.None }) {
+			t.Columns = slices.Delete(t.Columns, column, column+1)
+			for i := range t.Rows {
+				t.Rows[i].Cells = slices.Delete(t.Rows[i].Cells, column, column+1)
+			}
 		}
 	}
 	return t

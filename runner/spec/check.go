@@ -37,8 +37,11 @@ func (s Settings) conflicts() []conflict {
 	if s.Basket > s.Items {
 		refuse(keys{"basket", "items"}, "a basket of %d different items needs items = %d or more, not %d", s.Basket, s.Basket, s.Items)
 	}
-	if s.FindLimit && s.RequireP99 == 0 {
-		refuse(keys{"find_limit", "require_p99"}, "needs require_p99, the response time that a rate has to meet, such as 50ms")
+	if s.FindLimit && len(s.LatencyMarks()) == 0 {
+		refuse(keys{"find_limit", "require_p99", "require_p95"}, "needs require_p99 or require_p95, the response time that a rate has to meet, such as 50ms")
+	}
+	if s.FindLimit && s.Stages.Given() {
+		refuse(keys{"find_limit", "stages"}, "tries steady rates of its own, and takes no stages; set stages to none")
 	}
 	if sum := s.PayShare + s.LatePayShare + s.CancelShare; s.Hold > 0 && sum > 1+1e-9 {
 		refuse(keys{"pay_share", "late_pay_share", "cancel_share", "hold"}, "is %.4g, and with late_pay_share and cancel_share that makes %.4g%% of the holders; lower one of the three", s.PayShare, 100*sum)
@@ -66,8 +69,11 @@ func (s Settings) conflicts() []conflict {
 	if units := s.Stock * s.Items; units > MaxUnits {
 		refuse(keys{"stock", "items"}, "stock × items is %s units; the limit is %s", words.Count(units), words.Count(MaxUnits))
 	}
-	if queries := int(s.BystanderRate * s.Timeout.Seconds()); queries > MaxBystanders {
-		refuse(keys{"bystander_rate", "timeout"}, "bystander_rate × timeout is %s queries a trial; the limit is %s", words.Count(queries), words.Count(MaxBystanders))
+	if queries := int(s.BystanderRate * (s.Timeout + s.Stages.Length()).Seconds()); queries > MaxBystanders {
+		refuse(keys{"bystander_rate", "timeout", "stages"}, "bystander_rate × timeout, with any stages before it, is %s queries a trial; the limit is %s", words.Count(queries), words.Count(MaxBystanders))
+	}
+	if reads := s.Reads(); reads > MaxReads && !s.FindLimit {
+		refuse(keys{"reads_per_buy", "requests", "stages"}, "requests × reads_per_buy is %s reads a trial; the limit is %s", words.Count(reads), words.Count(MaxReads))
 	}
 	return found
 }
@@ -107,6 +113,7 @@ func (r *resolver) crossCheck(e Experiment) {
 		}
 	}
 	r.problems = append(r.problems, told...)
+	r.idleShares(e.PointSettings())
 	for _, o := range objections {
 		r.problems.add(o.Key, "%s: %s", words.List(o.strategies), o.Reason)
 	}
@@ -115,6 +122,18 @@ func (r *resolver) crossCheck(e Experiment) {
 	}
 	if records > MaxStoredRecords {
 		r.problems.add("requests", "the run would store %s per-request records over all its results; the limit is %s", words.Count(records), words.Count(MaxStoredRecords))
+	}
+}
+
+// idleShares refuses to say what holders do in a run that has none.
+func (r *resolver) idleShares(points []Settings) {
+	if r.refused["hold"] || slices.ContainsFunc(points, func(s Settings) bool { return s.Hold > 0 }) {
+		return
+	}
+	for _, f := range fields {
+		if f.Group == "holds" && slices.ContainsFunc(points, func(s Settings) bool { return f.Get(s) != f.Default }) {
+			r.problems.add(f.Key, "does nothing while hold is 0; give hold a length, such as 200ms, or leave this out")
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ func TestSettingsPageIsCurrent(t *testing.T) {
 		"Axes": spec.MaxAxes, "AxisValues": spec.MaxAxisValues, "Cases": spec.MaxCases, "Trials": spec.MaxTrials,
 		"StoredRecords": spec.MaxStoredRecords, "FileKiB": spec.MaxFileBytes >> 10, "Published": spec.MaxPublished,
 		"Tags": spec.MaxTags, "Title": spec.MaxTitleLength, "Notes": spec.MaxNotesLength, "Tag": spec.MaxTagLength,
+		"Reads": spec.MaxReads, "Stages": spec.MaxStages, "Requests": spec.MaxRequests, "Rate": spec.MaxRate,
 		"Name": spec.MaxNameLength, "Quote": spec.MaxQuoteLength,
 	}
 	layout := template.Must(template.New("settings.md.tmpl").Funcs(template.FuncMap{

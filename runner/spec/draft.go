@@ -54,6 +54,7 @@ func (d Draft) Resolve(catalog Catalog) (Experiment, error) {
 	e.Story = r.story(d.Story)
 	e.Kind = r.kind(d.Kind, e)
 	if r.fits(e) {
+		r.heedStages(e, values)
 		if e.Kind == Explore && len(r.problems) == 0 { // so that nothing is refused for a setting that it would not heed
 			e = e.Exploration()
 		}
@@ -115,7 +116,17 @@ func (r *resolver) impliedStrategies(e Experiment) []string {
 	if (Draft{Points: e.Points}).Overridden(keyStrategies).Everywhere {
 		return e.Raced()
 	}
-	return slices.Clone(r.catalog.Defaults())
+	ids := slices.Clone(r.catalog.Defaults())
+	if e.Strategies = ids; e.caseCount() > MaxCases {
+		return ids
+	}
+	// Few strategies take holds, and nobody asked for the others.
+	for _, p := range e.allPoints() {
+		if s := e.Settings.apply(p.Overrides); s.Hold > 0 && len(p.Strategies) == 0 {
+			ids = slices.DeleteFunc(ids, func(id string) bool { return Problems(r.catalog.Objections(id, s)).has("hold") })
+		}
+	}
+	return ids
 }
 
 func (r *resolver) points(typed []Point) []Point {

@@ -24,10 +24,11 @@ const (
 	KindBool     Kind = "bool"
 	KindChoice   Kind = "choice"
 	KindList     Kind = "list" // any number of the choices
+	KindStages   Kind = "stages"
 )
 
 // Field is the declaration of one setting. Default, Min and Max are in their
-// canonical spelling; a boolean, a choice or a list has no Min or Max.
+// canonical spelling; only a number or a duration has a Min and a Max.
 type Field struct {
 	Key     string   `json:"key"`
 	Group   string   `json:"group"`
@@ -101,7 +102,7 @@ func (s Settings) apply(overrides Overrides) Settings {
 			_ = f.read(&s, text)
 		}
 	}
-	return s
+	return s.staged()
 }
 
 // check returns the good overrides in their canonical spelling. A blank value
@@ -196,7 +197,10 @@ func (f Field) Range() string {
 	return words.Count(int(f.low)) + " to " + words.Count(int(f.high))
 }
 
-func (f Field) ranged() bool { return f.Kind != KindBool && f.Choices == nil }
+func (f Field) ranged() bool { return f.Kind != KindBool && f.Kind != KindStages && f.Choices == nil }
+
+// listed reports whether a file gives the setting as a list.
+func (f Field) listed() bool { return f.Kind == KindList || f.Kind == KindStages }
 
 func (f Field) magnitude(s Settings) float64 {
 	v := reflect.ValueOf(&s).Elem().Field(f.index)
@@ -213,7 +217,7 @@ func (f Field) magnitude(s Settings) float64 {
 // read stores a typed value without holding it against the limits, which a
 // stored run is not subject to.
 func (f Field) read(s *Settings, typed string) error {
-	if len(typed) > maxValueBytes {
+	if len(typed) > maxValueBytes && (f.Kind != KindStages || len(typed) > 2*MaxStages*maxValueBytes) {
 		return fmt.Errorf("%s is too long to be a value", quote(typed))
 	}
 	v, text := reflect.ValueOf(s).Elem().Field(f.index), tidy(typed)
@@ -230,6 +234,8 @@ func (f Field) read(s *Settings, typed string) error {
 		return store(v.SetBool)(parseBool(text))
 	case KindList:
 		return store(v.SetString)(parseHazards(text))
+	case KindStages:
+		return store(v.SetString)(parseStages(text))
 	default:
 		return store(v.SetString)(choose(text, f.Choices, "choice"))
 	}
@@ -280,6 +286,8 @@ func kindOf(tagged reflect.StructField) Kind {
 		return KindDuration
 	case tagged.Type == reflect.TypeFor[HazardSet]():
 		return KindList
+	case tagged.Type == reflect.TypeFor[Stages]():
+		return KindStages
 	case kind == reflect.Int:
 		return KindInt
 	case kind == reflect.Bool:

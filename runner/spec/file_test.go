@@ -155,7 +155,7 @@ func checkRoundTrips(t fataler, e spec.Experiment) {
 
 func TestExperimentsSurviveEveryFormat(t *testing.T) {
 	text := rapid.StringOfN(rapid.RuneFrom([]rune("'\"\\$`\n\t ,#=한\u2028"), unicode.Letter, unicode.Symbol), 0, 12, -1)
-	value := rapid.StringMatching(`[0-9]{1,3}(\.[0-9]{1,4})?(ms|us|s|%)?|true|fixed|even`)
+	value := rapid.StringMatching(`[0-9]{1,3}(\.[0-9]{1,4})?(ms|us|s|%)?|true|fixed|even|[1-9]s@[1-9]{2}(-[0-9])?(,5ms@0)?`)
 	overrides := rapid.Custom(func(t *rapid.T) spec.Overrides {
 		o := spec.Overrides{}
 		for _, f := range rapid.SliceOfN(rapid.SampledFrom(spec.Fields()), 1, 8).Draw(t, "fields") {

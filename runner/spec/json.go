@@ -95,6 +95,7 @@ func (s *Settings) UnmarshalJSON(data []byte) error {
 			}
 		}
 	}
+	*s = s.staged()
 	return nil
 }
 
@@ -126,8 +127,8 @@ func (o *Overrides) UnmarshalJSON(data []byte) error {
 // respell gives a list its canonical spelling. Any other value is stored in that already,
 // and a bad one is left for Resolve to refuse.
 func respell(key, text string) string {
-	if f, _ := FindField(key); f.Kind == KindList {
-		if canonical, err := parseHazards(text); err == nil {
+	if f, _ := FindField(key); f.listed() {
+		if canonical, err := f.Parse(text); err == nil {
 			return canonical
 		}
 	}

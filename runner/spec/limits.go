@@ -1,5 +1,7 @@
 package spec
 
+import "time"
+
 // The limits on products of settings and on the size of an experiment. The
 // limits on single settings are in their declarations.
 const (
@@ -10,6 +12,15 @@ const (
 	MaxUnits = 2_000_000_000
 	// MaxBystanders bounds bystander_rate × timeout: the unrelated queries of one trial.
 	MaxBystanders = 5_000_000
+	// MaxReads bounds requests × reads_per_buy: the reads of one trial.
+	MaxReads = 5_000_000
+
+	// MaxStages is how many stages a sale may have, and MaxStagesLength how long they may last in all.
+	MaxStages       = 50
+	MaxStagesLength = 6 * time.Hour
+	// MaxRequests and MaxRate hold stages to the limits of the settings whose place they take.
+	MaxRequests = 20_000_000
+	MaxRate     = 10_000_000
 
 	// MaxAxes is how many settings one sweep may vary.
 	MaxAxes = 2

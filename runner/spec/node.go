@@ -22,12 +22,12 @@ const (
 // value is the node as the setting with that key would be typed. A list or table that the
 // setting does not take gives something that it refuses, so that the key is reported with the other bad ones.
 func (n node) value(key string) string {
-	if f, _ := FindField(key); f.Kind == KindList && n.shape == list {
+	if f, _ := FindField(key); f.listed() && n.shape == list {
 		var names []string
 		for _, item := range n.children {
 			names = append(names, item.value(""))
 		}
-		return "[" + strings.Join(names, ",") + "]"
+		return "[" + strings.Join(names, ", ") + "]"
 	}
 	return [...]string{scalar: n.text, list: "[…]", table: "{…}"}[n.shape]
 }

@@ -9,7 +9,7 @@ import (
 
 // Over lays d over a file or preset. Whatever d gives wins everywhere: a
 // setting that it fixes is no longer swept or overridden by the base's points,
-// and its strategies replace those of the base's points.
+// its strategies replace those of the base's points, and its stages the base's requests and rate.
 func (d Draft) Over(base Draft) Draft {
 	given := map[string]bool{}
 	values := map[string]string{}
@@ -18,8 +18,17 @@ func (d Draft) Over(base Draft) Draft {
 			given[fold(key)], values[key] = true, text
 		}
 	}
+	if d.Stages().Given() {
+		for _, key := range stagedKeys {
+			given[key] = true
+		}
+	}
+	sweepsStages := d.Overridden("stages")
+	onlyStages := sweepsStages.Everywhere && !slices.ContainsFunc(sweepsStages.Values, func(text string) bool {
+		return !(Draft{Values: map[string]string{"stages": text}}).Stages().Given()
+	})
 	for key, text := range Overrides(base.Values).without(given) {
-		if !d.Overridden(key).Everywhere {
+		if f, _ := FindField(key); !d.Overridden(key).Everywhere && (!onlyStages || !f.SetByStages()) {
 			values[key] = text
 		}
 	}

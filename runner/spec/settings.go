@@ -2,7 +2,11 @@
 // them the same way whether they come from the form, flags, TOML or JSON.
 package spec
 
-import "time"
+import (
+	"slices"
+	"strconv"
+	"time"
+)
 
 // Settings are the resolved values for one point of an experiment.
 //
@@ -46,7 +50,8 @@ type Settings struct {
 	Resends          int     `key:"resends" group:"sale" default:"0" min:"0" max:"15" label:"Resends" help:"How often a buyer who got no answer asks again."`
 
 	Rate    float64 `key:"rate" group:"arrivals" default:"0" min:"0" max:"10000000" label:"Rate" help:"Requests a second; 0 makes them all due at once, as when a sale opens."`
-	Arrival Arrival `key:"arrival" group:"arrivals" default:"poisson" choices:"poisson,even" label:"Arrival" help:"How requests are spaced at that rate."`
+	Arrival Arrival `key:"arrival" group:"arrivals" default:"poisson" choices:"poisson,even" label:"Arrival" help:"How requests are spaced, at a rate or within a stage."`
+	Stages  Stages  `key:"stages" group:"arrivals" default:"none" label:"Stages" help:"Lengths and rates, one after the other: 1s@2500, 9s@280. 10s@100-4000 is a ramp and 2s@0 a pause. They take the place of requests and rate."`
 
 	StallShare     float64       `key:"stall_share" group:"faults" default:"0" min:"0" max:"1" label:"Stall share" help:"The share of holders that are slow between their read and their write."`
 	Stall          time.Duration `key:"stall" group:"faults" default:"500ms" min:"0" max:"10m" label:"Stall" help:"How long such a holder is slow."`
@@ -64,10 +69,11 @@ type Settings struct {
 
 	MustSurvive      HazardSet     `key:"must_survive" group:"marks" default:"all" label:"Must survive" help:"A strategy that is known to break under one of these is not recommended, however fast it is. With none, only speed counts."`
 	MaxErrorShare    float64       `key:"max_error_share" group:"marks" default:"1%" min:"0" max:"1" label:"Max error share" help:"The share of requests that may time out, give up or fail. Those that an injected fault swallowed do not count."`
+	RequireP95       time.Duration `key:"require_p95" group:"marks" default:"0" min:"0" max:"1h" label:"Required p95" help:"The response time within which 95% of the requests must have a proper answer; 0 sets none."`
 	RequireP99       time.Duration `key:"require_p99" group:"marks" default:"0" min:"0" max:"1h" label:"Required p99" help:"The response time within which 99% of the requests must have a proper answer; 0 sets none."`
 	RequireSalesPerS float64       `key:"require_sales_per_s" group:"marks" default:"0" min:"0" max:"100000000" label:"Required sales/s" help:"The fewest sales a second, counted once they are durable; 0 sets none."`
 
-	FindLimit bool `key:"find_limit" group:"method" default:"false" label:"Find the limit" help:"Search for the highest rate that holds and meets the required p99, with stock that does not run out."`
+	FindLimit bool `key:"find_limit" group:"method" default:"false" label:"Find the limit" help:"Search for the highest rate that holds and meets the required p95 or p99, with stock that does not run out."`
 
 	Database      Database      `key:"database" group:"database" default:"postgres" choices:"postgres,mysql" label:"Database" help:"The database under test; mysql covers MariaDB."`
 	Isolation     Isolation     `key:"isolation" group:"database" default:"usual" choices:"usual,read_committed,repeatable_read,serializable" label:"Isolation" help:"The level of each transaction that names none. The usual one is read_committed on Postgres and repeatable_read on MySQL, whatever the server's default."`
@@ -79,7 +85,7 @@ type Settings struct {
 	CancelShare  float64       `key:"cancel_share" group:"holds" default:"0" min:"0" max:"1" label:"Cancel share" help:"The share of holders who cancel, or whose payment fails."`
 	RepeatShare  float64       `key:"repeat_share" group:"holds" default:"0" min:"0" max:"1" label:"Repeat share" help:"The share of payments, cancellations and expiries that are delivered twice at once."`
 
-	ReadsPerBuy  float64       `key:"reads_per_buy" group:"arrivals" default:"0" min:"0" max:"1000" label:"Reads per buy" help:"Reads of the remaining stock for each purchase, through the buyers' pool."`
+	ReadsPerBuy  float64       `key:"reads_per_buy" group:"arrivals" default:"0" min:"0" max:"1000" label:"Reads per buy" help:"Reads of the remaining stock for each purchase tried, through the buyers' pool."`
 	SoldOutCache time.Duration `key:"sold_out_cache" group:"application" default:"0" min:"0" max:"1h" label:"Sold-out cache" help:"How long an instance remembers that an item is sold out, and says so without asking."`
 }
 
@@ -120,9 +126,23 @@ func (s Settings) Conditions() Settings {
 	s.Repeats, s.Warmup, s.Witness = defaults.Repeats, defaults.Warmup, defaults.Witness
 	s.MustSurvive, s.MaxErrorShare, s.RequireSalesPerS = defaults.MustSurvive, defaults.MaxErrorShare, 0
 	if !s.FindLimit {
-		s.RequireP99 = 0
+		s.RequireP95, s.RequireP99 = 0, 0
 	}
 	return s
+}
+
+// LatencyMark is the time within which a percentile of the requests must have a proper answer.
+type LatencyMark struct {
+	Percentile int
+	Within     time.Duration
+}
+
+// Name is "p99".
+func (m LatencyMark) Name() string { return "p" + strconv.Itoa(m.Percentile) }
+
+// LatencyMarks lists those that are set.
+func (s Settings) LatencyMarks() []LatencyMark {
+	return slices.DeleteFunc([]LatencyMark{{95, s.RequireP95}, {99, s.RequireP99}}, func(m LatencyMark) bool { return m.Within == 0 })
 }
 
 // Threads is how many cores each instance may keep busy. Together they take half of a

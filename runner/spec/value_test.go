@@ -20,6 +20,9 @@ func (catalog) Defaults() []string    { return []string{"none", "pessimistic"} }
 func (catalog) KnownAs(string) string { return "" }
 
 func (catalog) Objections(id string, s spec.Settings) []spec.Problem {
+	if s.Hold > 0 && id != "pessimistic" {
+		return []spec.Problem{{Key: "hold", Reason: "takes no holds"}}
+	}
 	if s.Basket > 1 && id != "pessimistic" {
 		return []spec.Problem{{Key: "basket", Reason: "cannot sell a basket"}}
 	}

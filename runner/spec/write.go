@@ -14,6 +14,9 @@ func (e Experiment) Draft() Draft {
 	for _, f := range fields {
 		values[f.Key] = f.Get(e.Settings)
 	}
+	if slices.ContainsFunc(e.stagesInstead(), Stages.Given) {
+		maps.DeleteFunc(values, func(key, _ string) bool { return slices.Contains(stagedKeys, key) })
+	}
 	draft, _ := Draft{
 		Kind: e.declaredKind(), Story: e.Story,
 		Title: e.Title, Notes: e.Notes, Tags: slices.Clone(e.Tags), Strategies: slices.Clone(e.Strategies), Values: values,
@@ -78,7 +81,7 @@ func (e Experiment) CommandLine() string {
 	return strings.Join(words, " ")
 }
 
-var shellSafe = regexp.MustCompile(`^\w[\w.,=-]*$`)
+var shellSafe = regexp.MustCompile(`^\w[\w.,=@-]*$`)
 
 func shellQuote(word string) string {
 	if shellSafe.MatchString(word) {
@@ -184,6 +187,8 @@ func valueLiteral(key, value string) string {
 	switch f, _ := FindField(key); {
 	case f.Kind == KindList:
 		return listLiteral(HazardSet(value).Names(), stringLiteral)
+	case f.Kind == KindStages:
+		return listLiteral(Stages(value).Names(), stringLiteral)
 	case f.Kind != KindDuration && bareValue.MatchString(value):
 		return value
 	default:

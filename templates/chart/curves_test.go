@@ -92,7 +92,7 @@ func TestASearchIsChartedEvenIfNoRatePassed(t *testing.T) {
 	if probe := drawn(t, Achieved(searchers)).Series[0].Data[0]; probe.Symbol != crossSymbol || !slices.Equal(probe.Value, []float64{100, 40}) {
 		t.Errorf("got %+v", probe)
 	}
-	if y := drawn(t, LoadedP99(searchers, 50*time.Millisecond)).YAxis[0]; y.Min > 50 || y.Max < 900 {
+	if y := drawn(t, LoadedTail(searchers, spec.LatencyMark{Percentile: 99, Within: 50 * time.Millisecond})).YAxis[0]; y.Min > 50 || y.Max < 900 {
 		t.Errorf("the axis %+v leaves out the pass mark or the probe", y)
 	}
 }

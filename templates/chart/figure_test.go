@@ -15,7 +15,7 @@ import (
 func figuresOf(entrants []Entrant) []*Figure {
 	figures := []*Figure{
 		Retries(entrants), Stock(entrants), Backlog(entrants), Attempts(entrants), Fairness(entrants),
-		Bystanders(entrants), BystanderTimeouts(entrants), OverlaidRetries(entrants),
+		Bystanders.Times(entrants), Bystanders.Errors(entrants), OverlaidRetries(entrants),
 	}
 	for _, clock := range Clocks {
 		figures = append(figures, Latency(entrants, clock), Percentiles(entrants, clock), TimeSpent(entrants, clock), OverlaidLatency(entrants, clock))

@@ -1,9 +1,9 @@
 package chart
 
 import (
-	"time"
-
 	"locklab/runner/record"
+	"locklab/runner/spec"
+	"locklab/runner/stats"
 	"locklab/runner/words"
 )
 
@@ -21,21 +21,24 @@ func Achieved(searchers []Entrant) *Figure {
 	return f
 }
 
-// LoadedP99 is each searcher's tail against the load that it was offered, with the pass mark, if any.
-func LoadedP99(searchers []Entrant, required time.Duration) *Figure {
-	f := newFigure("Response p99 against offered load", "Timed from when each request was due, so a queue that builds up shows.", eachSlice)
-	mark := float64(required) / float64(time.Millisecond)
-	offered := f.probes(searchers, axis{name: "Response p99", unit: milliseconds}, mark, func(s record.LimitStep) (float64, string) {
-		return s.ResponseP99MS, words.MS(s.ResponseP99MS)
+// LoadedTail is each searcher's tail against the load that it was offered, with a pass mark.
+func LoadedTail(searchers []Entrant, required spec.LatencyMark) *Figure {
+	tail := "Response " + required.Name()
+	f := newFigure(tail+" against offered load", "Timed from when each request was due, so a queue that builds up shows.", eachSlice)
+	mark := stats.MS(required.Within)
+	offered := f.probes(searchers, axis{name: tail, unit: milliseconds}, mark, func(s record.LimitStep) (float64, string) {
+		ms := s.ResponseP99MS
+		if required.Percentile == 95 {
+			ms = s.ResponseP95MS
+		}
+		return ms, words.MS(ms)
 	})
 	if offered.empty() {
 		return nil
 	}
-	if required > 0 {
-		name := "required: " + words.Duration(required)
-		f.add(guide(name, at(offered.low, mark), at(offered.high, mark)))
-		f.addKey(guideKey(name))
-	}
+	name := "required: " + words.Duration(required.Within)
+	f.add(guide(name, at(offered.low, mark), at(offered.high, mark)))
+	f.addKey(guideKey(name))
 	return f
 }
 

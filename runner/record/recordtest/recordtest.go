@@ -71,6 +71,24 @@ func Rush(stock, requests int, salesPerS float64) *history.Trial {
 	return h
 }
 
+// Queued builds a trial that holds, of evenly spaced requests in steady stages, which one worker serves in turn.
+func Queued(stages spec.Stages, each time.Duration) (spec.Settings, *history.Trial) {
+	s, _ := spec.Defaults().With(spec.Overrides{"stages": string(stages)})
+	h := Rush(Stock, s.Requests, 1)
+	requests, opens := h.Requests, time.Duration(0)
+	h.Elapsed = 0
+	for _, stage := range stages.List() {
+		for i := range stage.Requests() {
+			r := &requests[i]
+			r.Due = opens + time.Duration(float64(i)*float64(time.Second)/stage.From)
+			r.Start = max(r.Due, h.Elapsed)
+			r.End, h.Elapsed = r.Start+each, r.Start+each
+		}
+		requests, opens = requests[stage.Requests():], opens+stage.Length
+	}
+	return s, h
+}
+
 // The size of the sale in the trials of Steady and Oversold.
 const (
 	Stock    = 10

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/csv"
+	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +15,10 @@ import (
 	"locklab/runner/spec"
 )
 
-const csvHeader = "strategy,point,trial,request,buyer,instance,items,outcome,orders,attempts,due_ms,start_ms,end_ms,service_ms,response_ms\n"
+const csvHeader = "strategy,point,trial,request,buyer,instance,items,outcome,orders,attempts,due_ms,start_ms,end_ms,service_ms,response_ms"
+
+// readsHeader follows in a run with reads, which have no rows: these are the figures of the row's trial.
+const readsHeader = ",reads,reads_failed,read_p50_ms,read_p99_ms"
 
 // WriteCSV streams a row for each request of each result's shown trial.
 func WriteCSV(w io.Writer, run *record.Run, records Records) error {
@@ -21,7 +26,12 @@ func WriteCSV(w io.Writer, run *record.Run, records Records) error {
 		return writeSearches(w, run)
 	}
 	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for the next write
-	_, _ = out.WriteString(csvHeader)
+	header := csvHeader
+	withReads := slices.ContainsFunc(run.Results, func(r record.Result) bool { return r.Summary.Reads.Planned() > 0 })
+	if withReads {
+		header += readsHeader
+	}
+	_, _ = out.WriteString(header + "\n")
 	for i := range run.Results {
 		packed, err := records(i)
 		if err != nil {
@@ -30,9 +40,12 @@ func WriteCSV(w io.Writer, run *record.Run, records Records) error {
 		if len(packed) == 0 {
 			continue
 		}
-		prefix := rowPrefix(run, i)
+		prefix, suffix := rowPrefix(run, i), "\n"
+		if q := run.Results[i].ShownTrial().Reads; withReads {
+			suffix = fmt.Sprintf(",%d,%d,%.3f,%.3f\n", q.Queries, q.Timeouts+q.Failed, q.ResponseMS.P50, q.ResponseMS.P99)
+		}
 		err = run.DecodeRecords(i, packed, func(r *record.Record) error {
-			_, err := out.Write(appendRecord(append(out.AvailableBuffer(), prefix...), r))
+			_, err := out.Write(append(appendRecord(append(out.AvailableBuffer(), prefix...), r), suffix...))
 			return err
 		})
 		if err != nil {
@@ -88,12 +101,12 @@ func appendRecord(row []byte, r *record.Record) []byte {
 	number(int(r.Attempts))
 	row = appendMS(row, r.Due)
 	if !r.Timed() {
-		return append(row, ",,,,\n"...)
+		return append(row, ",,,,"...)
 	}
 	for _, d := range []time.Duration{r.Start, r.End, r.Service(), r.Response()} {
 		row = appendMS(row, d)
 	}
-	return append(row, '\n')
+	return row
 }
 
 // appendMS writes the digits itself: formatting floats would take most of the export's time.
