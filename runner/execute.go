@@ -28,7 +28,7 @@ func (l *Lab) Execute(ctx context.Context, run *record.Run, recorder Recorder) e
 				_ = owner.Tidy(ctx, d) // as there, it fails no run
 			}
 		}
-		x := &execution{run: run, strategies: strategies, cases: run.Cases(), owner: owner, recorder: recorder, statements: map[string][]string{}}
+		x := &execution{lab: l, run: run, strategies: strategies, cases: run.Cases(), owner: owner, recorder: recorder, statements: map[string][]string{}}
 		return x.execute(ctx, owner.Servers)
 	})
 }
@@ -38,7 +38,7 @@ func (x *execution) execute(ctx context.Context, servers target.Servers) error {
 	if err != nil {
 		return err
 	}
-	if x.instances, err = instance.NewGroup(x.pools, servers.RedisURL); err != nil {
+	if x.instances, err = x.newGroup(servers); err != nil {
 		return err
 	}
 	defer x.instances.Close()
@@ -63,6 +63,7 @@ func (x *execution) execute(ctx context.Context, servers target.Servers) error {
 
 // execution is one run under way. A result and its case share an index.
 type execution struct {
+	lab        *Lab
 	run        *record.Run
 	strategies raced
 	cases      []spec.Case

@@ -12,26 +12,31 @@ type Report struct {
 	Findings Findings
 	Ledger   *Ledger
 
-	UnitsSold int64 // by the ledger, over all items
+	UnitsSold int64 // by the ledger, over all items; a released order has none
 	StockLeft int64 // by the strategy's counter, over all items
 
 	// Drifts holds, per item, the fall in stock less the units in the ledger and
 	// those still on their way there. A lost update makes it negative.
 	Drifts []int64
 
+	Peaks []Peak // per item, in a sale with holds
+
 	h      *history.Trial
+	lives  []life  // per request, in a sale with holds
 	marks  []mark  // per request
 	onHold []int64 // per item: units taken for orders that the cut-off left unwritten
 }
 
 // mark is a set of things known of a request.
-type mark uint8
+type mark uint16
 
 const (
 	brokenPromise mark = 1 << iota
 	silentOrder
 	duplicate
 	missedSale
+	neverReleased
+	releasedTwice
 
 	// On a buyer's first request.
 	served  // the buyer has a purchase
@@ -42,7 +47,7 @@ const (
 // Check audits a trial.
 func Check(h *history.Trial) *Report {
 	r := &Report{
-		Ledger: NewLedger(h), h: h,
+		Ledger: NewLedger(h), h: h, lives: livesOf(h),
 		Drifts: make([]int64, h.Sale.Items),
 		marks:  make([]mark, len(h.Requests)),
 		onHold: make([]int64, h.Sale.Items),
@@ -54,8 +59,14 @@ func Check(h *history.Trial) *Report {
 	for id := range h.Requests {
 		r.matchDuplicate(id)
 	}
+	if r.lives != nil {
+		r.findPeaks()
+	}
 	for item := range h.Sale.Items {
 		r.matchStock(item)
+	}
+	for id := range r.lives {
+		r.matchHold(id)
 	}
 	r.fillRefused()
 	r.Verdict = r.judge()
@@ -72,6 +83,10 @@ func (r *Report) Counts(request int, f Finding) bool {
 		return r.marks[request]&silentOrder != 0
 	case Duplicates:
 		return r.marks[request]&duplicate != 0
+	case ReleasedTwice:
+		return r.marks[request]&releasedTwice != 0
+	case NeverReleased:
+		return r.marks[request]&neverReleased != 0
 	case Unsold:
 		return r.marks[request]&missedSale != 0
 	default:
@@ -83,7 +98,9 @@ func (r *Report) matchAnswer(id int) {
 	outcome, buyer := r.h.Requests[id].Outcome, r.h.Requests[id].Buyer
 	whole, begun := r.Ledger.Orders(id)
 	switch {
-	case whole == 0 && r.cutOff(r.h.Requests[id]):
+	case r.Deleted(id):
+		r.marks[buyer] |= served
+	case whole == 0 && r.cutOff(r.h.Requests[id]), r.lives != nil && r.lives[id].releaseUnderWay:
 		r.marks[buyer] |= awaited
 		for _, item := range r.h.Basket(id) {
 			r.onHold[item] += int64(r.h.Sale.Quantity)
@@ -98,7 +115,7 @@ func (r *Report) matchAnswer(id int) {
 	}
 
 	extra := begun - 1
-	if r.h.Sale.OnePerBuyer && r.marks[buyer]&served != 0 {
+	if r.h.Sale.OnePerBuyer && r.marks[buyer]&served != 0 && r.together(int(buyer), id) {
 		extra = begun
 	}
 	if extra > 0 {
@@ -143,7 +160,11 @@ func (r *Report) matchStock(item int) {
 	}
 	r.UnitsSold += ordered
 	r.StockLeft += left
-	r.Findings.Oversold += max(0, ordered-stock)
+	if r.Peaks == nil {
+		r.Findings.Oversold += max(0, ordered-stock)
+	} else {
+		r.Findings.Oversold += max(0, ordered-stock, r.Peaks[item].Units-stock)
+	}
 
 	drift := stock - left - ordered
 	r.onHold[item] = min(r.onHold[item], max(0, drift))
@@ -153,6 +174,7 @@ func (r *Report) matchStock(item int) {
 
 // fillRefused hands what is truly left to the refused requests in order of
 // arrival. It goes by the ledger, since a counter that has drifted can hide stock.
+// A unit that a hold gave back goes only to a request that began once it was free for good.
 func (r *Report) fillRefused() {
 	sale := r.h.Sale
 	quantity := int64(sale.Quantity)
@@ -160,7 +182,7 @@ func (r *Report) fillRefused() {
 	for item := range left {
 		left[item] = int64(sale.Stock) - r.Ledger.Units[item] - r.onHold[item]
 	}
-	short := func(item int32) bool { return left[item] < quantity }
+	laterOut := r.laterOut()
 
 	for id, request := range r.h.Requests {
 		// A buyer who has an order and is refused on a second click is owed nothing.
@@ -168,6 +190,7 @@ func (r *Report) fillRefused() {
 			continue
 		}
 		basket := r.h.Basket(id)
+		short := func(item int32) bool { return left[item]-laterOut(item, request.Start) < quantity }
 		if r.marks[id]&silentOrder != 0 || slices.ContainsFunc(basket, short) {
 			continue
 		}

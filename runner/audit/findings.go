@@ -12,17 +12,19 @@ type Finding string
 
 // The findings. All but Unsold are violations.
 const (
-	Oversold       Finding = "oversold"        // units in the ledger beyond the stock
+	Oversold       Finding = "oversold"        // units in the ledger, or held and paid at one time, beyond the stock
 	Drift          Finding = "drift"           // units by which the fall in stock differs from the ledger
-	BrokenPromises Finding = "broken_promises" // requests told sold, or that the buyer has an order, without one
-	SilentOrders   Finding = "silent_orders"   // requests told a definite no, with an order
+	BrokenPromises Finding = "broken_promises" // requests told sold, paid or that the buyer has an order, without one; holds that were not honoured
+	SilentOrders   Finding = "silent_orders"   // requests told a definite no, with an order; orders that are paid though no payment was taken
 	Duplicates     Finding = "duplicates"      // extra orders for one purchase, or beyond a buyer's limit
+	ReleasedTwice  Finding = "released_twice"  // holds whose units were given back more than once
+	NeverReleased  Finding = "never_released"  // orders that are still held after their expiry or cancellation
 	OwnRules       Finding = "own_rules"       // rules of the user's own that a strategy file's check found broken
 	Unsold         Finding = "unsold"          // units left over that refused buyers could have had
 )
 
 // AllFindings lists the findings, the gravest first.
-var AllFindings = []Finding{Oversold, Drift, BrokenPromises, SilentOrders, Duplicates, OwnRules, Unsold}
+var AllFindings = []Finding{Oversold, Drift, BrokenPromises, SilentOrders, Duplicates, ReleasedTwice, NeverReleased, OwnRules, Unsold}
 
 // Words is the finding's name as people read it.
 func (f Finding) Words() string { return strings.ReplaceAll(string(f), "_", " ") }
@@ -36,6 +38,8 @@ type Findings struct {
 	Duplicates     int64 `json:"duplicates"`
 	Unsold         int64 `json:"unsold"`
 	OwnRules       int64 `json:"own_rules,omitzero"`
+	ReleasedTwice  int64 `json:"released_twice,omitzero"`
+	NeverReleased  int64 `json:"never_released,omitzero"`
 }
 
 // Of returns the count of one finding.
@@ -43,6 +47,7 @@ func (f Findings) Of(finding Finding) int64 {
 	return map[Finding]int64{
 		Oversold: f.Oversold, Drift: f.Drift, BrokenPromises: f.BrokenPromises,
 		SilentOrders: f.SilentOrders, Duplicates: f.Duplicates, Unsold: f.Unsold, OwnRules: f.OwnRules,
+		ReleasedTwice: f.ReleasedTwice, NeverReleased: f.NeverReleased,
 	}[finding]
 }
 
@@ -61,6 +66,8 @@ func (f Findings) Max(g Findings) Findings {
 		Duplicates:     max(f.Duplicates, g.Duplicates),
 		Unsold:         max(f.Unsold, g.Unsold),
 		OwnRules:       max(f.OwnRules, g.OwnRules),
+		ReleasedTwice:  max(f.ReleasedTwice, g.ReleasedTwice),
+		NeverReleased:  max(f.NeverReleased, g.NeverReleased),
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // Attribute gives each row of a user's own ledger to the request that it is from. Where a row names only
 // its buyer, who may have clicked more than once, it takes the reading that is kindest to the checkout.
 func Attribute(h *history.Trial, rows []history.Row) []history.Order {
-	a := attribution{h: h, units: make([]int32, len(h.Baskets)), orders: make([]history.Order, 0, len(rows))}
+	a := attribution{h: h, lives: livesOf(h), units: make([]int32, len(h.Baskets)), orders: make([]history.Order, 0, len(rows))}
 	// Rows that name their request come first, so that the others fill what is left.
 	for _, named := range []bool{true, false} {
 		for _, row := range rows {
@@ -25,6 +25,7 @@ func Attribute(h *history.Trial, rows []history.Row) []history.Order {
 
 type attribution struct {
 	h      *history.Trial
+	lives  []life
 	units  []int32 // given so far, laid out like Baskets
 	orders []history.Order
 }
@@ -42,21 +43,27 @@ func (a *attribution) place(row history.Row) {
 		if row.Item == history.Nobody && a.h.Sale.Items == 1 {
 			row.Item = 0
 		}
-		a.orders = append(a.orders, history.Order{Request: history.Nobody, Item: row.Item, Quantity: row.Quantity})
+		a.orders = append(a.orders, history.Order{Request: history.Nobody, Item: row.Item, Quantity: row.Quantity, State: row.State})
 	case row.Item == history.Nobody:
 		for _, item := range a.h.Basket(int(clicks[0])) {
-			a.share(clicks, item, row.Quantity)
+			a.share(clicks, item, row)
 		}
 	default:
-		a.share(clicks, row.Item, row.Quantity)
+		a.share(clicks, row.Item, row)
 	}
 }
 
 // share deals units out among a buyer's clicks: to those told yes, then to those without an answer, then to the rest.
-func (a *attribution) share(clicks []int32, item, units int32) {
+// Among equals, a paid row goes to one whose payment may have been taken, and another row to one whose was not.
+func (a *attribution) share(clicks []int32, item int32, row history.Row) {
+	units := row.Quantity
 	slot := slices.Index(a.h.Basket(int(clicks[0])), item)
 	rank := func(id int32) int {
-		return slices.Index([]history.Outcome{history.Unknown, history.Sold}, a.h.Requests[id].Outcome)
+		told := 2 * slices.Index([]history.Outcome{history.Unknown, history.Sold}, a.h.Requests[id].Outcome)
+		if a.lives != nil && a.lives[id].mayBePaid == (row.State == history.Paid) {
+			told++
+		}
+		return told
 	}
 	slices.SortStableFunc(clicks, func(x, y int32) int { return rank(y) - rank(x) })
 	for _, id := range clicks {
@@ -65,12 +72,12 @@ func (a *attribution) share(clicks []int32, item, units int32) {
 		}
 		given := &a.units[int(id)*a.h.Sale.Basket+slot]
 		if n := min(units, int32(a.h.Sale.Quantity)-*given); n > 0 {
-			a.orders = append(a.orders, history.Order{Request: id, Item: item, Quantity: n})
+			a.orders = append(a.orders, history.Order{Request: id, Item: item, Quantity: n, State: row.State})
 			*given, units = *given+n, units-n
 		}
 	}
 	if units != 0 { // more than any of them asked for
-		a.orders = append(a.orders, history.Order{Request: clicks[0], Item: item, Quantity: units})
+		a.orders = append(a.orders, history.Order{Request: clicks[0], Item: item, Quantity: units, State: row.State})
 	}
 }
 

@@ -7,11 +7,12 @@ import (
 	"locklab/runner/probe"
 )
 
-// actor is a request, or the background job, in one schedule.
+// actor is a request, an event of a hold, or the background job, in one schedule.
 type actor struct {
 	probe.Actor
 	index   int
-	request int // or history.Nobody
+	request int    // or history.Nobody
+	as      string // the name of an event that follows that request
 
 	arrivals chan<- arrival
 	resume   chan probe.Fate
@@ -20,10 +21,13 @@ type actor struct {
 	step    probe.Step // that it is about to take, or is taking
 	since   time.Time  // when it was let go
 	outcome history.Outcome
-	blocker *actor // of one that is blocked, if the database says
-	missed  int    // the schedule's count of releases when its try at a lock missed
-	address string // of the service that it called first
-	moved   int    // the number of its latest move, from 1
+	effect  history.Effect // of an event
+	blocker *actor         // of one that is blocked, if the database says
+	missed  int            // the schedule's count of releases when its try at a lock missed
+	address string         // of the service that it called first
+	moved   int            // the number of its latest move, from 1
+
+	began, ended time.Duration // in ticks
 
 	// To tell a loop.
 	form     string // of its step

@@ -68,7 +68,7 @@ type explorer struct {
 }
 
 // seen is what the strategy has been found to use, which says where a fault can strike.
-type seen struct{ processLock, redis, leases, polls, pods, alone, opaque, unsplittable atomic.Bool }
+type seen struct{ processLock, redis, leases, polls, pods, alone, opaque, unsplittable, expires atomic.Bool }
 
 func (s *seen) note(step probe.Step) {
 	s.redis.CompareAndSwap(false, step.Redis)

@@ -67,7 +67,7 @@ func (l *lane) reset(ctx context.Context, sale record.TinySale) error {
 	if sale.Background {
 		spare++
 	}
-	l.stage.Lend(sale.Requests + spare)
+	l.stage.Lend(sale.Actors() + spare)
 	if l.unlocks {
 		if err := l.stage.Unlock(ctx); err != nil {
 			return err
@@ -133,7 +133,7 @@ func (l *lane) try(ctx context.Context, t trial, choose func(position) move) (ou
 func (l *lane) rehearse(ctx context.Context) error {
 	l.rehearsing = true
 	defer func() { l.rehearsing = false }()
-	all := sales(l.job.Settings, kill, l.background)
+	all := l.sales(kill)
 	if l.job.Design.Layout.Own {
 		if err := l.repeats(ctx, trial{sale: all[1]}); err != nil {
 			return err

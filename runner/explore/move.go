@@ -57,6 +57,9 @@ func (s *schedule) step(ctx context.Context, a *actor, fate probe.Fate) (err err
 		s.seen.pods.CompareAndSwap(false, slices.ContainsFunc(s.actors, func(b *actor) bool { return b.address != "" && b.address != a.address }))
 	}
 	toRedis := a.step.Redis
+	if a.moved == 0 {
+		a.began = s.now()
+	}
 	s.last, a.moved = a, len(s.way)
 	s.begins(a, fate)
 	if s.relay != nil && fate == probe.Die {
@@ -97,13 +100,13 @@ func (s *schedule) arrive(at arrival) {
 	a.state, a.outcome, a.missed, a.wrote = parked, at.outcome, s.releases, at.wrote
 	switch at.step.Kind {
 	case stepDone:
-		a.state = done
+		a.state, a.ended = done, s.now()
 	case probe.StepAnswer:
 		if s.fault != kill || s.struck {
 			a.let(probe.Proceed)
 		}
 	case stepRound:
-		buyers := s.actors[:s.sale.Requests]
+		buyers := s.actors[:s.sale.Actors()]
 		a.rounds++
 		s.restocked = s.restocked || at.wrote && slices.ContainsFunc(buyers, func(b *actor) bool { return b.moved > 0 })
 		// After the buyers have left it goes on for as long as it finds something to do, such as orders to write.

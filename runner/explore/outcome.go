@@ -31,7 +31,11 @@ type outcome struct {
 // judge holds the answers against what the servers hold, as after any sale.
 func (s *schedule) judge(ctx context.Context) (o outcome, err error) {
 	o = outcome{schedule: s, verdict: audit.Stalled}
-	for _, a := range s.actors {
+	actors := s.actors
+	if len(actors) == 0 { // the purchase before the schedule has gone wrong
+		actors = []*actor{s.holder}
+	}
+	for _, a := range actors {
 		switch o.crash = a.Crash(); {
 		case o.crash == nil:
 		case s.rehearsing: // no race is needed for it
@@ -46,10 +50,15 @@ func (s *schedule) judge(ctx context.Context) (o outcome, err error) {
 	}
 	settings := s.job.Settings
 	h := &history.Trial{Sale: history.Sale{
-		Items: settings.Items, Stock: s.sale.Stock, Quantity: settings.Quantity, Basket: settings.Basket, OnePerBuyer: settings.OnePerBuyer,
+		Items: settings.Items, Stock: s.sale.Stock, Quantity: settings.Quantity, Basket: settings.Basket, OnePerBuyer: settings.OnePerBuyer, Hold: settings.Hold,
 	}}
+	buyers := s.actors[len(s.sale.Events):]
+	if h.Events = s.delivered(); s.holder != nil {
+		buyers = slices.Concat([]*actor{s.holder}, buyers)
+	}
 	for i, arrival := range arrivals(s.sale, settings) {
-		h.Requests = append(h.Requests, history.Request{Buyer: arrival.Buyer, Attempts: 1, Outcome: s.actors[i].outcome})
+		a := buyers[i]
+		h.Requests = append(h.Requests, history.Request{Buyer: arrival.Buyer, Start: a.began, End: a.ended, Attempts: 1, Outcome: a.outcome})
 		h.Baskets = append(h.Baskets, arrival.Items...)
 	}
 	if err := s.readBack(ctx, h); err != nil {

@@ -21,8 +21,9 @@ const (
 	tightBound = 1 // with two of those
 )
 
-// sales lists the tiny sales of a search, the smallest first. Faults are placed in those of two requests.
-func sales(s spec.Settings, f fault, background bool) []record.TinySale {
+// sales lists the tiny sales of a search, the smallest first. Faults are placed in those of two actors.
+func (x *explorer) sales(f fault) []record.TinySale {
+	s, background := x.job.Settings, x.background
 	one, two := s.Quantity, 2*s.Quantity
 	all := []record.TinySale{{Requests: 2, Stock: one}, {Requests: 2, Stock: two}}
 	if s.Quantity > 1 { // something is left for the second buyer, and not enough
@@ -31,11 +32,21 @@ func sales(s spec.Settings, f fault, background bool) []record.TinySale {
 	if s.OnePerBuyer {
 		all = append(all, record.TinySale{Requests: 2, Stock: two, SameBuyer: true})
 	}
-	if f == noFault {
-		for _, sale := range all {
-			sale.Overlap = true
+	var crowded []record.TinySale
+	for _, sale := range holdSales(s, x.job.Design.Unhandled) {
+		if sale.Actors() == mostRequests {
+			crowded = append(crowded, sale)
+		} else {
 			all = append(all, sale)
 		}
+	}
+	if f == noFault {
+		for _, sale := range all {
+			if sale.Overlap = true; sale.Actors() > 1 {
+				all = append(all, sale)
+			}
+		}
+		all = append(all, crowded...)
 		all = append(all, record.TinySale{Requests: 3, Stock: one}, record.TinySale{Requests: 3, Stock: two})
 	}
 	if f == noFault && s.OnePerBuyer {
@@ -44,7 +55,7 @@ func sales(s spec.Settings, f fault, background bool) []record.TinySale {
 	for i := range all {
 		sale := &all[i]
 		sale.Background = background
-		switch more := sale.Requests == mostRequests || f != noFault || sale.Overlap; {
+		switch more := sale.Actors() == mostRequests || f != noFault || sale.Overlap; {
 		case more && background:
 			sale.Preemptions = tightBound
 		case more || background:

@@ -34,7 +34,8 @@ type schedule struct {
 	*lane
 	trial
 
-	actors   []*actor
+	holder   *actor   // who has bought before it began, if anyone has
+	actors   []*actor // the events first, then the buyers, then the background job
 	arrivals chan arrival
 	users    map[int64]*actor // by backend, who used it last
 
@@ -69,8 +70,16 @@ func (l *lane) play(ctx context.Context, t trial, choose func(position) move) (*
 	if err := l.reset(ctx, t.sale); err != nil {
 		return nil, err
 	}
-	s := &schedule{lane: l, trial: t, arrivals: make(chan arrival, mostActors), users: map[int64]*actor{}}
-	err := s.start(ctx)
+	s := l.newSchedule(t)
+	return s, s.playOn(ctx, s.start(ctx), choose)
+}
+
+func (l *lane) newSchedule(t trial) *schedule {
+	return &schedule{lane: l, trial: t, arrivals: make(chan arrival, mostActors), users: map[int64]*actor{}}
+}
+
+// playOn makes moves to the end, unless the start has failed.
+func (s *schedule) playOn(ctx context.Context, err error, choose func(position) move) error {
 	for err == nil {
 		var p position
 		if p, err = s.position(ctx); err != nil {
@@ -86,34 +95,46 @@ func (l *lane) play(ctx context.Context, t trial, choose func(position) move) (*
 	if _, stepped := errors.AsType[untried](err); err == nil || stepped {
 		err = errors.Join(err, s.end(ctx))
 	}
-	return s, err
+	return err
 }
 
 // start brings each actor to its first step.
 func (s *schedule) start(ctx context.Context) error {
-	enter := func(role probe.Actor, request int, act func(a *actor)) error {
-		a := &actor{
-			Actor: role, index: len(s.actors), request: request, arrivals: s.arrivals, resume: make(chan probe.Fate, 1), state: running,
-			sent: map[string]sending{}, idle: map[string]int{},
+	buyers := arrivals(s.sale, s.job.Settings)
+	if s.sale.Events != nil {
+		if err := s.takeHold(ctx, buyers[0]); err != nil || s.stuck != "" || s.holder.Crash() != nil {
+			return err
 		}
-		s.actors = append(s.actors, a)
-		a.Enter(a)
-		go act(a)
-		return s.settle(ctx, a)
+		if err := s.enterEvents(ctx, buyers[0]); err != nil {
+			return err
+		}
+		buyers = buyers[1:]
 	}
-	for _, arrival := range arrivals(s.sale, s.job.Settings) {
-		id, instance := int(arrival.ID), 0
-		if s.apart {
-			instance = id
-		}
-		if err := enter(s.stage.Buyer(instance, id), id, func(a *actor) { a.finish(a.Serve(arrival)) }); err != nil {
+	for _, arrival := range buyers {
+		if err := s.enter(ctx, &actor{Actor: s.nextWorker(), request: int(arrival.ID)}, func(a *actor) { a.finish(a.Serve(arrival)) }); err != nil {
 			return err
 		}
 	}
 	if job, has := s.stage.Background(); has {
-		return enter(job, history.Nobody, (*actor).repeat)
+		return s.enter(ctx, &actor{Actor: job, request: history.Nobody}, (*actor).repeat)
 	}
 	return nil
+}
+
+func (s *schedule) nextWorker() probe.Actor {
+	if s.apart {
+		return s.stage.Buyer(len(s.actors), len(s.actors))
+	}
+	return s.stage.Buyer(0, len(s.actors))
+}
+
+func (s *schedule) enter(ctx context.Context, a *actor, act func(a *actor)) error {
+	a.index, a.arrivals, a.resume, a.state = len(s.actors), s.arrivals, make(chan probe.Fate, 1), running
+	a.sent, a.idle = map[string]sending{}, map[string]int{}
+	s.actors = append(s.actors, a)
+	a.Enter(a)
+	go act(a)
+	return s.settle(ctx, a)
 }
 
 // position lists what can happen next. Where nothing can, it lets time pass.

@@ -18,7 +18,7 @@ import (
 // search goes through the tiny sales until one breaks the strategy.
 func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 	search := record.Search{Verdict: audit.Held, Complete: true}
-	deadline, all := time.Now().Add(x.job.Limit), sales(x.job.Settings, t.fault, x.background)
+	deadline, all := time.Now().Add(x.job.Limit), x.sales(t.fault)
 	given := t.fault
 	for i, sale := range all {
 		if t.fault = given; sale.Overlap {
@@ -26,7 +26,7 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 				continue
 			}
 		}
-		if t.sale = sale; sale.Requests == mostRequests && x.relay != nil { // each of its schedules takes ten times as long
+		if t.sale = sale; sale.Actors() == mostRequests && x.relay != nil { // each of its schedules takes ten times as long
 			t.sale.Preemptions = tightBound
 		}
 		// One sale with too many schedules must leave the others some time.
@@ -48,6 +48,9 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 			search.Why, err = x.confirm(ctx, t, r.shortest)
 			return search, err
 		}
+	}
+	if x.job.Settings.Hold > 0 && search.Complete && !x.seen.expires.Load() {
+		search.Complete, search.Why = false, neverExpired
 	}
 	if x.relay != nil && search.Complete && x.relay.Strays() > 0 {
 		search.Complete, search.Why = false, "the service sent "+words.Plural(x.relay.Strays(), "statement")+

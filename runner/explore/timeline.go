@@ -19,13 +19,14 @@ type telling struct {
 	dying  bool
 	told   probe.StepKind // the latest wait or end that was told
 	inside bool
-	round  int // the first event of the background job's latest round
+	again  bool // an event's second delivery
+	round  int  // the first event of the background job's latest round
 }
 
 func (s *schedule) tell(e record.Event) { s.events = append(s.events, e) }
 
 func (s *schedule) say(a *actor, kind record.EventKind, note string) {
-	s.tell(record.Event{Kind: kind, Request: a.request, Note: note})
+	s.tell(record.Event{Kind: kind, Request: a.request, As: a.as, Note: note})
 }
 
 // begins notes a move before it is made.
@@ -34,6 +35,9 @@ func (s *schedule) begins(a *actor, fate probe.Fate) {
 	a.lock = kind == probe.StepLock || kind == probe.StepLockAgain || kind == probe.StepUnlock
 	a.losing, a.dying, a.told = fate == probe.LoseReply, fate == probe.Die, probe.StepSend
 	switch {
+	case !a.dying && a.as != "" && a.step.Paused && s.victim == a && !a.again:
+		a.again = true
+		s.say(a, record.EventWait, "Is delivered again")
 	case !a.dying:
 	case s.job.Relay != "":
 		s.say(a, record.EventFault, "Its process dies, and its connections are cut")
@@ -54,7 +58,10 @@ func (s *schedule) tellWait(a *actor) {
 	if a.blocker == a {
 		holder = "a lock that it holds itself, on another connection"
 	} else if a.blocker != nil {
-		holder = strings.ToLower(record.Lane{Request: a.blocker.request}.Name())
+		holder = strings.ToLower(record.Event{Request: a.blocker.request, As: a.blocker.as}.Actor())
+		if a.blocker.as != "" {
+			holder = "the " + holder
+		}
 	}
 	s.say(a, record.EventWait, "Waits for "+holder)
 	a.wait = len(s.events)
@@ -90,7 +97,7 @@ func (s *schedule) tellOf(a *actor) {
 	said := a.Said()
 	s.fillWait(a, said)
 	for i, e := range said {
-		if e.Request = a.request; e.Kind == "" {
+		if e.Request, e.As = a.request, a.as; e.Kind == "" {
 			e.Kind = record.EventStep
 		}
 		if e.Note == "" || a.lock && !a.dying {
@@ -130,7 +137,7 @@ func (s *schedule) tellOf(a *actor) {
 		if a.Crash() != nil {
 			s.say(a, record.EventFault, "Its code fails here")
 		} else if a.request != history.Nobody {
-			s.say(a, record.EventAnswer, words.Capital(record.Told(a.outcome)))
+			s.say(a, record.EventAnswer, a.answer())
 		}
 	default:
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // recordSize is the length of a request on its way from an instance.
-const recordSize = 38
+const recordSize = 39
 
 // AppendRecord writes a request in the fixed form in which an instance reports
 // it. That happens while the trial is being timed, so it has to be cheap.
@@ -19,7 +19,11 @@ func AppendRecord(records []byte, id int32, r Request) []byte {
 	records = le.AppendUint32(records, uint32(id))
 	records = le.AppendUint32(records, uint32(r.Buyer))
 	records = le.AppendUint32(records, uint32(r.Attempts))
-	return append(records, byte(r.Outcome), r.Instance)
+	var remembered byte
+	if r.Remembered {
+		remembered = 1
+	}
+	return append(records, byte(r.Outcome), r.Instance, remembered)
 }
 
 // ReadRecords yields the ids and requests that AppendRecord wrote.
@@ -28,13 +32,14 @@ func ReadRecords(records []byte) iter.Seq2[int32, Request] {
 		le := binary.LittleEndian
 		for ; len(records) >= recordSize; records = records[recordSize:] {
 			r := Request{
-				Due:      time.Duration(le.Uint64(records)),
-				Start:    time.Duration(le.Uint64(records[8:])),
-				End:      time.Duration(le.Uint64(records[16:])),
-				Buyer:    int32(le.Uint32(records[28:])),
-				Attempts: int32(le.Uint32(records[32:])),
-				Outcome:  Outcome(records[36]),
-				Instance: records[37],
+				Due:        time.Duration(le.Uint64(records)),
+				Start:      time.Duration(le.Uint64(records[8:])),
+				End:        time.Duration(le.Uint64(records[16:])),
+				Buyer:      int32(le.Uint32(records[28:])),
+				Attempts:   int32(le.Uint32(records[32:])),
+				Outcome:    Outcome(records[36]),
+				Instance:   records[37],
+				Remembered: records[38] == 1,
 			}
 			if !yield(int32(le.Uint32(records[24:])), r) {
 				return

@@ -61,6 +61,8 @@ type Request struct {
 	Attempts int32         // 0 if it was never sent
 	Outcome  Outcome
 	Instance uint8 // that served it
+
+	Remembered bool // it was told sold out from its instance's cache
 }
 
 // Timed reports whether Start and End were measured.

@@ -24,6 +24,11 @@ type Trial struct {
 	Waits      []Wait
 	Bystanders []Bystander
 	Tally      Tally
+
+	Events []Event // what became of the holds, in order of their start
+
+	// ClockError is how far apart two instances' clocks may be. It is 0 on one machine.
+	ClockError time.Duration
 }
 
 // Sale is what was on offer and what each buyer asked for.
@@ -33,6 +38,7 @@ type Sale struct {
 	Quantity    int // units of each item in the basket
 	Basket      int // distinct items per request
 	OnePerBuyer bool
+	Hold        time.Duration // above 0, a purchase only reserves, for this long
 }
 
 // Basket returns the items that a request asked for.
@@ -60,23 +66,19 @@ type Books struct {
 // Row is one of a user's own ledger. Its request and its item may be Nobody.
 type Row struct {
 	Buyer, Request, Item, Quantity int32
+	State                          State
 }
 
 // Order is one row of the ledger: one item of one purchase.
 type Order struct {
 	Request, Item, Quantity int32
+	State                   State
 }
 
 // Write is one commit of deferred orders.
 type Write struct {
 	At        time.Duration
 	Purchases int // newly written; redeliveries do not count
-}
-
-// Bystander is one unrelated query that shared the buyers' pool.
-type Bystander struct {
-	Due, End time.Duration
-	TimedOut bool
 }
 
 // Nobody stands where a request id is not known.

@@ -96,6 +96,7 @@ func (c *child) handle(ctx context.Context, next command) {
 	case next.Kind == start:
 		c.run(ctx, s, next.Deadline)
 	case next.Kind == adopt:
+		s.Adopt(next.Owed)
 		s.loop.Hand(next.Plan)
 	case next.Kind == settle:
 		close(s.settle)

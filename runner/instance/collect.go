@@ -100,6 +100,7 @@ func (c *collector) addReport(a *probe.Report) {
 	t.Faults = append(t.Faults, a.Faults...)
 	t.Writes = append(t.Writes, a.Writes...)
 	t.Bystanders = append(t.Bystanders, a.Bystanders...)
+	t.Events = append(t.Events, a.Events...)
 	t.Conversation.Complete(a.Conversation)
 	t.Statements = append(t.Statements, a.Statements...)
 	c.deadlocks = append(c.deadlocks, a.Deadlocks...)
@@ -111,6 +112,7 @@ func (c *collector) finish() *Result {
 	slices.SortStableFunc(t.Ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })
 	slices.SortFunc(t.Faults, func(a, b history.Fault) int { return cmp.Compare(a.At, b.At) })
 	slices.SortFunc(t.Writes, func(a, b history.Write) int { return cmp.Compare(a.At, b.At) })
+	slices.SortFunc(t.Events, func(a, b history.Event) int { return cmp.Compare(a.Start, b.Start) })
 	t.Waits = append(deadlockWaits(&t.Trial, c.deadlocks), stalledWaits(&t.Trial, c.inFlight, c.blockers, c.cutOff)...)
 	return t
 }

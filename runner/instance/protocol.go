@@ -33,8 +33,9 @@ type command struct {
 	Opens    time.Time
 	Deadline time.Duration // from then
 
-	Plan        *load.Plan    // with adopt
-	Exploration *explore.Plan // with exploreAll
+	Plan        *load.Plan     // with adopt
+	Owed        []probe.Notice // with adopt
+	Exploration *explore.Plan  // with exploreAll
 }
 
 type commandKind int
@@ -42,8 +43,8 @@ type commandKind int
 const (
 	prepare commandKind = iota // answered by ready
 	start                      // answered by progress, and by cutOff if the deadline comes
-	adopt                      // serve a dead instance's requests too
-	settle                     // wait for deferred writes; answered by closing
+	adopt                      // serve a dead instance's requests and holds too
+	settle                     // wait for holds and deferred writes; answered by closing
 
 	setUp    // a strategy file's tables and keys; answered by ready
 	readBack // the same, after the sale

@@ -3,10 +3,12 @@ package instance
 import (
 	"context"
 	"errors"
+	"slices"
 	"syscall"
 	"time"
 
 	"locklab/runner/load"
+	"locklab/runner/probe"
 )
 
 const (
@@ -64,7 +66,7 @@ func (r *race) run(ctx context.Context) error {
 		r.open[p] = true
 	}
 	requests := r.collector.trial.Requests
-	r.deadline = requests[len(requests)-1].Due + r.job.Settings.Timeout
+	r.deadline = requests[len(requests)-1].Due + r.job.Settings.Hold + r.job.Settings.Timeout
 	opens := time.Now().Add(headStart * time.Duration(len(r.open)))
 	r.clock = load.ClockFrom(opens)
 	r.group.tellAll(command{Kind: start, Opens: opens, Deadline: r.deadline})
@@ -118,7 +120,7 @@ func (r *race) handleLast(ctx context.Context, n received) (err error) {
 	switch n.Kind {
 	case dying:
 		c.abandon(n.Report.InFlight, n.At)
-		r.handOn(n.from.index)
+		r.handOn(n.from.index, n.Report.Owed)
 		r.group.stop(n.from.index)
 	case cutOff:
 		c.inFlight = append(c.inFlight, n.Report.InFlight...)
@@ -130,8 +132,8 @@ func (r *race) handleLast(ctx context.Context, n received) (err error) {
 	return err
 }
 
-// handOn gives the survivors the requests that a dead instance never began, as a load balancer would.
-func (r *race) handOn(dead int) {
+// handOn gives the survivors the requests that a dead instance never began, as a load balancer would, and its holds.
+func (r *race) handOn(dead int, owed []probe.Notice) {
 	var survivors []int
 	for i := range r.group.processes {
 		if i != dead {
@@ -139,6 +141,7 @@ func (r *race) handOn(dead int) {
 		}
 	}
 	for i, plan := range r.collector.deal(dead, survivors) {
-		r.group.processes[survivors[i]].tell(command{Kind: adopt, Plan: &plan})
+		theirs := slices.DeleteFunc(slices.Clone(owed), func(n probe.Notice) bool { return int(n.Purchase.ID)%len(survivors) != i })
+		r.group.processes[survivors[i]].tell(command{Kind: adopt, Plan: &plan, Owed: theirs})
 	}
 }

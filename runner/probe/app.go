@@ -23,6 +23,7 @@ import (
 
 	"github.com/redis/rueidis"
 
+	"locklab/runner/history"
 	"locklab/runner/load"
 	"locklab/runner/spec"
 	"locklab/runner/target"
@@ -40,6 +41,9 @@ type Design struct {
 
 	// Open runs once in each instance, before the clock starts.
 	Open func(app *App) Buy
+
+	// Unhandled lists the events of a hold for which it has no function.
+	Unhandled []history.EventKind
 
 	// OpenBooks comes with a layout of the user's own.
 	OpenBooks func(app *App) Books
@@ -66,18 +70,23 @@ type App struct {
 	// RedisClient is for libraries. It is nil unless the strategy's layout asks for Redis.
 	RedisClient rueidis.Client
 
-	ctx      context.Context // ends with the trial
-	space    target.Name
-	firstKey int64  // of its requests
-	prefix   string // of its Redis keys
-	network  *Network
-	host     Host
-	design   Design
-	faults   *schedule
-	buy      Buy
-	clock    load.Clock
-	staged   bool   // it takes part in schedules
-	relay    *Relay // through which a service's statements come, if there is one
+	ctx            context.Context // ends with the trial
+	space          target.Name
+	firstKey       int64  // of its requests
+	prefix         string // of its Redis keys
+	network        *Network
+	host           Host
+	design         Design
+	faults         *schedule
+	handle         Handle
+	agenda         agenda
+	soldOut        soldOutCache
+	buy            Buy
+	readOwn        func(t *Task, item Item)
+	remainingQuery string
+	clock          load.Clock
+	staged         bool   // it takes part in schedules
+	relay          *Relay // through which a service's statements come, if there is one
 
 	statements    cache[*statement]
 	redisCommands atomic.Int64

@@ -28,6 +28,8 @@ type Report struct {
 	Bystanders []history.Bystander
 	Deadlocks  []Deadlock
 	InFlight   []InFlight
+	Events     []history.Event
+	Owed       []Notice // the events that it has not seen through
 
 	Conversation record.Conversation
 	Statements   []string // all that were sent, for the next trial to prepare
@@ -60,6 +62,10 @@ type log struct {
 	refusals     int   // whose steps were kept
 	firstRefused int32 // the lowest number among them
 
+	stepsOfEvents map[int][]step // by index in the report
+	eventSteps    int
+	events        [history.EventKinds][]message // the shortest of each kind that took effect
+
 	examples
 	background      []message
 	backgroundSteps int // of the first rounds that changed something
@@ -76,6 +82,7 @@ func (r *Request) Record(done history.Request, idle bool) {
 	l := &r.log
 	l.mu.Lock()
 	r.mu.Lock()
+	done.Remembered, r.remembered = r.remembered, false
 	l.records = history.AppendRecord(l.records, r.ID, done)
 	l.report.Tally.Cost.Add(&r.cost)
 	if idle {
@@ -87,7 +94,7 @@ func (r *Request) Record(done history.Request, idle bool) {
 	// Most requests are told "sold out", which proves nothing, and they would crowd out the rest.
 	keep := r.notable || l.room > 0 && done.Outcome != history.SoldOut
 	// The audit counts false refusals in order of arrival, and a killed instance's requests are served late.
-	if done.Outcome == history.SoldOut && !r.partial && (l.refusals < earlyRefusals || r.ID < l.firstRefused) {
+	if done.Outcome == history.SoldOut && !r.partial && !done.Remembered && (l.refusals < earlyRefusals || r.ID < l.firstRefused) {
 		if keep, l.refusals = true, l.refusals+1; l.refusals == 1 || r.ID < l.firstRefused {
 			l.firstRefused = r.ID
 		}
@@ -97,11 +104,20 @@ func (r *Request) Record(done history.Request, idle bool) {
 		l.steps = append(l.steps, r.steps...)
 		l.room -= len(r.steps)
 	}
-	l.offer(r, done.Outcome)
+	if !done.Remembered {
+		l.offer(r, done.Outcome)
+	}
+	r.startAfresh()
+	r.mu.Unlock()
+	if r.Settings.Hold > 0 && (done.Outcome == history.Sold || done.Outcome == history.Unknown) {
+		r.agenda.add(noticesFor(&r.Settings, r.arrival, r.keyOf(r.ID), r.Key, done.Outcome == history.Sold, done.End))
+	}
+	l.mu.Unlock()
+}
+
+func (r *Request) startAfresh() {
 	r.cost, r.steps, r.notable, r.busy = history.Cost{}, r.steps[:0], false, false
 	r.messages, r.partial, r.struck, r.resent, r.woken = r.messages[:0], false, false, false, false
-	r.mu.Unlock()
-	l.mu.Unlock()
 }
 
 // recordRefusal gives a step to a request that has none with a statement, as when one script has turned it away.
@@ -180,6 +196,10 @@ func (s *Sale) TakeReport() (Report, []byte) {
 	defer l.mu.Unlock()
 	report, records, steps := l.report, l.records, l.steps
 	l.report, l.records, l.steps = Report{}, nil, nil
+	for i, steps := range l.stepsOfEvents {
+		report.Events[i].Ops = withStatements(steps)
+	}
+	s.leaveHolds(&report)
 
 	for _, r := range s.requests {
 		r.locked(func() {
@@ -205,6 +225,7 @@ func (s *Sale) TakeReport() (Report, []byte) {
 	report.Conversation = record.Conversation{
 		Setup: spell(a.setup.messages), Background: spell(l.background),
 		Sale: l.sale.spell(), Wait: l.wait.spell(), Refusal: l.refusal.spell(), Resend: l.resend.spell(), Fault: l.fault.spell(),
+		Pay: spell(l.events[history.Pay]), Cancel: spell(l.events[history.Cancel]), Expire: spell(l.events[history.Expire]),
 	}
 	a.statements.mu.RLock()
 	defer a.statements.mu.RUnlock()

@@ -48,7 +48,11 @@ func (t *Task) Sleep(d time.Duration) {
 func (t *Task) ownStep(s step, verb string) step {
 	s.Item = int32(t.onlyItem)
 	switch {
-	case s.Kind == history.OpLock, s.Kind == history.OpCommit, s.Kind == history.OpRollback, s.Kind == history.OpCheck:
+	case s.Kind == history.OpCommit, s.Kind == history.OpRollback:
+		return s
+	case t.handling: // what it reads and writes is mostly a state
+		s.Kind, s.Value = history.OpSent, history.NoValue
+	case s.Kind == history.OpLock, s.Kind == history.OpCheck:
 		return s
 	case s.Kind == history.OpRead, s.Kind == history.OpLockRead:
 	case s.Kind != history.OpWrite || s.Value == history.NoValue:

@@ -36,6 +36,8 @@ type Request struct {
 	Items    []Item // in the order in which to lock them
 	Quantity int    // of each
 
+	act           Buy // one attempt at what it is serving
+	arrival       load.Arrival
 	start         time.Duration
 	busy          bool
 	attempts      int32
@@ -44,6 +46,7 @@ type Request struct {
 	Random        *rand.Rand // follows the seed
 	seed          *rand.PCG
 	resent, woken bool
+	remembered    bool // the sold-out cache has answered it
 
 	// Of this attempt.
 	worked bool
@@ -93,7 +96,7 @@ func Refused(err error) bool {
 
 func (a *App) newRequest(worker int) *Request {
 	seed := rand.NewPCG(uint64(a.Settings.Seed), uint64(a.Instance)<<32|uint64(worker))
-	return &Request{Task: a.newTask(context.Background()), Worker: worker, Quantity: a.Settings.Quantity, Random: rand.New(seed), seed: seed}
+	return &Request{Task: a.newTask(context.Background()), Worker: worker, act: a.buy, Quantity: a.Settings.Quantity, Random: rand.New(seed), seed: seed}
 }
 
 // keysPerRequest is how many keys a request may use: its first and its resends'.
@@ -109,22 +112,16 @@ func (r *Request) Serve(a load.Arrival, start time.Duration) (history.Outcome, i
 		r.mu.Unlock()
 		select {} // the process is about to end
 	}
-	r.request, r.start, r.busy, r.attempts = a.ID, start, true, 1
+	r.request, r.arrival, r.start, r.busy, r.attempts = a.ID, a, start, true, 1
 	r.mu.Unlock()
-	r.mark, r.waited = start, 0
-	r.Key, r.ID, r.Buyer, r.Items = r.keyOf(a.ID), a.ID, a.Buyer, r.Items[:0]
-	for _, item := range a.Items {
-		r.Items = append(r.Items, Item(item))
-	}
-	if len(r.Items) > 1 && r.Settings.LockOrder == spec.LockSorted {
-		slices.Sort(r.Items)
-	}
+	r.takeUp(a, start)
 
-	if r.onlyItem = r.Items[0]; len(r.Items) > 1 {
-		r.onlyItem = history.Nobody
+	var outcome history.Outcome
+	if r.Settings.SoldOutCache > 0 {
+		outcome = r.sendUnlessSoldOut()
+	} else {
+		outcome = r.answered(r.send())
 	}
-
-	outcome := r.answered(r.send())
 	for resends := r.Settings.Resends; outcome == history.Unknown && resends > 0; resends-- {
 		outcome = r.answered(r.resend())
 	}
@@ -201,7 +198,7 @@ func (r *Request) attempt() Answer {
 	// statement_timeout cannot tell waiting from running. So a transaction that it ends is
 	// sent once more, as the same attempt, with no limit on running and no time to wait.
 	for r.worked, r.overran = false, false; ; r.err, r.overran = nil, true {
-		answer = r.buy(r, &r.db)
+		answer = r.act(r, &r.db)
 		r.db.Close()
 		if r.guards = nil; !target.Overran(r.err) {
 			break
@@ -215,7 +212,7 @@ func (r *Request) attempt() Answer {
 		r.mayLoseReply()
 	}
 	unheard := answer == Sold && r.err != nil && errors.Is(r.err, errReplyLost)
-	if unheard && !r.begun {
+	if unheard && !r.begun && !r.handling {
 		r.strike(r) // a script took its stock, so the lost reply must not cost the other faults their chance
 	}
 	if r.begun {

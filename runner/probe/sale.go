@@ -83,13 +83,14 @@ func connect(ctx context.Context, c Config, design Design) (*Sale, error) {
 	}
 	a := &App{
 		Settings: c.Settings, Instance: c.Instance, Patience: c.Patience, made: madeKeys{known: map[string]bool{}},
-		space: c.Space, prefix: c.Space.Key(""), network: c.Network, host: c.Host, design: design,
+		space: c.Space, prefix: c.Space.Key(""), network: c.Network, host: c.Host, design: design, remainingQuery: design.Layout.RemainingQuery(),
 		faults: newSchedule(c.Faults, c.Settings, design.Layout.Redis, c.Sales),
 	}
 	if design.Layout.Own {
 		// A service may remember keys through its reset, so each trial has others. They all fit an int column.
 		a.firstKey = int64(c.Space.LockSpace() / 2)
 	}
+	a.agenda.underWay, a.agenda.wake, a.log.stepsOfEvents = map[*Request]notice{}, make(chan struct{}, 1), map[int][]step{}
 	s := &Sale{app: a}
 	a.ctx, s.stop = context.WithCancel(ctx)
 	a.setup, a.log.room = a.newTask(ctx), earlySteps
@@ -144,12 +145,18 @@ func (s *Sale) Start(clock load.Clock) {
 	for _, j := range a.jobs {
 		a.beside(func() error { return a.repeat(j) })
 	}
+	if a.Settings.Hold > 0 {
+		a.running.Go(func() { a.followHolds(len(s.requests)) })
+	}
 }
 
-// Close waits until every deferred write is in the ledger, then stops the
+// Close waits until every hold has ended and every deferred write is in the ledger, then stops the
 // background jobs and lets go of Redis. The pool stays for the next trial.
 func (s *Sale) Close() {
 	a := s.app
+	for !a.agenda.empty() {
+		load.Sleep(2 * time.Millisecond)
+	}
 	for _, j := range a.jobs {
 		for !j.settled(a.ownTask()) {
 			load.Sleep(2 * time.Millisecond)

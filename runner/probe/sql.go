@@ -171,6 +171,8 @@ func (c *Conn) send(sql string, args, into []any) int {
 		sold = sold || alone && s.Verb == "UPDATE" && reply.Rows > 0
 		t.effects = t.effects || err == nil && alone && s.Kind != history.OpRead
 		done = t.ownStatement(done, s, alone, into)
+	} else if t.handling && s.Kind != history.OpBegin {
+		done = t.ownStep(done, s.Verb)
 	}
 	if t.err = err; err != nil {
 		refusal := target.RefusalOf(err)

@@ -32,6 +32,7 @@ type Task struct {
 	locking    bool          // its commands are part of a lock's step
 	wrote      bool          // it has committed deferred orders
 	reconnects bool          // a lost connection ends its round, and not the run
+	handling   bool          // it is delivering an event to a hold
 	uncounted  bool          // its commands are locklab's own
 
 	// For a user's own strategy.

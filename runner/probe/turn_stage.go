@@ -120,6 +120,12 @@ func (a Actor) Serve(arrival load.Arrival) history.Outcome {
 	return outcome
 }
 
+// Deliver has the same worker see an event through, for the order of a purchase that was answered at its first send.
+func (a Actor) Deliver(n Notice) history.Effect {
+	n.Key = a.task.keyOf(n.Purchase.ID)
+	return a.request.deliver(n)
+}
+
 // Round makes one round of the background job. If that dies, the next is a new process's.
 func (a Actor) Round() (wrote bool) {
 	t := a.task

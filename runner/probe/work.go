@@ -36,6 +36,10 @@ func (t *Task) strike(r *Request) {
 	if !t.faults.interrupts() {
 		return
 	}
+	if r.handling { // the other faults are timed by the purchases
+		t.stallIfDue()
+		return
+	}
 	if !r.begun {
 		r.begun = true
 		t.faults.begin()
@@ -57,6 +61,10 @@ func (t *Task) strike(r *Request) {
 		t.host.Freeze()
 		t.lap(history.PhaseWork, did(history.OpFreeze, history.Nobody))
 	}
+	t.stallIfDue()
+}
+
+func (t *Task) stallIfDue() {
 	if t.due(history.FaultStall, t.Settings.Stall) {
 		t.await(forStall)
 		load.Sleep(t.Settings.Stall)

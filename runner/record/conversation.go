@@ -11,6 +11,11 @@ type Conversation struct {
 	Resend  []Message `json:"resend,omitempty"` // its buyer got no answer, and asked again
 	Fault   []Message `json:"fault,omitempty"`  // an injected fault struck it, and it was not resent
 
+	// What ends a hold.
+	Pay    []Message `json:"pay,omitempty"`
+	Cancel []Message `json:"cancel,omitempty"`
+	Expire []Message `json:"expire,omitempty"`
+
 	// Background is one round of what it sends in the background, such as writing deferred orders.
 	Background []Message `json:"background,omitempty"`
 }
@@ -28,6 +33,7 @@ func (c *Conversation) Complete(other Conversation) {
 	for part, theirs := range map[*[]Message][]Message{
 		&c.Setup: other.Setup, &c.Sale: other.Sale, &c.Refusal: other.Refusal, &c.Background: other.Background,
 		&c.Wait: other.Wait, &c.Resend: other.Resend, &c.Fault: other.Fault,
+		&c.Pay: other.Pay, &c.Cancel: other.Cancel, &c.Expire: other.Expire,
 	} {
 		if len(*part) == 0 {
 			*part = theirs

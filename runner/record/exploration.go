@@ -8,6 +8,7 @@ import (
 	"locklab/runner/audit"
 	"locklab/runner/history"
 	"locklab/runner/spec"
+	"locklab/runner/words"
 )
 
 // Searches is what came of trying the schedules of tiny sales, hazard by hazard.
@@ -55,6 +56,9 @@ type TinySale struct {
 	Overlap    bool `json:"overlap,omitzero"` // others run between one statement that commits by itself and its commit
 	Looped     bool `json:"looped,omitzero"`  // a request that retried or polled was made to wait for the others
 
+	// Events happen to the hold of the first request, which has bought by itself before the schedule begins.
+	Events []history.EventKind `json:"events,omitempty"`
+
 	// Preemptions bounds how often a request that could go on is made to wait for another. 0 is no bound.
 	Preemptions int `json:"preemptions,omitzero"`
 
@@ -64,15 +68,27 @@ type TinySale struct {
 	ElapsedMS float64 `json:"elapsed_ms"`
 }
 
+// Actors counts those who take part in its schedules, beside the background job.
+func (s TinySale) Actors() int { return s.Requests + len(s.Events) - min(1, len(s.Events)) }
+
 // Event is one line of a schedule.
 type Event struct {
 	Kind    EventKind `json:"kind"`
-	Request int       `json:"request"` // or history.Nobody, for background() and for what happens to all
+	Request int       `json:"request"`      // or history.Nobody, for background() and for what happens to all
+	As      string    `json:"as,omitempty"` // "payment" or the like, if it is no step of that request's purchase
 
 	To        string `json:"to,omitempty"` // the server
 	Statement string `json:"statement,omitempty"`
 	Reply     string `json:"reply,omitempty"`
 	Note      string `json:"note,omitempty"`
+}
+
+// Actor names whose step it is.
+func (e Event) Actor() string {
+	if e.As != "" {
+		return words.Capital(e.As)
+	}
+	return Lane{Request: e.Request}.Name()
 }
 
 // EventKind is what an event is.

@@ -123,7 +123,8 @@ type Environment struct {
 	Cores    int      `json:"cores"`
 	Postgres Postgres `json:"postgres"` // zero if the run did not test it
 	MySQL    MySQL    `json:"mysql,omitzero"`
-	Redis    Redis    `json:"redis,omitzero"` // zero if no strategy used it
+	Redis    Redis    `json:"redis,omitzero"`  // zero if no strategy used it
+	Hosts    []Host   `json:"hosts,omitempty"` // the agents that ran its instances
 }
 
 // Postgres describes the Postgres server under test.

@@ -43,7 +43,7 @@ type Witness struct {
 
 // The bounds of the evidence.
 const (
-	MaxWitnesses = 10 // per trial: the findings and the other subjects
+	MaxWitnesses = 12 // per trial: the findings and the other subjects
 	MaxLanes     = 4
 	MaxSteps     = 24 // per lane
 	MaxWaits     = 8
@@ -60,8 +60,13 @@ type Lane struct {
 	Request  int             `json:"request"`
 	Instance int             `json:"instance"` // from 1
 	Outcome  history.Outcome `json:"outcome"`
-	Orders   int             `json:"orders"`        // its whole orders in the ledger
-	Part     bool            `json:"part,omitzero"` // it has none, but part of one
+	Orders   int             `json:"orders"`          // its whole orders in the ledger
+	Part     bool            `json:"part,omitzero"`   // it has none, but part of one
+	State    string          `json:"state,omitempty"` // of that order, in a sale with holds
+
+	// A lane may be an event that followed the request: "payment", and "took effect".
+	Event  string `json:"event,omitempty"`
+	Answer string `json:"answer,omitempty"`
 
 	// StartMS and EndMS span the request and its steps. Both are 0 if nothing of it was timed.
 	StartMS float64 `json:"start_ms"`
@@ -71,10 +76,13 @@ type Lane struct {
 	Omitted int    `json:"omitted,omitempty"` // steps left out of a long request
 }
 
-// Name is "Request 412".
+// Name is "Request 412", or "Payment of 412".
 func (l Lane) Name() string {
 	if l.Request == history.Nobody {
 		return "background()"
+	}
+	if l.Event != "" {
+		return fmt.Sprintf("%s of %d", words.Capital(l.Event), l.Request)
 	}
 	return fmt.Sprintf("Request %d", l.Request)
 }
@@ -84,7 +92,10 @@ func (l Lane) Fate() string {
 	if l.Request == history.Nobody {
 		return "no buyer"
 	}
-	orders := words.Plural(l.Orders, "order")
+	if l.Event != "" {
+		return l.Answer
+	}
+	orders := words.Plural(l.Orders, strings.TrimSpace(l.State+" order"))
 	if l.Part {
 		orders = "part of an order"
 	} else if l.Orders == 0 {
@@ -124,6 +135,14 @@ func Told(o history.Outcome) string {
 		history.Duplicate: "refused as a duplicate", history.GaveUp: "gave up", history.TimedOut: "timed out",
 		history.Failed: "told that it failed", history.Unknown: "got no answer",
 	}[o]
+}
+
+// Answered is an event's effect as it follows the event's name.
+func Answered(e history.Effect) string {
+	return [...]string{
+		history.NoEffect: "changed nothing", history.TookEffect: "took effect",
+		history.MayHaveTaken: "may have taken effect", history.Refused: "failed every time",
+	}[e]
 }
 
 // Step is one thing that a request did. An instant has equal times.

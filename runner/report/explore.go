@@ -24,9 +24,14 @@ func heldText(found record.Searches) string {
 	if !base.Proven() {
 		return ""
 	}
-	var sizes, faults []string
+	var sizes, events, faults []string
 	for _, sale := range base.Sales {
-		sizes = append(sizes, words.Count(sale.Requests))
+		if sale.Events == nil {
+			sizes = append(sizes, words.Count(sale.Requests))
+		}
+		for _, kind := range sale.Events {
+			events = append(events, kind.Noun())
+		}
 	}
 	for _, h := range found.Where(func(s record.Search) bool { return s.Proven() && s.SameAs == "" }) {
 		if faultWords[h] != "" {
@@ -34,6 +39,7 @@ func heldText(found record.Searches) string {
 		}
 	}
 	return fmt.Sprintf("held in all %s of %s buyers", words.Plural(base.Schedules, "schedule"), words.List(distinct(sizes))) +
+		when(len(events) > 0, " and of a hold's "+words.List(distinct(events))) +
 		when(len(faults) > 0, ", and with "+words.Either(distinct(faults))+" at every step")
 }
 
@@ -162,6 +168,16 @@ func saleText(sale record.TinySale) string {
 	who := words.Plural(sale.Requests, "buyer")
 	if sale.SameBuyer {
 		who = "one buyer twice" + when(sale.Requests > 2, " and another")
+	}
+	if sale.Events != nil {
+		met := []string{"a hold"}
+		for i, kind := range sale.Events {
+			met = append(met, cmp.Or(when(i > 0 && sale.Events[0] == kind, "a second "), "its ")+kind.Noun())
+		}
+		if sale.Requests > 1 {
+			met = append(met, cmp.Or(when(sale.SameBuyer, "its buyer again"), "another buyer"))
+		}
+		who = words.List(met)
 	}
 	return who + when(sale.Background, " and background()") + ", a stock of " + words.Count(sale.Stock) + when(sale.Overlap, ", statements overlapping")
 }

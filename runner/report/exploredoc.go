@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
-	"locklab/runner/history"
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/words"
@@ -109,21 +109,22 @@ func (r Report) bounds(i int) string {
 		return ""
 	}
 	var parts []string
+	actors := " buyers " + when(s.Hold > 0, "or events ")
 	base := found[spec.Contention]
 	var stocks []string
 	for _, sale := range base.Sales {
 		stocks = append(stocks, words.Count(sale.Stock))
 	}
 	whole := slices.DeleteFunc(slices.Clone(base.Sales), func(sale record.TinySale) bool { return sale.Overlap })
-	for _, g := range groupBy(whole, func(sale record.TinySale) string { return words.Count(sale.Requests) }) {
+	for _, g := range groupBy(whole, func(sale record.TinySale) string { return words.Count(max(2, sale.Actors())) }) {
 		n := slices.MaxFunc(g.members, func(a, b record.TinySale) int { return a.Preemptions - b.Preemptions }).Preemptions
-		parts = append(parts, g.key+" buyers "+cmp.Or(when(n > 0, "with up to "+words.Plural(n, "pre-emption")), "in every order"))
+		parts = append(parts, g.key+actors+cmp.Or(when(n > 0, "with up to "+words.Plural(n, "pre-emption")), "in every order"))
 	}
 	var faults string
 	for _, h := range found.Where(func(s record.Search) bool { return s.Proven() && s.SameAs == "" }) {
 		for _, sale := range found[h].Sales {
 			if faultWords[h] != "" && (faults == "" || sale.Preemptions > 0) {
-				faults = "The faults were placed among 2 buyers, " + cmp.Or(when(sale.Preemptions > 0, "with up to "+words.Plural(sale.Preemptions, "pre-emption")), "in every order") + "."
+				faults = "The faults were placed among 2" + strings.TrimRight(actors, " ") + ", " + cmp.Or(when(sale.Preemptions > 0, "with up to "+words.Plural(sale.Preemptions, "pre-emption")), "in every order") + "."
 			}
 		}
 	}
@@ -146,19 +147,17 @@ func Who(e record.Event) string {
 	if e.Kind == record.EventOutside {
 		return ""
 	}
-	return record.Lane{Request: e.Request}.Name()
+	return e.Actor()
 }
 
-// Actors lists the requests of a schedule, and then history.Nobody if background() takes part.
-func (s Schedule) Actors() (actors []int) {
-	for _, e := range s {
-		if e.Kind != record.EventOutside && !slices.Contains(actors, e.Request) {
-			actors = append(actors, e.Request)
+// Actors names those who take part: events, then requests, then background().
+func (s Schedule) Actors() (actors []string) {
+	for _, e := range slices.SortedStableFunc(slices.Values(s), func(a, b record.Event) int {
+		return cmp.Or(cmp.Compare(uint(a.Request), uint(b.Request)), cmp.Compare(a.As, b.As)) // which puts history.Nobody last
+	}) {
+		if e.Kind != record.EventOutside && !slices.Contains(actors, e.Actor()) {
+			actors = append(actors, e.Actor())
 		}
-	}
-	slices.Sort(actors)
-	if len(actors) > 0 && actors[0] == history.Nobody {
-		actors = append(actors[1:], history.Nobody)
 	}
 	return actors
 }

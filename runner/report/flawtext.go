@@ -92,9 +92,11 @@ func missedIn(r *record.Result, f judge.FaultCount) string {
 var findingWords = map[audit.Finding]struct{ did, counted, noun, verb, object string }{
 	audit.Oversold:       {"oversold", "oversold by %s", "coupon", "oversell", ""},
 	audit.Drift:          {"lost count of the stock", "miscounted the stock by %s", "coupon", "lose", " coupons"},
-	audit.BrokenPromises: {"broke promises", "promised %s an order that does not exist", "buyer", "break", " promises"},
+	audit.BrokenPromises: {"broke promises", "broke its promise to %s", "buyer", "break", " promises"},
 	audit.SilentOrders:   {"made silent orders", "made %s without saying so", "order", "make", " silent orders"},
 	audit.Duplicates:     {"made duplicate orders", "made %s", "duplicate order", "make", " duplicate orders"},
+	audit.ReleasedTwice:  {"released holds twice", "released %s twice", "hold", "release", " holds twice"},
+	audit.NeverReleased:  {"kept holds for ever", "kept %s for ever", "hold", "keep", " holds for ever"},
 	audit.OwnRules:       {"broke rules of its own", "broke %s of its own", "rule", "break", " rules of its own"},
 	audit.Unsold:         {"left stock unsold", "left %s unsold", "coupon", "leave", " stock unsold"},
 

@@ -24,13 +24,16 @@ func (s Settings) Tiny() Settings {
 	if s.Work > 0 { // no time is spent on it, but some strategies then open a transaction
 		tiny.Work = time.Millisecond
 	}
+	if s.Hold > 0 { // an expiry is an actor, so no hold may run out by the clock
+		tiny.Hold = time.Hour
+	}
 	return tiny
 }
 
 // Explores reports whether an exploration heeds the setting.
 func (f Field) Explores() bool {
 	return slices.Contains(strings.Fields("must_survive database isolation one_per_buyer quantity basket lock_order request_key resends "+
-		"max_attempts watchdog shards seed work workers pool_size timeout lock_wait"), f.Key)
+		"max_attempts watchdog shards seed work workers pool_size timeout lock_wait hold"), f.Key)
 }
 
 // Explored lists the hazards under which a strategy is explored. Buyers collide under every one.

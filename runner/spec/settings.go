@@ -87,6 +87,8 @@ type Settings struct {
 
 	ReadsPerBuy  float64       `key:"reads_per_buy" group:"arrivals" default:"0" min:"0" max:"1000" label:"Reads per buy" help:"Reads of the remaining stock for each purchase tried, through the buyers' pool."`
 	SoldOutCache time.Duration `key:"sold_out_cache" group:"application" default:"0" min:"0" max:"1h" label:"Sold-out cache" help:"How long an instance remembers that an item is sold out, and says so without asking."`
+
+	Hosts int `key:"hosts" group:"application" default:"0" min:"0" max:"16" label:"Hosts" help:"Agents over which the instances are spread; 0 is this machine."`
 }
 
 // Backoff is a policy for the sleep between attempts.

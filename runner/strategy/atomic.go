@@ -11,5 +11,6 @@ var _ = register(Strategy{
 	Breaks:     "It slows down rather than going wrong: sales of one item still commit one at a time.",
 	Exceptions: locksFirst,
 
-	Buy: guardedSale,
+	Buy:     guardedSale,
+	Release: releaseToRow,
 })

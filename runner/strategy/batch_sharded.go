@@ -45,7 +45,7 @@ var _ = register(Strategy{
 				SELECT id, share, (stock + share) / %[1]d FROM items, generate_series(0, %[1]d - 1) share;
 				ANALYZE shares;`, s.Instances)
 		},
-		StockQuery: `SELECT item, sum(stock) FROM shares GROUP BY item`,
+		StockTable: "shares", StockSum: "sum(stock)",
 	},
 	Open: func(app *probe.App) probe.Buy {
 		return sellInBatches(app, batch.Options{Sharded: true, Share: int32(app.Instance)}, sharesNote)

@@ -31,4 +31,5 @@ var _ = register(Strategy{
 		db.Exec(`COMMIT`)
 		return probe.Sold
 	},
+	Release: releaseToRow,
 })

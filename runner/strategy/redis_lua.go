@@ -81,4 +81,16 @@ var _ = register(Strategy{
 			return probe.Sold
 		}
 	},
+
+	// The state changes first: the other way round, a unit could be sold again while its order is being paid.
+	Release: func(r *probe.Request, db *probe.Conn, state string) bool {
+		if !endHold(r, db, state) {
+			return false
+		}
+		db.Close()
+		r.Note("Only whoever changed the state gives the stock back. The claim stays, so that a resend is not sold again")
+		r.Eval(`for i = 2, #ARGV do redis.call('HINCRBY', KEYS[1], ARGV[i], ARGV[1]) end return 'OK'`, []string{r.RedisKey("stock")}, r.Quantity, r.Items)
+		r.GaveBack()
+		return true
+	},
 })

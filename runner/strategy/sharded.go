@@ -40,7 +40,7 @@ var _ = register(Strategy{
 				INSERT INTO shards
 				SELECT id, shard, (stock + shard) / %[1]d FROM items, generate_series(0, %[1]d - 1) shard;`, s.Shards)
 		},
-		StockQuery: `SELECT item, sum(stock) FROM shards GROUP BY item`,
+		StockTable: "shards", StockSum: "sum(stock)",
 	},
 
 	Buy: func(r *probe.Request, db *probe.Conn) probe.Answer {

@@ -65,3 +65,55 @@ var _ = registerFile(Strategy{
 	BreaksUnder: []spec.Hazard{spec.Kill, spec.LostReply, spec.RedisLoss},
 	Harms:       map[spec.Hazard]audit.Finding{spec.Kill: audit.Drift, spec.LostReply: audit.Drift},
 })
+
+var _ = registerFile(Strategy{
+	ID: "late-payment", Name: "Pay by the id alone", Colour: "#C8553D",
+	How:         "The sweeper expires a hold only if it is still held. The payment sets paid whatever the state is.",
+	Promise:     "Keeps count only while nobody pays after their hold has expired.",
+	When:        "Never, where holds expire.",
+	Breaks:      "A payment that comes just after the expiry makes a paid order of one whose unit is back on sale.",
+	BreaksUnder: []spec.Hazard{spec.Contention},
+})
+
+var _ = registerFile(Strategy{
+	ID: "double-restock", Name: "Check the state, then restock", Colour: "#C8553D",
+	How:         "A cancellation reads that the order is held, marks it cancelled and adds the unit to the stock.",
+	Promise:     "Keeps count only while each order is cancelled by one request at a time.",
+	When:        "Never: buyers click twice, and webhooks are sent twice.",
+	Breaks:      "Two cancellations both read held, and both add the unit.",
+	BreaksUnder: []spec.Hazard{spec.Contention},
+})
+
+var _ = registerFile(Strategy{
+	ID: "never-released", Name: "Mark the failed payment", Colour: "#C8553D",
+	How:         "A failed payment sets the order's state to failed. Only the sweeper returns units, and it looks only at held orders.",
+	Promise:     "Never oversells.",
+	When:        "Never, where a payment can fail.",
+	Breaks:      "The unit of each failed payment stays off sale for good. No race is needed.",
+	BreaksUnder: []spec.Hazard{spec.Contention}, Harms: map[spec.Hazard]audit.Finding{spec.Contention: audit.Drift},
+})
+
+var _ = registerFile(Strategy{
+	ID: "guarded-state", Name: "A guarded change of state", Colour: "#3D8BB8",
+	How:     "Every change has AND state = 'held'. The statement that releases an order returns its unit too, if it changed a row.",
+	Promise: "A hold is paid or released, once, in whatever order and however often its events come.",
+	When:    "For every order that has a life after the purchase.",
+	Breaks:  "A payment that comes too late is refused, so its money has to be returned.",
+})
+
+var _ = registerFile(Strategy{
+	ID: "double-deduct", Name: "Check the state, then subtract", Colour: "#C8553D",
+	How:         "The stock falls when an order is confirmed. A confirmation reads that the order is held, marks it paid and subtracts.",
+	Promise:     "Keeps count only while each order is confirmed by one request at a time.",
+	When:        "Never, where both the checkout and the payment's webhook confirm an order.",
+	Breaks:      "Two confirmations both read held, and both subtract.",
+	BreaksUnder: []spec.Hazard{spec.Contention}, Harms: map[spec.Hazard]audit.Finding{spec.Contention: audit.Drift},
+})
+
+var _ = registerFile(Strategy{
+	ID: "deduct-once", Name: "Change the state, then subtract", Colour: "#3D8BB8",
+	How:     "A confirmation changes the state with AND state = 'held', and subtracts only if that changed a row.",
+	Promise: "An order takes its unit once, however many confirm it.",
+	When:    "When the stock falls at the payment, and holds are counted beside it.",
+	Breaks:  "Each purchase counts the holds under the item's lock, which slows down as they grow.",
+})

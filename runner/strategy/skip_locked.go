@@ -34,17 +34,17 @@ var _ = register(Strategy{
 		Tables: func(s spec.Settings) string {
 			if s.Database == spec.MySQL {
 				return fmt.Sprintf(`
-					CREATE TABLE units (item int, unit int, PRIMARY KEY (item, unit));
+					CREATE TABLE units (item int, unit bigint, PRIMARY KEY (item, unit));
 					INSERT INTO units
 					%s SELECT id, n FROM items, numbers WHERE n > 0;`, mysql.Numbers(s.Stock))
 			}
 			return `
 				CREATE TABLE units WITH (autovacuum_enabled = false) AS
-				SELECT id AS item, generate_series(1, stock) AS unit FROM items;
+				SELECT id AS item, generate_series(1, stock::bigint) AS unit FROM items;
 				ALTER TABLE units ADD PRIMARY KEY (item, unit);
 				ANALYZE units;`
 		},
-		StockQuery: `SELECT item, count(*) FROM units GROUP BY item`,
+		StockTable: "units", StockSum: "count(*)",
 	},
 
 	Open: func(app *probe.App) probe.Buy {
@@ -77,6 +77,22 @@ var _ = register(Strategy{
 			}
 			return answer
 		}
+	},
+
+	Release: func(r *probe.Request, db *probe.Conn, state string) bool {
+		db.Exec(`BEGIN`)
+		if !endHold(r, db, state) {
+			db.Exec(`ROLLBACK`)
+			return false
+		}
+		r.Note("A unit that comes back gets a number that no other has had")
+		for _, item := range r.Items {
+			for n := range r.Quantity {
+				db.Exec(`INSERT INTO units (item, unit) VALUES ($1, $2)`, item, int64(r.Settings.Stock+1+n)+r.Key*int64(r.Quantity))
+			}
+		}
+		db.Exec(`COMMIT`)
+		return true
 	},
 })
 

@@ -67,6 +67,9 @@ type Strategy struct {
 	Buy  probe.Buy
 	Open func(app *probe.App) probe.Buy
 
+	// Release moves a held order to a state and gives its units back, and reports whether it did. Without it a strategy takes no holds.
+	Release func(r *probe.Request, db *probe.Conn, state string) bool
+
 	// Script is set for a strategy that is a Starlark file.
 	Script *script.File
 
@@ -163,7 +166,10 @@ func (s *Strategy) AllNeeds() []target.Need {
 
 // Design is the part of the declaration that an instance runs.
 func (s *Strategy) Design(d spec.Database) probe.Design {
-	return probe.Design{Layout: s.Layout, RetryOn: s.RetryOn[d], Open: s.Open}
+	return probe.Design{Layout: s.Layout, RetryOn: s.RetryOn[d], Open: func(app *probe.App) probe.Buy {
+		app.OnEvent(handleEvents(s.Release)) // a file sets its own
+		return s.Open(app)
+	}}
 }
 
 // recorded holds each strategy's conversation in a small sale. A test records them afresh, and compares.
@@ -188,7 +194,7 @@ func (s *Strategy) source() string {
 	}
 	text, _ := sources.ReadFile(s.file)
 	// One that uses another comes before it.
-	for _, file := range []string{"shared_guarded.go", "shared_sale.go", "shared_named.go", "shared_pubsub.go", "shared_lease.go", "shared_batch.go"} {
+	for _, file := range []string{"shared_guarded.go", "shared_sale.go", "shared_named.go", "shared_pubsub.go", "shared_lease.go", "shared_batch.go", "shared_holds.go"} {
 		shared, _ := sources.ReadFile(file)
 		if slices.ContainsFunc(declared.FindAllSubmatch(shared, -1), func(name [][]byte) bool { return bytes.Contains(text, name[1]) }) {
 			text = fmt.Appendf(text, "\n// ----- %s -----\n\n%s", file, shared)

@@ -4,10 +4,12 @@ package target
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"regexp"
 	"strings"
 
+	"locklab/runner/history"
 	"locklab/runner/spec"
 )
 
@@ -66,6 +68,9 @@ type Layout struct {
 	// Tables returns SQL to run once those two are seeded, with semicolons between the statements, for the database of the settings.
 	Tables func(spec.Settings) string
 
+	// Holds gives each order a state. It follows the settings, so no strategy sets it.
+	Holds bool
+
 	// NoBuyerConstraint leaves one_per_buyer to the strategy alone.
 	NoBuyerConstraint bool
 
@@ -77,9 +82,45 @@ type Layout struct {
 	// RedisSeed is Lua that gets Keys.Single as KEYS, and the number of items and the stock of each as ARGV.
 	RedisSeed string
 
-	// Where the stock lives, if not in items: a query for rows of
-	// (item, units left), or a Redis hash of the same.
-	StockQuery, StockHash string
+	// Where the stock lives, if not in items: in a table with a column item, as a sum
+	// over that item's rows, or in a Redis hash of the units left by item.
+	StockTable, StockSum, StockHash string
+}
+
+// StockQuery reads rows of an item and its units left.
+func (l Layout) StockQuery() string {
+	if l.StockTable == "" {
+		return `SELECT id, stock FROM items`
+	}
+	return `SELECT item, ` + l.StockSum + ` FROM ` + l.StockTable + ` GROUP BY item`
+}
+
+// Alterations is the SQL that follows the seeding of items and orders.
+func (l Layout) Alterations(s spec.Settings) (sql string) {
+	if l.Holds {
+		sql = `ALTER TABLE orders ADD state varchar(9) NOT NULL DEFAULT 'held';`
+	}
+	if l.Tables != nil {
+		sql += l.Tables(s)
+	}
+	return sql
+}
+
+// OrdersQuery reads rows of a request, an item, a quantity and a [history.State].
+func (l Layout) OrdersQuery() string {
+	state := fmt.Sprint(history.Paid)
+	if l.Holds {
+		state = fmt.Sprintf(`CASE state WHEN 'paid' THEN %d WHEN 'held' THEN %d ELSE %d END`, history.Paid, history.Held, history.Released)
+	}
+	return `SELECT request, item, quantity, ` + state + ` FROM orders`
+}
+
+// RemainingQuery reads the units left of one item.
+func (l Layout) RemainingQuery() string {
+	if l.StockTable == "" {
+		return `SELECT stock FROM items WHERE id = $1`
+	}
+	return `SELECT ` + l.StockSum + ` FROM ` + l.StockTable + ` WHERE item = $1`
 }
 
 // Setting is one of a database session's variables.

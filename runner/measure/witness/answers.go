@@ -54,6 +54,9 @@ func (c *search) brokenPromise() evidence {
 		if c.h.Requests[t.request].Outcome == history.Duplicate {
 			return c.falseDuplicate(t)
 		}
+		if e := c.promiseAfterPurchase(c.holdOf(t.request)); e.proof != "" {
+			return e
+		}
 		e := c.againstLedger(t)
 		if loss := c.fault(history.FaultRedisLoss); loss != nil && c.h.WriteBehind && c.h.Requests[t.request].Start <= loss.At {
 			cause := "Redis fell back to an earlier state " + at(loss.At) + ", when this order had not yet been written to " + c.database + "."
@@ -125,6 +128,10 @@ func (c *search) orLeakyGate(e evidence, t trace) evidence {
 
 func (c *search) silentOrder() evidence {
 	return c.bestExample(audit.SilentOrders, func(t trace) evidence {
+		if c.paidUnasked(int(t.request)) {
+			h := c.holdOf(t.request)
+			return h.shown(fmt.Sprintf("Request %d's order is paid, and no payment of it took effect.", t.request), "", h.events...)
+		}
 		e := c.againstLedger(t)
 		if lost := t.first(history.OpReplyLost); lost != nil && c.h.Requests[t.request].Outcome != history.Unknown {
 			return e.because("Its purchase went through, the reply was lost, and the buyer was then told no.", lost)
@@ -180,8 +187,11 @@ func (c *search) unsold() evidence {
 			proof += ", after " + words.Plural(r.Attempts, "attempt")
 		}
 		e := evidence{proof: proof + ", and what it asked for was never sold.", requests: []int32{t.request}}
+		if r.Remembered {
+			return c.cameBack(e, t.request).because("Its instance remembered that it was sold out (sold_out_cache), and did not look again.")
+		}
 		if r.Outcome == history.SoldOut {
-			return c.falseSoldOut(e, t)
+			return c.falseSoldOut(c.cameBack(e, t.request), t)
 		}
 		return c.whyRefused(e, t)
 	})
@@ -190,7 +200,7 @@ func (c *search) unsold() evidence {
 func (c *search) falseSoldOut(e evidence, t trace) evidence {
 	for _, item := range c.h.Basket(int(t.request)) {
 		if drift := c.audit.Drifts[item]; drift > 0 {
-			return e.because(fmt.Sprintf("The counter was too low: %s had left it and reached no order.", coupons(drift)),
+			return e.because(fmt.Sprintf("The counter was too low: %s had left it and reached no order%s.", coupons(drift), c.ifHolds(" that is held or paid")),
 				t.first(history.OpSent, history.OpUnchanged, history.OpRead, history.OpLockRead))
 		}
 	}

@@ -27,7 +27,9 @@ func Find(h *history.Trial, checked *audit.Report) []record.Witness {
 	prove := map[audit.Finding]func() evidence{
 		audit.Oversold: c.oversold, audit.Drift: c.drift, audit.BrokenPromises: c.brokenPromise,
 		audit.SilentOrders: c.silentOrder, audit.Duplicates: c.duplicate, audit.Unsold: c.unsold,
-		audit.OwnRules: func() evidence { return evidence{} },
+		audit.ReleasedTwice: func() evidence { return c.counted(audit.ReleasedTwice, c.endedTwice) },
+		audit.NeverReleased: func() evidence { return c.counted(audit.NeverReleased, c.neverReleased) },
+		audit.OwnRules:      func() evidence { return evidence{} },
 	}
 	for _, f := range checked.Findings.Found() {
 		e := prove[f]()
@@ -56,13 +58,14 @@ type search struct {
 	traces   []trace // of the requests whose steps were recorded, by request
 	sales    []sale  // that those requests committed, by the time of the commit
 
+	holds      []holdOf
 	background trace // of a strategy file; its request is history.Nobody
 
 	witnesses []record.Witness
 }
 
 func newSearch(h *history.Trial, checked *audit.Report) *search {
-	c := &search{h: h, audit: checked, database: cmp.Or(h.Database, spec.Postgres.Name())}
+	c := &search{h: h, audit: checked, holds: groupEvents(h), database: cmp.Or(h.Database, spec.Postgres.Name())}
 	c.background = trace{history.Nobody, slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return op.Request != history.Nobody })}
 	ops := slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return !c.exists(op.Request) })
 	slices.SortStableFunc(ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })
@@ -97,6 +100,7 @@ func (c *search) orders(request int32) int {
 type evidence struct {
 	proof, cause string
 	requests     []int32
+	events       []*history.Event
 	background   bool          // its steps are part of the proof
 	key          []*history.Op // within the search's traces; nil entries do no harm
 	waits        []history.Wait
@@ -156,8 +160,12 @@ func (c *search) add(subject record.Subject, finding string, e evidence) {
 			lane := c.lane(c.trace(request), r, e.key)
 			whole, begun := c.audit.Ledger.Orders(int(request))
 			lane.Orders, lane.Part = whole, whole == 0 && begun > 0
+			lane.State = c.stateOf(request)
 			w.Lanes = append(w.Lanes, lane)
 		}
+	}
+	for _, event := range e.events[:min(len(e.events), record.MaxLanes-len(w.Lanes))] {
+		w.Lanes = append(w.Lanes, c.eventLane(event))
 	}
 	if e.background {
 		w.Lanes = append(w.Lanes, c.lane(c.background, history.Request{}, e.key))

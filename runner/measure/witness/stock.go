@@ -67,13 +67,19 @@ func (c *search) pastTheStock(item int) (request int32, found bool) {
 }
 
 func (c *search) oversold() evidence {
+	item := c.worstItem(c.oversoldBy)
+	if e, found := c.firstHold(item, c.endedTwice); found {
+		return e
+	}
 	if e, found := c.staleSave(); found {
 		return e
 	}
 	if e, found := c.lostUpdate(); found {
 		return e
 	}
-	item := c.worstItem(c.oversoldBy)
+	if c.h.Sale.Hold > 0 {
+		return c.orRedisLoss(c.atThePeak(item))
+	}
 	request, found := c.pastTheStock(item)
 	if !found {
 		return c.orRedisLoss(evidence{})
@@ -136,6 +142,9 @@ func (c *search) drift() evidence {
 	if c.audit.Drifts[item] > 0 {
 		return c.leak(item)
 	}
+	if e, found := c.firstHold(item, c.endedTwice); found {
+		return e
+	}
 	if e, found := c.staleSave(); found {
 		return e
 	}
@@ -177,7 +186,7 @@ func (c *search) leak(item int) evidence {
 	for _, t := range c.traces {
 		take := t.find(func(op *history.Op) bool { return op.Kind == history.OpTake && int(op.Item) == item })
 		takes := t.count(history.OpTake) / c.h.Sale.Basket
-		if take == nil || takes <= c.orders(t.request)+t.count(history.OpGiveBack) {
+		if take == nil || takes <= c.orders(t.request)+t.count(history.OpGiveBack) || c.audit.Deleted(int(t.request)) {
 			continue
 		}
 		e := evidence{requests: []int32{t.request}, key: []*history.Op{take},
@@ -191,6 +200,9 @@ func (c *search) leak(item int) evidence {
 		if best.proof == "" {
 			best = e
 		}
+	}
+	if e, found := c.holdLeak(item); found {
+		return e
 	}
 	if best.proof == "" {
 		best = c.unaccounted(item)
@@ -206,7 +218,7 @@ func (c *search) leak(item int) evidence {
 func (c *search) unaccounted(item int) evidence {
 	best, steps := int32(history.Nobody), 0
 	for id, r := range c.h.Requests {
-		if c.orders(int32(id)) > 0 || !slices.Contains(c.h.Basket(id), int32(item)) {
+		if c.orders(int32(id)) > 0 || c.audit.Deleted(id) || !slices.Contains(c.h.Basket(id), int32(item)) {
 			continue
 		}
 		if r.Outcome == history.Sold || r.Outcome == history.Unknown {

@@ -33,6 +33,7 @@ func (p *program) SetUp(t *probe.Task) {
 	}
 	p.outside(t, "setup", starlarkstruct.FromStringDict(starlark.String("sale"), starlark.StringDict{
 		"stock": starlark.MakeInt(s.Stock), "items": starlark.NewList(items), "one_per_buyer": starlark.Bool(s.OnePerBuyer),
+		"hold_ms": starlark.MakeInt64(s.Hold.Milliseconds()),
 	}))
 }
 
@@ -43,7 +44,7 @@ func (p *program) Read(t *probe.Task) (books history.Books) {
 		row.refuseDoubt()
 		books.Rows = append(books.Rows, history.Row{
 			Buyer: row.number("buyer", needed), Request: row.number("request", history.Nobody),
-			Item: row.number("item", history.Nobody), Quantity: row.number("quantity", 1),
+			Item: row.number("item", history.Nobody), Quantity: row.number("quantity", 1), State: row.state(),
 		})
 	}
 	if !p.globals.Has("stock") {
@@ -121,9 +122,6 @@ func (e entry) refuseDoubt() {
 		value, found, _ := e.value.Get(starlark.String(name)) // a string is always a valid key
 		return value, found
 	}
-	if state, found := column("state"); found && state != starlark.None && text(state) != "held" && text(state) != "paid" {
-		e.blame(e.function, "returned a row whose state is %s; every row counts as an order, so leave out those that are none, and that column", brief(state))
-	}
 	if _, found := column("quantity"); found {
 		return
 	}
@@ -135,6 +133,25 @@ func (e entry) refuseDoubt() {
 			e.blame(e.function, "returned a row with %s and no quantity; name the column so, as in SELECT %[1]s AS quantity", name)
 		}
 	}
+}
+
+// state reads where an order stands. Without holds, every row counts as an order.
+func (e entry) state() history.State {
+	value, found, _ := e.value.Get(starlark.String("state")) // a string is always a valid key
+	found = found && value != starlark.None
+	holds, state := e.app.Settings.Hold > 0, history.Paid
+	if found {
+		state = history.StateOf(strings.ToLower(strings.TrimSpace(text(value))))
+	}
+	switch {
+	case holds && !found:
+		e.blame(e.function, "returned a row without state: %s; under hold it must be held, paid, or anything else for a released order", brief(e.value))
+	case !holds && state == history.Released:
+		e.blame(e.function, "returned a row whose state is %s; every row counts as an order, so leave out those that are none, and that column", brief(value))
+	case !holds:
+		return history.Paid
+	}
+	return state
 }
 
 // needed stands for the default of a column that has none.

@@ -40,7 +40,7 @@ type File struct {
 
 	Doc      string          // its docstring
 	Database spec.Database   // the only one that it works on, if it says so
-	Names    map[string]bool // every name that it mentions: "redis", and ".quantity" for an attribute
+	Names    map[string]bool // every name that it mentions: "redis", ".quantity" for an attribute, and "pay()" for a global
 }
 
 // Read reads and checks the file of that name in dir. Errors name the file and the line.
@@ -166,6 +166,7 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 	})
 	// A slip in an optional name would leave part of the audit out without a word.
 	for _, global := range tree.Module.(*resolve.Module).Globals {
+		f.Names[global.First.Name+"()"] = true
 		for _, meant := range []string{"errors", "stock", "check", "background"} {
 			if name := global.First.Name; mentions[name] == 1 && levenshtein.ComputeDistance(name, meant) == 1 && !defines(tree, meant) {
 				refuse(global.First, "nothing uses %s; did you mean %s?", name, meant)
@@ -225,6 +226,10 @@ func (f *File) Objects(s spec.Settings) *spec.Problem {
 		{"basket", s.Basket > 1, []string{"order.items"}, "never reads order.items, so it cannot sell a basket; set basket to 1"},
 		{"items", s.Items > 1, []string{".item", "order.items"}, "never reads order.item, so it cannot tell items apart; set items to 1"},
 		{"quantity", s.Quantity > 1, []string{".quantity"}, "never reads order.quantity, so it sells one at a time; set quantity to 1"},
+		{"reads_per_buy", s.ReadsPerBuy > 0, []string{"remaining()"}, "has no function remaining(item), which reads the stock that is left"},
+		{"hold", s.Hold > 0, []string{"expire()"}, "has no function expire(order), which releases a hold that has run out"},
+		{"hold", s.Hold > 0, []string{"pay()"}, "has no function pay(order), which makes a hold a paid order"},
+		{"cancel_share", s.Hold > 0 && s.CancelShare > 0, []string{"cancel()"}, "has no function cancel(order), which releases a hold at its buyer's wish"},
 	} {
 		if need.set && !slices.ContainsFunc(need.names, func(name string) bool { return f.Names[name] }) {
 			return &spec.Problem{Key: need.key, Reason: need.why}

@@ -8,6 +8,7 @@ import (
 	"runtime/metrics"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,7 +27,12 @@ const (
 
 // Design is the file as an instance runs it.
 func (f *File) Design() probe.Design {
+	var unhandled []history.EventKind
+	if !f.Names["cancel()"] {
+		unhandled = append(unhandled, history.Cancel)
+	}
 	return probe.Design{
+		Unhandled: unhandled,
 		Layout:    target.Layout{Own: true, Redis: f.Names["redis"]},
 		Open:      func(app *probe.App) probe.Buy { return f.load(app).open() },
 		OpenBooks: func(app *probe.App) probe.Books { return f.load(app) },
@@ -39,6 +45,7 @@ type program struct {
 	app     *probe.App
 	globals starlark.StringDict
 	answers map[string]answer // by SQLSTATE, or MySQL's error number
+	spare   sync.Pool         // of callers, for events and reads
 }
 
 func (f *File) load(app *probe.App) *program {
@@ -154,6 +161,9 @@ func (p *program) open() probe.Buy {
 		}, func(*probe.Task) bool { return true })
 	}
 
+	p.app.OnEvent(p.handle)
+	p.app.OnRemaining(p.remaining)
+
 	callers := make([]*caller, p.app.Settings.Workers)
 	return func(r *probe.Request, _ *probe.Conn) probe.Answer {
 		c := callers[r.Worker]
@@ -178,7 +188,7 @@ type caller struct {
 	*program
 	thread  *starlark.Thread
 	task    *probe.Task    // nil while the file is loaded
-	request *probe.Request // nil outside buy
+	request *probe.Request // nil outside a purchase and its events
 
 	conn *probe.Conn // nil until the call's first statement
 
@@ -198,8 +208,8 @@ func (p *program) newCaller(t *probe.Task) *caller {
 	}}
 	c.thread.SetLocal(callerKey, c)
 	c.thread.Print = func(_ *starlark.Thread, line string) {
-		if t != nil {
-			t.Note("print: " + line)
+		if c.task != nil {
+			c.task.Note("print: " + line)
 		}
 	}
 	return c

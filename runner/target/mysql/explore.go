@@ -138,11 +138,14 @@ func (s *scratch) Restore(ctx context.Context) error {
 }
 
 func (s *scratch) Read(ctx context.Context, snapshot *history.Snapshot) error {
-	var item, left int64
+	var item, left, state int64
 	var o history.Order
 	return cmp.Or(
-		s.query(ctx, cmp.Or(s.layout.StockQuery, `SELECT id, stock FROM items`), nil, []any{&item, &left}, func() { snapshot.Stock[item] = left }),
-		s.query(ctx, `SELECT request, item, quantity FROM orders`, nil, []any{&o.Request, &o.Item, &o.Quantity}, func() { snapshot.Orders = append(snapshot.Orders, o) }))
+		s.query(ctx, s.layout.StockQuery(), nil, []any{&item, &left}, func() { snapshot.Stock[item] = left }),
+		s.query(ctx, s.layout.OrdersQuery(), nil, []any{&o.Request, &o.Item, &o.Quantity, &state}, func() {
+			o.State = history.State(state)
+			snapshot.Orders = append(snapshot.Orders, o)
+		}))
 }
 
 // waking is time for a connection to notice that it has been given a lock, where nothing else says so.

@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -48,9 +47,7 @@ func (a *Admin) CreateSchema(ctx context.Context, name target.Name, layout targe
 		unique = ",\n\t\tUNIQUE (buyer, item)"
 	}
 	sql := fmt.Sprintf(tables, unique, Numbers(s.Items-1), s.Stock)
-	if layout.Tables != nil {
-		sql += layout.Tables(s)
-	}
+	sql += layout.Alterations(s)
 	// At this level INSERT … SELECT works with every format of the binary log.
 	if err := a.exec(ctx, fmt.Sprintf("%s; USE %s; SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; %s", create, name, sql)); err != nil {
 		return nil, fmt.Errorf("seed the trial's database in MySQL: %w", err)
@@ -96,14 +93,15 @@ func (a *Admin) Settle(ctx context.Context, name target.Name) error {
 
 // Read implements [target.Admin].
 func (a *Admin) Read(ctx context.Context, name target.Name, layout target.Layout, snapshot *history.Snapshot) error {
-	var item, left int64
+	var item, left, state int64
 	var order history.Order
 	err := a.Settle(ctx, name)
 	if err == nil { // both from one snapshot
-		err = a.query(ctx, "BEGIN; "+cmp.Or(layout.StockQuery, `SELECT id, stock FROM items`), nil, []any{&item, &left}, func() { snapshot.Stock[item] = left })
+		err = a.query(ctx, "BEGIN; "+layout.StockQuery(), nil, []any{&item, &left}, func() { snapshot.Stock[item] = left })
 	}
 	if err == nil {
-		err = a.query(ctx, `SELECT request, item, quantity FROM orders; COMMIT`, nil, []any{&order.Request, &order.Item, &order.Quantity}, func() {
+		err = a.query(ctx, layout.OrdersQuery()+"; COMMIT", nil, []any{&order.Request, &order.Item, &order.Quantity, &state}, func() {
+			order.State = history.State(state)
 			snapshot.Orders = append(snapshot.Orders, order)
 		})
 	}

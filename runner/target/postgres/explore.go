@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -147,10 +146,13 @@ func each(into []any, row func()) func(pgx.Rows) error {
 
 func (s *scratch) Read(ctx context.Context, snapshot *history.Snapshot) error {
 	var batch pgx.Batch
-	var item, left int64
+	var item, left, state int64
 	var o history.Order
-	batch.Queue(cmp.Or(s.layout.StockQuery, `SELECT id, stock FROM items`)).Query(each([]any{&item, &left}, func() { snapshot.Stock[item] = left }))
-	batch.Queue(`SELECT request, item, quantity FROM orders`).Query(each([]any{&o.Request, &o.Item, &o.Quantity}, func() { snapshot.Orders = append(snapshot.Orders, o) }))
+	batch.Queue(s.layout.StockQuery()).Query(each([]any{&item, &left}, func() { snapshot.Stock[item] = left }))
+	batch.Queue(s.layout.OrdersQuery()).Query(each([]any{&o.Request, &o.Item, &o.Quantity, &state}, func() {
+		o.State = history.State(state)
+		snapshot.Orders = append(snapshot.Orders, o)
+	}))
 	return s.send(ctx, &batch)
 }
 

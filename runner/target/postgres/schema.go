@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -43,9 +42,7 @@ func (a *Admin) CreateSchema(ctx context.Context, name target.Name, layout targe
 	if s.OnePerBuyer && !layout.NoBuyerConstraint {
 		sql += `ALTER TABLE orders ADD UNIQUE (buyer, item);`
 	}
-	if layout.Tables != nil {
-		sql += layout.Tables(s)
-	}
+	sql += layout.Alterations(s)
 	if err := a.exec(ctx, fmt.Sprintf("CREATE SCHEMA %[1]s; SET LOCAL search_path = %[1]s;", name)+sql); err != nil {
 		return nil, fmt.Errorf("seed the trial's schema in Postgres: %w", err)
 	}
@@ -96,16 +93,16 @@ func (a *Admin) Read(ctx context.Context, name target.Name, layout target.Layout
 	if err == nil {
 		err = pgx.BeginTxFunc(ctx, a.conn, pgx.TxOptions{BeginQuery: begin}, func(pgx.Tx) error {
 			var item, left int64
-			query := cmp.Or(layout.StockQuery, `SELECT id, stock FROM items`)
+			query := layout.StockQuery()
 			if err := a.query(ctx, query, nil, []any{&item, &left}, func() { snapshot.Stock[item] = left }); err != nil {
 				return err
 			}
 			// The rows are decoded here: there may be millions, and a user is waiting.
-			rows := a.conn.PgConn().ExecParams(ctx, `SELECT request, item, quantity FROM orders`, nil, nil, nil, []int16{pgx.BinaryFormatCode})
+			rows := a.conn.PgConn().ExecParams(ctx, layout.OrdersQuery(), nil, nil, nil, []int16{pgx.BinaryFormatCode})
 			for rows.NextRow() {
 				row := rows.Values()
 				column := func(i int) int32 { return int32(binary.BigEndian.Uint32(row[i])) }
-				snapshot.Orders = append(snapshot.Orders, history.Order{Request: column(0), Item: column(1), Quantity: column(2)})
+				snapshot.Orders = append(snapshot.Orders, history.Order{Request: column(0), Item: column(1), Quantity: column(2), State: history.State(column(3))})
 			}
 			_, err := rows.Close()
 			return err

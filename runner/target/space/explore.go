@@ -23,6 +23,7 @@ type Scratch struct {
 // OpenScratch connects.
 func OpenScratch(ctx context.Context, servers target.Servers, name target.Name, layout target.Layout, settings spec.Settings) (_ *Scratch, err error) {
 	s := &Scratch{settings: settings}
+	layout.Holds = settings.Hold > 0
 	if settings.Database == spec.MySQL {
 		s.Database, err = mysql.OpenScratch(ctx, servers.MySQLURL, name, layout)
 	} else {

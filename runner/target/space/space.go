@@ -135,6 +135,7 @@ func (o *Owner) Create(ctx context.Context, layout target.Layout, settings spec.
 		return nil, err
 	}
 	o.spaces++
+	layout.Holds = settings.Hold > 0
 	s := &Space{Name: target.Name(fmt.Sprintf("%s_%d", o.Name, o.spaces)), Database: db, layout: layout, settings: settings}
 	if layout.Redis {
 		s.Name += target.RedisMark
@@ -142,7 +143,7 @@ func (o *Owner) Create(ctx context.Context, layout target.Layout, settings spec.
 	}
 	if s.Setup, err = db.CreateSchema(ctx, s.Name, layout, settings); err == nil && layout.Redis {
 		s.Setup = append(s.Setup, s.keys.Setup()...)
-		err = s.keys.Create(ctx, settings.Timeout+longestOverrun)
+		err = s.keys.Create(ctx, settings.Hold+settings.Timeout+longestOverrun)
 	}
 	if err != nil {
 		_ = s.Drop(ctx) // if this fails too, Tidy comes by later
