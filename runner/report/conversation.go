@@ -52,7 +52,7 @@ func (r Report) conversations(results []int) Section {
 }
 
 // ConversationOf lays a conversation out: a sale beside a refusal, and then the rest. Where it is
-// narrow only one request is on view, and that is one which met a fault if any did.
+// narrow only one request is on view, and that is one which met a fault if any did, or else what ends a hold.
 func ConversationOf(c record.Conversation, narrow bool) []Block {
 	part := func(heading string, messages []record.Message) Section {
 		return Section{Heading: heading, Blocks: blocksIf(len(messages) > 0, Messages(messages))}
@@ -60,10 +60,11 @@ func ConversationOf(c record.Conversation, narrow bool) []Block {
 	sale, refusal, wait := part("One sale", c.Sale), part("One refusal", c.Refusal), part("One sale that had to wait", c.Wait)
 	resend, fault := part("One resend", c.Resend), part("One request that met the fault", c.Fault)
 	background, setup := part("In the background", c.Background), part("Setup", c.Setup)
+	pay, cancel, expire := part("One payment", c.Pay), part("One cancellation", c.Cancel), part("One expiry", c.Expire)
 	if !narrow {
-		return append([]Block{SideBySide(filled([]Section{sale, refusal}))}, Blocks(filled([]Section{wait, resend, fault, background, setup}))...)
+		return append([]Block{SideBySide(filled([]Section{sale, refusal}))}, Blocks(filled([]Section{pay, cancel, expire, wait, resend, fault, background, setup}))...)
 	}
-	parts := filled([]Section{resend, fault, sale, wait, background, refusal, setup})
+	parts := filled([]Section{resend, fault, cancel, pay, expire, sale, wait, background, refusal, setup})
 	for i := 1; i < len(parts); i++ {
 		if parts[i].Heading != background.Heading {
 			parts[i].Look, parts[i].Depth = Shut, Record
