@@ -58,7 +58,7 @@ func TestEveryStrategySellsExactlyTheStockOrIsCaught(t *testing.T) {
 }
 
 // awkwardSettings are the corners of a sale: odd and empty stock, quantities that do not divide it,
-// baskets, duplicates, tiny pools, fewer requests than workers, and lost replies with resends.
+// baskets, duplicates, tiny pools, fewer requests than workers, stages, reads, and lost replies with resends.
 var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
 	pick := func(key string, values ...int) int { return rapid.SampledFrom(values).Draw(t, key) }
 	instances, items := pick("instances", 1, 1, 3), pick("items", 1, 3, 7)
@@ -87,6 +87,11 @@ var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
 	if rapid.Bool().Draw(t, "lossy") {
 		settings["lost_reply_share"], settings["resends"] = "0.2", "2"
 	}
+	settings["reads_per_buy"] = rapid.SampledFrom([]string{"0", "3", "0.5"}).Draw(t, "reads_per_buy")
+	if stages := rapid.SampledFrom([]string{"", "5ms@5000, 5ms@0, 10ms@1000", "20ms@0-3000"}).Draw(t, "stages"); stages != "" {
+		settings["stages"], settings["arrival"] = stages, rapid.SampledFrom([]string{"poisson", "even"}).Draw(t, "arrival")
+		delete(values, "requests")
+	}
 	for key, value := range values {
 		settings[key] = strconv.Itoa(value)
 	}
@@ -112,6 +117,9 @@ func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
 				atRisk := slices.ContainsFunc(judge.Risks(run.Listing(r.Strategy), run.Settings), func(risk judge.Risk) bool { return slices.Contains(hazards, risk.Hazard) })
 				if !atRisk && !keptItsWord(r, run.Settings) {
 					t.Error(describe(r))
+				}
+				if reads := r.Summary.Reads; reads.Queries != run.Settings.Reads() || reads.Failed > 0 {
+					t.Errorf("%s: reads %+v", r.Strategy, reads)
 				}
 			}
 		})

@@ -53,6 +53,7 @@ func TestInTheBrowser(t *testing.T) {
 		{"TheAccessibilityCheckCanFail", testTheAccessibilityCheckCanFail},
 		{"EveryPageIsUsable", testEveryPageIsUsable},
 		{"ARealRunWithFaultsAndBystanders", testARealRunWithFaultsAndBystanders},
+		{"StagesArePreviewedAndCharted", testStagesArePreviewedAndCharted},
 		{"ASweep", testASweep},
 		{"ATrendIsInTheReadersTimeZone", testATrendIsInTheReadersTimeZone},
 		{"TheWinnerMapAndTheGauntlet", testTheWinnerMapAndTheGauntlet},

@@ -2,8 +2,9 @@ package history
 
 import "time"
 
-// Bystander is one unrelated query that shared the buyers' pool.
+// Bystander is one query that shared the buyers' pool and bought nothing: a read of the remaining stock, or an unrelated one.
 type Bystander struct {
-	Due, End time.Duration
-	TimedOut bool
+	Due, Start, End  time.Duration
+	Read             bool
+	TimedOut, Failed bool // Failed is any other error
 }

@@ -24,6 +24,17 @@ func (t Traffic) Queries(instance, instances int) iter.Seq[Query] {
 	}
 }
 
+// Steady yields one instance's share of evenly spaced queries, without end.
+func Steady(perS float64, instance, instances int) iter.Seq[Query] {
+	return func(yield func(Query) bool) {
+		for n := instance; ; n += instances {
+			if !yield(Query{Due: time.Duration(float64(n) / perS * float64(time.Second))}) {
+				return
+			}
+		}
+	}
+}
+
 // Beside serves each query once it is due, until they run out or ctx ends, and returns when the last is over.
 // It takes on workers as they are needed, up to most. After that a query waits for one, and its time runs.
 func Beside(ctx context.Context, clock Clock, queries iter.Seq[Query], most int, newWorker func() func(Query)) {

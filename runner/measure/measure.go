@@ -60,7 +60,9 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 		t.detail.Load, t.Recovery = throughStages(h, s.Stages)
 	}
 	t.detail.Witnesses = witness.Find(h, checked)
-	t.Bystanders, t.distributions.Bystanders = measureBystanders(h.Bystanders)
+	t.Bystanders, t.distributions.Bystanders = measureQueries(h.Bystanders, false)
+	t.Reads, t.distributions.Reads = measureQueries(h.Bystanders, true)
+	t.Reads.Lost = max(0, s.Reads()-t.Reads.Queries)
 	return t
 }
 
@@ -193,17 +195,4 @@ func (c *clock) distribution() record.Distribution {
 func percentiles(r *stats.Recorder) record.Percentiles {
 	ms := r.PercentilesMS(50, 95, 99, 100)
 	return record.Percentiles{P50: ms[0], P95: ms[1], P99: ms[2], Max: ms[3]}
-}
-
-func measureBystanders(queries []history.Bystander) (record.Queries, stats.Histogram) {
-	var response stats.Recorder
-	b := record.Queries{Queries: len(queries)}
-	for _, query := range queries {
-		response.Record(query.End - query.Due)
-		if query.TimedOut {
-			b.Timeouts++
-		}
-	}
-	b.ResponseMS = percentiles(&response)
-	return b, response.Histogram()
 }

@@ -1,9 +1,29 @@
 package measure
 
 import (
+	"locklab/runner/history"
 	"locklab/runner/record"
 	"locklab/runner/stats"
 )
+
+// measureQueries takes either the reads or the unrelated queries.
+func measureQueries(all []history.Bystander, reads bool) (q record.Queries, _ stats.Histogram) {
+	var service, response stats.Recorder
+	for _, query := range all {
+		if query.Read != reads {
+			continue
+		}
+		service.Record(query.End - query.Start)
+		response.Record(query.End - query.Due)
+		if q.Queries++; query.TimedOut {
+			q.Timeouts++
+		} else if query.Failed {
+			q.Failed++
+		}
+	}
+	q.ServiceMS, q.ResponseMS = percentiles(&service), percentiles(&response)
+	return q, response.Histogram()
+}
 
 func summariseQueries(r *record.Result, of func(*record.Trial) record.Queries) (s record.QuerySummary) {
 	for i := range r.Trials {

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	loadSteps = 100 // at most
+	// The most steps that the stages are cut into, and the whole trial. Most trials of a point thus have the same step.
+	stageSteps, loadSteps = 80, 320
 	// leastLag is how far the answers may trail the arrivals before that counts as a backlog.
 	leastLag = 50 * time.Millisecond
 )
@@ -76,10 +77,10 @@ func recovery(h *history.Trial, ends []time.Duration, spikeEnd, lag time.Duratio
 }
 
 // roundStep is 1, 2 or 5 times a power of ten, so that the ends of most stages are those of steps.
-func roundStep(span time.Duration) time.Duration {
+func roundStep(length, span time.Duration) time.Duration {
 	for step := time.Millisecond; ; step *= 10 {
 		for _, times := range []time.Duration{1, 2, 5} {
-			if round := time.Duration(int64(times) * int64(step)); span/round <= loadSteps {
+			if round := time.Duration(int64(times) * int64(step)); length/round <= stageSteps && span/round <= loadSteps {
 				return round
 			}
 		}
@@ -88,7 +89,7 @@ func roundStep(span time.Duration) time.Duration {
 
 func loadOverTime(h *history.Trial, ends []time.Duration, length time.Duration) record.Load {
 	span := max(h.Elapsed, length-1)
-	step := roundStep(span)
+	step := roundStep(length, span)
 	steps := int(span/step) + 1
 	series := func() record.Series { return record.Series{StepMS: stats.MS(step), Values: make([]int64, steps)} }
 	load := record.Load{Offered: series(), Achieved: series(), Waiting: series(), P99MS: make([]float64, steps)}

@@ -154,7 +154,8 @@ func failure(r *record.Result) string {
 	trial := r.Trials[worst]
 	var did []string
 	if unanswered := trial.Outcomes.Unknown + trial.Outcomes.NotSent; r.Verdict == audit.Stalled {
-		did = append(did, "stalled"+when(unanswered > 0, " with "+words.Plural(unanswered, "request")+" unanswered"))
+		did = append(did, "stalled"+when(unanswered > 0, " with "+words.Plural(unanswered, "request")+" unanswered")+
+			when(unanswered == 0 && trial.Reads.Lost > 0, " with "+words.Plural(trial.Reads.Lost, "read")+" unfinished"))
 	}
 	for _, f := range trial.Findings.Found() {
 		did = append(did, fmt.Sprintf(findingWords[f].counted, words.Plural(trial.Findings.Of(f), findingWords[f].noun)))

@@ -12,7 +12,7 @@ import (
 func RecoveryText(r record.Recovery) string {
 	switch after := words.MS(r.ClearedMS); {
 	case r.Backlog == record.NoBacklog:
-		return "never built up in the spike"
+		return "did not build up: the answers kept pace"
 	case r.Backlog == record.BacklogStayed:
 		return "never cleared: the trial was cut off " + after + " after the spike"
 	case r.Backlog == record.BacklogOutlasted:
@@ -42,15 +42,15 @@ func recoveryCell(r record.Recovery) Cell {
 
 // spike says how each result came through its stages.
 func (r Report) spike(results []int) Section {
-	t := Table{Name: "The spike", Columns: slices.Concat(columns(Words, "Strategy"), columns(Prose, "The backlog"), columns(Figures, "Most waiting", "Response p95", "Response p99"))}
+	t := Table{Name: "The spike", Columns: slices.Concat(columns(Words, "Strategy"), columns(Figures, "Most waiting", "Response p95"), columns(Prose, "The backlog"))}
 	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return !r.Result(i).Summary.Recovery.Known() })
 	var ends []string
 	for _, i := range results {
 		res := r.Result(i)
 		recovery := res.Summary.Recovery
 		ends = append(ends, words.MS(recovery.SpikeEndMS))
-		t.Rows = append(t.Rows, Row{Cells: append([]Cell{r.strategyCell(i, results)}, Texts(words.Capital(RecoveryText(recovery))+".",
-			words.Count(recovery.MostWaiting), medianText(record.MetricResponseP95, res), medianText(record.MetricResponseP99, res))...)})
+		t.Rows = append(t.Rows, Row{Cells: append([]Cell{r.strategyCell(i, results)}, Texts(words.Count(recovery.MostWaiting),
+			medianText(record.MetricResponseP95, res), words.Capital(RecoveryText(recovery))+".")...)})
 	}
 	note := Paragraph{Quiet: true, Text: "In the median trial. The spike is the stage with the highest rate, and ends at " + words.Either(distinct(ends)) +
 		". There is a backlog while the answers trail the arrivals by over 50 ms, or by twice the quickest sale if that is longer."}

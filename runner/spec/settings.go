@@ -51,7 +51,6 @@ type Settings struct {
 
 	Rate    float64 `key:"rate" group:"arrivals" default:"0" min:"0" max:"10000000" label:"Rate" help:"Requests a second; 0 makes them all due at once, as when a sale opens."`
 	Arrival Arrival `key:"arrival" group:"arrivals" default:"poisson" choices:"poisson,even" label:"Arrival" help:"How requests are spaced, at a rate or within a stage."`
-	Stages  Stages  `key:"stages" group:"arrivals" default:"none" label:"Stages" help:"Lengths and rates, one after the other: 1s@2500, 9s@280. 10s@100-4000 is a ramp and 2s@0 a pause. They take the place of requests and rate."`
 
 	StallShare     float64       `key:"stall_share" group:"faults" default:"0" min:"0" max:"1" label:"Stall share" help:"The share of holders that are slow between their read and their write."`
 	Stall          time.Duration `key:"stall" group:"faults" default:"500ms" min:"0" max:"10m" label:"Stall" help:"How long such a holder is slow."`
@@ -86,6 +85,7 @@ type Settings struct {
 	RepeatShare  float64       `key:"repeat_share" group:"holds" default:"0" min:"0" max:"1" label:"Repeat share" help:"The share of payments, cancellations and expiries that are delivered twice at once."`
 
 	ReadsPerBuy  float64       `key:"reads_per_buy" group:"arrivals" default:"0" min:"0" max:"1000" label:"Reads per buy" help:"Reads of the remaining stock for each purchase tried, through the buyers' pool."`
+	Stages       Stages        `key:"stages" group:"arrivals" default:"none" label:"Stages" help:"Lengths and rates a second, such as 1s@2500, 9s@280; 10s@100-4000 ramps and 2s@0 pauses. They decide requests and rate."`
 	SoldOutCache time.Duration `key:"sold_out_cache" group:"application" default:"0" min:"0" max:"1h" label:"Sold-out cache" help:"How long an instance remembers that an item is sold out, and says so without asking."`
 
 	Hosts int `key:"hosts" group:"application" default:"0" min:"0" max:"16" label:"Hosts" help:"Agents over which the instances are spread; 0 is this machine."`

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"math"
 	"slices"
 
 	"locklab/runner/record"
@@ -19,6 +20,8 @@ func staged(entrants []Entrant) (all []course, x axis) {
 // middleMS is where the value of a whole step is drawn.
 func (c course) middleMS(i int) float64 { return c.AtMS(i) + c.StepMS/2 }
 
+func (c course) perS(n int64) float64 { return stats.Ratio(1000*n, c.StepMS) }
+
 // Load is a panel per entrant of the requests that came and those that it answered.
 func Load(entrants []Entrant) *Figure {
 	all, x := staged(entrants)
@@ -30,24 +33,28 @@ func Load(entrants []Entrant) *Figure {
 	y := axis{name: "requests/s", unit: number}
 	for _, c := range all {
 		x.max, x.coarse = max(x.max, c.AtMS(len(c.Values))), true
+		y.max = max(y.max, c.perS(slices.Max(c.Values)), c.perS(slices.Max(c.Result.Detail.Load.Achieved.Values)))
+	}
+	if y.max > 0 { // one round scale for all
+		step := 2 * math.Pow(10, math.Floor(math.Log10(y.max/2)))
+		y.max = stats.Round(math.Ceil(y.max/step) * step)
 	}
 	f.addKey(fillKey(boxShape, "offered", quietColour))
 	for _, c := range all {
 		load := c.Result.Detail.Load
-		perS := func(n int64) float64 { return stats.Ratio(1000*n, c.StepMS) }
 		var offered, achieved []datum
 		for i, n := range c.Values {
-			done := perS(load.Achieved.Values[i])
-			tip := "At " + words.MS(c.AtMS(i)) + ": " + words.Number(perS(n)) + " offered and " + words.Number(done) + " achieved a second"
+			done := c.perS(load.Achieved.Values[i])
+			tip := "At " + words.MS(c.AtMS(i)) + ": " + words.Number(c.perS(n)) + " offered and " + words.Number(done) + " achieved a second"
 			if achieved = append(achieved, at(c.middleMS(i), done).named(tip)); n > 0 {
-				offered = append(offered, at(c.AtMS(i), c.AtMS(i+1), 0, perS(n)).named(tip))
+				offered = append(offered, at(c.AtMS(i), c.AtMS(i+1), 0, c.perS(n)).named(tip))
 			}
 		}
 		f.panel(c.Name, "per "+words.MS(c.StepMS), x, y)
 		f.add(boxes(boxShape, "offered", quietColour, offered))
 		f.add(Pen{Name: "achieved", Colour: c.Colour}.line(achieved))
 		f.addKey(Key{Name: "achieved, in each strategy's colour", Colour: c.Colour, Path: across, Width: "2.5"})
-		f.say("%s: at most %s requests/s offered and %s achieved.", c.Name, words.Number(perS(slices.Max(c.Values))), words.Number(perS(slices.Max(load.Achieved.Values))))
+		f.say("%s: at most %s requests/s offered and %s achieved.", c.Name, words.Number(c.perS(slices.Max(c.Values))), words.Number(c.perS(slices.Max(load.Achieved.Values))))
 	}
 	return f
 }
