@@ -9,7 +9,7 @@ import (
 // Traffic is the requests that the settings ask for, in one repeat.
 func Traffic(s spec.Settings, repeat int) load.Traffic {
 	t := load.Traffic{
-		Sale:     history.Sale{Items: s.Items, Stock: s.Stock, Quantity: s.Quantity, Basket: s.Basket, OnePerBuyer: s.OnePerBuyer},
+		Sale:     history.Sale{Items: s.Items, Stock: s.Stock, Quantity: s.Quantity, Basket: s.Basket, OnePerBuyer: s.OnePerBuyer, Hold: s.Hold},
 		Requests: s.Requests, Skew: s.Skew, DoubleClicks: s.DoubleClickShare,
 		Rate: s.Rate, Even: s.Arrival == spec.ArrivalEven,
 		Seed: uint64(s.Seed), Repeat: uint64(repeat),

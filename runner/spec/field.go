@@ -217,7 +217,7 @@ func (f Field) magnitude(s Settings) float64 {
 // read stores a typed value without holding it against the limits, which a
 // stored run is not subject to.
 func (f Field) read(s *Settings, typed string) error {
-	if len(typed) > maxValueBytes && (f.Kind != KindStages || len(typed) > 2*MaxStages*maxValueBytes) {
+	if len(typed) > maxValueBytes && (!f.listed() || len(typed) > 2*MaxStages*maxValueBytes) {
 		return fmt.Errorf("%s is too long to be a value", quote(typed))
 	}
 	v, text := reflect.ValueOf(s).Elem().Field(f.index), tidy(typed)
