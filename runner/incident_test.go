@@ -44,6 +44,12 @@ var mustShow = map[string]func(record.Trial) bool{
 	"mysql-gap-lock":        deadlocked,
 	"stale-save":            drifted,
 	"burnt-stock":           func(t record.Trial) bool { return drifted(t) && t.Findings.Unsold > 0 && t.StockLeft == 0 },
+	"late-payment":          func(t record.Trial) bool { return t.StockLeft > t.Stock-t.UnitsSold && t.Findings.ReleasedTwice == 0 },
+	"double-restock": func(t record.Trial) bool {
+		return t.Findings.ReleasedTwice > 0 && t.Findings.Drift == t.Findings.ReleasedTwice
+	},
+	"double-deduct":  func(t record.Trial) bool { return t.StockLeft < t.Stock-t.UnitsSold && t.Findings.Oversold == 0 },
+	"never-released": func(t record.Trial) bool { return t.StockLeft == 0 && t.UnitsSold == 0 && t.Findings.Drift == t.Stock },
 	"told-yes-never-issued": func(t record.Trial) bool {
 		return t.UnitsSold == t.Stock && t.StockLeft == 0 && t.Findings.BrokenPromises > 0
 	},

@@ -58,7 +58,7 @@ func TestEveryStrategySellsExactlyTheStockOrIsCaught(t *testing.T) {
 }
 
 // awkwardSettings are the corners of a sale: odd and empty stock, quantities that do not divide it,
-// baskets, duplicates, tiny pools, fewer requests than workers, stages, reads, and lost replies with resends.
+// baskets, duplicates, tiny pools, fewer requests than workers, stages, reads, holds, and lost replies with resends.
 var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
 	pick := func(key string, values ...int) int { return rapid.SampledFrom(values).Draw(t, key) }
 	instances, items := pick("instances", 1, 1, 3), pick("items", 1, 3, 7)
@@ -92,6 +92,12 @@ var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
 		settings["stages"], settings["arrival"] = stages, rapid.SampledFrom([]string{"poisson", "even"}).Draw(t, "arrival")
 		delete(values, "requests")
 	}
+	settings["sold_out_cache"] = rapid.SampledFrom([]string{"0", "0", "1s"}).Draw(t, "sold_out_cache")
+	if hold := rapid.SampledFrom([]string{"0", "0", "5ms", "40ms"}).Draw(t, "hold"); hold != "0" {
+		shares := rapid.SampledFrom([][3]string{{"0.4", "0.2", "0.2"}, {"0", "1", "0"}, {"0", "0", "0.5"}}).Draw(t, "shares")
+		settings["hold"], settings["pay_share"], settings["late_pay_share"], settings["cancel_share"] = hold, shares[0], shares[1], shares[2]
+		settings["repeat_share"] = rapid.SampledFrom([]string{"1", "0.3", "0"}).Draw(t, "repeat_share")
+	}
 	for key, value := range values {
 		settings[key] = strconv.Itoa(value)
 	}
@@ -100,15 +106,19 @@ var awkwardSettings = rapid.Custom(func(t *rapid.T) map[string]string {
 
 func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
 	t.Parallel()
-	for seed := range 14 {
+	for seed := range 18 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			values := awkwardSettings.Example(seed)
-			if seed >= 12 {
+			if seed%6 == 0 {
 				values["database"] = "mysql"
 			}
 			t.Log(values)
-			run := execute(t, resolve(t, spec.Draft{Strategies: []string{"all"}, Values: values}.Over(quick)))
+			ids := []string{"all"}
+			if values["hold"] != "" {
+				ids = []string{"pessimistic", "atomic", "skip-locked", "batch", "redis-lua"}
+			}
+			run := execute(t, resolve(t, spec.Draft{Strategies: ids, Values: values}.Over(quick)))
 			hazards := crowd(run.Settings.Instances)
 			if run.Settings.LostReplyShare > 0 {
 				hazards = append(hazards, spec.LostReply)
@@ -126,7 +136,7 @@ func TestEveryStrategyKeepsItsPromiseUnderAwkwardSettings(t *testing.T) {
 	}
 }
 
-// keptItsWord allows unsold stock only where a buyer ran out of time or attempts.
+// keptItsWord allows unsold stock only where a buyer ran out of time or attempts, or a cache kept one from released stock.
 func keptItsWord(r record.Result, s spec.Settings) bool {
 	o := r.ShownTrial().Outcomes
 	unlucky := o.GaveUp + o.TimedOut + o.Failed
@@ -135,7 +145,7 @@ func keptItsWord(r record.Result, s spec.Settings) bool {
 	if f := r.ShownTrial().Findings; strategy.Find(r.Strategy).Layout.StockHash != "" && f.BrokenPromises > 0 {
 		return answered && f.BrokenPromises <= int64(min(o.Duplicate, o.TimedOut)) && f == audit.Findings{BrokenPromises: f.BrokenPromises, Unsold: f.Unsold}
 	}
-	return answered && (r.Verdict == audit.Held || r.Verdict == audit.Undersold && unlucky > 0)
+	return answered && (r.Verdict == audit.Held || r.Verdict == audit.Undersold && (unlucky > 0 || s.Hold > 0 && r.ShownTrial().Remembered > 0))
 }
 
 func TestARefusedDuplicateUsesNoStock(t *testing.T) {

@@ -667,6 +667,11 @@ func runCharts(run *record.Run, set report.Charts, link func(point int) string) 
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
+		case report.HoldsChart:
+			templ_7745c5c3_Err = figure(chart.Holds(entrants), "card").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
 		case report.TimeSpentChart:
 			templ_7745c5c3_Err = byClock(func(c chart.Clock) *chart.Figure { return chart.TimeSpent(entrants, c) }, "card").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {

@@ -26,6 +26,7 @@ const (
 	FlawNoRate                   // no rate passed the search for a limit
 	FlawErrors                   // over max_error_share
 	FlawReads                    // the reads, over max_error_share
+	FlawEvents                   // the payments, cancellations and expiries, likewise
 	FlawLatency                  // over require_p95 or require_p99
 	FlawSales                    // under require_sales_per_s
 	FlawRisk                     // known to break under a hazard in must_survive
@@ -46,6 +47,7 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 	} else if r.Verdict != audit.Stalled { // whose figures are those of a sale that did not end
 		found(FlawErrors, r.ErrorShare() > s.MaxErrorShare)
 		found(FlawReads, r.Summary.Reads.ErrorShare() > s.MaxErrorShare)
+		found(FlawEvents, r.Summary.Events.ErrorShare() > s.MaxErrorShare)
 		for _, mark := range s.LatencyMarks() {
 			if !s.FindLimit && r.Misses(mark) { // a search has already held its rate to the mark
 				flaws = append(flaws, Flaw{Kind: FlawLatency, Mark: mark})

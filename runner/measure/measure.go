@@ -37,13 +37,13 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 		UnitsSold: checked.UnitsSold, StockLeft: checked.StockLeft,
 
 		ElapsedMS:        stats.MS(h.Elapsed),
-		SalesPerS:        stats.PerSecond(p.outcomes.Sold, p.lastSale),
+		SalesPerS:        stats.PerSecond(p.sales, p.lastSale),
 		RequestsPerS:     stats.PerSecond(p.timed, h.Elapsed),
 		DurableMS:        stats.MS(durableAt),
 		DurableSalesPerS: stats.PerSecond(durable, durableAt),
 
 		ServiceMS: p.service.latencies(), ResponseMS: p.response.latencies(),
-		Retries: p.retries, FirstComeShare: firstComeShare(h),
+		Retries: p.retries, FirstComeShare: firstComeShare(h), Remembered: p.remembered,
 	}}
 	t.takeTally(&h.Tally, h.Elapsed, s.Database)
 	_, answerable := t.Unanswered()
@@ -58,6 +58,10 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 	}
 	if s.Stages.Given() {
 		t.detail.Load, t.Recovery = throughStages(h, s.Stages)
+	}
+	if h.Sale.Hold > 0 {
+		t.followHolds(h, checked)
+		t.Holds.Resold, t.Events = p.outcomes.Sold-p.sales, measureEvents(h.Events)
 	}
 	t.detail.Witnesses = witness.Find(h, checked)
 	t.Bystanders, t.distributions.Bystanders = measureQueries(h.Bystanders, false)
@@ -99,6 +103,8 @@ type pass struct {
 	service, response clock
 	proper            stats.Recorder // response times
 	timed, retries    int
+	remembered        int
+	sales             int // that count for speed; lastSale is the last of them
 	retryBins         []int
 	queue             float64 // seconds; a Duration would overflow in a long, large trial
 	lastSale, lastDue time.Duration
@@ -121,6 +127,9 @@ func passOver(h *history.Trial) *pass {
 		if proper(r.Outcome) {
 			p.proper.Record(r.Response())
 		}
+		if r.Remembered {
+			p.remembered++
+		}
 		if r.Outcome == history.Sold {
 			p.lastSale = max(p.lastSale, r.End)
 		}
@@ -129,6 +138,9 @@ func passOver(h *history.Trial) *pass {
 	}
 	for _, outcome := range record.AllOutcomes {
 		*p.outcomes.Counter(outcome) = outcomes[outcome]
+	}
+	if p.sales = p.outcomes.Sold; h.Sale.Hold > 0 {
+		p.sales, p.lastSale = firstSales(h)
 	}
 	return p
 }
@@ -148,7 +160,7 @@ func addAt(counts []int, i, n int) []int {
 // durableSales returns how many sales reached the ledger, and when the last did.
 func durableSales(h *history.Trial, p *pass) (sales int, at time.Duration) {
 	if !h.WriteBehind {
-		return p.outcomes.Sold, p.lastSale
+		return p.sales, p.lastSale
 	}
 	at = p.lastSale
 	for _, write := range h.Writes {

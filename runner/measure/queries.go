@@ -6,23 +6,36 @@ import (
 	"locklab/runner/stats"
 )
 
+// queryMeter gathers the figures of one kind of query.
+type queryMeter struct {
+	record.Queries
+	service, response stats.Recorder
+}
+
+func (m *queryMeter) note(query history.Bystander) {
+	m.service.Record(query.End - query.Start)
+	m.response.Record(query.End - query.Due)
+	if m.Queries.Queries++; query.TimedOut {
+		m.Timeouts++
+	} else if query.Failed {
+		m.Failed++
+	}
+}
+
+func (m *queryMeter) figures() record.Queries {
+	m.ServiceMS, m.ResponseMS = percentiles(&m.service), percentiles(&m.response)
+	return m.Queries
+}
+
 // measureQueries takes either the reads or the unrelated queries.
-func measureQueries(all []history.Bystander, reads bool) (q record.Queries, _ stats.Histogram) {
-	var service, response stats.Recorder
+func measureQueries(all []history.Bystander, reads bool) (record.Queries, stats.Histogram) {
+	var m queryMeter
 	for _, query := range all {
-		if query.Read != reads {
-			continue
-		}
-		service.Record(query.End - query.Start)
-		response.Record(query.End - query.Due)
-		if q.Queries++; query.TimedOut {
-			q.Timeouts++
-		} else if query.Failed {
-			q.Failed++
+		if query.Read == reads {
+			m.note(query)
 		}
 	}
-	q.ServiceMS, q.ResponseMS = percentiles(&service), percentiles(&response)
-	return q, response.Histogram()
+	return m.figures(), m.response.Histogram()
 }
 
 func summariseQueries(r *record.Result, of func(*record.Trial) record.Queries) (s record.QuerySummary) {

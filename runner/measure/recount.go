@@ -51,6 +51,9 @@ func recountTrial(t *record.Trial, s spec.Settings, writeBehind bool) {
 	if writeBehind && t.Verdict != audit.Held && t.Verdict != audit.Undersold {
 		onTheWay, promised = onTheWay+promised, 0
 	}
+	if s.Hold > 0 { // a buyer who was told yes may have let it go, and a release may be half done
+		onTheWay, promised = onTheWay+int64(t.Events.Lost)*units, 0
+	}
 	if !cutOff && t.Verdict != audit.Violated {
 		onTheWay = 0
 	}

@@ -78,6 +78,7 @@ func summarise(r *record.Result) {
 	b := summariseQueries(r, func(t *record.Trial) record.Queries { return t.Bystanders })
 	s.BystanderQueries, s.BystanderTimeouts, s.BystanderP50MS, s.BystanderP99MS = b.Queries, b.Timeouts, b.ResponseP50MS, b.ResponseP99MS
 	s.Reads, s.Recovery = summariseQueries(r, func(t *record.Trial) record.Queries { return t.Reads }), middleRecovery(r.Trials)
+	s.Events = summariseQueries(r, func(t *record.Trial) record.Queries { return t.Events })
 	r.Summary = s
 }
 
@@ -87,6 +88,7 @@ func count(s *record.Summary, t *record.Trial) {
 		*s.Outcomes.Counter(outcome) += t.Outcomes.Of(outcome)
 	}
 	s.Deadlocks += t.Deadlocks
+	s.Remembered += t.Remembered
 	s.PoolTimeouts += t.PoolTimeouts
 	s.Faults, s.Errors = addCounts(s.Faults, t.Faults), addCounts(s.Errors, t.Errors)
 }

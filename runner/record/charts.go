@@ -72,6 +72,9 @@ type Detail struct {
 	// Stock is the stock less the units that buyers had been told were theirs,
 	// at each step from 0 to the last sale. It goes below zero in an oversold sale.
 	Stock Series `json:"stock"`
+	// With a hold, Stock runs to the last event, and these are the units that it lacks.
+	Held Series `json:"held,omitzero"`
+	Paid Series `json:"paid,omitzero"`
 	// Attempts counts the attempts begun in the step that starts at each time,
 	// and Retries those among them that were not a request's first.
 	Attempts Series `json:"attempts"`

@@ -2,12 +2,12 @@ package record
 
 import "locklab/runner/stats"
 
-// Queries is how one kind of query beside the purchases fared in a trial: the reads of the stock, or the bystanders.
+// Queries is how one kind of query beside the purchases fared in a trial: the reads of the stock, the bystanders, or the events of holds.
 type Queries struct {
 	Queries  int `json:"queries"`         // that ended, well or not
 	Timeouts int `json:"timeouts"`        // those of them that waited too long
 	Failed   int `json:"failed,omitzero"` // those that got another error
-	Lost     int `json:"lost,omitzero"`   // reads beyond those, which a killed instance or a cut-off left undone
+	Lost     int `json:"lost,omitzero"`   // beyond those, which a killed instance or a cut-off left undone
 
 	// Errors included.
 	ResponseMS Percentiles `json:"response_ms"`

@@ -75,6 +75,7 @@ type Summary struct {
 	BystanderP99MS stats.Estimate `json:"bystander_p99_ms,omitzero"`
 
 	Reads    QuerySummary `json:"reads,omitzero"`
+	Events   QuerySummary `json:"events,omitzero"`
 	Recovery Recovery     `json:"recovery,omitzero"` // of the median trial, with stages
 
 	// Medians.
@@ -91,6 +92,7 @@ type Summary struct {
 	Outcomes          Outcomes                  `json:"outcomes"`
 	Deadlocks         int                       `json:"deadlocks"`
 	PoolTimeouts      int                       `json:"pool_timeouts"`
+	Remembered        int                       `json:"remembered,omitzero"`
 	BystanderQueries  int                       `json:"bystander_queries,omitzero"`
 	BystanderTimeouts int                       `json:"bystander_timeouts,omitzero"`
 	Faults            map[history.FaultKind]int `json:"faults,omitempty"`

@@ -56,6 +56,12 @@ type Trial struct {
 	Bystanders Queries  `json:"bystanders,omitzero"`
 	Reads      Queries  `json:"reads,omitzero"`
 	Recovery   Recovery `json:"recovery,omitzero"` // with stages
+
+	// With a hold.
+	Holds  Holds   `json:"holds,omitzero"`
+	Events Queries `json:"events,omitzero"` // payments, cancellations and expiries
+
+	Remembered int `json:"remembered,omitzero"` // refusals that came from sold_out_cache
 }
 
 // Outcomes counts the answers. They add up to the requests.

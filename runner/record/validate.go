@@ -149,7 +149,7 @@ func (d *Detail) valid() bool {
 		return len(w.Lanes) > MaxLanes || len(w.Waits) > MaxWaits || slices.ContainsFunc(w.Lanes, tooLong)
 	}
 	return len(d.Witnesses) <= MaxWitnesses && !slices.ContainsFunc(d.Witnesses, tooBig) &&
-		len(d.Faults) <= MaxFaultMarks && len(d.Ranks) <= MaxRanks && d.Load.valid() &&
+		len(d.Faults) <= MaxFaultMarks && len(d.Ranks) <= MaxRanks && d.Load.valid() && len(d.Held.Values) == len(d.Paid.Values) &&
 		(len(d.Retries.Values) == 0 || len(d.Retries.Values) == len(d.Attempts.Values))
 }
 

@@ -135,6 +135,7 @@ func (r Report) detail(results []int) []Section {
 		return slices.ContainsFunc(results, func(i int) bool { return is(r.Result(i)) })
 	}
 	measured := slices.DeleteFunc(slices.Clone(results), func(i int) bool { return !r.Result(i).Measured() })
+	final := slices.DeleteFunc(slices.Clone(measured), func(i int) bool { return r.Settings[i].Hold > 0 })
 	charts := func(kind ChartKind) Charts { return Charts{Kind: kind, Results: results} }
 	searched := some(func(res *record.Result) bool { return res.Limit != nil })
 	shared := some(func(res *record.Result) bool { return res.Summary.BystanderQueries > 0 })
@@ -148,11 +149,12 @@ func (r Report) detail(results []int) []Section {
 		r.remarks(measured),
 		early,
 		{ID: "limit", Heading: "The limit", Blocks: blocksIf(searched, charts(LimitCharts))},
+		r.holds(measured),
 		r.spike(measured),
 		r.reads(measured),
 		{ID: "bystanders", Heading: "Bystanders", Blocks: blocksIf(shared, charts(BystanderCharts))},
 		{ID: "latency", Heading: "Latency and retries", Blocks: blocksIf(len(measured) > 0, charts(LatencyCharts))},
-		{ID: "stock", Heading: "Stock over time", Blocks: blocksIf(len(measured) > 0, charts(StockChart))},
+		{ID: "stock", Heading: "Stock over time", Blocks: blocksIf(len(final) > 0, Charts{Kind: StockChart, Results: final})},
 		{ID: "why", Heading: "Where the time went", Depth: Full,
 			Blocks: blocksIf(len(measured) > 0, charts(TimeSpentChart), r.costs(measured), costsNote, charts(AttemptCharts))},
 		r.trials(measured),

@@ -105,6 +105,9 @@ func Notes(r *record.Result) []string {
 		notes = append(notes, fmt.Sprintf("Unrelated queries on the same pool had a p99 of %s; %s of %s timed out.",
 			words.MS(s.BystanderP99MS.Median), words.Count(s.BystanderTimeouts), words.Count(s.BystanderQueries)))
 	}
+	if s.Remembered > 0 {
+		notes = append(notes, fmt.Sprintf("The sold-out cache gave %s of %s refusals.", words.Count(s.Remembered), words.Count(s.Outcomes.SoldOut)))
+	}
 	if s.DurableSalesPerS.Median < s.SalesPerS.Median {
 		notes = append(notes, fmt.Sprintf("Buyers were answered at %s sales/s; the last order was durable after %s, which makes %s sales/s.",
 			words.Number(s.SalesPerS.Median), words.MS(s.DurableMS.Median), words.Number(s.DurableSalesPerS.Median)))

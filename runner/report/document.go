@@ -165,6 +165,7 @@ const (
 	BystanderCharts
 	LatencyCharts
 	StockChart
+	HoldsChart
 	TimeSpentChart
 	AttemptCharts
 	MatchupCharts // of a comparison; Results holds the index of the matchup

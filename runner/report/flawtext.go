@@ -26,6 +26,8 @@ func (j judgement) brief(i, subjects int) string {
 		return "left too many requests without a proper answer"
 	case judge.FlawReads:
 		return "failed too many reads"
+	case judge.FlawEvents:
+		return "failed too many payments, cancellations or expiries"
 	case judge.FlawLatency:
 		return "missed the required " + f.Mark.Name()
 	case judge.FlawSales:
@@ -53,8 +55,9 @@ func (j judgement) full(i int, f judge.Flaw) string {
 		share, allowed := apart(words.Percent, r.ErrorShare(), s.MaxErrorShare, 100, "%")
 		return fmt.Sprintf("left %s of its requests without a proper answer, over the allowed %s", share, allowed)
 	case judge.FlawReads:
-		share, allowed := apart(words.Percent, r.Summary.Reads.ErrorShare(), s.MaxErrorShare, 100, "%")
-		return fmt.Sprintf("failed %s of its reads, over the allowed %s", share, allowed)
+		return tooManyFailed("reads", r.Summary.Reads, s)
+	case judge.FlawEvents:
+		return tooManyFailed("payments, cancellations and expiries", r.Summary.Events, s)
 	case judge.FlawLatency:
 		return "had " + missedLatency(r, f.Mark)
 	case judge.FlawSales:
@@ -65,6 +68,11 @@ func (j judgement) full(i int, f judge.Flaw) string {
 	default:
 		return fmt.Sprintf("was not tested against the %s, which never fired%s", record.FaultWords(f.Fault.Kind), missedIn(r, f.Fault))
 	}
+}
+
+func tooManyFailed(what string, q record.QuerySummary, s spec.Settings) string {
+	share, allowed := apart(words.Percent, q.ErrorShare(), s.MaxErrorShare, 100, "%")
+	return fmt.Sprintf("failed %s of its %s, over the allowed %s", share, what, allowed)
 }
 
 // apart spells a figure and the mark that it missed, with more digits where they would read the same.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -271,10 +270,10 @@ func (r Report) trials(results []int) Section {
 
 // unlessZero spells a figure for which zero means that there was none.
 func unlessZero(value float64) string {
-	return cmp.Or(when(value != 0, words.Number(value)), words.None)
+	return orNone(value != 0, words.Number(value))
 }
 
 // countText spells the median of a count, such as retries, as a whole number.
 func countText(e stats.Estimate) string {
-	return cmp.Or(when(e.N > 0, words.Count(int64(e.Median+0.5))), words.None)
+	return orNone(e.N > 0, words.Count(int64(e.Median+0.5)))
 }

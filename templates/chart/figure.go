@@ -63,6 +63,7 @@ type shape = types.FuncStr
 const (
 	boxShape       shape = "box"
 	hatchedShape   shape = "hatched"
+	slabShape      shape = "slab"
 	bandShape      shape = "band"
 	whiskerShape   shape = "whisker"
 	stepShape      shape = "step"
@@ -76,6 +77,8 @@ const (
 	surfaceColour = "var(--chart-surface)"
 	quietColour   = "var(--chart-quiet)"
 	mutedColour   = "var(--chart-muted)"
+	paidColour    = "var(--chart-paid)"
+	heldColour    = "var(--chart-held)"
 	faultColour   = "var(--chart-fault)"
 )
 

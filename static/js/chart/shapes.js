@@ -24,6 +24,17 @@
     style: { fill: api.visual("color"), decal },
   });
 
+  // The same datum on whole pixels, so that its neighbours in a stack meet it without a seam.
+  function slab(_, api) {
+    const [x0, y0] = api.coord([api.value(0), api.value(2)]).map(Math.round);
+    const [x1, y1] = api.coord([api.value(1), api.value(3)]).map(Math.round);
+    return {
+      type: "rect",
+      shape: { x: x0, y: y1, width: x1 - x0, height: y0 - y1 },
+      style: { fill: api.visual("color") },
+    };
+  }
+
   // The datum [x, low, high, next x, next low, next high] as one stretch of a band.
   function band(_, api) {
     const corner = (x, y) => api.coord([api.value(x), api.value(y)]);
@@ -141,6 +152,7 @@
   globalThis.chartShapes = {
     box: box(),
     hatched: box(hatch),
+    slab,
     band,
     whisker,
     heading,
