@@ -91,7 +91,7 @@ func wantSoldOut(t *testing.T, run *record.Run, units int64) {
 
 func TestTheExamplesRunAsWrittenAndLeaveNothing(t *testing.T) {
 	for _, kind := range []string{"sql", "lua"} {
-		wantSoldOut(t, runFile(t, example(t, kind), "instances = 2; warmup = true"), 20)
+		wantSoldOut(t, runFile(t, example(t, kind), "instances = 2; warmup = true; reads_per_buy = 1"), 20)
 		wantSoldOut(t, runFile(t, example(t, kind), "items = 2; stock = 7; quantity = 3; one_per_buyer = true; double_click_share = 0.5"), 12)
 	}
 	windows := "\ufeff" + strings.ReplaceAll(example(t, "lua"), "\n", "\r\n")

@@ -84,3 +84,16 @@ func TestOtherStrategiesRefuseAHoldBeforeTheRun(t *testing.T) {
 		t.Error(said)
 	}
 }
+
+func TestTheExampleWithHoldsRunsAsWritten(t *testing.T) {
+	t.Parallel()
+	const sale = "items = 2; stock = 7; quantity = 3; one_per_buyer = true; double_click_share = 0.5; reads_per_buy = 1;"
+	run := runFile(t, example(t, "holds"), sale+`hold = "30ms"; rate = 300; pay_share = 0; late_pay_share = 0.3; cancel_share = 0.3; repeat_share = 1`)
+	if r := run.Results[0]; r.Verdict != audit.Held || r.ShownTrial().Holds.Total() < 4 || strings.Contains(fmt.Sprint(report.Caveats(run, []int{0})), "not tried") {
+		t.Error(describe(r))
+	}
+	run = runFile(t, example(t, "holds"), sale)
+	if said := report.Caveats(run, []int{0}); run.Results[0].Verdict != audit.Held || !strings.Contains(said[0], "expiries of “mine” were not tried") {
+		t.Error(said, describe(run.Results[0]))
+	}
+}

@@ -80,9 +80,10 @@ type Listing struct {
 
 	NotOnMySQL string `json:"not_on_mysql,omitempty"` // why it has no form there
 
-	Tuned       bool `json:"tuned"`        // ours to make fast; the others are as the textbooks give them
-	Pitfall     bool `json:"pitfall"`      // belongs to an incident, not in the default picker
-	Own         bool `json:"own,omitzero"` // a user's file, of which nothing is known but what a run shows
+	Tuned       bool `json:"tuned"`          // ours to make fast; the others are as the textbooks give them
+	Pitfall     bool `json:"pitfall"`        // belongs to an incident, not in the default picker
+	Own         bool `json:"own,omitzero"`   // a user's file, of which nothing is known but what a run shows
+	Holds       bool `json:"holds,omitzero"` // it can be raced with a hold
 	UsesRedis   bool `json:"uses_redis"`
 	WriteBehind bool `json:"write_behind"`
 

@@ -95,7 +95,10 @@ func (l Lane) Fate() string {
 	if l.Event != "" {
 		return l.Answer
 	}
-	orders := words.Plural(l.Orders, strings.TrimSpace(l.State+" order"))
+	orders := words.Plural(l.Orders, "order")
+	if l.State != "" {
+		orders += ", " + l.State + " in the end"
+	}
 	if l.Part {
 		orders = "part of an order"
 	} else if l.Orders == 0 {

@@ -31,9 +31,9 @@ type doubt func(run *record.Run, i int) (severity float64, text string)
 func Caveats(run *record.Run, results []int) []string {
 	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return !run.Results[i].Measured() })
 	if len(results) == 0 {
-		return nil
+		return untriedHolds(run)
 	}
-	caveats := append(durabilityCaveats(run.Environment), idleSettings(run)...)
+	caveats := slices.Concat(untriedHolds(run), durabilityCaveats(run.Environment), idleSettings(run))
 	if run.Kind.AsksWhatBreaks() {
 		return caveats
 	}
@@ -50,6 +50,16 @@ func Caveats(run *record.Run, results []int) []string {
 	for _, d := range []doubt{coarseWait, noisy, late, starved, inexactDelay, shakyLimit, shakyMark} {
 		if text := d.worst(run, results); text != "" {
 			caveats = append(caveats, text)
+		}
+	}
+	return caveats
+}
+
+// untriedHolds names the files of which a run without a hold tries only the purchase.
+func untriedHolds(run *record.Run) (caveats []string) {
+	for _, l := range run.Listings {
+		if l.Own && l.Holds && !slices.ContainsFunc(run.PointSettings(), func(s spec.Settings) bool { return s.Hold > 0 }) {
+			caveats = append(caveats, "The payments, cancellations and expiries of "+name(l.ID)+" were not tried: that takes a hold, such as 200ms.")
 		}
 	}
 	return caveats

@@ -57,6 +57,9 @@ func (c Set) Objections(id string, settings spec.Settings) []spec.Problem {
 		able := Catalog.ids(func(s *Strategy) bool { return s.Release != nil })
 		return []spec.Problem{{Key: "hold", Reason: "cannot take holds; set hold to 0, or race only those that can: " + strings.Join(able, ",")}}
 	}
+	if s != nil && settings.Hold == 0 && s.Family == Pitfalls && s.takesHolds() {
+		return []spec.Problem{{Key: "hold", Reason: "is about what happens after a purchase; give hold a length, such as 200ms"}}
+	}
 	if s != nil && s.Objects != nil {
 		if problem := s.Objects(settings); problem != nil {
 			return []spec.Problem{*problem}

@@ -14,7 +14,7 @@ import (
 //go:embed files
 var shipped embed.FS
 
-// Example returns the strategy file that locklab new starts from: sql, mysql, lua or http.
+// Example returns the strategy file that locklab new starts from: sql, mysql, holds, lua or http.
 func Example(kind string) ([]byte, error) {
 	return shipped.ReadFile("files/" + kind + script.Extension)
 }

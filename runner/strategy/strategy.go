@@ -214,9 +214,13 @@ func (s *Strategy) Listing() record.Listing {
 		Summary: s.Summary, How: s.How, Promise: s.Promise, When: s.When, Breaks: s.Breaks,
 		BreaksUnder: append([]spec.Hazard{}, s.BreaksUnder...), MayBreakUnder: s.MayBreakUnder, Harms: harms,
 		Exceptions: s.Exceptions, NotOnMySQL: s.NotOnMySQL,
-		Own: s.Family == Files, Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind,
+		Own: s.Family == Files, Tuned: s.Tuned, Pitfall: s.Family == Pitfalls, UsesRedis: s.Layout.Redis, WriteBehind: s.WriteBehind, Holds: s.takesHolds(),
 		File: s.file, Source: s.source(), Conversation: s.Conversation(),
 	}
+}
+
+func (s *Strategy) takesHolds() bool {
+	return s.Release != nil || s.Script != nil && s.Script.Names["expire()"]
 }
 
 // Listings describes every built-in strategy, in the order of All. Callers must not change them.

@@ -31,9 +31,13 @@ func Holds(entrants []Entrant) *Figure {
 			available := max(0, stock-paid-held)
 			tip := "At " + words.MS(c.AtMS(from)) + ": " + words.Count(available) + " available, " + words.Count(held) + " held, " + words.Count(paid) + " paid"
 			var below int64
+			until := c.AtMS(to)
+			if to == len(c.Values) { // nothing changes after the last event
+				until = x.max
+			}
 			for part, n := range []int64{paid, held, available} {
 				if n > 0 {
-					layers[part] = append(layers[part], at(c.AtMS(from), c.AtMS(to), float64(below), float64(below+n)).named(tip))
+					layers[part] = append(layers[part], at(c.AtMS(from), until, float64(below), float64(below+n)).named(tip))
 				}
 				below += n
 			}

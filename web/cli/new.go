@@ -14,7 +14,7 @@ import (
 
 type newCommand struct {
 	Name string `arg:"" help:"What to call it. The file is NAME.star."`
-	From string `enum:"sql,mysql,lua,http" default:"sql" help:"The example to start from: a transaction on Postgres (sql) or MySQL (mysql), a script in Redis (lua) or a running service (http)."`
+	From string `enum:"sql,mysql,holds,lua,http" default:"sql" help:"The example to start from: a transaction on Postgres (sql) or MySQL (mysql), one that is then paid or expires (holds), a script in Redis (lua) or a running service (http)."`
 }
 
 func (*newCommand) Help() string {
@@ -48,6 +48,8 @@ func (c *newCommand) Run() error {
 	switch c.From {
 	case "mysql":
 		next += " --database mysql"
+	case "holds":
+		next += " --hold 200ms --rate 1000 --late-pay-share 0.1 --cancel-share 0.1"
 	case "http":
 		next = "SHOP_URL=http://127.0.0.1:8000 locklab run --strategies " + path
 	}

@@ -30,3 +30,7 @@ def orders():
 def stock():
     """What is left. Leave this out if you keep no count."""
     return [http.get(PODS[0] + "/stock").json()]
+
+def remaining(item):
+    """What a buyer who refreshes the page reads, under reads_per_buy."""
+    return http.get(PODS[0] + "/stock")

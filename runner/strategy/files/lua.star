@@ -34,3 +34,7 @@ def orders():
 def stock():
     """What is left. Leave this out if you keep no count."""
     return [{"item": item, "stock": left} for item, left in redis.call("HGETALL", STOCK).items()]
+
+def remaining(item):
+    """What a buyer who refreshes the page reads, under reads_per_buy."""
+    return redis.call("HGET", STOCK, item)

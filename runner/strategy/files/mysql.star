@@ -33,3 +33,7 @@ def orders():
 def stock():
     """What is left. Leave this out if you keep no count."""
     return db.query("SELECT id AS item, on_hand AS stock FROM products")
+
+def remaining(item):
+    """What a buyer who refreshes the page reads, under reads_per_buy."""
+    return db.value("SELECT on_hand FROM products WHERE id = ?", item)
