@@ -25,7 +25,7 @@ func twoInstances(t *testing.T, s spec.Settings, usesRedis bool) (a, b *schedule
 		if err != nil {
 			t.Fatal(err)
 		}
-		return newSchedule(counters, s, usesRedis, 100)
+		return newSchedule(counters, s, 0, usesRedis, 100)
 	}
 	return open(), open()
 }
@@ -82,6 +82,26 @@ func TestAShareIsExactOverAllInstances(t *testing.T) {
 	}
 	if stalls != 20 {
 		t.Errorf("%d stalls in 200 chances", stalls)
+	}
+}
+
+func TestHostsStrikeAShareBetweenThem(t *testing.T) {
+	s := spec.Defaults()
+	s.Hosts = 4
+	for share, want := range map[float64]int{0.001: 1, 0.02: 2, 0.1: 10, 1: 100} {
+		s.StallShare = share
+		var stalls int
+		for instance := range s.Hosts {
+			host := newSchedule(new(FaultCounters), s, instance, false, 100)
+			for range 25 {
+				if host.due(history.FaultStall) {
+					stalls++
+				}
+			}
+		}
+		if stalls != want {
+			t.Errorf("a share of %v: %d stalls in 100 chances", share, stalls)
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"locklab/runner/spec"
 )
 
-// FaultCounters are a few words of memory that a trial's instances share. A sale can be
+// FaultCounters are a few words of memory that a trial's instances on one host share. A sale can be
 // over in a millisecond: a message saying that half is sold would come too late.
 type FaultCounters struct {
 	// Purchases, counted only while a timed fault is set: those sold, and those with the ones that are about to be.
@@ -64,13 +64,15 @@ type schedule struct {
 	settings spec.Settings
 	sales    int64
 	timed    bool
+	phase    float64 // see spread
 }
 
 // newSchedule reads the fault settings, for a trial that is expected to make so
 // many sales. A loss in Redis never falls due for a strategy that does not use it.
-func newSchedule(counters *FaultCounters, s spec.Settings, usesRedis bool, sales int) *schedule {
+func newSchedule(counters *FaultCounters, s spec.Settings, instance int, usesRedis bool, sales int) *schedule {
 	s.RedisLoss = s.RedisLoss && usesRedis
-	return &schedule{counters: counters, settings: s, sales: int64(sales), timed: TimedFault(s, usesRedis)}
+	hosts := max(1, s.Hosts)
+	return &schedule{counters: counters, settings: s, sales: int64(sales), timed: TimedFault(s, usesRedis), phase: float64(instance%hosts) / float64(hosts)}
 }
 
 // TimedFault reports whether a fault is set that waits for fault_at.
@@ -115,7 +117,7 @@ func (s *schedule) end(sold bool) {
 // lastChance reports whether the purchases under way could end the sale.
 func (s *schedule) lastChance() bool { return s.counters.begun.Load() >= s.sales }
 
-// struck counts the faults so far, on any instance.
+// struck counts the faults so far, on any instance of the host.
 func (s *schedule) struck() int64 { return s.counters.struck.Load() }
 
 // due is asked at each chance for a fault, and says yes to one asker only.
@@ -123,9 +125,9 @@ func (s *schedule) due(kind history.FaultKind) bool {
 	var due bool
 	switch kind {
 	case history.FaultStall:
-		due = spread(&s.counters.stalls, s.settings.StallShare)
+		due = s.spread(&s.counters.stalls, s.settings.StallShare)
 	case history.FaultLostReply:
-		due = spread(&s.counters.replies, s.settings.LostReplyShare)
+		due = s.spread(&s.counters.replies, s.settings.LostReplyShare)
 	case history.FaultFreeze:
 		due = s.settings.Freeze > 0 && s.once(&s.counters.frozen)
 	case history.FaultKill:
@@ -146,10 +148,11 @@ func (s *schedule) once(happened *atomic.Bool) bool {
 
 // spread picks a share of the chances at even intervals, starting with the first, which may
 // be the only one. Dice would give each strategy a different number of faults, and often none.
-func spread(chances *atomic.Int64, share float64) bool {
+// Each host counts its own chances, and starts later by its phase, or all would strike at their first.
+func (s *schedule) spread(chances *atomic.Int64, share float64) bool {
 	if share == 0 {
 		return false
 	}
 	before := float64(chances.Add(1) - 1)
-	return math.Floor(before*share) > math.Floor((before-1)*share)
+	return math.Floor(before*share-s.phase) > math.Floor((before-1)*share-s.phase)
 }
