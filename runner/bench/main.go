@@ -43,6 +43,7 @@ var sections = []section{
 	{"harness", (*bench).harness},
 	{"files", (*bench).files},
 	{"service", (*bench).service},
+	{"agents", (*bench).agents},
 	{"explore", (*bench).explore},
 	{"shapes", (*bench).shapes},
 	{"method", (*bench).method},
@@ -50,6 +51,7 @@ var sections = []section{
 
 type bench struct {
 	servers target.Servers
+	store   string          // for the agents
 	mysql   *embedded.MySQL // started by the first section that needs it
 	dir     string          // for strategy files and the peers' scripts
 	rounds  int
@@ -102,7 +104,7 @@ func run(only string, rounds int) error {
 	defer mysql.Close()
 
 	// Only the superuser may set commit_delay, which stands in for a slow disk.
-	b := &bench{servers: target.Servers{PostgresURL: servers.SuperuserURL, RedisURL: servers.RedisURL}, mysql: mysql, dir: dir, rounds: rounds}
+	b := &bench{servers: target.Servers{PostgresURL: servers.SuperuserURL, RedisURL: servers.RedisURL}, store: servers.StoreURL, mysql: mysql, dir: dir, rounds: rounds}
 	env, err := b.environment(ctx)
 	if err != nil {
 		return err

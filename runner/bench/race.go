@@ -18,6 +18,7 @@ type sample struct {
 	salesPerS, durablePerS float64
 	serviceMS, responseMS  record.Percentiles
 	latenessMS             float64
+	tookMS                 float64
 }
 
 type contender struct {
@@ -135,6 +136,6 @@ func (b *bench) entrant(id string, requests int, sellsOut bool, settings []strin
 		if t.Verdict == audit.Violated || t.Verdict == audit.Stalled || answered != requests || timedOut > 0 && run.Listings[0].Tuned {
 			return sample{}, fmt.Errorf("%s with %+v under %v", t.Verdict, t.Outcomes, settings)
 		}
-		return sample{sold, timedOut, t.SalesPerS, t.DurableSalesPerS, t.ServiceMS.All(), t.ResponseMS.All(), t.LatenessMS}, nil
+		return sample{sold, timedOut, t.SalesPerS, t.DurableSalesPerS, t.ServiceMS.All(), t.ResponseMS.All(), t.LatenessMS, 0}, nil
 	}}
 }
