@@ -82,11 +82,11 @@ linters:
         instance:
           files: ["**/runner/instance/*.go", "!$test"]
           <<: *only
-          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/load$, locklab/runner/record$, locklab/runner/probe$, locklab/runner/explore$, locklab/runner/strategy$, locklab/runner/strategy/script$, locklab/runner/target$]
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/load$, locklab/runner/record$, locklab/runner/probe$, locklab/runner/explore$, locklab/runner/strategy$, locklab/runner/strategy/script$, locklab/runner/target$, locklab/runner/target/space$]
         runner:
           files: ["**/runner/*.go", "!$test"]
           <<: *only
-          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/measure$, locklab/runner/probe$, locklab/runner/explore$, locklab/runner/strategy$, locklab/runner/instance$, locklab/runner/target$, locklab/runner/target/]
+          allow: [locklab/runner/history$, locklab/runner/spec$, locklab/runner/words$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/measure$, locklab/runner/probe$, locklab/runner/explore$, locklab/runner/strategy$, locklab/runner/instance$, locklab/runner/stats$, locklab/runner/target$, locklab/runner/target/]
         queue:
           files: ["**/runner/queue/*.go", "!$test"]
           <<: *only
@@ -98,7 +98,7 @@ linters:
         store:
           files: ["**/store/*.go", "!$test"]
           <<: *only
-          allow: [locklab/migrations$, locklab/runner/spec$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/queue$, locklab/runner/target$, locklab/runner/target/postgres$]
+          allow: [locklab/migrations$, locklab/runner/spec$, locklab/runner/audit$, locklab/runner/record$, locklab/runner/instance$, locklab/runner/queue$, locklab/runner/target$, locklab/runner/target/postgres$]
         templates:
           files: ["**/templates/*.go", "**/templates/chart/*.go", "!$test"]
           <<: *only

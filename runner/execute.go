@@ -38,7 +38,7 @@ func (x *execution) execute(ctx context.Context, servers target.Servers) error {
 	if err != nil {
 		return err
 	}
-	if x.instances, err = x.newGroup(servers); err != nil {
+	if x.instances, err = x.newGroup(ctx, servers); err != nil {
 		return err
 	}
 	defer x.instances.Close()

@@ -11,8 +11,6 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/klauspost/cpuid/v2"
-
 	"locklab/runner/instance"
 	"locklab/runner/record"
 	"locklab/runner/spec"
@@ -32,14 +30,17 @@ func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
-	return "development"
+	return development
 }
+
+const development = "development"
 
 // Lab runs experiments on one pair of servers.
 type Lab struct {
 	servers target.Servers
 	target  string
 	catalog func() (strategy.Set, error)
+	agents  Agents // nil if there can be none
 
 	mysqlURL func(context.Context) (string, error) // nil if there is no MySQL
 	standing []spec.Database                       // those that are up whether or not a run needs them
@@ -74,7 +75,7 @@ func (l *Lab) InQueue(id string) *Lab {
 }
 
 // Offering returns a lab that has strategy files, which catalog reads afresh for each run. It
-// leaves its runs only to labs that offer the same name, so no file ever travels through the store.
+// leaves its runs only to labs that offer the same name, so no lab takes a file from the store.
 func (l *Lab) Offering(name string, catalog func() (strategy.Set, error)) *Lab {
 	offering := *l
 	offering.target, offering.catalog = l.target+name, catalog
@@ -168,6 +169,9 @@ func (l *Lab) CutOff(ctx context.Context, run string, databases []spec.Database)
 // Check returns spec.Problems if these servers cannot carry the experiment out.
 func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 	strategies, err := l.strategies(e)
+	if err == nil {
+		_, err = l.candidates(ctx, demandOf(e, strategies))
+	}
 	if err != nil {
 		return err
 	}
@@ -176,11 +180,8 @@ func (l *Lab) Check(ctx context.Context, e spec.Experiment) error {
 
 // survey describes the machine and the servers, and finds out how instances connect to each database.
 func (x *execution) survey(ctx context.Context) (err error) {
-	env := &x.run.Environment
-	*env = record.Environment{
-		Locklab: Version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-		CPU: cpuid.CPU.BrandName, Cores: runtime.GOMAXPROCS(0),
-	}
+	env, machine := &x.run.Environment, ThisMachine("")
+	*env = record.Environment{Locklab: Version(), Go: runtime.Version(), Platform: machine.Platform, CPU: machine.CPU, Cores: machine.Cores}
 	x.pools = map[spec.Database]target.PoolOptions{}
 	for d := range x.owner.Databases {
 		scratch, err := x.owner.Create(ctx, target.Layout{}, spec.Settings{Database: d, Items: 1})

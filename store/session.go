@@ -41,7 +41,7 @@ type session struct {
 
 // Join opens a session that answers to the names.
 func (s *Store) Join(ctx context.Context, names ...string) (queue.Session, error) {
-	conn, err := pgx.ConnectConfig(ctx, s.config)
+	conn, err := pgx.ConnectConfig(ctx, s.pools.ConnConfig)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the store: %w", err)
 	}

@@ -1,5 +1,5 @@
-// Package store keeps runs, and the queue that they wait in, in the Postgres
-// schema "locklab". It touches nothing else in its database.
+// Package store keeps runs, the queue that they wait in and the agents that carry
+// their load, in the Postgres schema "locklab". It touches nothing else in its database.
 package store
 
 import (
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
@@ -35,8 +36,8 @@ func NotFound(id string) error {
 // Store is safe for use by many goroutines, and many processes may share one.
 type Store struct {
 	db      *bun.DB
-	config  *pgx.ConnConfig
-	version int // of the schema that this release writes
+	pools   *pgxpool.Config // what connections are made from
+	version int             // of the schema that this release writes
 	id      string
 }
 
@@ -47,10 +48,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool := stdlib.OpenDB(*config)
+	pool := stdlib.OpenDB(*config.ConnConfig)
 	pool.SetMaxOpenConns(poolSize)
 	pool.SetMaxIdleConns(poolSize)
-	s := &Store{db: bun.NewDB(pool, pgdialect.New()), config: config}
+	s := &Store{db: bun.NewDB(pool, pgdialect.New()), pools: config}
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store: %w", err), pool.Close())
 	}
@@ -75,7 +76,7 @@ func CheckURL(url string) error {
 	return err
 }
 
-func parseURL(url string) (*pgx.ConnConfig, error) {
+func parseURL(url string) (*pgxpool.Config, error) {
 	parsed, err := postgres.ParseURL(url, target.LeastStorePostgres)
 	if err != nil {
 		return nil, fmt.Errorf("the store URL is not valid: %w", err)
@@ -94,7 +95,7 @@ func parseURL(url string) (*pgx.ConnConfig, error) {
 	// gives up the process (see sessionSettings) and lets another run start.
 	keepAlive := net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: 2 * time.Second, Count: 3}
 	config.DialFunc = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext
-	return config, nil
+	return parsed, nil
 }
 
 // ID is the same for all who share the store, however their URLs are spelt.

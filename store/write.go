@@ -71,8 +71,7 @@ func (s *Store) Begin(ctx context.Context, run *record.Run) error {
 		return err
 	}
 	return s.updateResults(ctx, run, func(ctx context.Context, tx bun.Tx) error {
-		// The rest of the stored head is the newer: it may have been edited.
-		if err := updateHead(ctx, tx, run.ID, func(stored *record.Run) { stored.Environment = run.Environment }); err != nil {
+		if err := putEnvironment(ctx, tx, run); err != nil {
 			return err
 		}
 		if err := update(ctx, tx, &documentsRow{RunID: run.ID, Listings: listings}, "listings"); err != nil {
@@ -80,6 +79,11 @@ func (s *Store) Begin(ctx context.Context, run *record.Run) error {
 		}
 		return putResults(ctx, tx, run, 0, len(run.Results))
 	})
+}
+
+// putEnvironment leaves the rest of the stored head, which is the newer: it may have been edited.
+func putEnvironment(ctx context.Context, tx bun.Tx, run *record.Run) error {
+	return updateHead(ctx, tx, run.ID, func(stored *record.Run) { stored.Environment = run.Environment })
 }
 
 // SaveResult stores one result of a running run together with the records, if
@@ -95,6 +99,11 @@ func (s *Store) SaveResult(ctx context.Context, run *record.Run, result int, rec
 	return s.updateResults(ctx, run, func(ctx context.Context, tx bun.Tx) error {
 		if err := putResults(ctx, tx, run, result, result+1); err != nil {
 			return err
+		}
+		if len(run.Environment.Hosts) > 0 { // each trial tells more of them
+			if err := putEnvironment(ctx, tx, run); err != nil {
+				return err
+			}
 		}
 		if err := insertRecords(ctx, tx, run.ID, result, last, records); err != nil || !complete {
 			return err

@@ -47,6 +47,7 @@ var sections = []section{
 	{"/runs", "History", false},
 	{"/strategies", "Strategies", true},
 	{"/incidents", "Incidents", true},
+	{"/agents", "Agents", false},
 }
 
 func (p Page) sheets() []string  { return append([]string{static.BaseCSS}, p.CSS...) }

@@ -22,6 +22,7 @@ func (s *server) apiRoutes(e *echo.Echo) {
 	e.GET("/api/runs/:id", s.apiGet)
 	e.GET("/api/runs/:id/progress", s.apiProgress)
 
+	e.GET("/api/agents", s.apiAgents, s.membersOnly)
 	e.GET("/api/runs", s.apiList, s.membersOnly)
 	e.POST("/api/runs", s.apiStart, s.membersOnly)
 	e.POST("/api/runs/import", s.apiImport, s.membersOnly)

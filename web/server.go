@@ -32,6 +32,9 @@ type Config struct {
 	// Token is required to start, change and list runs.
 	Token string
 	Log   *slog.Logger
+
+	// Version gives the one that an agent must have.
+	Version func() string
 }
 
 type server struct {
@@ -116,6 +119,7 @@ func (s *server) pageRoutes(e *echo.Echo) {
 	e.POST("/plan", s.plan, s.membersOnly)
 	e.POST("/presets/:id/run", s.runPreset, s.membersOnly)
 	e.GET("/runs", s.historyPage, s.membersOnly)
+	e.GET("/agents", s.agentsPage, s.membersOnly)
 	e.POST("/runs/import", s.importUpload, s.membersOnly)
 	e.POST("/runs/:id/cancel", s.cancelRun, s.membersOnly)
 	e.GET("/runs/:id/edit", s.editPage, s.membersOnly)

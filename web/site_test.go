@@ -62,7 +62,7 @@ func newSiteWith(tb testing.TB, lab queue.Lab, changes ...func(*Config)) *site {
 	}
 	s.URL = "http://" + listener.Addr().String()
 	s.header.Set("Authorization", "Bearer "+teamToken)
-	config := Config{Store: s.Store, Queue: s.queue, Token: teamToken, Log: slog.New(slog.NewTextHandler(tb.Output(), nil))}
+	config := Config{Store: s.Store, Queue: s.queue, Token: teamToken, Version: runner.Build, Log: slog.New(slog.NewTextHandler(tb.Output(), nil))}
 	for _, change := range changes {
 		change(&config)
 	}

@@ -9,12 +9,15 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
 
 	"locklab/runner/load"
 	"locklab/runner/probe"
+	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 // reportEvery is how often answers are sent up during a trial.
@@ -28,7 +31,10 @@ func ServeIfChild() {
 	if os.Getenv(childVariable) == "" {
 		return
 	}
-	c := &child{events: gob.NewEncoder(os.Stdout)}
+	if os.Getenv(leaseVariable) != "" {
+		go holdLease()
+	}
+	c := &child{events: gob.NewEncoder(os.Stdout), withheld: map[string][]string{}}
 	var err error
 	if c.counters, err = probe.OpenCounters(os.NewFile(countersDescriptor, "counters")); err != nil {
 		c.Fail(err)
@@ -56,18 +62,23 @@ type child struct {
 	events *gob.Encoder
 	sale   *sale
 	spare  []byte
+
+	// withheld are each strategy's statements that hold a value of env(), and so never leave the process.
+	withheld map[string][]string
 }
 
 // sale is the trial under way.
 type sale struct {
 	*probe.Sale
+	job    Job
 	loop   *load.Loop
 	settle chan struct{} // closed once every request, on any instance, has its outcome
 
 	// From the start on.
-	clock load.Clock
-	watch *SuspensionWatch
-	froze bool
+	clock       load.Clock
+	deadline    time.Duration
+	watch       *SuspensionWatch
+	late, froze bool
 
 	// The process's CPU time when it was told to start, and when it was told to settle.
 	cpuAtStart, cpuAtEnd time.Duration
@@ -77,7 +88,8 @@ func (c *child) handle(ctx context.Context, next command) {
 	c.mu.Lock()
 	s := c.sale
 	if next.Kind == start {
-		s.clock, s.watch, s.cpuAtStart = load.ClockFrom(next.Opens), WatchForSuspension(), cpuTime()
+		s.clock, s.deadline = load.ClockFrom(next.Opens.Add(-skew)), next.Deadline
+		s.late, s.watch, s.cpuAtStart = s.clock.Now() > 0, WatchForSuspension(), cpuTime()
 	}
 	c.mu.Unlock()
 
@@ -94,7 +106,7 @@ func (c *child) handle(ctx context.Context, next command) {
 		c.tell(event{Kind: ready, Kept: kept})
 	case s == nil: // the command crossed the cut-off
 	case next.Kind == start:
-		c.run(ctx, s, next.Deadline)
+		c.run(ctx, s)
 	case next.Kind == adopt:
 		s.Adopt(next.Owed)
 		s.loop.Hand(next.Plan)
@@ -119,7 +131,10 @@ func (c *child) config(ctx context.Context, next command) probe.Config {
 
 func (c *child) prepare(ctx context.Context, next command) {
 	job := next.Job
-	runtime.GOMAXPROCS(job.Settings.Threads(cores))
+	runtime.GOMAXPROCS(threads(job.Settings, next.Instance))
+	c.mu.Lock()
+	next.Job.Statements = append(next.Job.Statements, c.withheld[job.Strategy]...)
+	c.mu.Unlock()
 	opened, err := probe.Open(ctx, c.config(ctx, next), job.design())
 	if err != nil {
 		c.Fail(err)
@@ -134,14 +149,26 @@ func (c *child) prepare(ctx context.Context, next command) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sale = &sale{Sale: opened, loop: loop, settle: make(chan struct{})}
+	c.sale = &sale{Sale: opened, job: job, loop: loop, settle: make(chan struct{})}
 	c.send(event{Kind: ready})
 }
 
-func (c *child) run(ctx context.Context, s *sale, deadline time.Duration) {
+// threads gives an agent's instances all of its cores, as no server is meant to share them.
+func threads(s spec.Settings, instance int) int {
+	if s.Hosts == 0 {
+		return s.Threads(cores)
+	}
+	neighbours := load.Share(s.Instances, instance%s.Hosts, s.Hosts)
+	return (cores + neighbours - 1) / neighbours
+}
+
+func (c *child) run(ctx context.Context, s *sale) {
+	// An agent's instance is told well ahead, and its background jobs must start no earlier for that.
+	load.Sleep(-s.clock.Now() - headStart*time.Duration(s.job.Settings.Instances))
+
 	// The instance keeps the deadline itself, so that the load ends on time whatever the parent is doing.
 	// The parent ends the process next, so there is nothing to let go of.
-	timer := time.AfterFunc(deadline-s.clock.Now(), func() { c.close(s, cutOff) })
+	timer := time.AfterFunc(s.deadline-s.clock.Now(), func() { c.close(s, cutOff) })
 	defer timer.Stop()
 
 	s.Start(s.clock)
@@ -187,12 +214,23 @@ func (c *child) close(s *sale, kind eventKind) bool {
 		return false
 	}
 	c.sale = nil
-	last := event{Kind: kind}
+	last := event{Kind: kind, Late: s.late}
 	last.Report, last.Records = s.TakeReport()
 	last.At, last.Suspended = s.clock.Now(), s.watch.End() && !s.froze
 	last.Report.Tally.CPU = cmp.Or(s.cpuAtEnd, cpuTime()) - s.cpuAtStart
+	c.withhold(s.job, &last.Report)
 	c.send(last)
 	return true
+}
+
+func (c *child) withhold(job Job, report *probe.Report) {
+	report.Statements = slices.DeleteFunc(report.Statements, func(sql string) bool {
+		secret := probe.Conceal(sql) != sql
+		if s := target.Parse(sql); secret && !s.Control() && !slices.Contains(c.withheld[job.Strategy], sql) {
+			c.withheld[job.Strategy] = append(c.withheld[job.Strategy], sql)
+		}
+		return secret
+	})
 }
 
 func (c *child) send(e event) {
@@ -210,10 +248,11 @@ func (c *child) tell(e event) {
 // Freeze stops the process. The parent keeps the time, since nothing here can.
 func (c *child) Freeze() {
 	c.mu.Lock()
-	if c.sale != nil {
-		c.sale.froze = true
+	frozen := event{Kind: freezing}
+	if s := c.sale; s != nil {
+		s.froze, frozen.For = true, min(s.job.Settings.Freeze, s.deadline-s.clock.Now())
 	}
-	c.send(event{Kind: freezing})
+	c.send(frozen)
 	c.mu.Unlock()
 
 	// A signal to oneself may land a little after Kill returns; the caller must not get its write out in that time.

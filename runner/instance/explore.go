@@ -3,7 +3,6 @@ package instance
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +23,7 @@ func (f *Group) Explore(ctx context.Context, job Job, plan explore.Plan, followe
 	inbox, network := make(chan received), f.network(job, 0)
 	p, err := spawn(0, network, f.counters, inbox)
 	if err != nil {
-		return fmt.Errorf("start an instance: %w", err)
+		return err
 	}
 	defer p.stop()
 	p.tell(command{Kind: exploreAll, Job: job, Network: network, Exploration: &plan})

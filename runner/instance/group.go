@@ -3,13 +3,14 @@ package instance
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"locklab/runner/load"
 	"locklab/runner/probe"
+	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/target"
 )
@@ -25,18 +26,21 @@ type Group struct {
 	processes []*process // nil where one has to be started
 	inbox     chan received
 
+	fleet *Fleet // nil unless some trial has hosts
+	hosts int    // over which the processes are spread
+
 	// bookkeeper sets a strategy file's trials up and reads them back. No fault reaches it.
 	bookkeeper *process
 	books      chan received
 }
 
 // NewGroup starts nothing yet. The database, pool size and latencies are taken from each job.
-func NewGroup(pools map[spec.Database]target.PoolOptions, redisURL string) (*Group, error) {
+func NewGroup(pools map[spec.Database]target.PoolOptions, redisURL string, fleet *Fleet) (*Group, error) {
 	counters, err := probe.NewCountersFile()
 	if err != nil {
 		return nil, err
 	}
-	return &Group{pools: pools, redisURL: redisURL, counters: counters, inbox: make(chan received), books: make(chan received)}, nil
+	return &Group{pools: pools, redisURL: redisURL, counters: counters, fleet: fleet, inbox: make(chan received), books: make(chan received)}, nil
 }
 
 // Close ends the instances.
@@ -45,20 +49,25 @@ func (f *Group) Close() {
 	if f.bookkeeper != nil {
 		f.bookkeeper.stop()
 	}
+	if f.fleet != nil {
+		f.fleet.Close()
+	}
 	_ = f.counters.Close() // nothing in it matters any more
 }
 
-func (f *Group) stopAll() {
-	for i := range f.processes {
-		f.stop(i)
-	}
-}
+func (f *Group) stopAll()   { stopEach(f.processes) }
+func (f *Group) stop(i int) { stopEach(f.processes[i : i+1]) }
 
-func (f *Group) stop(i int) {
-	if p := f.processes[i]; p != nil {
-		p.stop()
-		f.processes[i] = nil
+// stopEach stops them all at once, or an agent that does not answer would keep the others selling.
+func stopEach(processes []*process) {
+	var stopping sync.WaitGroup
+	for _, p := range processes {
+		if p != nil {
+			stopping.Go(p.stop)
+		}
 	}
+	stopping.Wait()
+	clear(processes)
 }
 
 func (f *Group) tellAll(c command) {
@@ -70,24 +79,29 @@ func (f *Group) tellAll(c command) {
 }
 
 // prepare returns once every instance has its connections open and its statements prepared.
-func (f *Group) prepare(ctx context.Context, job Job) error {
+// On agents, it returns the largest error of their clocks.
+func (f *Group) prepare(ctx context.Context, job Job) (clockError time.Duration, err error) {
 	if err := probe.ClearCounters(f.counters); err != nil {
-		return err
+		return 0, err
 	}
 	networks := f.networks(job)
-	if !slices.EqualFunc(f.processes, networks, func(p *process, w probe.NetworkOptions) bool { return p == nil || p.network == w }) {
+	if f.hosts != job.Settings.Hosts || !slices.EqualFunc(f.processes, networks, func(p *process, w probe.NetworkOptions) bool { return p == nil || p.network == w }) {
 		f.stopAll()
-		f.processes = make([]*process, len(networks))
+		f.processes, f.hosts = make([]*process, len(networks)), job.Settings.Hosts
 	}
-	for i, network := range networks {
+	if f.hosts > 0 {
+		err = f.dispatch(ctx, networks)
+	}
+	for i := 0; i < len(networks) && err == nil; i++ {
 		if f.processes[i] == nil {
-			p, err := spawn(i, network, f.counters, f.inbox)
-			if err != nil {
-				return fmt.Errorf("start an instance: %w", err)
-			}
-			f.processes[i] = p
+			f.processes[i], err = spawn(i, networks[i], f.counters, f.inbox)
 		}
-		f.processes[i].tell(command{Kind: prepare, Job: job, Instance: i, Network: network})
+		if err == nil {
+			f.processes[i].tell(command{Kind: prepare, Job: job, Instance: i, Network: networks[i]})
+		}
+	}
+	if err != nil {
+		return 0, err
 	}
 
 	ctx, cancel := context.WithTimeoutCause(ctx, prepareTimeout, errors.New("the instances took too long to connect"))
@@ -95,14 +109,36 @@ func (f *Group) prepare(ctx context.Context, job Job) error {
 	for range networks {
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return 0, context.Cause(ctx)
 		case n := <-f.inbox:
 			if n.Kind != ready {
-				return errors.New(n.Failure)
+				return 0, errors.New(n.Failure)
 			}
+			clockError = max(clockError, n.Clock.Error)
 		}
 	}
-	return nil
+	return clockError, nil
+}
+
+// dispatch has the agents start the instances that are missing.
+func (f *Group) dispatch(ctx context.Context, networks []probe.NetworkOptions) error {
+	var missing []int
+	var agents []record.Agent
+	for i, p := range f.processes {
+		if p != nil && errors.Is(p.transport.(*remote).Err(), ErrStoreLost) { // this process was suspended between two trials
+			f.stop(i)
+		}
+		if f.processes[i] == nil {
+			missing, agents = append(missing, i), append(agents, f.fleet.Agents[i%f.hosts])
+		}
+	}
+	transports, err := f.fleet.dispatch(ctx, agents)
+	for k, t := range transports {
+		i := missing[k]
+		f.processes[i] = newProcess(t, i, networks[i])
+		go f.processes[i].converse(f.inbox)
+	}
+	return err
 }
 
 // network is a pool of a job's database, with no latency added.
@@ -118,6 +154,9 @@ func (f *Group) networks(job Job) []probe.NetworkOptions {
 	for i := range networks {
 		w := f.network(job, load.Share(s.PoolSize, i, s.Instances))
 		w.DatabaseLatency, w.RedisLatency, w.CommitLatency = s.DatabaseLatency(), s.RedisLatency, s.CommitLatency
+		if s.Hosts > 0 { // each agent has its own, and no password is to pass through the store
+			w.Pool.URL, w.RedisURL = "", ""
+		}
 		networks[i] = w
 	}
 	return networks
@@ -132,8 +171,7 @@ func (f *Group) KeepBooks(ctx context.Context, job Job, saleOver bool) (_ probe.
 	}
 	if f.bookkeeper == nil {
 		if f.bookkeeper, err = spawn(0, network, f.counters, f.books); err != nil {
-			f.bookkeeper = nil
-			return probe.Kept{}, fmt.Errorf("start an instance: %w", err)
+			return probe.Kept{}, err
 		}
 	}
 	job.Patience = max(job.Patience, job.Settings.Timeout)

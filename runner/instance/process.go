@@ -1,25 +1,30 @@
 package instance
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/gob"
-	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"runtime"
-	"strings"
 
 	"locklab/runner/probe"
 )
 
+// transport is the way to an instance, and all that differs between one on this machine and one on an agent.
+type transport interface {
+	io.ReadWriter
+	// heard sees each event before anyone else does.
+	heard(*event)
+	// end ends the instance. Reading fails once it has.
+	end()
+	// why says how the instance ended, once reading has failed.
+	why() string
+}
+
 // process is the parent's hold on one instance.
 type process struct {
+	transport
 	index    int
 	network  probe.NetworkOptions
-	cmd      *exec.Cmd
 	commands chan command
-	stderr   bytes.Buffer
 	stopping chan struct{}
 	ended    chan struct{}
 }
@@ -33,80 +38,63 @@ type received struct {
 	from *process
 }
 
-func spawn(index int, network probe.NetworkOptions, counters *os.File, inbox chan<- received) (*process, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+func newProcess(t transport, index int, network probe.NetworkOptions) *process {
+	return &process{
+		transport: t, index: index, network: network,
+		commands: make(chan command, commandsInTrial), stopping: make(chan struct{}), ended: make(chan struct{}),
 	}
-	p := &process{index: index, network: network, cmd: exec.Command(self), stopping: make(chan struct{}), ended: make(chan struct{})}
-	p.cmd.Args = []string{self, "(instance)"} // for whoever reads ps
-	p.cmd.Env = append(os.Environ(), childVariable+"=1")
-	p.cmd.ExtraFiles = []*os.File{counters}
-	p.cmd.Stderr = &p.stderr
-	p.cmd.SysProcAttr = childAttributes()
-	stdin, err := p.cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	stdout, err := p.cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	p.commands = make(chan command, commandsInTrial)
-
-	started := make(chan error)
-	go func() {
-		defer close(p.ended)
-		// The parent-death signal follows the thread that made the child, so that thread has to stay.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
-		if started <- err; err == nil {
-			go p.writeCommands(stdin)
-			p.readEvents(stdout, inbox)
-		}
-	}()
-	return p, <-started
 }
 
-func (p *process) readEvents(stdout io.Reader, inbox chan<- received) {
+// converse passes commands down and events up, until the instance has ended.
+func (p *process) converse(inbox chan<- received) {
+	defer close(p.ended)
+	go p.writeCommands()
 	post := func(e event) {
 		select {
 		case inbox <- received{e, p}:
 		case <-p.stopping:
 		}
 	}
-	for events := gob.NewDecoder(stdout); ; {
+	for events := gob.NewDecoder(p); ; {
 		var e event
 		if events.Decode(&e) != nil {
 			break
 		}
+		p.heard(&e)
 		post(e)
 	}
-	_ = p.cmd.Process.Kill() // in case only its stream is broken
-	reason := fmt.Sprintf("instance %d ended by itself (%v)", p.index+1, p.cmd.Wait())
-	if firstLine, _, _ := strings.Cut(strings.TrimSpace(p.stderr.String()), "\n"); firstLine != "" {
-		reason += ": " + firstLine
-	}
-	post(event{Kind: gone, Failure: reason})
+	post(event{Kind: gone, Failure: p.why()})
 }
 
-// tell sends a command without waiting: a frozen child reads nothing until its parent thaws it.
+// tell sends a command without waiting: a frozen child reads nothing until it is thawed.
 func (p *process) tell(c command) { p.commands <- c }
 
-func (p *process) writeCommands(stdin io.Writer) {
-	for commands := gob.NewEncoder(stdin); ; {
+func (p *process) writeCommands() {
+	for send := sender[command](p); ; {
 		select {
 		case c := <-p.commands:
-			_ = commands.Encode(c) // if the child is dead, its last events say why
+			_ = send(c) // if the instance is dead, its last events say why
 		case <-p.stopping:
 			return
 		}
 	}
 }
 
+// sender gathers gob's many small writes, each of which would be a round trip to the store.
+func sender[T any](w io.Writer) func(T) error {
+	buffer := bufio.NewWriterSize(w, 64<<10)
+	encoder := gob.NewEncoder(buffer)
+	return func(value T) error {
+		if err := encoder.Encode(value); err != nil {
+			return err
+		}
+		return buffer.Flush()
+	}
+}
+
+// stop returns once the instance sends no more load.
 func (p *process) stop() {
 	close(p.stopping)
-	_ = p.cmd.Process.Kill() // it may be dead already
+	p.end()
 	<-p.ended
 }

@@ -1,5 +1,5 @@
 // Package instance runs the application in child processes, one for each
-// application server. Load never runs in the parent: there is one code path
+// application server, on this machine or on agents. Load never runs in the parent: there is one code path
 // for any number of instances, and the dashboard's heap stays out of the figures.
 package instance
 
@@ -11,6 +11,7 @@ import (
 	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
+	"locklab/runner/target"
 )
 
 // childVariable, when set, tells the program that it was started as an instance.
@@ -20,7 +21,8 @@ const childVariable = "LOCKLAB_INSTANCE"
 const countersDescriptor = 3
 
 // command goes to a child's standard input, in gob. URLs travel here and not
-// in arguments, where any user of the machine could read their passwords.
+// in arguments, where any user of the machine could read their passwords. On
+// its way to an agent a command has none, and Opens is by the store's clock.
 type command struct {
 	Kind commandKind
 
@@ -36,6 +38,8 @@ type command struct {
 	Plan        *load.Plan     // with adopt
 	Owed        []probe.Notice // with adopt
 	Exploration *explore.Plan  // with exploreAll
+
+	Spaces map[spec.Database]target.Name // with vet
 }
 
 type commandKind int
@@ -50,6 +54,8 @@ const (
 	readBack // the same, after the sale
 
 	exploreAll // answered by progress, by searched for each hazard, and by ready
+
+	vet // an agent looks for the run's spaces on its own servers; answered by ready
 )
 
 // event comes from a child's standard output, in gob.
@@ -61,6 +67,10 @@ type event struct {
 	Report    probe.Report
 	At        time.Duration
 	Suspended bool // the instance stood still, and not for a fault
+	Late      bool // it was told of the start after the sale had opened
+
+	Clock Clock         // added by an agent to ready and to a last event
+	For   time.Duration // with freezing
 
 	// While a strategy is explored.
 	Schedules int

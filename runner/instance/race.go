@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"syscall"
 	"time"
 
-	"locklab/runner/load"
 	"locklab/runner/probe"
 )
 
@@ -16,8 +14,6 @@ const (
 	headStart = 2 * time.Millisecond
 	// haltTimeout is how long past the deadline an instance gets to say where it stands.
 	haltTimeout = 10 * time.Second
-	// thawAgain repeats SIGCONT, which is lost if it comes before the stop has landed.
-	thawAgain = 5 * time.Millisecond
 )
 
 // Observer follows a trial from the parent.
@@ -32,17 +28,22 @@ type Observer interface {
 // or a stall no instance is left, so nothing more reaches the servers.
 func (f *Group) Race(ctx context.Context, job Job, observer Observer) (*Result, error) {
 	r := &race{group: f, job: job, observer: observer, collector: newCollector(job)}
-	err := f.prepare(ctx, job)
+	clockError, err := f.prepare(ctx, job)
 	if err == nil {
-		err = r.run(ctx)
+		err = r.run(ctx, clockError)
 	}
 	if err != nil || r.collector.trial.Stalled {
 		f.stopAll()
 	}
 	if err != nil {
+		f.fleet.cutOffLost(ctx)
 		return nil, err
 	}
-	return r.collector.finish(), nil
+	trial := r.collector.finish()
+	if job.Settings.Hosts > 0 {
+		f.fleet.account(job.Settings.Hosts, r.parts, trial)
+	}
+	return trial, nil
 }
 
 // race is the parent's side of one trial.
@@ -51,16 +52,14 @@ type race struct {
 	job       Job
 	observer  Observer
 	collector *collector
-	clock     load.Clock
 
 	deadline time.Duration
 	open     map[*process]bool // yet to send its last event
 	settling bool
-	frozen   *process
-	thaw     <-chan time.Time
+	parts    []part
 }
 
-func (r *race) run(ctx context.Context) error {
+func (r *race) run(ctx context.Context, clockError time.Duration) (err error) {
 	r.open = map[*process]bool{}
 	for _, p := range r.group.processes {
 		r.open[p] = true
@@ -68,8 +67,13 @@ func (r *race) run(ctx context.Context) error {
 	requests := r.collector.trial.Requests
 	r.deadline = requests[len(requests)-1].Due + r.job.Settings.Hold + r.job.Settings.Timeout
 	opens := time.Now().Add(headStart * time.Duration(len(r.open)))
-	r.clock = load.ClockFrom(opens)
-	r.group.tellAll(command{Kind: start, Opens: opens, Deadline: r.deadline})
+	told := opens
+	if r.job.Settings.Hosts > 0 {
+		if opens, told, err = r.group.fleet.opening(r.group.processes, clockError); err != nil {
+			return err
+		}
+	}
+	r.group.tellAll(command{Kind: start, Opens: told, Deadline: r.deadline})
 
 	ctx, cancel := context.WithDeadlineCause(ctx, opens.Add(r.deadline+haltTimeout), errors.New("an instance stopped responding"))
 	defer cancel()
@@ -77,9 +81,6 @@ func (r *race) run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-r.thaw:
-			_ = r.frozen.cmd.Process.Signal(syscall.SIGCONT) // if it is dead, its last event says so
-			r.thaw = time.After(thawAgain)
 		case n := <-r.group.inbox:
 			if err := r.handle(ctx, n); err != nil {
 				return err
@@ -100,10 +101,6 @@ func (r *race) handle(ctx context.Context, n received) error {
 		r.observer.Progress(r.collector.answered, r.collector.sold)
 	}
 	switch n.Kind {
-	case freezing:
-		r.frozen, r.thaw = n.from, time.After(min(r.job.Settings.Freeze, r.deadline-r.clock.Now()))
-	case thawed:
-		r.frozen, r.thaw = nil, nil
 	case closing, cutOff, dying:
 		return r.handleLast(ctx, n)
 	case failed, gone:
@@ -117,6 +114,7 @@ func (r *race) handleLast(ctx context.Context, n received) (err error) {
 	c := r.collector
 	c.trial.Suspended = c.trial.Suspended || n.Suspended
 	c.addReport(&n.Report)
+	r.parts = append(r.parts, part{Use{n.Clock, n.Report.Tally.CPU}, n.from.index, n.Late})
 	switch n.Kind {
 	case dying:
 		c.abandon(n.Report.InFlight, n.At)

@@ -47,7 +47,7 @@ func Caveats(run *record.Run, results []int) []string {
 		caveats = append(caveats, fmt.Sprintf("Too few repeats for a 95%% interval: that takes %d, and there %s %d.",
 			stats.MinForInterval, words.Agree(fewest, "was only", "were only"), fewest))
 	}
-	for _, d := range []doubt{coarseWait, noisy, late, starved, inexactDelay, shakyLimit, shakyMark} {
+	for _, d := range []doubt{coarseWait, noisy, late, starved, starvedHost, looseClocks, inexactDelay, shakyLimit, shakyMark} {
 		if text := d.worst(run, results); text != "" {
 			caveats = append(caveats, text)
 		}
@@ -138,7 +138,7 @@ func late(run *record.Run, i int) (float64, string) {
 func starved(run *record.Run, i int) (float64, string) {
 	busy, s := run.Results[i].Summary.CPUCores, run.SettingsOf(i)
 	cores := min(run.Environment.Cores, s.Instances*s.Threads(run.Environment.Cores))
-	if cores == 0 || busy < starvedShare*float64(cores) {
+	if cores == 0 || s.Hosts > 0 || busy < starvedShare*float64(cores) {
 		return 0, ""
 	}
 	return busy, "The load generator was short of CPU: for %s it kept " + words.Number(busy) + " of its " + words.Plural(cores, "core") +

@@ -12,7 +12,6 @@ import (
 // Environment describes where a run was measured. It is empty for a run that never started.
 func Environment(e record.Environment) Facts {
 	facts := Facts{
-		{Name: "Machine", Value: machine(e)},
 		{Name: "Postgres", Value: describePostgres(e.Postgres)},
 		{Name: "Postgres round trip", Value: measured(e.Postgres.RoundTripMS)},
 		{Name: "Postgres commit", Value: measured(e.Postgres.CommitMS)},
@@ -25,13 +24,18 @@ func Environment(e record.Environment) Facts {
 		{Name: "Redis round trip", Value: measured(e.Redis.RoundTripMS)},
 		{Name: "locklab", Value: joined(", ", e.Locklab, e.Go)},
 	}
+	facts = slices.Concat(Facts{{Name: "Machine", Value: ownMachine(e)}}, hostFacts(e.Hosts), facts)
 	return slices.DeleteFunc(facts, func(f Fact) bool { return f.Value == "" })
 }
 
 func measured(ms float64) string { return when(ms > 0, words.MS(ms)) }
 
 func machine(e record.Environment) string {
-	return joined(", ", e.CPU, when(e.Cores > 0, words.Plural(e.Cores, "core")), e.Platform)
+	return joined(", with agents on ", ownMachine(e), hostMachines(e))
+}
+
+func ownMachine(e record.Environment) string {
+	return describeMachine(record.Machine{Platform: e.Platform, CPU: e.CPU, Cores: e.Cores})
 }
 
 func describePostgres(p record.Postgres) string {

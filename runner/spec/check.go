@@ -75,7 +75,7 @@ func (s Settings) conflicts() []conflict {
 	if reads := s.Reads(); reads > MaxReads && !s.FindLimit {
 		refuse(keys{"reads_per_buy", "requests", "stages"}, "requests × reads_per_buy is %s reads a trial; the limit is %s", words.Count(reads), words.Count(MaxReads))
 	}
-	return found
+	return append(found, s.hostConflicts()...)
 }
 
 // fits reports whether the experiment is small enough to be gone through case by case.

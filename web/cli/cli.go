@@ -27,6 +27,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" group:"Experiment:" help:"Race strategies and print what happened."`
 	Explore exploreCommand `cmd:"" group:"Experiment:" help:"Try every order of events, and show the shortest that breaks."`
 	New     newCommand     `cmd:"" group:"Experiment:" help:"Write a strategy file to test your own checkout with."`
+	Agent   agentCommand   `cmd:"" group:"Experiment:" help:"Send load from this machine for the runs of a store."`
 	Token   tokenCommand   `cmd:"" group:"Experiment:" help:"Print the token that the dashboard and its API ask for."`
 
 	Strategies strategiesCommand `cmd:"" group:"Experiment:" help:"List the strategies, or explain some."`

@@ -84,7 +84,7 @@ func (g *globals) withQueue(ctx context.Context, needRedis bool, catalog service
 		if err != nil {
 			return err
 		}
-		lab = lab.WithMySQL(mySQL.name, mySQL.url).Relaying(g.relay)
+		lab = lab.WithMySQL(mySQL.name, mySQL.url).Relaying(g.relay).WithAgents(runs.Store)
 		runs.Queue = queue.New(runs.Store, lab.InQueue(runs.Store.ID()).Offering(g.strategyDir(), catalog))
 		return use(runs)
 	})

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"locklab/runner"
 	"locklab/web"
 	"locklab/web/service"
 )
@@ -54,7 +55,7 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 		if g.Token == "" { // a given token is known already, and a service's output ends up in a log
 			signIn += "/?token=" + url.QueryEscape(token)
 		}
-		config := web.Config{Store: runs.Store, Queue: runs.Queue, Catalog: g.catalog, Token: token, Log: slog.Default()}
+		config := web.Config{Store: runs.Store, Queue: runs.Queue, Catalog: g.catalog, Token: token, Log: slog.Default(), Version: runner.Build}
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { g.advertise(ctx, address); return nil })
 		group.Go(func() error { return runs.Queue.Work(ctx) })

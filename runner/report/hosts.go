@@ -1,0 +1,69 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"locklab/runner/record"
+	"locklab/runner/words"
+)
+
+// clockShare is how much of the median response the hosts' clocks may differ by before that is worth a warning.
+const clockShare = 0.5
+
+func describeMachine(m record.Machine) string {
+	return joined(", ", m.CPU, when(m.Cores > 0, words.Plural(m.Cores, "core")), m.Platform)
+}
+
+// hostFacts has a line for each agent that ran instances.
+func hostFacts(hosts []record.Host) (facts Facts) {
+	for i, h := range hosts {
+		var busiest float64
+		for _, cores := range h.CPUCores {
+			busiest = max(busiest, cores)
+		}
+		facts = append(facts, Fact{Name: fmt.Sprint("Host ", i+1), Value: joined("; ",
+			h.Name+": "+describeMachine(h.Machine),
+			when(busiest > 0, "up to "+words.Percent(busiest/float64(max(1, h.Cores)))+" busy"),
+			when(h.ClockErrorMS > 0, "clock "+when(h.ClockOffMS > h.ClockErrorMS, "off by "+words.MS(h.ClockOffMS)+" and corrected, ")+
+				"within "+words.MS(h.ClockErrorMS)+" of the store's"),
+		)})
+	}
+	return facts
+}
+
+// hostMachines is what a comparison holds against each other. Names stay out, as an agent gets a new one with each start.
+func hostMachines(e record.Environment) string {
+	var machines []string
+	for _, h := range e.Hosts {
+		machines = append(machines, describeMachine(h.Machine))
+	}
+	slices.Sort(machines)
+	return joined("; ", slices.Compact(machines)...)
+}
+
+// starvedHost names the busiest of a result's hosts, if that was short of CPU.
+func starvedHost(run *record.Run, i int) (share float64, text string) {
+	for _, h := range run.Environment.Hosts {
+		if busy := h.CPUCores[i] / float64(max(1, h.Cores)); busy >= starvedShare && busy > share {
+			share, text = busy, "A host was short of CPU: for %s, "+strings.ReplaceAll(h.Name, "%", "%%")+" kept "+words.Number(h.CPUCores[i])+" of its "+
+				words.Plural(h.Cores, "core")+" busy, so it may have set the pace."
+		}
+	}
+	return share, text
+}
+
+// looseClocks is for times that are told across instances. A request's own are by one clock.
+func looseClocks(run *record.Run, i int) (float64, string) {
+	hosts := run.Environment.Hosts[:min(run.SettingsOf(i).Hosts, len(run.Environment.Hosts))]
+	var worst float64
+	for _, h := range hosts {
+		worst = max(worst, h.ClockErrorMS)
+	}
+	if worst <= max(lateMS, clockShare*run.Results[i].Summary.ResponseP50MS.Median) {
+		return 0, ""
+	}
+	return worst, "The hosts' clocks are known only to within " + words.MS(worst) + " of the store's. For %s that blurs the order of " +
+		"steps on different instances, and who came first; it changes no count in the audit."
+}
