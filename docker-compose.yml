@@ -1,6 +1,14 @@
 # docker compose up --build, then open the address that the app prints.
 # docker compose --profile mysql up --build adds MySQL as a database to test.
+# docker compose --profile agents up --build --scale agent=3 adds agents, for runs with hosts = 3.
 name: locklab
+
+x-servers: &servers
+  LOCKLAB_STORE_URL: postgres://locklab:locklab@postgres/locklab?sslmode=disable
+  LOCKLAB_POSTGRES_URL: postgres://locklab:locklab@postgres/postgres?sslmode=disable
+  LOCKLAB_REDIS_URL: redis://redis:6379
+  # Used only by runs on MySQL, which need the profile.
+  LOCKLAB_MYSQL_URL: mysql://locklab:locklab@mysql/locklab
 
 services:
   app:
@@ -10,11 +18,7 @@ services:
     ports:
       - 127.0.0.1:8080:8080
     environment:
-      LOCKLAB_STORE_URL: postgres://locklab:locklab@postgres/locklab?sslmode=disable
-      LOCKLAB_POSTGRES_URL: postgres://locklab:locklab@postgres/postgres?sslmode=disable
-      LOCKLAB_REDIS_URL: redis://redis:6379
-      # Used only by runs on MySQL, which need the profile.
-      LOCKLAB_MYSQL_URL: mysql://locklab:locklab@mysql/locklab
+      <<: *servers
       # Taken from your shell. Without it, the printed address carries the token that is kept in /data.
       LOCKLAB_TOKEN:
     volumes:
@@ -33,7 +37,21 @@ services:
         condition: service_healthy
         required: false
 
-  # No server publishes a port: only the app reaches them.
+  agent:
+    build: .
+    command: [agent]
+    profiles: [agents]
+    init: true
+    restart: unless-stopped
+    environment:
+      <<: *servers
+      # With true, whoever can write to the store can run code in these containers.
+      LOCKLAB_ALLOW_FILES: "false"
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  # No server publishes a port: only the app and the agents reach them.
   postgres:
     image: postgres:18
     restart: unless-stopped
