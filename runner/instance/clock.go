@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
-// clockSamples is how many round trips a reading takes the shortest of.
-const clockSamples = 10
+// A reading takes the shortest of some round trips. To a distant store it makes only the fewest, or each trial would wait for them.
+const (
+	fewestSamples, mostSamples = 3, 10
+	sampleFor                  = 20 * time.Millisecond
+)
 
 // skew puts the wall clock of an agent and its instances off. It is for tests, which cannot set the machine's.
 var skew, _ = time.ParseDuration(os.Getenv("LOCKLAB_TEST_CLOCK_SKEW"))
@@ -18,7 +21,7 @@ type reading struct {
 }
 
 func readClock(link Link) (best reading, err error) {
-	for i := range clockSamples {
+	for i, began := 0, time.Now(); i < fewestSamples || i < mostSamples && time.Since(began) < sampleFor; i++ {
 		asked := time.Now()
 		store, err := link.Now()
 		if err != nil {

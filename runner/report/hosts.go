@@ -16,19 +16,19 @@ func describeMachine(m record.Machine) string {
 	return joined(", ", m.CPU, when(m.Cores > 0, words.Plural(m.Cores, "core")), m.Platform)
 }
 
-// hostFacts has a line for each agent that ran instances.
+// hostFacts has two lines for each agent that ran instances.
 func hostFacts(hosts []record.Host) (facts Facts) {
 	for i, h := range hosts {
 		var busiest float64
 		for _, cores := range h.CPUCores {
 			busiest = max(busiest, cores)
 		}
-		facts = append(facts, Fact{Name: fmt.Sprint("Host ", i+1), Value: joined("; ",
-			h.Name+": "+describeMachine(h.Machine),
-			when(busiest > 0, "up to "+words.Percent(busiest/float64(max(1, h.Cores)))+" busy"),
-			when(h.ClockErrorMS > 0, "clock "+when(h.ClockOffMS > h.ClockErrorMS, "off by "+words.MS(h.ClockOffMS)+" and corrected, ")+
-				"within "+words.MS(h.ClockErrorMS)+" of the store's"),
-		)})
+		host := fmt.Sprint("Host ", i+1)
+		facts = append(facts,
+			Fact{Name: host, Value: joined(", ", h.Name, describeMachine(h.Machine), when(busiest > 0, "up to "+words.Percent(busiest/float64(max(1, h.Cores)))+" busy"))},
+			Fact{Name: host + " clock", Value: when(h.ClockErrorMS > 0, when(h.ClockOffMS > h.ClockErrorMS, "off by "+words.MS(h.ClockOffMS)+", corrected to ")+
+				"within "+words.MS(h.ClockErrorMS)+" of the store's")},
+		)
 	}
 	return facts
 }

@@ -156,7 +156,7 @@ func testTheAuditIsExactWithAClockThatIsOff(f *fleet) {
 			f.t.Errorf("%s is recorded as %+v", name, host)
 		}
 	}
-	if shown := strings.Join(strings.Fields(f.must("show", "last", "--full")), " "); !strings.Contains(shown, "clock off by 90 min and corrected") {
+	if shown := strings.Join(strings.Fields(f.must("show", "last", "--full")), " "); !strings.Contains(shown, "Host 3 clock off by 90 min, corrected") {
 		f.t.Error(shown)
 	}
 
