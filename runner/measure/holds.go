@@ -55,7 +55,8 @@ func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 	held, paid, units := newLevel(0, span), newLevel(0, span), int64(h.Sale.Quantity*h.Sale.Basket)
 	for id, r := range h.Requests {
 		has, a := func(s history.State) bool { return checked.Ledger.Has(id, s) }, told[int32(id)]
-		from, until := max(r.End, r.Due), time.Duration(0)
+		from := max(r.End, r.Due)
+		var until time.Duration
 		switch {
 		case has(history.Paid):
 			t.Holds.Paid++

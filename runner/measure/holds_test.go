@@ -25,13 +25,13 @@ func fourHolds() *history.Trial {
 	}
 	h.Snapshot.Orders[0].State = history.Paid
 	event := func(id int32, kind history.EventKind, start, end time.Duration, effect history.Effect) {
-		h.Events = append(h.Events, history.Event{Request: id, Kind: kind, Due: start * ms, Start: start * ms, End: end * ms, Effect: effect})
+		h.Events = append(h.Events, history.Event{Request: id, Kind: kind, Due: start, Start: start, End: end, Effect: effect})
 	}
-	event(0, history.Pay, 20, 22, history.MayHaveTaken)
-	event(1, history.Cancel, 40, 70, history.TookEffect) // answered after its unit was resold
-	event(2, history.Expire, 103, 105, history.TookEffect)
-	event(2, history.Pay, 104, 106, history.NoEffect)
-	event(3, history.Expire, 151, 153, history.TookEffect)
+	event(0, history.Pay, 20*ms, 22*ms, history.MayHaveTaken)
+	event(1, history.Cancel, 40*ms, 70*ms, history.TookEffect) // answered after its unit was resold
+	event(2, history.Expire, 103*ms, 105*ms, history.TookEffect)
+	event(2, history.Pay, 104*ms, 106*ms, history.NoEffect)
+	event(3, history.Expire, 151*ms, 153*ms, history.TookEffect)
 	return h
 }
 

@@ -14,7 +14,10 @@ import (
 type Handle func(r *Request, db *Conn, kind history.EventKind) Answer
 
 // The answers to an event. They are those to a purchase under other names, so that an attempt at either takes one path.
-const Changed, Unchanged = Sold, SoldOut
+const (
+	Changed   = Sold
+	Unchanged = SoldOut
+)
 
 // OnEvent says how the strategy handles what happens to a hold.
 func (a *App) OnEvent(handle Handle) { a.handle = handle }
