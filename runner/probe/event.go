@@ -96,7 +96,7 @@ func (l *log) noteEvent(r *Request, n Notice, effect history.Effect, done func()
 		}
 		l.report.Events = append(l.report.Events, r.event(n, effect, end))
 		l.report.Tally.Deadlocks += r.cost.Deadlocks
-		if said := l.events[n.Kind]; effect == history.TookEffect && !r.partial && (said == nil || len(r.messages) < len(said)) {
+		if said := l.events[n.Kind]; effect == history.TookEffect && !r.partial && len(r.messages) > 0 && (said == nil || len(r.messages) < len(said)) {
 			l.events[n.Kind] = slices.Clone(r.messages)
 		}
 		r.startAfresh()

@@ -22,7 +22,8 @@ var _ = register(Strategy{
 	Objects: locksSorted,
 	Layout:  target.Layout{Session: batchSession, Tables: batchTables},
 	Open:    func(app *probe.App) probe.Buy { return sellInBatches(app, batch.Options{}, batchNote) },
-	Release: releaseToRow,
+
+	OpenRelease: releaseInBatches,
 })
 
 const batchNote = "One statement sells the whole batch, or changes nothing. At first, assume that every order can be sold.\n" + takeNote

@@ -53,8 +53,8 @@ func (c Set) Objections(id string, settings spec.Settings) []spec.Problem {
 	if s != nil && s.NotOnMySQL != "" && settings.Database == spec.MySQL {
 		return []spec.Problem{{Key: "database", Reason: "has no form on MySQL: " + s.NotOnMySQL}}
 	}
-	if s != nil && settings.Hold > 0 && s.Release == nil && s.Script == nil && s.Family != Files {
-		able := Catalog.ids(func(s *Strategy) bool { return s.Release != nil })
+	if s != nil && settings.Hold > 0 && !s.takesHolds() && s.Script == nil && s.Family != Files {
+		able := Catalog.ids(func(s *Strategy) bool { return s.takesHolds() && s.Script == nil })
 		return []spec.Problem{{Key: "hold", Reason: "cannot take holds; set hold to 0, or race only those that can: " + strings.Join(able, ",")}}
 	}
 	if s != nil && settings.Hold == 0 && s.Family == Pitfalls && s.takesHolds() {

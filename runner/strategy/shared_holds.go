@@ -7,6 +7,9 @@ import (
 
 // Under the setting hold, an order is inserted as held, and leaves that state once.
 
+// holdRelease moves a held order to a state and gives its units back, and reports whether it did.
+type holdRelease func(r *probe.Request, db *probe.Conn, state string) bool
+
 // endHold is the one change of state. Of a payment and an expiry that meet, or an event that comes twice, only one changes the row.
 func endHold(r *probe.Request, db *probe.Conn, state string) bool {
 	return db.Exec(`UPDATE orders SET state = $2 WHERE key = $1 AND state = 'held'`, r.Key, state) > 0
@@ -28,7 +31,7 @@ func releaseToRow(r *probe.Request, db *probe.Conn, state string) bool {
 }
 
 // handleEvents pays, cancels and expires the holds of a strategy that can release one.
-func handleEvents(release func(*probe.Request, *probe.Conn, string) bool) probe.Handle {
+func handleEvents(release holdRelease) probe.Handle {
 	return func(r *probe.Request, db *probe.Conn, kind history.EventKind) probe.Answer {
 		switch {
 		case kind == history.Pay && endHold(r, db, "paid"),

@@ -67,8 +67,9 @@ type Strategy struct {
 	Buy  probe.Buy
 	Open func(app *probe.App) probe.Buy
 
-	// Release moves a held order to a state and gives its units back, and reports whether it did. Without it a strategy takes no holds.
-	Release func(r *probe.Request, db *probe.Conn, state string) bool
+	// A strategy takes holds if it has one of these. OpenRelease is for a release that keeps something between calls.
+	Release     holdRelease
+	OpenRelease func() holdRelease
 
 	// Script is set for a strategy that is a Starlark file.
 	Script *script.File
@@ -167,7 +168,11 @@ func (s *Strategy) AllNeeds() []target.Need {
 // Design is the part of the declaration that an instance runs.
 func (s *Strategy) Design(d spec.Database) probe.Design {
 	return probe.Design{Layout: s.Layout, RetryOn: s.RetryOn[d], Open: func(app *probe.App) probe.Buy {
-		app.OnEvent(handleEvents(s.Release)) // a file sets its own
+		release := s.Release
+		if s.OpenRelease != nil {
+			release = s.OpenRelease()
+		}
+		app.OnEvent(handleEvents(release)) // a file sets its own
 		return s.Open(app)
 	}}
 }
@@ -194,7 +199,7 @@ func (s *Strategy) source() string {
 	}
 	text, _ := sources.ReadFile(s.file)
 	// One that uses another comes before it.
-	for _, file := range []string{"shared_guarded.go", "shared_sale.go", "shared_named.go", "shared_pubsub.go", "shared_lease.go", "shared_batch.go", "shared_holds.go"} {
+	for _, file := range []string{"shared_guarded.go", "shared_sale.go", "shared_named.go", "shared_pubsub.go", "shared_lease.go", "shared_batch.go", "shared_releases.go", "shared_holds.go"} {
 		shared, _ := sources.ReadFile(file)
 		if slices.ContainsFunc(declared.FindAllSubmatch(shared, -1), func(name [][]byte) bool { return bytes.Contains(text, name[1]) }) {
 			text = fmt.Appendf(text, "\n// ----- %s -----\n\n%s", file, shared)
@@ -220,7 +225,7 @@ func (s *Strategy) Listing() record.Listing {
 }
 
 func (s *Strategy) takesHolds() bool {
-	return s.Release != nil || s.Script != nil && s.Script.Names["expire()"]
+	return s.Release != nil || s.OpenRelease != nil || s.Script != nil && s.Script.Names["expire()"]
 }
 
 // Listings describes every built-in strategy, in the order of All. Callers must not change them.

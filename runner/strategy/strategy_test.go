@@ -56,7 +56,7 @@ func TestRedissonSuggestsItsAlgorithm(t *testing.T) {
 }
 
 func TestASourceComesWithTheSharedFilesThatItUses(t *testing.T) {
-	for id, want := range map[string]int{"pessimistic": 1, "optimistic": 0, "batch": 2, "redis-stream": 0, "redis-spin": 1, "rueidislock": 1, "unlock-before-commit": 2} {
+	for id, want := range map[string]int{"pessimistic": 1, "optimistic": 0, "batch": 3, "redis-stream": 0, "redis-spin": 1, "rueidislock": 1, "unlock-before-commit": 2} {
 		if got := strings.Count(Find(id).Listing().Source, "// ----- shared_"); got != want {
 			t.Errorf("%s comes with %d", id, got)
 		}
