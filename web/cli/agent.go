@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"locklab/runner"
 	"locklab/runner/embedded"
@@ -31,12 +32,13 @@ func (*agentCommand) Help() string {
 	)
 }
 
-var agentName = regexp.MustCompile(`^[\pL\pN._/:@ -]{1,80}$`)
+// agentName counts no letters, since every instance would take 10 ms to compile that.
+var agentName = regexp.MustCompile(`^[\pL\pN._/:@ -]*$`)
 
 func (c *agentCommand) Run(ctx context.Context, g *globals) error {
 	host, _ := os.Hostname() // the process id will do
 	name := strings.TrimSpace(c.Name)
-	if name != "" && !agentName.MatchString(name) {
+	if utf8.RuneCountInString(name) > 80 || !agentName.MatchString(name) {
 		return badInput(errors.New("--name takes up to 80 letters, digits, spaces and the signs . _ - / : @"))
 	}
 	_, err := runner.New(g.PostgresURL, g.RedisURL)
