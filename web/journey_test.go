@@ -132,7 +132,7 @@ func testEveryPageIsUsable(t *testing.T, b *browser) {
 		run.Status, run.Error = record.Failed, "Redis went away: "+strings.Repeat("x", 200)
 	})
 	for _, path := range []string{
-		"/?from=" + run.ID, "/runs", "/strategies", "/incidents",
+		"/?from=" + run.ID, "/runs", "/strategies", "/incidents", "/agents",
 		"/runs/" + run.ID, "/runs/" + run.ID + "/edit", "/runs/" + run.ID + "/delete", "/compare?runs=" + run.ID + "," + other.ID,
 	} {
 		b.open(site.URL + path)
@@ -144,7 +144,7 @@ func testLargeTextFitsAPhone(t *testing.T, b *browser) {
 	site, _ := newSteppedSite(t)
 	id := site.seed(`{"tags": ["staging"], "strategies": ["none", "atomic"], "requests": 200}`).ID
 	b.show(360, "light")
-	for _, path := range []string{"/", "/runs", "/strategies", "/incidents", "/runs/" + id, "/runs/" + id + "/edit", "/runs/" + id + "/delete"} {
+	for _, path := range []string{"/", "/runs", "/strategies", "/incidents", "/agents", "/runs/" + id, "/runs/" + id + "/edit", "/runs/" + id + "/delete"} {
 		b.open(site.signInURL(path))
 		if over := evaluate[int](b, `document.documentElement.style.fontSize = "200%", document.documentElement.scrollWidth - 360`); over > 0 {
 			t.Errorf("%s scrolls sideways by %d px", path, over)

@@ -59,7 +59,7 @@ func (b *bench) agents(ctx context.Context) error {
 	}{
 		{"A run of one tiny trial on 3 agents", took, f.tiny(hosts, 1), f.tiny(0, 1)},
 		{"A trial of a run of 20", took, f.tiny(hosts, 20), f.tiny(0, 20)},
-		{"3 agents, 60 workers, `work` 50 ms", sales, f.working(hosts), f.working(1)},
+		{"3 agents, 60 workers, `work` 100 ms", sales, f.working(hosts), f.working(1)},
 	} {
 		both, err := race(ctx, b.rounds, contest.ours, contest.theirs)
 		if err != nil {
@@ -129,7 +129,7 @@ func (f *fleet) tiny(agents, trials int) contender {
 func (f *fleet) working(agents int) contender {
 	workers := 20 * agents
 	return contender{"1 agent, 20 workers", func(ctx context.Context) (sample, error) {
-		run, err := f.sell(ctx, "skip-locked", agents, agents, 40*workers, "--work=50ms", "--repeats=1", fmt.Sprint("--workers=", workers), fmt.Sprint("--pool-size=", workers))
+		run, err := f.sell(ctx, "skip-locked", agents, agents, 20*workers, "--work=100ms", "--repeats=1", fmt.Sprint("--workers=", workers), fmt.Sprint("--pool-size=", workers))
 		if err != nil {
 			return sample{}, err
 		}
@@ -155,7 +155,8 @@ func (f *fleet) traffic(ctx context.Context) error {
 		{"An idle agent, a second", hosts * seconds, func() error { time.Sleep(seconds * time.Second); return nil }},
 		{"An agent with one instance that sells slowly, a second", hosts * 4 * seconds, sale("atomic", 4*seconds*3, "--rate=3", "--arrival=even", "--repeats=1")},
 		{"An instance, a trial of 1,000 requests", hosts * trials, sale("batch", 1000, fmt.Sprint("--repeats=", trials))},
-		{"A request, in a trial of " + words.Count(requests), requests, sale("batch", requests, "--workers=300", "--repeats=1")},
+		{"An instance, a trial of 60,000 requests, whose witness is full", hosts, sale("batch", 60_000, "--workers=300", "--repeats=1")},
+		{"A request, in a trial of " + words.Count(requests) + " without a witness", requests, sale("batch", requests, "--workers=300", "--repeats=1", "--witness=false")},
 	} {
 		trips, bytes := f.meter.trips.Load(), f.meter.bytes.Load()
 		if err := load.run(); err != nil {

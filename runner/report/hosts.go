@@ -65,5 +65,5 @@ func looseClocks(run *record.Run, i int) (float64, string) {
 		return 0, ""
 	}
 	return worst, "The hosts' clocks are known only to within " + words.MS(worst) + " of the store's. For %s that blurs the order of " +
-		"steps on different instances, and who came first; it changes no count in the audit."
+		"steps on different instances, and who came first; the audit allows for it."
 }
