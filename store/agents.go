@@ -166,10 +166,10 @@ func (d *dispatcher) Dispatch(ctx context.Context, agents []record.Agent) (links
 		links = append(links, p.link(address{agent.ID, d.links}))
 		jobs = append(jobs, river.InsertManyParams{Args: address{p.id, d.links}, InsertOpts: &river.InsertOpts{Queue: agent.ID}})
 	}
-	return links, p.call(func(ctx context.Context) error {
-		_, err := client.InsertMany(ctx, jobs)
-		return err
-	})
+	if _, err := client.InsertMany(p.ctx, jobs); err != nil {
+		p.lose(err)
+	}
+	return links, context.Cause(p.ctx)
 }
 
 func (d *dispatcher) Close() {

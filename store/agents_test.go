@@ -49,7 +49,7 @@ func TestAStoreOfTheFirstFormatCarriesAnAgentsBytesInOrder(t *testing.T) {
 	f := fixture{Store: storetest.Open(t, url), t: t, url: url}
 	agents, stop := startAgent(t, f.Store, func(l instance.Link) {
 		defer l.Close()
-		if _, err := io.Copy(l, l); err != nil && err != l.Err() { //nolint:errorlint // the very one
+		if _, err := io.Copy(l, l); err != nil {
 			t.Error(err)
 		}
 	})

@@ -23,6 +23,7 @@ type Agent struct {
 	servers func() target.Servers
 	files   bool
 	program os.FileInfo
+	store   sharedClock
 
 	mu       sync.Mutex
 	counters map[string]*sharedCounters // by the owner of a run's spaces
@@ -182,12 +183,12 @@ func (r *relay) spawn(next *command, owner string) error {
 func (r *relay) up(e event) (err error) {
 	switch e.Kind {
 	case ready:
-		r.clock, err = readClock(r.link)
+		r.clock, err = r.store.read(r.link)
 		e.Clock = r.clock.until(r.clock)
 	case closing, cutOff, dying:
 		e.Suspended = r.endWatch() || e.Suspended // it times a freeze, and passes requests on
 		var after reading
-		after, err = readClock(r.link)
+		after, err = r.store.read(r.link)
 		e.Clock = r.clock.until(after)
 	}
 	if err != nil {

@@ -80,7 +80,7 @@ type sale struct {
 	watch       *SuspensionWatch
 	late, froze bool
 
-	// The process's CPU time when it was told to start, and when it was told to settle.
+	// The process's CPU time at the start, and when it was told to settle.
 	cpuAtStart, cpuAtEnd time.Duration
 }
 
@@ -89,7 +89,7 @@ func (c *child) handle(ctx context.Context, next command) {
 	s := c.sale
 	if next.Kind == start {
 		s.clock, s.deadline = load.ClockFrom(next.Opens.Add(-skew)), next.Deadline
-		s.late, s.watch, s.cpuAtStart = s.clock.Now() > 0, WatchForSuspension(), cpuTime()
+		s.late, s.watch = s.clock.Now() > 0, WatchForSuspension()
 	}
 	c.mu.Unlock()
 
@@ -165,6 +165,7 @@ func threads(s spec.Settings, instance int) int {
 func (c *child) run(ctx context.Context, s *sale) {
 	// An agent's instance is told well ahead, and its background jobs must start no earlier for that.
 	load.Sleep(-s.clock.Now() - headStart*time.Duration(s.job.Settings.Instances))
+	s.cpuAtStart = cpuTime()
 
 	// The instance keeps the deadline itself, so that the load ends on time whatever the parent is doing.
 	// The parent ends the process next, so there is nothing to let go of.

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"os"
+	"sync"
 	"time"
 )
 
@@ -21,18 +22,38 @@ type reading struct {
 }
 
 func readClock(link Link) (best reading, err error) {
-	for i, began := 0, time.Now(); i < fewestSamples || i < mostSamples && time.Since(began) < sampleFor; i++ {
-		asked := time.Now()
-		store, err := link.Now()
-		if err != nil {
-			return best, err
+	err = link.UseClock(func(read func() (time.Time, error)) error {
+		for i, began := 0, time.Now(); i < fewestSamples || i < mostSamples && time.Since(began) < sampleFor; i++ {
+			asked := time.Now()
+			store, err := read()
+			if err != nil {
+				return err
+			}
+			half := time.Since(asked) / 2
+			if within := half + time.Microsecond; i == 0 || within < best.within { // the store tells whole microseconds
+				best = reading{asked.Add(half), store, within}
+			}
 		}
-		half := time.Since(asked) / 2
-		if within := half + time.Microsecond; i == 0 || within < best.within { // the store tells whole microseconds
-			best = reading{asked.Add(half), store, within}
-		}
+		return nil
+	})
+	return best, err
+}
+
+// sharedClock lets the instances of a host that ask at once share a reading.
+type sharedClock struct {
+	mu   sync.Mutex
+	last reading
+}
+
+// read returns a reading from after the call.
+func (c *sharedClock) read(link Link) (_ reading, err error) {
+	called := time.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.last.local.After(called) {
+		c.last, err = readClock(link)
 	}
-	return best, nil
+	return c.last, err
 }
 
 func (r reading) onStore(local time.Time) time.Time { return r.store.Add(local.Sub(r.local)) }

@@ -22,8 +22,8 @@ type Link interface {
 	io.ReadWriteCloser
 	// Err is what reading ends with, once that is known.
 	Err() error
-	// Now reads the store's clock.
-	Now() (time.Time, error)
+	// UseClock lends a way to read the store's clock, which waits for nothing but its own round trip.
+	UseClock(use func(read func() (time.Time, error)) error) error
 }
 
 // How a link breaks.
