@@ -87,15 +87,18 @@ func TestAStoreOfTheFirstFormatCarriesAnAgentsBytesInOrder(t *testing.T) {
 	}
 }
 
-// BenchmarkLink is the most that the store passes from an agent to a run.
+// BenchmarkLink is the most that the store passes from an agent to a run: bytes, and answers to one question after another.
 func BenchmarkLink(b *testing.B) {
-	for name, size := range map[string]int{"small": 100, "large": 256 << 10} {
+	for name, size := range map[string]int{"answer": 100, "stream": 256 << 10} {
 		b.Run(name, func(b *testing.B) {
 			s := storetest.Open(b, testbed.Database(b))
 			agents, stop := startAgent(b, s, func(l instance.Link) {
 				defer l.Close()
 				for message := make([]byte, size); l.Err() == nil; {
-					_, _ = l.Write(message) // Err tells
+					if name == "answer" {
+						_, _ = io.ReadFull(l, message) // Err tells
+					}
+					_, _ = l.Write(message)
 				}
 			})
 			defer stop()
@@ -105,6 +108,9 @@ func BenchmarkLink(b *testing.B) {
 			check(b, err)
 			b.SetBytes(int64(size))
 			for message := make([]byte, size); b.Loop(); {
+				if name == "answer" {
+					_, _ = links[0].Write(message) // the answer tells
+				}
 				_, err := io.ReadFull(links[0], message)
 				check(b, err)
 			}
