@@ -59,8 +59,10 @@ func TestAStaleSoldOutFlagLosesTheSalesOfReleasedStock(t *testing.T) {
 	if trial := r.ShownTrial(); r.Verdict != audit.Undersold || trial.Findings.Unsold != 5 || trial.Remembered != 10 || trial.Holds != (record.Holds{Cancelled: 5}) {
 		t.Fatalf("%+v, %d remembered: %s", trial.Holds, trial.Remembered, describe(r))
 	}
-	if text := r.Detail.Witnesses[0].Text(); !strings.Contains(text, "sold_out_cache") {
-		t.Error(text)
+	for _, text := range []string{r.Detail.Witnesses[0].Text(), report.Conclusion(run)} {
+		if !strings.Contains(text, "sold_out_cache") {
+			t.Error(text)
+		}
 	}
 }
 
@@ -88,12 +90,37 @@ func TestOtherStrategiesRefuseAHoldBeforeTheRun(t *testing.T) {
 func TestTheExampleWithHoldsRunsAsWritten(t *testing.T) {
 	t.Parallel()
 	const sale = "items = 2; stock = 7; quantity = 3; one_per_buyer = true; double_click_share = 0.5; reads_per_buy = 1;"
-	run := runFile(t, example(t, "holds"), sale+`hold = "30ms"; rate = 300; pay_share = 0; late_pay_share = 0.3; cancel_share = 0.3; repeat_share = 1`)
+	run := runFile(t, example(t, "holds"), sale+`database = "mysql"; hold = "30ms"; rate = 300; pay_share = 0; late_pay_share = 0.3; cancel_share = 0.3; repeat_share = 1`)
 	if r := run.Results[0]; r.Verdict != audit.Held || r.ShownTrial().Holds.Total() < 4 || strings.Contains(fmt.Sprint(report.Caveats(run, []int{0})), "not tried") {
 		t.Error(describe(r))
 	}
 	run = runFile(t, example(t, "holds"), sale)
 	if said := report.Caveats(run, []int{0}); run.Results[0].Verdict != audit.Held || !strings.Contains(said[0], "expiries of “mine” were not tried") {
 		t.Error(said, describe(run.Results[0]))
+	}
+}
+
+func TestAShopsOwnSweeperGetsTheTimeToCome(t *testing.T) {
+	t.Parallel()
+	// Its rounds do nothing until the sale is over, so the last holds are certainly left to them.
+	source := edited(t, strategy.Find("guarded-state").Script.Source, `return release(order, "expired")`, `db.exec("UPDATE sale SET buyer = -1 - buyer WHERE id = $1", order.key)
+    return False
+
+def background():
+    if db.value("SELECT count(*) FROM sale WHERE buyer < 0") == 2:
+        sleep(100)
+        db.exec("UPDATE item SET qty = qty + 1 WHERE qty < 2")
+        db.exec("UPDATE sale SET state = 'expired' WHERE id = (SELECT min(id) FROM sale WHERE state = 'held')")
+    sleep(5)`, "SELECT buyer, state", "SELECT greatest(buyer, -1 - buyer) AS buyer, state")
+	if r := runFile(t, source, `hold = "20ms"; stock = 2; requests = 2; pay_share = 0; lock_wait = "1m"`).Results[0]; r.Verdict != audit.Held || r.ShownTrial().Holds.Expired != 2 {
+		t.Errorf("%+v: %s", r.ShownTrial().Holds, describe(r))
+	}
+}
+
+func TestAStateThatCouldMeanEitherIsRefused(t *testing.T) {
+	t.Parallel()
+	_, err := tryFile(t, strings.ReplaceAll(example(t, "holds"), "'paid'", "'confirmed'"), `hold = "20ms"; pay_share = 1`)
+	if !strings.Contains(fmt.Sprint(err), `state is "confirmed"; have it give held, paid`) {
+		t.Error(err)
 	}
 }

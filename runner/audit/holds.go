@@ -58,11 +58,26 @@ func (l *life) addRelease(e history.Event, h *history.Trial) {
 	switch {
 	case e.Effect == history.TookEffect && l.releases > 0:
 		l.free = min(l.free, e.End)
-	case e.Effect == history.TookEffect, l.releases == 0 && !e.Unfinished && (l.free == never || e.End > l.free):
+	// One that changed nothing leaves the time open: the checkout's own sweeper may come at any time after it.
+	case e.Effect == history.TookEffect, l.releases == 0 && e.Possible() && !e.Unfinished && (l.free == never || e.End > l.free):
 		l.free = e.End
 	}
 	if e.Effect == history.TookEffect {
 		l.releases++
+	}
+}
+
+// fit says how well the events agree with a state at the end: 2 if they demand it, 1 if they allow it.
+func (l *life) fit(state history.State, sold bool) int {
+	switch {
+	case state == history.Paid && l.paid:
+		return 2
+	case state == history.Paid && l.mayBePaid,
+		state == history.Held && !l.paid && l.releases == 0 && (!sold || !l.overdue),
+		state == history.Released && !l.paid:
+		return 1
+	default:
+		return 0
 	}
 }
 
@@ -95,8 +110,8 @@ func (r *Report) matchHold(id int) {
 		r.marks[id] |= neverReleased
 		r.Findings.NeverReleased++
 	}
-	// A counter that has not gained shows that the second release only said so.
-	gained := func(item int32) bool { return r.h.Snapshot.Stock == nil || r.Drifts[item] < 0 }
+	// Only a counter that has gained shows that the second release did more than say so.
+	gained := func(item int32) bool { return r.Drifts[item] < 0 }
 	if l.releases > max(1, orders) && slices.ContainsFunc(r.h.Basket(id), gained) {
 		r.marks[id] |= releasedTwice
 		r.Findings.ReleasedTwice++

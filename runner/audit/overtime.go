@@ -44,8 +44,8 @@ func (r *Report) possiblyOut(id int) []span {
 	switch free := r.lives[id].free; {
 	case r.Ledger.states[id] == 0 && !r.Deleted(id):
 		return nil
-	case !r.Ledger.Has(id, history.Paid) && !r.Ledger.Has(id, history.Held) && free != never:
-		out.until = free + r.h.ClockError
+	case !r.Ledger.Has(id, history.Paid) && !r.Ledger.Has(id, history.Held):
+		out.until = min(free, atTheEnd-r.h.ClockError) + r.h.ClockError
 	}
 	return []span{out}
 }

@@ -12,11 +12,13 @@ import (
 // its buyer, who may have clicked more than once, it takes the reading that is kindest to the checkout.
 func Attribute(h *history.Trial, rows []history.Row) []history.Order {
 	a := attribution{h: h, lives: livesOf(h), units: make([]int32, len(h.Baskets)), orders: make([]history.Order, 0, len(rows))}
-	// Rows that name their request come first, so that the others fill what is left.
+	// Rows that name their request come first, so that the others fill what is left. So do the states that fewer clicks fit.
 	for _, named := range []bool{true, false} {
-		for _, row := range rows {
-			if named == (row.Request != history.Nobody) {
-				a.place(row)
+		for _, state := range []history.State{history.Paid, history.Held, history.Released} {
+			for _, row := range rows {
+				if named == (row.Request != history.Nobody) && row.State == state {
+					a.place(row)
+				}
 			}
 		}
 	}
@@ -54,14 +56,14 @@ func (a *attribution) place(row history.Row) {
 }
 
 // share deals units out among a buyer's clicks: to those told yes, then to those without an answer, then to the rest.
-// Among equals, a paid row goes to one whose payment may have been taken, and another row to one whose was not.
+// With holds, those whose events fit the row's state come before any of them.
 func (a *attribution) share(clicks []int32, item int32, row history.Row) {
 	units := row.Quantity
 	slot := slices.Index(a.h.Basket(int(clicks[0])), item)
 	rank := func(id int32) int {
-		told := 2 * slices.Index([]history.Outcome{history.Unknown, history.Sold}, a.h.Requests[id].Outcome)
-		if a.lives != nil && a.lives[id].mayBePaid == (row.State == history.Paid) {
-			told++
+		told := slices.Index([]history.Outcome{history.Unknown, history.Sold}, a.h.Requests[id].Outcome)
+		if a.lives != nil && told >= 0 {
+			told += 2 * a.lives[id].fit(row.State, told == 1)
 		}
 		return told
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"locklab/runner/audit"
+	"locklab/runner/history"
 	"locklab/runner/probe"
 	"locklab/runner/record"
 	"locklab/runner/spec"
@@ -68,7 +69,11 @@ type explorer struct {
 }
 
 // seen is what the strategy has been found to use, which says where a fault can strike.
-type seen struct{ processLock, redis, leases, polls, pods, alone, opaque, unsplittable, expires atomic.Bool }
+type seen struct {
+	processLock, redis, leases, polls, pods, alone, opaque, unsplittable atomic.Bool
+
+	effect [history.EventKinds]atomic.Bool
+}
 
 func (s *seen) note(step probe.Step) {
 	s.redis.CompareAndSwap(false, step.Redis)

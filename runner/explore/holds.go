@@ -79,14 +79,25 @@ func (s *schedule) delivered() (events []history.Event) {
 	for i, kind := range s.sale.Events {
 		a := s.actors[i]
 		events = append(events, history.Event{Start: a.began, End: a.ended, Kind: kind, Effect: a.effect})
-		s.seen.expires.CompareAndSwap(false, kind == history.Expire && a.effect == history.TookEffect)
+		s.seen.effect[kind].CompareAndSwap(false, a.effect == history.TookEffect)
 	}
 	slices.SortStableFunc(events, func(a, b history.Event) int { return int(a.Start - b.Start) })
 	return events
 }
 
-// neverExpired is why a search of holds proves less than it seems to.
-const neverExpired = "expire() never took effect, so no expiry was tried; a schedule calls it at once, and it must not wait for the clock"
+// idleEvents says why a search of holds proves less than it seems to, if it does.
+func (x *explorer) idleEvents() string {
+	var idle []string
+	for kind := range history.EventKind(history.EventKinds) {
+		if !x.seen.effect[kind].Load() && !slices.Contains(x.job.Design.Unhandled, kind) {
+			idle = append(idle, kind.String()+"()")
+		}
+	}
+	if x.job.Settings.Hold == 0 || idle == nil {
+		return ""
+	}
+	return words.List(idle) + " never took effect, even on a fresh hold; a schedule calls each function at once, and none may wait for the clock"
+}
 
 func (a *actor) answer() string {
 	if a.as != "" {

@@ -11,23 +11,24 @@ import (
 
 func TestTheEventsOfAHoldAreActors(t *testing.T) {
 	t.Parallel()
-	const sweep = `AND state = 'held' RETURNING`
+	const sweep = `$2 WHERE id = $1 AND state = 'held'`
 	guarded := strategy.Find("guarded-state").Script.Source
 	const h = spec.Contention
 	t.Run("a sweeper that expires by the id alone", func(t *testing.T) {
 		t.Parallel()
-		source := strings.Replace(guarded, sweep, `AND state IN ('held', 'paid') RETURNING`, 1)
+		source := strings.Replace(guarded, sweep, `$2 WHERE id = $1 AND state IN ('held', 'paid')`, 1)
 		found := explore(t, source, alone+"; hold = '1s'").Results[0].Hazards[h]
 		expect(t, found, audit.Violated, "1 buyer was told paid and has no paid order.", "SET state = 'paid'", "'expired'", "Took effect")
 		if last := found.Sales[len(found.Sales)-1]; len(last.Events) != 2 || found.Counterexample[1].Actor() != "Payment" {
 			t.Errorf("in %+v:\n%s", last, story(found.Counterexample))
 		}
 	})
-	t.Run("one that waits for the clock proves nothing", func(t *testing.T) {
+	t.Run("an event that never takes effect proves nothing", func(t *testing.T) {
 		t.Parallel()
-		source := strings.Replace(guarded, sweep, `AND $2 <> 'expired' `+sweep, 1)
-		r := explore(t, source, alone+"; hold = '1s'").Results[0]
-		if r.Verdict != audit.Incomplete || !strings.Contains(r.Hazards[h].Why, "expire() never took effect") {
+		// Events that send nothing leave few schedules.
+		idle := strings.NewReplacer(`return release(order, "expired")`, "return False", `return release(order, "cancelled")`, "return False")
+		r := explore(t, idle.Replace(guarded), alone+"; hold = '1s'").Results[0]
+		if r.Verdict != audit.Incomplete || !strings.Contains(r.Hazards[h].Why, "cancel() and expire() never took effect") {
 			t.Errorf("%s: %s", r.Verdict, r.Hazards[h].Why)
 		}
 	})

@@ -49,8 +49,8 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 			return search, err
 		}
 	}
-	if x.job.Settings.Hold > 0 && search.Complete && !x.seen.expires.Load() {
-		search.Complete, search.Why = false, neverExpired
+	if why := x.idleEvents(); search.Complete && why != "" {
+		search.Complete, search.Why = false, why
 	}
 	if x.relay != nil && search.Complete && x.relay.Strays() > 0 {
 		search.Complete, search.Why = false, "the service sent "+words.Plural(x.relay.Strays(), "statement")+

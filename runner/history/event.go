@@ -15,18 +15,6 @@ const (
 	Released
 )
 
-// StateOf reads a ledger's own word for a state.
-func StateOf(word string) State {
-	switch word {
-	case "paid":
-		return Paid
-	case "held":
-		return Held
-	default:
-		return Released
-	}
-}
-
 // EventKind is something that can happen to a hold.
 type EventKind uint8
 

@@ -69,14 +69,15 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 // Risk is one way in which a strategy is known to break.
 type Risk struct {
 	Hazard spec.Hazard
-	Harm   audit.Finding // empty if the listing does not say
-	ByLuck bool          // a race decides
+	Harm   audit.Finding       // empty if the listing does not say
+	ByLuck bool                // a race decides
+	Events []history.EventKind // of a hold, where it takes those to break it
 }
 
 // Risks lists what a strategy is known to break under with these settings.
 func Risks(l record.Listing, s spec.Settings) []Risk {
 	if l = l.At(s); slices.Contains(l.BreaksUnder, spec.Contention) {
-		return []Risk{{Hazard: spec.Contention, Harm: l.Harms[spec.Contention]}}
+		return []Risk{{Hazard: spec.Contention, Harm: l.Harms[spec.Contention], Events: l.BreakingEvents}}
 	}
 	var risks []Risk
 	for _, h := range spec.Hazards {
@@ -84,7 +85,7 @@ func Risks(l record.Listing, s spec.Settings) []Risk {
 		switch {
 		case h == spec.Stall && s.Watchdog && !l.Own: // a renewed lease outlasts any stall
 		case breaks || may:
-			risks = append(risks, Risk{h, l.Harms[h], !breaks})
+			risks = append(risks, Risk{Hazard: h, Harm: l.Harms[h], ByLuck: !breaks})
 		case h == spec.LostReply && ResendsBuyAgain(s):
 			risks = append(risks, Risk{Hazard: h, Harm: audit.Duplicates})
 		}

@@ -4,6 +4,7 @@ package judge
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"locklab/runner/audit"
@@ -317,7 +318,9 @@ func (j *Judgement) RiskyThroughout(result int) bool {
 	risk := j.Flaws[result][0].Risks[0]
 	for i, flaws := range j.Flaws {
 		if j.Result(i).Strategy == j.Result(result).Strategy && j.Result(i).Settled(j.Settings[i]) &&
-			!slices.ContainsFunc(flaws, func(f Flaw) bool { return slices.Contains(f.Risks, risk) }) {
+			!slices.ContainsFunc(flaws, func(f Flaw) bool {
+				return slices.ContainsFunc(f.Risks, func(r Risk) bool { return reflect.DeepEqual(r, risk) })
+			}) {
 			return false
 		}
 	}

@@ -90,13 +90,19 @@ func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 	}
 }
 
-func measureEvents(events []history.Event) record.Queries {
+// measureEvents counts as failed one that never got through, and a cancellation that was ignored while its hold ran.
+func measureEvents(h *history.Trial) record.Queries {
+	ended := map[int32]bool{}
+	for _, e := range h.Events {
+		ended[e.Request] = ended[e.Request] || e.Kind == history.Cancel && e.Possible()
+	}
 	var m queryMeter
-	for _, e := range events {
+	for _, e := range h.Events {
+		ignored := e.Kind == history.Cancel && !ended[e.Request] && e.End+h.ClockError < h.Requests[e.Request].Start+h.Sale.Hold
 		if e.Unfinished {
 			m.Lost++
 		} else {
-			m.note(history.Bystander{Due: e.Due, Start: e.Start, End: e.End, Failed: e.Effect == history.Refused})
+			m.note(history.Bystander{Due: e.Due, Start: e.Start, End: e.End, Failed: e.Effect == history.Refused || ignored})
 		}
 	}
 	return m.figures()

@@ -59,6 +59,13 @@ func TestAnOversoldHoldShowsInTheChart(t *testing.T) {
 	equal(t, "oversold, and the least available", [2]int64{r.ShownTrial().Findings.Oversold, slices.Min(r.Detail.Stock.Values)}, [2]int64{1, -1})
 }
 
+func TestAnIgnoredCancellationHasFailed(t *testing.T) {
+	h := fourHolds()
+	h.Events[1].Effect = history.NoEffect
+	r := measured(h)
+	equal(t, "failed", r.Summary.Events.Failed, 1)
+}
+
 func TestARecountTakesAReleasedHoldForNoBrokenPromise(t *testing.T) {
 	run, _ := rt.Run(t, "strategies = ['atomic']\nhold = '100ms'", func(spec.Case, int) *history.Trial { return fourHolds() })
 	measure.Recount(run)

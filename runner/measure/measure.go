@@ -61,7 +61,7 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 	}
 	if h.Sale.Hold > 0 {
 		t.followHolds(h, checked)
-		t.Holds.Resold, t.Events = p.outcomes.Sold-p.sales, measureEvents(h.Events)
+		t.Holds.Resold, t.Events = p.outcomes.Sold-p.sales, measureEvents(h)
 	}
 	t.detail.Witnesses = witness.Find(h, checked)
 	t.Bystanders, t.distributions.Bystanders = measureQueries(h.Bystanders, false)

@@ -59,19 +59,33 @@ func recovery(h *history.Trial, ends []time.Duration, spikeEnd, lag time.Duratio
 			}
 		}
 	}
+	// caughtUp is the last request of the backlog that k is in, and when it was answered or cut off.
+	caughtUp := func(k int) (int, time.Duration) {
+		for k+1 < len(h.Requests) && trails(k, h.Requests[k+1].Due+lag) {
+			k++
+		}
+		if k >= len(ends) {
+			return k, h.Elapsed
+		}
+		return k, ends[k]
+	}
 	last := inSpike - 1
-	if last < 0 || !trails(last, h.Requests[last].Due+lag) {
-		return r
+	if last >= 0 && trails(last, h.Requests[last].Due+lag) {
+		var at time.Duration
+		last, at = caughtUp(last)
+		if r.ClearedMS = stats.MS(at - spikeEnd); last >= len(ends) {
+			r.Backlog = record.BacklogStayed
+		} else if last == len(h.Requests)-1 && last >= inSpike {
+			r.Backlog = record.BacklogOutlasted
+		}
 	}
-	for last+1 < len(h.Requests) && trails(last, h.Requests[last+1].Due+lag) {
-		last++
-	}
-	if last >= len(ends) {
-		r.Backlog, r.ClearedMS = record.BacklogStayed, stats.MS(h.Elapsed-spikeEnd)
-		return r
-	}
-	if r.ClearedMS = stats.MS(ends[last] - spikeEnd); last == len(h.Requests)-1 && last >= inSpike {
-		r.Backlog = record.BacklogOutlasted
+	for k := len(h.Requests) - 1; k > last; k-- {
+		// The tail of the spike's own backlog may cross the line once more.
+		if due := h.Requests[k].Due; trails(k, due+lag) && stats.MS(due-spikeEnd) > r.ClearedMS {
+			_, at := caughtUp(k)
+			r.AgainUntilMS = stats.MS(at)
+			break
+		}
 	}
 	return r
 }
@@ -115,12 +129,24 @@ func loadOverTime(h *history.Trial, ends []time.Duration, length time.Duration) 
 	return load
 }
 
-// middleRecovery is that of the median trial, or the worse of the two in the middle.
+// middleRecovery has the median of each figure, and of the fates the worse of two in the middle.
 func middleRecovery(trials []record.Trial) record.Recovery {
 	sorted := slices.SortedStableFunc(slices.Values(trials), func(x, y record.Trial) int {
 		a, b := x.Recovery, y.Recovery
 		return cmp.Or(cmp.Compare(slices.Index(record.Backlogs, a.Backlog), slices.Index(record.Backlogs, b.Backlog)),
 			cmp.Compare(a.ClearedMS, b.ClearedMS), cmp.Compare(a.MostWaiting, b.MostWaiting))
 	})
-	return sorted[len(sorted)/2].Recovery
+	median := func(of func(record.Recovery) float64) float64 {
+		values := make([]float64, len(trials))
+		for i := range trials {
+			values[i] = of(trials[i].Recovery)
+		}
+		return stats.Median(values).Median
+	}
+	r := sorted[len(sorted)/2].Recovery
+	r.ClearedMS = median(func(r record.Recovery) float64 { return r.ClearedMS })
+	r.MostWaiting = int(median(func(r record.Recovery) float64 { return float64(r.MostWaiting) }) + 0.5)
+	slices.SortFunc(sorted, func(a, b record.Trial) int { return cmp.Compare(a.Recovery.AgainUntilMS, b.Recovery.AgainUntilMS) })
+	r.AgainUntilMS = sorted[len(sorted)/2].Recovery.AgainUntilMS // a mean with a trial that had none would be no time at all
+	return r
 }

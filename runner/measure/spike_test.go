@@ -30,6 +30,11 @@ func TestTheBacklogAfterASpike(t *testing.T) {
 				r[20+i].End = 300 * ms
 			}
 		}, want: record.Recovery{Backlog: record.BacklogCleared, MostWaiting: 40}},
+		"a second wave": {stages: "1s@200, 1s@0, 1s@150", each: 2 * ms, change: func(r []history.Request) {
+			for i := range r[200:] {
+				r[200+i].End = 3500 * ms
+			}
+		}, want: record.Recovery{Backlog: record.NoBacklog, AgainUntilMS: 3500, MostWaiting: 150}},
 		"nothing follows":  {stages: "1s@200", each: 10 * ms, want: record.Recovery{Backlog: record.BacklogCleared, ClearedMS: 1000, MostWaiting: 101}},
 		"too much follows": {stages: "1s@200, 1s@100", each: 10 * ms, want: record.Recovery{Backlog: record.BacklogOutlasted, ClearedMS: 2000, MostWaiting: 101}},
 		"cut off":          {stages: "1s@200", each: 10 * ms, cutOff: 1500 * ms, want: record.Recovery{Backlog: record.BacklogStayed, ClearedMS: 500, MostWaiting: 101}},

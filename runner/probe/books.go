@@ -2,6 +2,8 @@ package probe
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"locklab/runner/history"
 	"locklab/runner/record"
@@ -11,6 +13,8 @@ import (
 type Books interface {
 	SetUp(t *Task)
 	Read(t *Task) history.Books
+	// Sweep gives the strategy's own sweeper, if it has one, the time for a round.
+	Sweep(t *Task)
 	// Check returns a sentence for each of the strategy's own rules that is broken.
 	Check(t *Task) []string
 }
@@ -35,8 +39,21 @@ func KeepBooks(ctx context.Context, c Config, design Design, saleOver bool) (kep
 			kept.Setup = append(kept.Setup, record.Message{Text: "…"})
 		}
 	}
-	kept.Books = readBooks(books, s.app.newTask(ctx), saleOver)
+	t := s.app.newTask(ctx)
+	if saleOver && c.Settings.Hold > 0 {
+		awaitSweeper(books, t)
+	}
+	kept.Books = readBooks(books, t, saleOver)
 	return kept, nil
+}
+
+// awaitSweeper is for a shop that expires its holds on a timer, and not when it is asked to.
+func awaitSweeper(books Books, t *Task) {
+	held := func(row history.Row) bool { return row.State == history.Held }
+	end := time.Now().Add(min(t.Settings.LockWait, t.Settings.Timeout/2))
+	for time.Now().Before(end) && slices.ContainsFunc(books.Read(t).Rows, held) {
+		books.Sweep(t)
+	}
 }
 
 func readBooks(books Books, t *Task, saleOver bool) history.Books {

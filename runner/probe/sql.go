@@ -176,7 +176,7 @@ func (c *Conn) send(sql string, args, into []any) int {
 	}
 	if t.err = err; err != nil {
 		refusal := target.RefusalOf(err)
-		done.Kind, done.Value, done.Note, done.Reason = history.OpError, history.NoValue, refusal.Code, refusal.Reason
+		done.Kind, done.Value, done.Note, done.Reason, done.reply = history.OpError, history.NoValue, refusal.Code, refusal.Reason, nil
 	}
 	since := t.mark
 	if s.Phase == history.PhaseLock {

@@ -152,6 +152,9 @@ func (l Listing) Explored(found Searches) Listing {
 	for _, h := range l.BreaksUnder {
 		l.Harms[h] = found[h].Harm
 	}
+	if sales := found[spec.Contention].Sales; len(sales) > 0 {
+		l.BreakingEvents = sales[len(sales)-1].Events
+	}
 	return l
 }
 

@@ -76,7 +76,7 @@ type Summary struct {
 
 	Reads    QuerySummary `json:"reads,omitzero"`
 	Events   QuerySummary `json:"events,omitzero"`
-	Recovery Recovery     `json:"recovery,omitzero"` // of the median trial, with stages
+	Recovery Recovery     `json:"recovery,omitzero"` // medians, with stages
 
 	// Medians.
 	LatenessMS      float64 `json:"lateness_ms,omitzero"`

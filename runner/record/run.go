@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"locklab/runner/audit"
+	"locklab/runner/history"
 	"locklab/runner/spec"
 )
 
@@ -74,6 +75,9 @@ type Listing struct {
 
 	// Harms says what goes wrong under each of those.
 	Harms map[spec.Hazard]audit.Finding `json:"harms,omitempty"`
+
+	// BreakingEvents are those of the hold with which an explored file breaks under contention, if it takes any.
+	BreakingEvents []history.EventKind `json:"-"`
 
 	// Those three are true of Postgres at READ COMMITTED, and wherever no exception is made. See At.
 	Exceptions []Exception `json:"exceptions,omitempty"`

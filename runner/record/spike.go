@@ -24,6 +24,9 @@ type Recovery struct {
 	// ClearedMS runs from the end of the spike, and is 0 for a backlog that was gone by then. If it never cleared, it runs to the cut-off.
 	ClearedMS float64 `json:"cleared_after_ms"`
 
+	// AgainUntilMS is the time from the opening at which the last of any later backlogs ended.
+	AgainUntilMS float64 `json:"again_until_ms,omitzero"`
+
 	MostWaiting int `json:"most_waiting"` // requests that were due and not answered, at any one time
 }
 

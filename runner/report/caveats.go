@@ -55,11 +55,28 @@ func Caveats(run *record.Run, results []int) []string {
 	return caveats
 }
 
-// untriedHolds names the files of which a run without a hold tries only the purchase.
+// untriedHolds says what a run leaves untried of the files that take holds.
 func untriedHolds(run *record.Run) (caveats []string) {
+	some := func(is func(spec.Settings) bool) bool { return slices.ContainsFunc(run.PointSettings(), is) }
+	var unset []string
+	for key, set := range map[string]func(spec.Settings) bool{
+		"late_pay_share": func(s spec.Settings) bool { return s.LatePayShare > 0 },
+		"cancel_share":   func(s spec.Settings) bool { return s.CancelShare > 0 },
+		"repeat_share":   func(s spec.Settings) bool { return s.RepeatShare > 0 },
+	} {
+		if !some(set) {
+			unset = append(unset, key)
+		}
+	}
+	slices.Sort(unset)
 	for _, l := range run.Listings {
-		if l.Own && l.Holds && !slices.ContainsFunc(run.PointSettings(), func(s spec.Settings) bool { return s.Hold > 0 }) {
+		explored := slices.ContainsFunc(run.Results, func(r record.Result) bool { return r.Strategy == l.ID && len(r.Hazards) > 0 })
+		switch {
+		case !l.Own || !l.Holds:
+		case !some(func(s spec.Settings) bool { return s.Hold > 0 }):
 			caveats = append(caveats, "The payments, cancellations and expiries of "+name(l.ID)+" were not tried: that takes a hold, such as 200ms.")
+		case !explored && run.Kind != spec.Explore && unset != nil:
+			caveats = append(caveats, "Not every race after the purchase was tried on "+name(l.ID)+": set "+words.List(unset)+", or explore it with the hold.")
 		}
 	}
 	return caveats

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"locklab/runner/audit"
 	"locklab/runner/judge"
 	"locklab/runner/record"
 	"locklab/runner/spec"
@@ -170,6 +171,9 @@ func (r race) standby() string {
 	s := r.Settings[r.RuledOut[0]]
 	if judge.ResendsBuyAgain(s) && (s.MustSurvive.Has(spec.LostReply) || s.LostReplyShare > 0) {
 		return "With resends and no request_key, every strategy makes duplicate orders when a reply is lost."
+	}
+	if s.Hold > 0 && slices.ContainsFunc(r.RuledOut, func(i int) bool { return r.Result(i).Verdict == audit.Undersold && r.Result(i).Summary.Remembered > 0 }) {
+		return "With holds, sold_out_cache turns buyers away from stock that has come back, whatever the strategy. Shorten it, or set it to 0."
 	}
 	if !r.AllUnsafe() {
 		return ""

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"locklab/runner/audit"
+	"locklab/runner/history"
 	"locklab/runner/judge"
 	"locklab/runner/record"
 	"locklab/runner/spec"
@@ -33,7 +34,7 @@ func (j judgement) brief(i, subjects int) string {
 	case judge.FlawSales:
 		return "missed the required sales/s"
 	case judge.FlawRisk:
-		return harm(f.Risks[0], subjects) + " " + f.Risks[0].Hazard.When()
+		return harm(f.Risks[0], subjects) + " " + occasion(f.Risks[0])
 	default:
 		return words.Agree(subjects, "was", "were") + " not tested against the " + record.FaultWords(f.Fault.Kind)
 	}
@@ -126,13 +127,28 @@ func harm(r judge.Risk, subjects int) string {
 	return words.Agree(subjects, verb+"s", verb) + w.object
 }
 
+// occasion is "when an instance dies", or "when a payment and an expiry meet".
+func occasion(r judge.Risk) string {
+	nouns := [history.EventKinds]string{history.Pay: "a payment", history.Cancel: "a cancellation", history.Expire: "an expiry"}
+	switch events := r.Events; {
+	case len(events) == 0:
+		return r.Hazard.When()
+	case len(events) == 1:
+		return "after " + nouns[events[0]]
+	case events[0] == events[1]:
+		return "when " + nouns[events[0]] + " comes twice"
+	default:
+		return "when " + nouns[events[0]] + " and " + nouns[events[1]] + " meet"
+	}
+}
+
 // risksText is "loses coupons when an instance dies or when a reply is lost, and oversells when Redis loses writes".
 func risksText(risks []judge.Risk, subjects int) string {
 	var parts []string
 	for _, g := range groupBy(risks, func(r judge.Risk) string { return harm(r, subjects) }) {
 		var whens []string
 		for _, r := range g.members {
-			whens = append(whens, r.Hazard.When())
+			whens = append(whens, occasion(r))
 		}
 		parts = append(parts, g.key+" "+words.Either(whens))
 	}

@@ -43,13 +43,13 @@ func ChoiceWords(value string) string { return choiceWords.Replace(value) }
 
 // method is the settings and the environment of some results, and the few settings that stand under the title.
 func (r Report) method(results []int, onePoint bool) (headline Facts, method Section) {
-	const mostInHeadline = 9
+	const mostInHeadline, longestInHeadline = 9, 100
 	points, own := r.Run.PointSettings(), spec.Overrides{}
 	if onePoint {
 		points, own = r.Settings[results[0]:results[0]+1], r.Result(results[0]).Point
 	}
-	// What makes the point comes first, then the basics and whatever is not at its default.
-	var first, notable, marks, rest Facts
+	// What makes the point comes first, then the basics, the shape of the sale and whatever is not at its default.
+	var first, front, notable, marks, rest Facts
 	basics, exploring := spec.Groups()[0].ID, r.Run.Kind == spec.Explore
 	for _, f := range spec.Fields() {
 		values := settingValues(f, points)
@@ -57,7 +57,9 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 		case exploring && !f.Explores():
 		case own[f.Key] != "":
 			first = append(first, fact)
-		case f.Group == basics && !exploring || exploring && f.Key == "must_survive" || !slices.Equal(values, []string{f.Default}):
+		case f.Group == basics && !exploring, (f.Key == "stages" || f.Key == "hold") && !slices.Equal(values, []string{f.Default}):
+			front = append(front, fact)
+		case exploring && f.Key == "must_survive" || !slices.Equal(values, []string{f.Default}):
 			notable = append(notable, fact)
 		case f.Key == "must_survive" || f.Key == "max_error_share": // the decision rests on them even at their defaults
 			marks = append(marks, fact)
@@ -65,8 +67,8 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 			rest = append(rest, fact)
 		}
 	}
-	notable = append(first, notable...)
-	headline = slices.DeleteFunc(slices.Clone(notable), func(f Fact) bool { return f.Value == bySearch })
+	notable = slices.Concat(first, front, notable)
+	headline = slices.DeleteFunc(slices.Clone(notable), func(f Fact) bool { return f.Value == bySearch || len(f.Value) > longestInHeadline })
 
 	environment := Environment(r.Run.Environment)
 	return headline[:min(len(headline), mostInHeadline)], Section{ID: "method", Heading: "Conditions", Blocks: []Block{

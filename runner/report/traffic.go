@@ -10,7 +10,13 @@ import (
 
 // RecoveryText follows "the backlog": "cleared 1.2 s after the spike".
 func RecoveryText(r record.Recovery) string {
+	return spikeText(r) + when(r.AgainUntilMS > 0, "; a later one lasted until "+words.MS(r.AgainUntilMS)+" into the sale")
+}
+
+func spikeText(r record.Recovery) string {
 	switch after := words.MS(r.ClearedMS); {
+	case r.Backlog == record.NoBacklog && r.AgainUntilMS > 0:
+		return "did not build up in the spike"
 	case r.Backlog == record.NoBacklog:
 		return "did not build up: the answers kept pace"
 	case r.Backlog == record.BacklogStayed:
@@ -26,7 +32,13 @@ func RecoveryText(r record.Recovery) string {
 
 // recoveryCell stands under "Backlog cleared".
 func recoveryCell(r record.Recovery) Cell {
+	return spikeCell(r).with(Cell{Text: when(r.AgainUntilMS > 0, "a later one until "+words.MS(r.AgainUntilMS)), Tone: Warn})
+}
+
+func spikeCell(r record.Recovery) Cell {
 	switch {
+	case r.Backlog == record.NoBacklog && r.AgainUntilMS > 0:
+		return Cell{Text: "none in the spike"}
 	case !r.Known():
 		return Cell{Text: words.None}
 	case r.Backlog == record.NoBacklog:
@@ -52,7 +64,7 @@ func (r Report) spike(results []int) Section {
 		t.Rows = append(t.Rows, Row{Cells: append([]Cell{r.strategyCell(i, results)}, Texts(words.Count(recovery.MostWaiting),
 			medianText(record.MetricResponseP95, res), words.Capital(RecoveryText(recovery))+".")...)})
 	}
-	note := Paragraph{Quiet: true, Text: "In the median trial. The spike is the stage with the highest rate, and ends at " + words.Either(distinct(ends)) +
+	note := Paragraph{Quiet: true, Text: "Medians over the trials. The spike is the stage with the highest rate, and ends at " + words.Either(distinct(ends)) +
 		". There is a backlog while the answers trail the arrivals by over 50 ms, or by twice the quickest sale if that is longer."}
 	return Section{ID: "spike", Heading: t.Name, Blocks: blocksIf(len(results) > 0, t, note, Charts{Kind: SpikeCharts, Results: results})}
 }
@@ -66,7 +78,7 @@ func (r race) recovered() string {
 		return ""
 	}
 	res := r.Result(best[0])
-	if res.Summary.Recovery.Backlog == record.NoBacklog {
+	if res.Summary.Recovery.Backlog == record.NoBacklog && res.Summary.Recovery.AgainUntilMS == 0 {
 		return name(res.Strategy) + " kept up with the spike, with no backlog."
 	}
 	return "The backlog of " + name(res.Strategy) + " " + RecoveryText(res.Summary.Recovery) + "."

@@ -95,7 +95,7 @@ var _ = registerFile(Strategy{
 
 var _ = registerFile(Strategy{
 	ID: "guarded-state", Name: "A guarded change of state", Colour: "#3D8BB8",
-	How:     "Every change has AND state = 'held'. The statement that releases an order returns its unit too, if it changed a row.",
+	How:     "Every change has AND state = 'held'. A release returns the unit in the same transaction, if it changed a row.",
 	Promise: "A hold is paid or released, once, in whatever order and however often its events come.",
 	When:    "For every order that has a life after the purchase.",
 	Breaks:  "A payment that comes too late is refused, so its money has to be returned.",

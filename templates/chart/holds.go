@@ -13,7 +13,7 @@ func Holds(entrants []Entrant) *Figure {
 	if len(all) == 0 {
 		return nil
 	}
-	f := newFigure("Available, held and paid", "Units in one trial of each, by the orders. The line is the stock: anything above it is oversold.", eachItem)
+	f := newFigure("Available, held and paid", "Units in one trial of each, by the orders and what their buyers were told. The line is the stock: anything above it is oversold.", eachItem)
 	f.Layout = Layout{Height: 170, PanelWidth: 330}
 	x := axis{name: sinceOpening, unit: milliseconds, coarse: true}
 	for _, c := range all {

@@ -82,6 +82,8 @@ func TailOverTime(entrants []Entrant, s spec.Settings) *Figure {
 		for i, ms := range p99s {
 			if ms > 0 {
 				data = append(data, at(c.middleMS(i), ms))
+			} else if len(data) > 0 && paused(s.Stages, c.middleMS(i)) && !math.IsNaN(data[len(data)-1].Value[1]) {
+				data = append(data, at(c.middleMS(i), gap))
 			}
 		}
 		if len(data) == 0 {
@@ -100,6 +102,16 @@ func TailOverTime(entrants []Entrant, s spec.Settings) *Figure {
 		f.addKey(guideKey(name))
 	}
 	return f
+}
+
+// paused reports whether a time falls in a stage that brings nobody.
+func paused(stages spec.Stages, ms float64) bool {
+	for _, stage := range stages.List() {
+		if ms -= stats.MS(stage.Length); ms < 0 {
+			return stage.Mean() == 0
+		}
+	}
+	return false
 }
 
 // Waiting is the requests that were due and had no answer yet.

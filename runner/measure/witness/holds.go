@@ -89,11 +89,14 @@ func (h holdOf) twice(first, second *history.Event) evidence {
 	again := "its " + second.Kind.Noun()
 	if first.Kind == second.Kind {
 		again = "a second one"
+		if second.End < first.End {
+			first, second = second, first
+		}
 	}
 	proof := fmt.Sprintf("Request %d's %s took effect %s, and so did %s %s.", h.request, first.Kind.Noun(), at(first.End), again, at(second.End))
-	cause := "The two were under way at once, and nothing made the later change of state depend on the order still being held."
+	cause := "The two were under way at once, and each answered that it had changed the order."
 	if second.Start > first.End {
-		cause = "The later one began after the hold had ended, and changed the order all the same."
+		cause = "The later one began after the hold had ended, and still answered that it had changed the order."
 	}
 	return h.shown(proof, cause, first, second)
 }
@@ -123,18 +126,13 @@ func (c *search) brokenOff(h holdOf) evidence {
 // keptUnits explains a counter that is short by exactly the units of all the events of some kinds.
 func (c *search) keptUnits(item int) (evidence, bool) {
 	for _, kinds := range [][]history.EventKind{{history.Cancel}, {history.Expire}, {history.Cancel, history.Expire}, {history.Pay}} {
-		var orders int64
 		e, found := c.firstHold(item, func(h holdOf) evidence {
 			if events := h.effective(kinds...); len(events) > 0 {
 				return h.shown(fmt.Sprintf("Request %d's %s took effect %s.", h.request, events[0].Kind.Noun(), at(events[0].End)), "", events[0])
 			}
 			return evidence{}
 		})
-		for _, h := range c.holds {
-			if slices.Contains(c.h.Basket(int(h.request)), int32(item)) && len(h.effective(kinds...)) > 0 {
-				orders++
-			}
-		}
+		orders := c.unitsOf(item, func(h holdOf) int { return min(1, len(h.effective(kinds...))) }) / int64(c.h.Sale.Quantity)
 		if !found || orders*int64(c.h.Sale.Quantity) != c.audit.Drifts[item] {
 			continue
 		}
@@ -149,15 +147,46 @@ func (c *search) keptUnits(item int) (evidence, bool) {
 	return evidence{}, false
 }
 
-// holdLeak finds what has left an item's counter too low after the purchase.
+// unitsOf counts an item's units in the holds, once for each time that count says.
+func (c *search) unitsOf(item int, count func(holdOf) int) (units int64) {
+	for _, h := range c.holds {
+		if slices.Contains(c.h.Basket(int(h.request)), int32(item)) {
+			units += int64(count(h) * c.h.Sale.Quantity)
+		}
+	}
+	return units
+}
+
+// holdLeak finds what has left an item's counter too low after the purchase. A shop
+// may answer yes to a repeated payment and do nothing, so repeats must account for the loss.
 func (c *search) holdLeak(item int) (evidence, bool) {
-	if e, found := c.firstHold(item, takenTwice); found {
-		return e, true
-	}
-	if len(c.h.Faults) > 0 {
+	repeats := c.unitsOf(item, func(h holdOf) int { return max(0, len(h.payments())-1) })
+	switch {
+	case repeats == c.audit.Drifts[item]:
+		return c.firstHold(item, takenTwice)
+	case len(c.h.Faults) > 0:
 		return c.firstHold(item, c.brokenOff)
+	default:
+		return c.keptUnits(item)
 	}
-	return c.keptUnits(item)
+}
+
+// holdGain finds what has left an item's counter too high after the purchase.
+func (c *search) holdGain(item int) (evidence, bool) {
+	idle := func(h holdOf) []*history.Event {
+		return slices.DeleteFunc(slices.Clone(h.events), func(e *history.Event) bool { return !e.Releases() || e.Effect != history.NoEffect })
+	}
+	if units := c.unitsOf(item, func(h holdOf) int { return len(idle(h)) }); units == 0 || units != -c.audit.Drifts[item] {
+		return c.firstHold(item, c.endedTwice)
+	}
+	return c.firstHold(item, func(h holdOf) evidence {
+		events := idle(h)
+		if len(events) == 0 {
+			return evidence{}
+		}
+		return h.shown(fmt.Sprintf("Request %d's %s changed nothing %s, by its own answer.", h.request, events[0].Kind.Noun(), at(events[0].End)),
+			"The counter is too high by exactly the units of such releases, as if each had restocked all the same.", events[0])
+	})
 }
 
 // atThePeak names the last two requests that were answered while too many units were out.

@@ -91,7 +91,7 @@ func TestTheRulesOfHolds(t *testing.T) {
 		"a refund":                          {h: withHolds(1, 1, hold(0, released, event(10, pay, took), event(20, cancel, took)))},
 
 		"oversold only for a while": {withHolds(1, 1, leftAt(0), leftAt(1)), findings{Oversold: 1},
-			"2 coupons held or paid at one time, from a stock of 1. Request 1's order was in force together with"},
+			"2 coupons held or paid at one time, from a stock of 1. That counts each hold for as long as it was promised. Request 1's order was in force together with"},
 		"clocks that may differ by more than the overlap": {h: changed(withHolds(1, 0, cancelledAt(0), paidAt(7)), func(h *history.Trial) { h.ClockError = 3 * time.Millisecond })},
 		"and that agree": {withHolds(1, 0, cancelledAt(0), paidAt(7)), findings{Oversold: 1}, "2 coupons held or paid"},
 		"paid after the expiry": {withHolds(1, 0, hold(0, paid, event(101, expire, took), event(105, pay, took)), paidAt(110)), findings{Oversold: 1, Drift: 1},
@@ -106,8 +106,12 @@ func TestTheRulesOfHolds(t *testing.T) {
 		"released twice": {withHolds(1, 2, hold(0, released, event(10, cancel, took), event(11, cancel, took))), findings{Drift: 1, ReleasedTwice: 1},
 			"cancellation took effect at 12.00 ms, and so did a second one at 13.00 ms. The two were under way at once"},
 		"said so, and the counter is right": {h: withHolds(1, 1, hold(0, released, event(10, cancel, took), event(11, cancel, took)))},
-		"said so, with no counter": {changed(withHolds(1, 0, hold(0, released, event(10, cancel, took), event(101, expire, took))), noCounter),
-			findings{ReleasedTwice: 1}, "1 hold was released more than once."},
+		"said so, with no counter":          {h: changed(withHolds(1, 0, hold(0, released, event(10, cancel, took), event(101, expire, took))), noCounter)},
+		"restocked by a release that changed nothing": {withHolds(1, 2, hold(0, released, event(10, cancel, took), event(11, cancel, idle))), findings{Drift: 1},
+			"cancellation changed nothing at 13.00 ms, by its own answer. The counter is too high by exactly"},
+		"a harmless second payment, and expiries that keep their units": {withHolds(3, 0, hold(0, paid, event(10, pay, took), event(10, pay, took)), leftAt(1), leftAt(2)),
+			findings{Drift: 2}, "of the 2 expired orders, as if none had come back"},
+		"refused before the shop's own sweeper came": {h: withHolds(1, 1, hold(0, released, event(101, expire, idle)), refusal(120))},
 		"deducted twice":                                   {withHolds(2, 0, hold(0, paid, event(10, pay, took), event(10, pay, took))), findings{Drift: 1}, "payment took effect at 12.00 ms, and so did a second one"},
 		"deducted again at the payment":                    {withHolds(2, 0, paidAt(0)), findings{Drift: 1}, "of the 1 paid order, as if each had been taken with the hold, and again"},
 		"cancelled, and the unit kept":                     {withHolds(2, 1, cancelledAt(0), leftAt(1)), findings{Drift: 1}, "of the 1 cancelled order, as if none had come back"},
@@ -142,5 +146,20 @@ func TestACutOffBlamesNoHold(t *testing.T) {
 	h.Stalled = true
 	if checked := audit.Check(h); checked.Verdict != audit.Stalled || checked.Findings != (audit.Findings{}) {
 		t.Errorf("%s with %+v", checked.Verdict, checked.Findings)
+	}
+}
+
+func TestRowsThatNameOnlyABuyerGoToTheClicksThatTheyFit(t *testing.T) {
+	lost := purchase{0, history.Unknown, noRow, []history.Event{event(101, expire, took)}}
+	h := withHolds(2, 1, lost, hold(0, noRow, event(10, pay, took)))
+	h.Requests[1].Buyer = 0
+	row := func(state history.State) history.Row {
+		return history.Row{Request: history.Nobody, Quantity: 1, State: state}
+	}
+	for _, rows := range [][]history.Row{{row(history.Released), row(history.Paid)}, {row(history.Paid), row(history.Released)}} {
+		h.Snapshot.Orders = audit.Attribute(h, rows)
+		if checked := audit.Check(h); checked.Verdict != audit.Held {
+			t.Errorf("%+v became %+v: %+v", rows, h.Snapshot.Orders, checked.Findings)
+		}
 	}
 }

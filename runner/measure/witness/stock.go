@@ -68,7 +68,7 @@ func (c *search) pastTheStock(item int) (request int32, found bool) {
 
 func (c *search) oversold() evidence {
 	item := c.worstItem(c.oversoldBy)
-	if e, found := c.firstHold(item, c.endedTwice); found {
+	if e, found := c.holdGain(item); found {
 		return e
 	}
 	if e, found := c.staleSave(); found {
@@ -142,7 +142,7 @@ func (c *search) drift() evidence {
 	if c.audit.Drifts[item] > 0 {
 		return c.leak(item)
 	}
-	if e, found := c.firstHold(item, c.endedTwice); found {
+	if e, found := c.holdGain(item); found {
 		return e
 	}
 	if e, found := c.staleSave(); found {
@@ -153,6 +153,9 @@ func (c *search) drift() evidence {
 	}
 	if c.fault(history.FaultRedisLoss) != nil {
 		return c.orRedisLoss(c.soldBeforeLoss(item))
+	}
+	if c.h.Sale.Hold > 0 { // where an event may as well be the cause
+		return evidence{}
 	}
 	previous := int32(history.Nobody)
 	for id, r := range c.buyersOf(item) {

@@ -22,6 +22,9 @@ func (c *search) stallDamage() string {
 			unanswered++
 		}
 	}
+	if unanswered == 0 && slices.ContainsFunc(c.h.Events, func(e history.Event) bool { return e.Unfinished }) {
+		return "The trial was cut off " + at(c.h.Elapsed) + " with every buyer answered, but with payments, cancellations or expiries still under way."
+	}
 	if unanswered == 0 && c.h.WriteBehind {
 		return "The trial was cut off with every buyer answered, but before the ledger had caught up."
 	}

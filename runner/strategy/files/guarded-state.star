@@ -1,4 +1,4 @@
-"""An order leaves the state held once, and its unit comes back in the same statement."""
+"""An order leaves the state held once, and its unit comes back in the same transaction."""
 
 def setup(sale):
     db.exec("CREATE TABLE item (id int PRIMARY KEY, qty int NOT NULL)")
@@ -19,9 +19,12 @@ def pay(order):
     return db.exec("UPDATE sale SET state = 'paid' WHERE id = $1 AND state = 'held'", order.key) == 1
 
 def release(order, state):
-    return db.exec("""
-        WITH ended AS (UPDATE sale SET state = $2 WHERE id = $1 AND state = 'held' RETURNING id)
-        UPDATE item SET qty = qty + 1 FROM ended WHERE item.id = 0""", order.key, state) == 1
+    db.exec("BEGIN")
+    changed = db.exec("UPDATE sale SET state = $2 WHERE id = $1 AND state = 'held'", order.key, state) == 1
+    if changed:
+        db.exec("UPDATE item SET qty = qty + 1 WHERE id = 0")
+    db.exec("COMMIT")
+    return changed
 
 def cancel(order):
     return release(order, "cancelled")

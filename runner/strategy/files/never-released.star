@@ -22,9 +22,12 @@ def cancel(order):
     return db.exec("UPDATE sale SET state = 'failed' WHERE id = $1 AND state = 'held'", order.key) == 1
 
 def release(order, state):
-    return db.exec("""
-        WITH ended AS (UPDATE sale SET state = $2 WHERE id = $1 AND state = 'held' RETURNING id)
-        UPDATE item SET qty = qty + 1 FROM ended WHERE item.id = 0""", order.key, state) == 1
+    db.exec("BEGIN")
+    changed = db.exec("UPDATE sale SET state = $2 WHERE id = $1 AND state = 'held'", order.key, state) == 1
+    if changed:
+        db.exec("UPDATE item SET qty = qty + 1 WHERE id = 0")
+    db.exec("COMMIT")
+    return changed
 
 def expire(order):
     return release(order, "expired")

@@ -1,9 +1,11 @@
 package script
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
@@ -64,6 +66,14 @@ func (p *program) Read(t *probe.Task) (books history.Books) {
 		books.Stock[item] += int64(row.number("stock", needed))
 	}
 	return books
+}
+
+// Sweep calls background, which stopped with the sale, and leaves a service a moment.
+func (p *program) Sweep(t *probe.Task) {
+	if p.globals.Has("background") {
+		p.background(p.newCaller(t))
+	}
+	time.Sleep(20 * time.Millisecond)
 }
 
 // Check returns a sentence for each of the file's own rules that is broken.
@@ -139,20 +149,27 @@ func (e entry) refuseDoubt() {
 func (e entry) state() history.State {
 	value, found, _ := e.value.Get(starlark.String("state")) // a string is always a valid key
 	found = found && value != starlark.None
-	holds, state := e.app.Settings.Hold > 0, history.Paid
-	if found {
-		state = history.StateOf(strings.ToLower(strings.TrimSpace(text(value))))
-	}
-	switch {
+	state, known := states[strings.ToLower(strings.TrimSpace(text(cmp.Or[starlark.Value](value, starlark.None))))]
+	switch holds := e.app.Settings.Hold > 0; {
 	case holds && !found:
-		e.blame(e.function, "returned a row without state: %s; under hold it must be held, paid, or anything else for a released order", brief(e.value))
-	case !holds && state == history.Released:
+		e.blame(e.function, "returned a row without state: %s; under hold it must be %s", brief(e.value), stateWords)
+	case holds && !known:
+		e.blame(e.function, "returned a row whose state is %s; have it give %s, as with CASE", brief(value), stateWords)
+	case !holds && found && (!known || state == history.Released):
 		e.blame(e.function, "returned a row whose state is %s; every row counts as an order, so leave out those that are none, and that column", brief(value))
 	case !holds:
 		return history.Paid
 	}
 	return state
 }
+
+// states has only words that cannot be mistaken: a shop's "pending" or "confirmed" could be either of two.
+var states = map[string]history.State{
+	"held": history.Held, "paid": history.Paid, "released": history.Released,
+	"expired": history.Released, "cancelled": history.Released, "canceled": history.Released, "failed": history.Released,
+}
+
+const stateWords = "held, paid, or one of released, expired, cancelled and failed"
 
 // needed stands for the default of a column that has none.
 const needed = math.MinInt32

@@ -13,6 +13,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
@@ -229,6 +230,7 @@ func (f *File) Objects(s spec.Settings) *spec.Problem {
 		{"reads_per_buy", s.ReadsPerBuy > 0, []string{"remaining()"}, "has no function remaining(item), which reads the stock that is left"},
 		{"hold", s.Hold > 0, []string{"expire()"}, "has no function expire(order), which releases a hold that has run out"},
 		{"hold", s.Hold > 0, []string{"pay()"}, "has no function pay(order), which makes a hold a paid order"},
+		{"hold", s.Hold%time.Millisecond > 0 && f.Names[".hold_ms"], nil, "reads sale.hold_ms, which is a whole number; give hold in whole milliseconds"},
 		{"cancel_share", s.Hold > 0 && s.CancelShare > 0, []string{"cancel()"}, "has no function cancel(order), which releases a hold at its buyer's wish"},
 	} {
 		if need.set && !slices.ContainsFunc(need.names, func(name string) bool { return f.Names[name] }) {

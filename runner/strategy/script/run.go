@@ -154,10 +154,7 @@ func (p *program) open() probe.Buy {
 			if c == nil {
 				c = p.newCaller(t)
 			}
-			if _, err := c.call("background", maxSteps); err != nil {
-				c.answerFor(err)
-				_ = t.Catch() // it was refused, and its next round may fare better
-			}
+			p.background(c)
 		}, func(*probe.Task) bool { return true })
 	}
 
@@ -274,4 +271,11 @@ func (c *caller) answerFor(err error) probe.Answer {
 		c.fail(err)
 	}
 	return probe.Failed
+}
+
+func (p *program) background(c *caller) {
+	if _, err := c.call("background", maxSteps); err != nil {
+		c.answerFor(err)
+		_ = c.task.Catch() // it was refused, and its next round may fare better
+	}
 }
