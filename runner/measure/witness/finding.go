@@ -137,7 +137,7 @@ func (c *search) oversoldDamage(n int64) string {
 	issued := fmt.Sprintf("%s issued from a stock of %s%s.", coupons(c.audit.Ledger.Units[item]), words.Count(c.h.Sale.Stock), counter)
 	if c.h.Sale.Hold > 0 {
 		issued = fmt.Sprintf("%s held or paid at one time, from a stock of %s.", coupons(c.oversoldBy(item)+int64(c.h.Sale.Stock)), words.Count(c.h.Sale.Stock))
-		if c.audit.Peaks[item].Units > c.audit.Ledger.Units[item] {
+		if c.audit.Peaks[item].Units > c.audit.Ledger.Units[item] && c.audit.Drifts[item] == 0 {
 			issued += " That counts each hold for as long as it was promised."
 		}
 	}

@@ -255,7 +255,7 @@ func (c *search) cameBack(e evidence, request int32) evidence {
 		}
 	}
 	if last != nil {
-		e.proof += fmt.Sprintf(" Request %d's %s had given stock back %s.", last.Request, last.Kind.Noun(), at(last.End))
+		e.proof += fmt.Sprintf(" Request %d's %s had ended its hold %s.", last.Request, last.Kind.Noun(), at(last.End))
 		e.events = append(e.events, last)
 	}
 	return e

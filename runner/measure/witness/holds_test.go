@@ -123,7 +123,7 @@ func TestTheRulesOfHolds(t *testing.T) {
 		"refused while it was on its way back":    {h: withHolds(1, 1, cancelledAt(0), refusal(11))},
 		"refused, and a later buyer had the unit": {h: withHolds(1, 1, cancelledAt(0), refusal(20), leftAt(30))},
 		"refused from a stale cache": {changed(withHolds(1, 1, cancelledAt(0), refusal(5), refusal(20), refusal(21)), func(h *history.Trial) { h.Requests[2].Remembered = true }),
-			findings{Unsold: 1}, "Request 2 was told sold out at 21.00 ms, and what it asked for was never sold. Request 0's cancellation had given stock back at 12.00 ms. Its instance remembered"},
+			findings{Unsold: 1}, "Request 2 was told sold out at 21.00 ms, and what it asked for was never sold. Request 0's cancellation had ended its hold at 12.00 ms. Its instance remembered"},
 
 		"a buyer who comes back after cancelling": {h: changed(withHolds(2, 1, cancelledAt(0), paidAt(20)), oneBuyer)},
 		"a buyer with two holds at once":          {changed(withHolds(2, 2, leftAt(0), leftAt(1)), oneBuyer), findings{Duplicates: 1}, "came from the same buyer"},
