@@ -19,7 +19,7 @@ func (r Report) holds(results []int) Section {
 		}
 		t.Rows = append(t.Rows, Row{Cells: []Cell{
 			r.strategyCell(i, results),
-			count(h.Total(), h.Kept, "still held at the end", Bad).with(Cell{Text: when(h.Resold > 0 && trial.Findings.Oversold == 0, words.Count(h.Resold)+" of released stock")}),
+			count(h.Total(), h.Kept, "still held at the end", Bad).with(Cell{Text: when(h.Resold > 0 && trial.Findings.Oversold == 0, words.Count(h.Resold)+" resold")}),
 			{Text: words.Count(h.Paid)}, {Text: words.Count(h.Cancelled)}, count(h.Expired, h.TooLate, "paid too late", ""),
 			count(events.Queries, events.Failed, "failed", Bad), {Text: orNone(events.Queries > 0, words.MS(events.ResponseMS.P99))},
 		}})

@@ -54,7 +54,7 @@ func spikeCell(r record.Recovery) Cell {
 
 // spike says how each result came through its stages.
 func (r Report) spike(results []int) Section {
-	t := Table{Name: "The spike", Columns: slices.Concat(columns(Words, "Strategy"), columns(Figures, "Most waiting", "Response p95"), columns(Prose, "The backlog"))}
+	t := Table{Name: "The spike", Columns: slices.Concat(columns(Words, "Strategy"), columns(Figures, "Most waiting", "Response p95"), columns(Prose, "Recovery"))}
 	results = slices.DeleteFunc(slices.Clone(results), func(i int) bool { return !r.Result(i).Summary.Recovery.Known() })
 	var ends []string
 	for _, i := range results {
@@ -62,7 +62,7 @@ func (r Report) spike(results []int) Section {
 		recovery := res.Summary.Recovery
 		ends = append(ends, words.MS(recovery.SpikeEndMS))
 		t.Rows = append(t.Rows, Row{Cells: append([]Cell{r.strategyCell(i, results)}, Texts(words.Count(recovery.MostWaiting),
-			medianText(record.MetricResponseP95, res), words.Capital(RecoveryText(recovery))+".")...)})
+			medianText(record.MetricResponseP95, res), "The backlog "+RecoveryText(recovery)+".")...)})
 	}
 	note := Paragraph{Quiet: true, Text: "Medians over the trials. The spike is the stage with the highest rate, and ends at " + words.Either(distinct(ends)) +
 		". There is a backlog while the answers trail the arrivals by over 50 ms, or by twice the quickest sale if that is longer."}

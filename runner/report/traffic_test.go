@@ -39,7 +39,7 @@ func TestTheSpikeAndTheReadsAreTold(t *testing.T) {
 	if err := export.WriteCSV(&text, run, func(i int) ([]byte, error) { return records[i], nil }); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"Cleared 1.11 s after the spike.", "no backlog", "Read p99", "180 more lost to a kill or cut-off", ",read_p99_ms\n", ",200,20,20.000,20.000\n"} {
+	for _, want := range []string{"The backlog cleared 1.11 s after the spike.", "no backlog", "Read p99", "180 more lost to a kill or cut-off", ",read_p99_ms\n", ",200,20,20.000,20.000\n"} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("%q is not in\n%.4000s", want, &text)
 		}
