@@ -18,14 +18,16 @@ const rehearsalPatience = 20 * time.Second
 func (x *execution) rehearse(ctx context.Context) error {
 	for i, c := range x.cases {
 		rehearsed := slices.ContainsFunc(x.cases[:i], func(earlier spec.Case) bool {
-			return earlier.Strategy == c.Strategy && earlier.Settings.Database == c.Settings.Database
+			return earlier.Strategy == c.Strategy && earlier.Settings.Database == c.Settings.Database &&
+				earlier.Settings.Hosts >= c.Settings.Hosts && (earlier.Settings.Hosts == 0) == (c.Settings.Hosts == 0)
 		})
 		if x.strategies.find(c.Strategy).Script == nil || rehearsed {
 			continue
 		}
 		small := warmUp(x.cases[i].Settings)
-		small.Requests, small.Stock, small.Items, small.DoubleClickShare = 2, small.Quantity, small.Basket, 0
-		small.Workers, small.Instances, small.PoolSize, small.BystanderRate = 1, 1, min(small.PoolSize, 2), 0
+		hosts := max(1, small.Hosts) // each has its own environment, and its own way to a service
+		small.Requests, small.Stock, small.Items, small.DoubleClickShare = 2*hosts, small.Quantity, small.Basket, 0
+		small.Workers, small.Instances, small.PoolSize, small.BystanderRate = hosts, hosts, min(small.PoolSize, 2*hosts), 0
 		patience := min(rehearsalPatience, x.cases[i].Settings.Timeout)
 		small.LockWait, small.Timeout = x.cases[i].Settings.LockWait, 3*patience
 		if _, err := x.trial(ctx, turn{result: i, settings: small, warmUp: true, patience: patience}); err != nil {

@@ -161,9 +161,7 @@ func (x *execution) enlist(ctx context.Context, fleet *instance.Fleet, candidate
 	}
 	refusals, err := fleet.Enlist(ctx, candidates, d.hosts, spaces)
 	if err == nil && len(fleet.Agents) < d.hosts {
-		err = fmt.Errorf("%s. Give each agent the servers that this locklab tests, with --postgres-url, --mysql-url and --redis-url. "+
-			"The embedded ones have no port, so only an agent on this machine, with the same data directory, reaches those",
-			tooFew(d.hosts, len(fleet.Agents), refusals))
+		err = errors.New(tooFew(d.hosts, len(fleet.Agents), refusals))
 	}
 	for _, a := range fleet.Agents {
 		x.run.Environment.Hosts = append(x.run.Environment.Hosts, record.Host{Machine: a.Machine})

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -36,10 +35,14 @@ func (s *Store) Agents(ctx context.Context) ([]record.Agent, error) {
 	}
 	err := s.db.NewRaw(`SELECT id, agent, links, since FROM locklab.parties WHERE agent IS NOT NULL AND NOT `+absent+` ORDER BY agent->>'name', since`).Scan(ctx, &rows)
 	agents := make([]record.Agent, len(rows))
+	namesakes := map[string]int{}
 	for i, row := range rows {
 		a := &agents[i]
 		err = errors.Join(err, json.Unmarshal([]byte(row.Agent), a))
 		a.ID, a.Instances, a.Since = row.ID, row.Links, row.Since.UTC()
+		if namesakes[a.Name]++; namesakes[a.Name] > 1 { // a failure has only the name to tell them apart by
+			a.Name += fmt.Sprintf(" (%d)", namesakes[a.Name])
+		}
 	}
 	return agents, err
 }
@@ -49,7 +52,7 @@ func (s *Store) Agents(ctx context.Context) ([]record.Agent, error) {
 func riverConfig() *river.Config {
 	return &river.Config{
 		Schema: "locklab", MaxAttempts: 1, JobTimeout: -1, FetchCooldown: river.FetchCooldownMin, LeaderElectionDisabled: true,
-		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+		Logger: slog.New(slog.DiscardHandler), // whatever breaks River ends the party too, which says why
 	}
 }
 

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -47,6 +48,13 @@ func statProgram() (os.FileInfo, error) {
 		return nil, err
 	}
 	return os.Stat(self)
+}
+
+func (a *Agent) checkProgram() error {
+	if now, err := statProgram(); err != nil || !os.SameFile(now, a.program) || !now.ModTime().Equal(a.program.ModTime()) {
+		return errors.New("the program has been replaced on its disk, so its instances would be of another version; restart it")
+	}
+	return nil
 }
 
 // Serve works one job, until the run closes the link, the link breaks or ctx ends. Its instance is dead before it closes its own end.
@@ -102,7 +110,7 @@ type relay struct {
 func (r *relay) down(ctx context.Context, next command) error {
 	switch {
 	case next.Kind == vet:
-		if err := r.vet(ctx, next.Spaces); err != nil {
+		if err := cmp.Or(r.checkProgram(), r.vet(ctx, next.Spaces)); err != nil {
 			return err
 		}
 		return r.send(event{Kind: ready})
@@ -158,8 +166,8 @@ func (r *relay) prepare(next *command) error {
 }
 
 func (r *relay) spawn(next *command, owner string) error {
-	if now, err := statProgram(); err != nil || !os.SameFile(now, r.program) || !now.ModTime().Equal(r.program.ModTime()) {
-		return errors.New("the program has been replaced on its disk, so its instances would be of another version; restart it")
+	if err := r.checkProgram(); err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -199,7 +207,8 @@ func (r *relay) up(e event) (err error) {
 }
 
 // address matches the ways in which Go and the drivers name a server in an error.
-var address = regexp.MustCompile(`(\b(\d+\.){3}\d+|\[[\da-f:.]+(%\w+)?\]):\d+( \([^\s)]+\))?|\blookup [\w.-]+( on\b|:)`)
+var address = regexp.MustCompile(`(\b(\d+\.){3}\d+|\[[\da-f:.]+(%\w+)?\]):\d+( \([^\s)]+\))?|\blookup [\w.-]+( on\b|:)` +
+	`|\B/\S*(\.s\.PGSQL\.\d+|\.sock)( \([^\s)]+\))?|\buser=\S* database=[^\s\x60]*`)
 
 // withoutAddresses makes a failure fit to be stored, and keeps the whole of it in the agent's log.
 func withoutAddresses(failure string) string {

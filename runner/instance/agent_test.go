@@ -7,10 +7,12 @@ import (
 
 func TestAFailureLeavesAnAgentWithoutAddresses(t *testing.T) {
 	for failure, want := range map[string]string{
-		"10.0.0.7:5432 (db.internal): dial tcp 10.0.0.7:5432: connection refused": "[address]: dial tcp [address]: connection refused",
-		"read tcp [fd00::2]:41234->[fd00::1]:6379: i/o timeout":                   "read tcp [address]->[address]: i/o timeout",
-		"dial tcp: lookup cache.internal on 10.0.0.2:53: no such host":            "dial tcp: [address] [address]: no such host",
-		"checkout.star:12:3: division by zero":                                    "checkout.star:12:3: division by zero",
+		"10.0.0.7:5432 (db.internal): dial tcp 10.0.0.7:5432: connection refused":                   "[address]: dial tcp [address]: connection refused",
+		"read tcp [fd00::2]:41234->[fd00::1]:6379: i/o timeout":                                     "read tcp [address]->[address]: i/o timeout",
+		"dial tcp: lookup cache.internal on 10.0.0.2:53: no such host":                              "dial tcp: [address] [address]: no such host",
+		"failed to connect to `user=shop database=live`: /run/pg/.s.PGSQL.5432 (/run/pg): too many": "failed to connect to `[address]`: [address]: too many",
+		"dial unix /run/redis/redis.sock: connection refused":                                       "dial unix [address]: connection refused",
+		"checkout.star:12:3: division by zero":                                                      "checkout.star:12:3: division by zero",
 	} {
 		if got := withoutAddresses(failure); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -30,6 +30,7 @@ const (
 	FlawLatency                  // over require_p95 or require_p99
 	FlawSales                    // under require_sales_per_s
 	FlawRisk                     // known to break under a hazard in must_survive
+	FlawApart                    // in most trials its hosts may have sold one after the other
 	FlawUntested                 // a fault that was asked for missed a trial
 )
 
@@ -58,6 +59,7 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 	if risks := slices.DeleteFunc(Risks(l, s), func(r Risk) bool { return !r.among(s.MustSurvive) }); len(risks) > 0 {
 		flaws = append(flaws, Flaw{Kind: FlawRisk, Risks: risks})
 	}
+	found(FlawApart, 2*TrialsApart(r) > len(r.Trials))
 	for _, fault := range faultCounts(r, l, s) {
 		if fault.Missed > 0 {
 			flaws = append(flaws, Flaw{Kind: FlawUntested, Fault: fault})
@@ -65,6 +67,19 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 	}
 	return flaws
 }
+
+// TrialsApart counts the trials whose hosts may not have met.
+func TrialsApart(r *record.Result) (n int) {
+	for i := range r.Trials {
+		if r.Trials[i].Apart() {
+			n++
+		}
+	}
+	return n
+}
+
+// untested reports whether the flaw is the trial's, and says nothing against the strategy.
+func (f Flaw) untested() bool { return f.Kind == FlawApart || f.Kind == FlawUntested }
 
 // Risk is one way in which a strategy is known to break.
 type Risk struct {

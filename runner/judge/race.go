@@ -36,7 +36,7 @@ const (
 	PlaceTied     Place = "tied" // for first
 	PlaceSlower   Place = "slower"
 	PlaceUnranked Place = "unranked" // it qualifies, but no ranking can be claimed
-	PlaceUntested Place = "untested" // a fault that was asked for did not reach it
+	PlaceUntested Place = "untested" // a fault that was asked for did not reach it, or its hosts may not have met
 	PlaceRuledOut Place = "ruled_out"
 	PlacePending  Place = "pending"
 )
@@ -210,7 +210,7 @@ func (r *Race) AlsoRans() []int {
 // Tempting finds the fastest result that held, is clearly faster than the winner, and is ruled out all the same.
 func (r *Race) Tempting(winner int) (result int, found bool) {
 	for _, i := range r.AlsoRans() {
-		if r.Held(i) && r.Flaws[i][0].Kind != FlawUntested && r.Behind(i, winner) {
+		if r.Held(i) && !slices.ContainsFunc(r.Flaws[i], Flaw.untested) && r.Behind(i, winner) {
 			return i, true
 		}
 	}
@@ -220,7 +220,9 @@ func (r *Race) Tempting(winner int) (result int, found bool) {
 // AllUnsafe reports whether each result that is ruled out broke or is known to, so that a safer strategy would help.
 func (r *Race) AllUnsafe() bool {
 	unsafe := func(f Flaw) bool { return f.Kind == FlawVerdict || f.Kind == FlawRisk }
-	return !slices.ContainsFunc(r.RuledOut, func(i int) bool { return !slices.ContainsFunc(r.Flaws[i], unsafe) })
+	return !slices.ContainsFunc(r.RuledOut, func(i int) bool {
+		return !slices.ContainsFunc(r.Flaws[i], unsafe) || r.Result(i).ShownTrial().LoneHost > 0 // it may be that host's doing
+	})
 }
 
 // Standbys are strategies that survive every hazard with these settings, to name when none that was raced qualifies.
@@ -257,7 +259,7 @@ func (r *Race) Standings() []Standing {
 	}
 	for _, i := range slices.SortedStableFunc(slices.Values(r.RuledOut), func(a, b int) int { return r.Graver(b, a) }) {
 		place := PlaceRuledOut
-		if r.Flaws[i][0].Kind == FlawUntested {
+		if r.Flaws[i][0].untested() {
 			place = PlaceUntested
 		}
 		standings = append(standings, Standing{Result: i, Place: place})

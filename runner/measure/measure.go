@@ -59,6 +59,9 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 	if s.Stages.Given() {
 		t.detail.Load, t.Recovery = throughStages(h, s.Stages)
 	}
+	if s.Hosts > 1 {
+		t.ClockErrorMS, t.LoneHost = stats.MS(h.ClockError), loneHost(h, s.Hosts)
+	}
 	if h.Sale.Hold > 0 {
 		t.followHolds(h, checked)
 		t.Holds.Resold, t.Events = p.outcomes.Sold-p.sales, measureEvents(h)

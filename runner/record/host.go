@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Machine is what an agent runs on, under the agent's name.
 type Machine struct {
@@ -31,3 +34,6 @@ type Host struct {
 	// CPUCores is the cores that its instances kept busy, by result, over the trials that count.
 	CPUCores map[int]float64 `json:"cpu_cores,omitempty"`
 }
+
+// Apart reports whether a trial's hosts may have started so far apart that they sold one after the other, and not against each other.
+func (t *Trial) Apart() bool { return t.ClockErrorMS > cmp.Or(t.DurableMS, t.ElapsedMS)/2 }

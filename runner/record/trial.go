@@ -62,6 +62,10 @@ type Trial struct {
 	Events Queries `json:"events,omitzero"` // payments, cancellations and expiries
 
 	Remembered int `json:"remembered,omitzero"` // refusals that came from sold_out_cache
+
+	// On several hosts.
+	ClockErrorMS float64 `json:"clock_error_ms,omitzero"` // how far apart two of them may have started
+	LoneHost     int     `json:"lone_host,omitzero"`      // from 1: the one that had all the requests without a proper answer
 }
 
 // Outcomes counts the answers. They add up to the requests.

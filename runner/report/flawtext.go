@@ -33,6 +33,8 @@ func (j judgement) brief(i, subjects int) string {
 		return "missed the required " + f.Mark.Name()
 	case judge.FlawSales:
 		return "missed the required sales/s"
+	case judge.FlawApart:
+		return words.Agree(subjects, "was", "were") + " not tested across hosts, whose clocks are too loose for so short a sale"
 	case judge.FlawRisk:
 		return harm(f.Risks[0], subjects) + " " + occasion(f.Risks[0])
 	default:
@@ -64,6 +66,10 @@ func (j judgement) full(i int, f judge.Flaw) string {
 	case judge.FlawSales:
 		made, required := apart(words.Number, r.Summary.DurableSalesPerS.Median, s.RequireSalesPerS, 1, "")
 		return fmt.Sprintf("made %s sales/s, under the required %s", made, required)
+	case judge.FlawApart:
+		trial := r.Trials[slices.IndexFunc(r.Trials, func(t record.Trial) bool { return t.Apart() })]
+		return fmt.Sprintf("was not tested across hosts: they may have started %s apart, and a sale was over in %s; "+
+			"give it more stock and requests, or bring the store nearer", words.MS(trial.ClockErrorMS), words.MS(cmp.Or(trial.DurableMS, trial.ElapsedMS)))
 	case judge.FlawRisk:
 		return risksText(f.Risks, 1)
 	default:

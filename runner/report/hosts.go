@@ -40,7 +40,7 @@ func hostMachines(e record.Environment) string {
 		machines = append(machines, describeMachine(h.Machine))
 	}
 	slices.Sort(machines)
-	return joined("; ", slices.Compact(machines)...)
+	return joined(" and on ", slices.Compact(machines)...)
 }
 
 // starvedHost names the busiest of a result's hosts, if that was short of CPU.
@@ -54,6 +54,16 @@ func starvedHost(run *record.Run, i int) (share float64, text string) {
 	return share, text
 }
 
+// loneHost names the host that had all of a result's errors, since a strategy's own would fall on every host.
+func loneHost(run *record.Run, i int) (float64, string) {
+	at := run.Results[i].ShownTrial().LoneHost
+	if at == 0 || at > len(run.Environment.Hosts) {
+		return 0, ""
+	}
+	return 1, "For %s, every request without a proper answer was on the agent " + strings.ReplaceAll(run.Environment.Hosts[at-1].Name, "%", "%%") +
+		". Check its way to the servers before you blame the strategy."
+}
+
 // looseClocks is for times that are told across instances. A request's own are by one clock.
 func looseClocks(run *record.Run, i int) (float64, string) {
 	hosts := run.Environment.Hosts[:min(run.SettingsOf(i).Hosts, len(run.Environment.Hosts))]
@@ -65,5 +75,5 @@ func looseClocks(run *record.Run, i int) (float64, string) {
 		return 0, ""
 	}
 	return worst, "The hosts' clocks are known only to within " + words.MS(worst) + " of the store's. For %s that blurs the order of " +
-		"steps on different instances, and who came first; the audit allows for it."
+		"steps on different instances, who came first, and the length of the sale."
 }

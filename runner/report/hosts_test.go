@@ -3,9 +3,13 @@ package report_test
 import (
 	"strings"
 	"testing"
+	"time"
 
+	"locklab/runner/history"
 	"locklab/runner/record"
+	rt "locklab/runner/record/recordtest"
 	"locklab/runner/report"
+	"locklab/runner/spec"
 )
 
 func TestCaveatsSpeakOfTheHostsAndNotOfThisMachine(t *testing.T) {
@@ -26,5 +30,37 @@ func TestCaveatsSpeakOfTheHostsAndNotOfThisMachine(t *testing.T) {
 		if !strings.Contains(caveats, want) {
 			t.Errorf("%q is not in %q", want, caveats)
 		}
+	}
+}
+
+func TestHostsThatMayNotHaveMetProveNothing(t *testing.T) {
+	for within, want := range map[time.Duration]string{
+		10 * time.Millisecond: "",
+		60 * time.Millisecond: "was not tested across hosts: they may have started 60 ms apart, and a sale was over in 100 ms",
+	} {
+		run, _ := rt.Run(t, "strategies = ['a']\nhosts = 2\ninstances = 2", func(spec.Case, int) *history.Trial {
+			h := rt.Rush(100, 200, 1000)
+			h.ClockError = within
+			return h
+		})
+		if said := strings.Join(report.Check(run), ""); !strings.Contains(said, want) || (said == "") != (want == "") {
+			t.Errorf("within %v: %q", within, said)
+		}
+	}
+}
+
+func TestErrorsThatAreAllOnOneHostNameIt(t *testing.T) {
+	run, _ := rt.Run(t, "strategies = ['a']\nhosts = 2\ninstances = 4", func(spec.Case, int) *history.Trial {
+		h := rt.Rush(100, 200, 1000)
+		for id := 100; id < 200; id++ {
+			if r := &h.Requests[id]; id%2 == 1 {
+				r.Instance, r.Outcome, h.Stalled = uint8(id%4), history.Unknown, true
+			}
+		}
+		return h
+	})
+	run.Environment.Hosts = []record.Host{{Machine: record.Machine{Name: "near"}}, {Machine: record.Machine{Name: "far"}}}
+	if said := strings.Join(report.Caveats(run, []int{0}), "") + report.Conclusion(run); !strings.Contains(said, "was on the agent far") || strings.Contains(said, "Try ") {
+		t.Error(said)
 	}
 }

@@ -100,7 +100,7 @@ func (r race) fellShort(i int) bool {
 }
 
 func (j judgement) missedMark(i int) bool {
-	return len(j.Flaws[i]) > 0 && slices.Contains([]judge.FlawKind{judge.FlawNoRate, judge.FlawErrors, judge.FlawReads, judge.FlawLatency, judge.FlawSales}, j.Flaws[i][0].Kind)
+	return len(j.Flaws[i]) > 0 && !slices.Contains([]judge.FlawKind{judge.FlawVerdict, judge.FlawRisk, judge.FlawUntested}, j.Flaws[i][0].Kind)
 }
 
 // MissedMarks has, for each result that held and missed a pass mark, words such as "missed the required p99".

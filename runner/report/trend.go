@@ -62,7 +62,7 @@ func NewTrend(runs []*record.Run, m record.Metric) Trend {
 		if m.ID != metrics[0].ID {
 			metrics = []record.Metric{m}
 		}
-		told := changes{last, metrics, comparisonsIn(last, groups, metrics)}
+		told := changes{last, metrics, comparisonsIn(last, groups, comparedMetrics(last))} // as a comparison of the two counts them
 		trend.Sentence = fmt.Sprintf("The latest of %d runs, against the one before: %s", n, told.sentence(groups))
 	}
 	return trend

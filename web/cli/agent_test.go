@@ -99,8 +99,8 @@ func TestThreeAgents(t *testing.T) {
 func testUnfitAgentsAreRefused(f *fleet) {
 	f.refuses(exitBadInput, "needs 3 agents, and only 2 can take part")
 	for variable, reason := range map[string]string{
-		"LOCKLAB_POSTGRES_URL=" + f.servers.StoreURL:         "the Postgres database under test is not this run's (on the agent astray)",
-		"LOCKLAB_REDIS_URL=" + testbed.Servers(f.t).RedisURL: "the Redis under test is not this run's (on the agent astray)",
+		"LOCKLAB_POSTGRES_URL=" + f.servers.StoreURL:         "the Postgres database under test is not this run's: give the agent the run's with --postgres-url",
+		"LOCKLAB_REDIS_URL=" + testbed.Servers(f.t).RedisURL: "--redis-url, and note that an embedded one has no port (on the agent astray)",
 	} {
 		astray := f.join("astray", variable)
 		f.refuses(exitFailed, reason, "--strategies", "redis-lua")

@@ -76,6 +76,9 @@ func execute(args []string) error {
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}
+	if os.Getenv("LOCKLAB_ALLOW_FILES") == "" { // as for the other variables, but kong takes no empty switch
+		_ = os.Unsetenv("LOCKLAB_ALLOW_FILES")
+	}
 	var cli commands
 	command, err := newParser(&cli).Parse(args)
 	if err != nil {

@@ -21,32 +21,35 @@ type Mismatch struct {
 func Find(ctx context.Context, servers target.Servers, d spec.Database, name target.Name) *Mismatch {
 	owner, _ := name.Owner()
 	usesRedis := strings.HasSuffix(string(name), target.RedisMark)
+	give := func(server string) string {
+		return ": give the agent the run's with --" + server + "-url, and note that an embedded one has no port"
+	}
 	switch {
 	case servers.URL(d) == "":
-		return &Mismatch{What: "no " + d.Name() + " was given to test"}
+		return &Mismatch{What: "no " + d.Name() + " was given to test" + give(string(d))}
 	case usesRedis && servers.RedisURL == "":
-		return &Mismatch{What: "no Redis was given to test"}
+		return &Mismatch{What: "no Redis was given to test" + give("redis")}
 	}
 	o, err := Connect(ctx, servers, rand.Text(), d)
 	if err != nil {
-		return &Mismatch{d.Name() + " cannot be reached, and the log says why", err}
+		return &Mismatch{d.Name() + " cannot be reached, and the agent's own log says why", err}
 	}
 	defer o.Close(ctx)
 	elsewhere, err := o.Databases[d].Dead(ctx, owner)
 	if err != nil || elsewhere {
-		return &Mismatch{"the " + d.Name() + " database under test is not this run's", err}
+		return &Mismatch{"the " + d.Name() + " database under test is not this run's" + give(string(d)), err}
 	}
 	if own, err := o.Databases[d].Schemas(ctx); err != nil || !slices.Contains(own, name) {
-		return &Mismatch{"the " + d.Name() + " user may not use this run's tables", err}
+		return &Mismatch{"the " + d.Name() + " user may not use this run's tables: give the agent the run's user, or one with its rights", err}
 	}
 	if !usesRedis {
 		return nil
 	}
 	switch found, err := o.Redis.Registered(ctx, name); {
 	case err != nil:
-		return &Mismatch{"Redis cannot be reached, and the log says why", err}
+		return &Mismatch{"Redis cannot be reached, and the agent's own log says why", err}
 	case !found:
-		return &Mismatch{What: "the Redis under test is not this run's"}
+		return &Mismatch{What: "the Redis under test is not this run's" + give("redis")}
 	}
 	return nil
 }
