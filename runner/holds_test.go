@@ -102,16 +102,17 @@ func TestTheExampleWithHoldsRunsAsWritten(t *testing.T) {
 
 func TestAShopsOwnSweeperGetsTheTimeToCome(t *testing.T) {
 	t.Parallel()
-	// Its rounds do nothing until the sale is over, so the last holds are certainly left to them.
+	// A round releases one hold, 100 ms after its expiry, so the second is left until the sale is over.
 	source := edited(t, strategy.Find("guarded-state").Script.Source, `return release(order, "expired")`, `db.exec("UPDATE sale SET buyer = -1 - buyer WHERE id = $1", order.key)
     return False
 
 def background():
-    if db.value("SELECT count(*) FROM sale WHERE buyer < 0") == 2:
+    last = db.value("SELECT min(id) FROM sale WHERE state = 'held' AND buyer < 0")
+    if last != None:
         sleep(100)
-        db.exec("UPDATE item SET qty = qty + 1 WHERE qty < 2")
-        db.exec("UPDATE sale SET state = 'expired' WHERE id = (SELECT min(id) FROM sale WHERE state = 'held')")
-    sleep(5)`, "SELECT buyer, state", "SELECT greatest(buyer, -1 - buyer) AS buyer, state")
+        release(last, "expired")
+    sleep(5)`, "SELECT buyer, state", "SELECT greatest(buyer, -1 - buyer) AS buyer, state",
+		"def release(order, state)", "def release(key, state)", "order.key, state)", "key, state)")
 	if r := runFile(t, source, `hold = "20ms"; stock = 2; requests = 2; pay_share = 0; lock_wait = "1m"`).Results[0]; r.Verdict != audit.Held || r.ShownTrial().Holds.Expired != 2 {
 		t.Errorf("%+v: %s", r.ShownTrial().Holds, describe(r))
 	}
