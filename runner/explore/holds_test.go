@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"locklab/runner/audit"
+	"locklab/runner/record"
+	"locklab/runner/report/markdown"
 	"locklab/runner/spec"
 	"locklab/runner/strategy"
 )
@@ -17,7 +19,13 @@ func TestTheEventsOfAHoldAreActors(t *testing.T) {
 	t.Run("a sweeper that expires by the id alone", func(t *testing.T) {
 		t.Parallel()
 		source := strings.Replace(guarded, sweep, `$2 WHERE id = $1 AND state IN ('held', 'paid')`, 1)
-		found := explore(t, source, alone+"; hold = '1s'").Results[0].Hazards[h]
+		run := explore(t, source, alone+"; hold = '1s'")
+		run.Status = record.Done
+		var page strings.Builder
+		if err := markdown.Write(&page, run); err != nil || strings.Count(page.String(), "when a payment and an expiry meet") < 2 || strings.Contains(page.String(), "buyers collide") {
+			t.Errorf("the conclusion and the schedule must both name the events: %v\n%s", err, &page)
+		}
+		found := run.Results[0].Hazards[h]
 		expect(t, found, audit.Violated, "1 buyer was told paid and has no paid order.", "SET state = 'paid'", "'expired'", "Took effect")
 		if last := found.Sales[len(found.Sales)-1]; len(last.Events) != 2 || found.Counterexample[1].Actor() != "Payment" {
 			t.Errorf("in %+v:\n%s", last, story(found.Counterexample))

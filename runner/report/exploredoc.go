@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"locklab/runner/judge"
 	"locklab/runner/record"
 	"locklab/runner/spec"
 	"locklab/runner/words"
@@ -51,7 +52,11 @@ func (r Report) counterexamples(results []int) Section {
 		found := r.Result(i).Hazards
 		for _, h := range found.Where(func(s record.Search) bool { return s.Broke() && (s.SameAs == "" || found[s.SameAs].Verdict == "") }) {
 			search, card := found[h], r.about(i, results, Card)
-			card.ID, card.Verdict, card.Aside = searchAnchor(i, cmp.Or(search.SameAs, h)), searchCell(search, h), cmp.Or(search.SameAs, h).When()
+			risk := judge.Risk{Hazard: cmp.Or(search.SameAs, h)}
+			if risk.Hazard == spec.Contention {
+				risk.Events = record.Listing{Own: true}.Explored(found).BreakingEvents
+			}
+			card.ID, card.Verdict, card.Aside = searchAnchor(i, risk.Hazard), searchCell(search, h), occasion(risk)
 			if slices.ContainsFunc(section.Blocks, func(b Block) bool { return b.(Section).ID == card.ID }) {
 				continue
 			}
