@@ -121,20 +121,10 @@ func (s *shop) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write([]byte(answer)) // the test sees it if this fails
 }
 
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // relayed explores a shop whose database URL is the relay's, unless it goes round that.
 func relayed(t *testing.T, s *shop, settings string, goesRound bool) *record.Run {
 	t.Helper()
-	url, address := testbed.Database(t), freeAddress(t)
+	url, address := testbed.Database(t), "127.0.0.1:"+testbed.FreePort(t)
 	if s.onMySQL {
 		config, err := mysql.Config(testbed.MySQL(t))
 		if err != nil {
@@ -251,14 +241,13 @@ func TestAServiceThatGoesRoundTheRelayProvesNothing(t *testing.T) {
 
 func TestARelayListensOnlyOnLoopback(t *testing.T) {
 	t.Parallel()
-	address := freeAddress(t)
-	_, port, _ := net.SplitHostPort(address)
-	for _, typed := range []string{address, port, ":" + port, " localhost:" + port, "postgres://" + address + "/shop"} {
-		if got, err := runner.CheckRelay(typed); got != address || err != nil {
-			t.Errorf("%q gave %q, %v", typed, got, err)
+	for _, form := range []string{"127.0.0.1:%s", "%s", ":%s", " localhost:%s", "postgres://127.0.0.1:%s/shop"} {
+		port := testbed.FreePort(t) // one each, as the check listens
+		if got, err := runner.CheckRelay(fmt.Sprintf(form, port)); got != "127.0.0.1:"+port || err != nil {
+			t.Errorf("%q gave %q, %v", form, got, err)
 		}
 	}
-	for _, typed := range []string{"0.0.0.0:" + port, "example.test:" + port, "127.0.0.1", "127.0.0.1:0", "127.0.0.1:70000"} {
+	for _, typed := range []string{"0.0.0.0:6543", "example.test:6543", "127.0.0.1", "127.0.0.1:0", "127.0.0.1:70000"} {
 		if got, err := runner.CheckRelay(typed); err == nil {
 			t.Errorf("%q gave %q", typed, got)
 		}

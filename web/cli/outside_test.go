@@ -32,13 +32,6 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func freePort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-}
-
 func outsideURL(scheme, port, path string) string {
 	return (&url.URL{Scheme: scheme, User: url.UserPassword("lab", outsidePassword), Host: "127.0.0.1:" + port, Path: path}).String()
 }
@@ -68,7 +61,7 @@ func startOutsidePostgres(t *testing.T) string {
 	if out, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
-	port := freePort(t)
+	port := testbed.FreePort(t)
 	testbed.Start(t, command("postgres", "-h", "127.0.0.1", "-p", port, "-k", dir, "-N", "40"))
 	admin := fmt.Sprintf("postgres://admin@/postgres?host=%s&port=%s", dir, port)
 	storetest.Eventually(t, "Postgres answers", func() bool {
@@ -82,7 +75,7 @@ func startOutsidePostgres(t *testing.T) string {
 
 // startOutsideRedis starts a Redis whose only user has the manual's rule for Redis 6, which later ones read too.
 func startOutsideRedis(t *testing.T) string {
-	port := freePort(t)
+	port := testbed.FreePort(t)
 	redis := exec.Command(testbed.Program(t, "redis-server", "valkey-server"), "-")
 	redis.Dir, redis.Stdin = t.TempDir(), strings.NewReader("bind 127.0.0.1\nport "+port+"\nuser default off\n"+
 		"user lab on >"+outsidePassword+" ~locklab:* +@all -@dangerous\n")
