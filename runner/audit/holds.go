@@ -11,6 +11,7 @@ import (
 type life struct {
 	paid, mayBePaid   bool
 	mayBeCancelled    bool
+	tookEffect        [history.EventKinds]bool // of the releases
 	mayBeReleased     bool
 	turnedAway        bool // a payment that came in good time changed nothing
 	overdue           bool // an expiry that came after the hold's time was seen through
@@ -64,6 +65,7 @@ func (l *life) addRelease(e history.Event, h *history.Trial) {
 	}
 	if e.Effect == history.TookEffect {
 		l.releases++
+		l.tookEffect[e.Kind] = true
 	}
 }
 
@@ -88,6 +90,24 @@ func (r *Report) Deleted(id int) bool {
 	}
 	// A checkout that expires holds by itself tells the sweeper that there was nothing to do.
 	return r.lives[id].mayBeReleased || r.lives[id].overdue && r.h.Requests[id].Outcome == history.Sold
+}
+
+// Fate goes by the ledger for how a request's hold ended, and by the events for what released it.
+func (r *Report) Fate(id int) history.Fate {
+	switch {
+	case r.lives == nil:
+		return history.NoHold
+	case r.Ledger.Has(id, history.Paid):
+		return history.WasPaid
+	case r.Ledger.Has(id, history.Held):
+		return history.Kept
+	case !r.Ledger.Has(id, history.Released) && !r.Deleted(id):
+		return history.NoHold
+	case r.lives[id].tookEffect[history.Cancel], r.lives[id].mayBeCancelled && !r.lives[id].tookEffect[history.Expire]:
+		return history.WasCancelled
+	default:
+		return history.Expired
+	}
 }
 
 // matchHold holds what the events were told against where the order stands.

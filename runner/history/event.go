@@ -15,6 +15,22 @@ const (
 	Released
 )
 
+// Fate is how a request's hold ended.
+type Fate uint8
+
+// The fates. Their numbers are stored with every run.
+const (
+	NoHold Fate = iota
+	WasPaid
+	WasCancelled
+	Expired
+	Kept // it was still held when the trial ended
+
+	Fates = iota // how many there are
+)
+
+func (f Fate) String() string { return [Fates]string{"", "paid", "cancelled", "expired", "kept"}[f] }
+
 // EventKind is something that can happen to a hold.
 type EventKind uint8
 

@@ -40,7 +40,7 @@ type answers struct {
 	turnedAway bool // a payment changed nothing
 }
 
-// followHolds goes by the ledger for how each hold ended, and by the events for when.
+// followHolds counts how the holds ended, and goes by the events for when.
 func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 	told, span := map[int32]answers{}, time.Duration(0)
 	for _, e := range h.Events {
@@ -54,24 +54,23 @@ func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 	span = max(span, h.Elapsed)
 	held, paid, units := newLevel(0, span), newLevel(0, span), int64(h.Sale.Quantity*h.Sale.Basket)
 	for id, r := range h.Requests {
-		has, a := func(s history.State) bool { return checked.Ledger.Has(id, s) }, told[int32(id)]
-		from := max(r.End, r.Due)
+		a, from := told[int32(id)], max(r.End, r.Due)
 		var until time.Duration
-		switch {
-		case has(history.Paid):
+		switch checked.Fate(id) {
+		case history.WasPaid:
 			t.Holds.Paid++
 			until = a.at[history.Pay]
 			paid.change(max(from, until), units)
-		case has(history.Held):
+		case history.Kept:
 			t.Holds.Kept++
 			held.change(from, units)
 			continue
-		case !has(history.Released) && !checked.Deleted(id):
+		case history.NoHold:
 			continue
-		case a.took[history.Cancel] || a.at[history.Cancel] > 0 && !a.took[history.Expire]:
+		case history.WasCancelled:
 			t.Holds.Cancelled++
 			until = a.at[history.Cancel]
-		default:
+		case history.Expired:
 			if t.Holds.Expired++; a.turnedAway {
 				t.Holds.TooLate++
 			}

@@ -71,3 +71,15 @@ func TestARecountTakesAReleasedHoldForNoBrokenPromise(t *testing.T) {
 	measure.Recount(run)
 	equal(t, "verdict", run.Results[0].Verdict, audit.Held)
 }
+
+func TestTheRecordsSayWhatBecameOfEachHold(t *testing.T) {
+	run, records := rt.Run(t, "strategies = ['atomic']\nhold = '100ms'", func(spec.Case, int) *history.Trial { return fourHolds() })
+	var fates []string
+	err := run.DecodeRecords(0, records[0], func(r *record.Record) error {
+		fates = append(fates, r.Outcome.String()+" "+r.Hold.String())
+		return nil
+	})
+	if want := []string{"sold paid", "sold cancelled", "sold expired", "sold expired"}; err != nil || !slices.Equal(fates, want) {
+		t.Errorf("got %q, %v, want %q", fates, err, want)
+	}
+}

@@ -19,16 +19,18 @@ import (
 // size of a basket, then for each request the fields below and its items.
 // Times are in microseconds, and differences keep the numbers small.
 const (
-	fieldOutcome  = iota
-	fieldDue      // since the previous request's
-	fieldStart    // since the previous timed request's; 0 if not timed
-	fieldService  // 0 if not timed
-	fieldAttempts // 0 if not timed
-	fieldBuyer    // how many requests ago the buyer first asked
+	fieldOutcome  = iota // and, above outcomeBits, the fate of its hold
+	fieldDue             // since the previous request's
+	fieldStart           // since the previous timed request's; 0 if not timed
+	fieldService         // 0 if not timed
+	fieldAttempts        // 0 if not timed
+	fieldBuyer           // how many requests ago the buyer first asked
 	fieldInstance
 	fieldOrders
 	recordFields
 )
+
+const outcomeBits = 4
 
 // recordsWindow is small because records hardly repeat: a larger one would only cost memory.
 const recordsWindow = 1 << 18
@@ -37,7 +39,8 @@ const recordsWindow = 1 << 18
 type Record struct {
 	history.Request
 	ID     int
-	Orders int     // its whole orders in the ledger
+	Orders int // its whole orders in the ledger
+	Hold   history.Fate
 	Items  []int32 // overwritten by the next record
 }
 
@@ -50,12 +53,16 @@ func EncodeRecords(h *history.Trial) []byte {
 	chunk := binary.AppendVarint(nil, int64(len(h.Requests)))
 	chunk = binary.AppendVarint(chunk, int64(h.Sale.Basket))
 
-	ledger := audit.NewLedger(h)
+	checked := &audit.Report{Ledger: audit.NewLedger(h)}
+	if h.Sale.Hold > 0 { // only a hold's fate takes the whole audit
+		checked = audit.Check(h)
+	}
 	var due, start int64
 	for id, r := range h.Requests {
-		orders, _ := ledger.Orders(id)
+		orders, _ := checked.Ledger.Orders(id)
 		fields := [recordFields]int64{
-			fieldOutcome: int64(r.Outcome), fieldDue: r.Due.Microseconds() - due, fieldAttempts: int64(r.Attempts),
+			fieldOutcome: int64(r.Outcome) | int64(checked.Fate(id))<<outcomeBits,
+			fieldDue:     r.Due.Microseconds() - due, fieldAttempts: int64(r.Attempts),
 			fieldBuyer: int64(id) - int64(r.Buyer), fieldInstance: int64(r.Instance), fieldOrders: int64(orders),
 		}
 		due = r.Due.Microseconds()
@@ -135,13 +142,13 @@ func (d *recordDecoder) read(r *Record) (ok bool) {
 	}
 	d.due += time.Duration(fields[fieldDue]) * time.Microsecond
 	d.start += time.Duration(fields[fieldStart]) * time.Microsecond
-	r.Orders = int(fields[fieldOrders])
+	r.Orders, r.Hold = int(fields[fieldOrders]), history.Fate(fields[fieldOutcome]>>outcomeBits)
 	r.Request = history.Request{
 		Due: d.due, Buyer: int32(int64(r.ID) - fields[fieldBuyer]), Attempts: int32(fields[fieldAttempts]),
-		Outcome: history.Outcome(fields[fieldOutcome]), Instance: uint8(fields[fieldInstance]),
+		Outcome: history.Outcome(fields[fieldOutcome] & (1<<outcomeBits - 1)), Instance: uint8(fields[fieldInstance]),
 	}
 	if r.Timed() {
 		r.Start, r.End = d.start, d.start+time.Duration(fields[fieldService])*time.Microsecond
 	}
-	return !d.failed && r.Outcome < history.Outcomes
+	return !d.failed && r.Outcome < history.Outcomes && r.Hold < history.Fates
 }

@@ -27,6 +27,10 @@ func WriteCSV(w io.Writer, run *record.Run, records Records) error {
 	}
 	out := bufio.NewWriterSize(w, 64<<10) // keeps its first error for the next write
 	header := csvHeader
+	withHolds := slices.ContainsFunc(run.PointSettings(), func(s spec.Settings) bool { return s.Hold > 0 })
+	if withHolds {
+		header += ",hold"
+	}
 	withReads := slices.ContainsFunc(run.Results, func(r record.Result) bool { return r.Summary.Reads.Planned() > 0 })
 	if withReads {
 		header += readsHeader
@@ -45,7 +49,11 @@ func WriteCSV(w io.Writer, run *record.Run, records Records) error {
 			suffix = fmt.Sprintf(",%d,%d,%.3f,%.3f\n", q.Queries, q.Timeouts+q.Failed, q.ResponseMS.P50, q.ResponseMS.P99)
 		}
 		err = run.DecodeRecords(i, packed, func(r *record.Record) error {
-			_, err := out.Write(append(appendRecord(append(out.AvailableBuffer(), prefix...), r), suffix...))
+			row := appendRecord(append(out.AvailableBuffer(), prefix...), r)
+			if withHolds {
+				row = append(append(row, ','), r.Hold.String()...)
+			}
+			_, err := out.Write(append(row, suffix...))
 			return err
 		})
 		if err != nil {
