@@ -12,7 +12,7 @@ type actor struct {
 	probe.Actor
 	index   int
 	request int    // or history.Nobody
-	as      string // the name of an event that follows that request
+	as      string // the name of an event that follows that request, or of its resend
 
 	arrivals chan<- arrival
 	resume   chan probe.Fate
@@ -122,6 +122,11 @@ func (s *schedule) looping(a *actor) bool {
 // polling reports whether the user's code has slept since it last sent the same.
 func (a *actor) polling() bool {
 	return a.rounds == 0 && a.sent[a.form].times > 0 && a.sent[a.form].polls < a.rest.polls
+}
+
+// spinning reports whether it has not paused at all since then.
+func (a *actor) spinning() bool {
+	return a.rounds == 0 && a.sent[a.form].times > 0 && a.sent[a.form].pauses == a.rest.pauses
 }
 
 // reach notes the step that the actor has come to.

@@ -58,6 +58,8 @@ type explorer struct {
 	quiet time.Duration // the longest that a service is silent when nothing is in its way; 0 until it has been timed
 
 	background   bool
+	supplies     bool // that job does: a buyer who comes before it finds less stock
+	readsClock   bool // the code holds something against the time
 	unlocks      bool // a schedule may leave a lock on a session
 	outsideState bool // only the file's setup can bring the start of a sale back
 
@@ -70,7 +72,7 @@ type explorer struct {
 
 // seen is what the strategy has been found to use, which says where a fault can strike.
 type seen struct {
-	processLock, redis, leases, polls, pods, alone, opaque, unsplittable atomic.Bool
+	processLock, redis, leases, polls, spins, endless, pods, alone, opaque, unsplittable atomic.Bool
 
 	effect [history.EventKinds]atomic.Bool
 }
@@ -117,7 +119,7 @@ func (x *explorer) open(ctx context.Context) error {
 		return err
 	}
 	x.outsideState, x.unlocks = x.outsideState || x.relay != nil, sessionLock.MatchString(x.job.Source)
-	if x.relay != nil {
+	if x.readsClock = clockCheck.MatchString(x.job.Source); x.relay != nil {
 		if err := first.awaitService(ctx); err != nil {
 			return err
 		}
@@ -163,8 +165,13 @@ func (x *explorer) under(ctx context.Context, h spec.Hazard) (search record.Sear
 	if search, made := x.searches[h]; made {
 		return search, nil
 	}
-	defer func() { x.searches[h] = search }()
 	c := conditions[h]
+	defer func() {
+		if x.readsClock && c.fault == timePasses && search.Verdict == audit.Held {
+			search = record.Search{Verdict: audit.Untried, Why: readsClock}
+		}
+		x.searches[h] = search
+	}()
 	if h == spec.Contention {
 		return x.search(ctx, trial{})
 	}
@@ -189,7 +196,7 @@ func (x *explorer) under(ctx context.Context, h spec.Hazard) (search record.Sear
 		c.fault == timePasses && !x.seen.leases.Load() && !x.seen.polls.Load(),
 		h == spec.Stall && x.job.Settings.Watchdog && !x.job.Design.Layout.Own,
 		c.fault == redisLoss && !x.seen.redis.Load():
-	case h == spec.Freeze && !local && x.searches[spec.Stall].SameAs == "" && x.searches[spec.Stall].Verdict != "":
+	case h == spec.Freeze && !local && x.searches[spec.Stall].SameAs == "" && x.searches[spec.Stall].Schedules > 0:
 		base, same = x.searches[spec.Stall], spec.Stall
 	default:
 		// With no schedule, the fault has found no place.

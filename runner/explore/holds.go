@@ -98,10 +98,3 @@ func (x *explorer) idleEvents() string {
 	}
 	return words.List(idle) + " never took effect, even on a fresh hold; a schedule calls each function at once, and none may wait for the clock"
 }
-
-func (a *actor) answer() string {
-	if a.as != "" {
-		return words.Capital(record.Answered(a.effect))
-	}
-	return words.Capital(record.Told(a.outcome))
-}

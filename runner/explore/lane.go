@@ -30,6 +30,7 @@ type lane struct {
 
 	waits       map[string]bool // statements that have been seen to wait
 	waitsInside map[string]bool // and those after which a service has
+	endless     map[string]bool // and those that a request would send for ever
 	longestGap  time.Duration   // between two steps of a service
 }
 
@@ -37,7 +38,7 @@ type lane struct {
 const forever = time.Hour
 
 func (x *explorer) openLane(ctx context.Context, name target.Name) (_ *lane, err error) {
-	l := &lane{explorer: x, waits: map[string]bool{}, waitsInside: map[string]bool{}}
+	l := &lane{explorer: x, waits: map[string]bool{}, waitsInside: map[string]bool{}, endless: map[string]bool{}}
 	c, design := x.job.Config, x.job.Design
 	c.Space, c.Settings = name, x.job.Settings
 	c.Settings.LockWait, c.Settings.Watchdog, c.Settings.Witness = forever, false, false
@@ -127,57 +128,4 @@ func (l *lane) try(ctx context.Context, t trial, choose func(position) move) (ou
 		return outcome{}, err
 	}
 	return s.judge(ctx)
-}
-
-// rehearse serves the buyers of each small sale one after the other, to learn what a request sends when it is by itself.
-func (l *lane) rehearse(ctx context.Context) error {
-	l.rehearsing = true
-	defer func() { l.rehearsing = false }()
-	all := l.sales(kill)
-	if l.job.Design.Layout.Own {
-		if err := l.repeats(ctx, trial{sale: all[1]}); err != nil {
-			return err
-		}
-	}
-	for _, sale := range slices.Backward(all) { // so that the first is left set up
-		o, err := l.try(ctx, trial{sale: sale}, replay(nil))
-		if err != nil {
-			return err
-		}
-		for _, a := range o.actors {
-			for form, sent := range a.sent {
-				if sent.times < endless {
-					l.alone[form] = max(l.alone[form], sent.times)
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// repeats makes sure that a schedule starts from a clean state, by playing one twice.
-func (l *lane) repeats(ctx context.Context, t trial) error {
-	for {
-		first, err := l.try(ctx, t, replay(nil))
-		if err != nil {
-			return err
-		}
-		if l.relay != nil {
-			if l.relay.Claimed() == 0 {
-				return untried("no statement came through the relay while a buyer was served; point the service's database URL at " + l.job.Relay)
-			}
-			l.longestGap = 0 // that was its warm-up
-			l.relay.StopLingering()
-		}
-		second, err := l.try(ctx, t, replay(nil))
-		same := err == nil && first.verdict == second.verdict && (!l.kept || len(first.way) == len(second.way)) &&
-			slices.EqualFunc(first.actors, second.actors, func(a, b *actor) bool { return a.outcome == b.outcome })
-		switch {
-		case err != nil, same:
-			return err
-		case !l.kept:
-			return untried("the same two requests, one after the other, got other answers the second time, so setup() does not bring back a clean state")
-		}
-		l.outsideState, l.kept = true, false
-	}
 }

@@ -27,15 +27,30 @@ func (s *schedule) make(ctx context.Context, m move) (err error) {
 	if m.fate() != persist {
 		return s.step(ctx, a, m.fate())
 	}
-	s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: "Time passes, and the others stand still"})
-	for n, start := 0, a.form; err == nil && a.state == parked && (a.step.Control || a.sent[a.form].times > 0) && (n < mostPolls || a.form != start && n < 2*mostPolls); n++ {
+	return s.persist(ctx, a)
+}
+
+// fewPolls is the steps that are left to a loop which is known not to end.
+const fewPolls = 10
+
+// persist has an actor go round its loop while nobody else moves, until it gives up.
+func (s *schedule) persist(ctx context.Context, a *actor) (err error) {
+	note := map[fault]string{timePasses: "Time passes, and the others stand still", spin: "The others stand still for a moment"}[s.fault]
+	s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: note})
+	start, most := a.form, record.MaxPolls
+	if s.endless[start] {
+		most = fewPolls
+	}
+	for n := 0; err == nil && a.state == parked && (a.step.Control || a.sent[a.form].times > 0); n++ {
+		if n >= most && a.form == start || n >= 2*most {
+			s.endless[start] = true
+			s.seen.endless.Store(true)
+			break
+		}
 		err = s.step(ctx, a, probe.Proceed)
 	}
 	return err
 }
-
-// mostPolls is how many steps someone who persists is given to give up.
-const mostPolls = 120
 
 func (s *schedule) step(ctx context.Context, a *actor, fate probe.Fate) (err error) {
 	if a.step.Kind == probe.StepBlock {
@@ -43,6 +58,7 @@ func (s *schedule) step(ctx context.Context, a *actor, fate probe.Fate) (err err
 	}
 	if s.looping(a) {
 		a.idle[a.form]++
+		s.retried = s.retried || a.rounds == 0
 	} else {
 		s.somethingNew()
 	}
@@ -108,7 +124,7 @@ func (s *schedule) arrive(at arrival) {
 	case stepRound:
 		buyers := s.actors[:s.sale.Actors()]
 		a.rounds++
-		s.restocked = s.restocked || at.wrote && slices.ContainsFunc(buyers, func(b *actor) bool { return b.moved > 0 })
+		s.restocked = s.restocked || s.supplies && at.wrote && slices.ContainsFunc(buyers, func(b *actor) bool { return b.moved > 0 })
 		// After the buyers have left it goes on for as long as it finds something to do, such as orders to write.
 		if !slices.ContainsFunc(buyers, func(b *actor) bool { return b.state != done }) {
 			if s.lastRounds++; s.lastRounds > 1 && !at.wrote || s.lastRounds > mostRequests+1 {

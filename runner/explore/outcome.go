@@ -61,6 +61,10 @@ func (s *schedule) judge(ctx context.Context) (o outcome, err error) {
 		h.Requests = append(h.Requests, history.Request{Buyer: arrival.Buyer, Start: a.began, End: a.ended, Attempts: 1, Outcome: a.outcome})
 		h.Baskets = append(h.Baskets, arrival.Items...)
 	}
+	if s.sale.Resent {
+		first, resend := &h.Requests[0], s.actors[1]
+		first.Start, first.End, first.Outcome = min(first.Start, resend.began), max(first.End, resend.ended), resend.outcome
+	}
 	if err := s.readBack(ctx, h); err != nil {
 		return o, err
 	}

@@ -232,6 +232,27 @@ func TestTheRelayKillsAServiceBetweenItsAnswerAndItsWrite(t *testing.T) {
 	expect(t, found[spec.Kill], audit.Violated, "told sold and has no order")
 }
 
+func TestTheRelayWaitsForAWriteThatFollowsARefusal(t *testing.T) {
+	t.Parallel()
+	undoes := func(s *shop, w http.ResponseWriter, buyer int) {
+		result, err := s.db.Exec(`WITH taken AS (UPDATE item SET qty = qty - 1 RETURNING qty) INSERT INTO sale SELECT $1 FROM taken WHERE qty >= 0`, buyer)
+		if err != nil {
+			w.WriteHeader(http.StatusInternalServerError)
+		} else if rows, _ := result.RowsAffected(); rows > 0 {
+			w.WriteHeader(http.StatusCreated)
+		} else {
+			w.Header().Set("Content-Length", "0")
+			w.WriteHeader(http.StatusGone)
+			w.(http.Flusher).Flush()
+			time.Sleep(20 * time.Millisecond)                 // so that the write is certainly the later of the two
+			_, _ = s.db.Exec(`UPDATE item SET qty = qty + 1`) // the audit sees it if this fails
+		}
+	}
+	if found := relayed(t, &shop{instead: undoes}, "timeout = '2s'; must_survive = []", false).Results[0].Hazards[spec.Contention]; found.Broke() || found.Schedules == 0 {
+		expect(t, found, audit.Held)
+	}
+}
+
 func TestAServiceThatGoesRoundTheRelayProvesNothing(t *testing.T) {
 	t.Parallel()
 	if misses := report.Check(relayed(t, &shop{}, patient, true)); len(misses) != 1 || !strings.Contains(misses[0], "no statement came through the relay") {

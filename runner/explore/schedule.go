@@ -19,6 +19,7 @@ const (
 	lostReply        // a step is carried out, and its reply is lost
 	timePasses       // every lease in Redis runs out, or someone who polls gives up
 	overlap          // another statement may run between one that commits by itself and its commit
+	spin             // someone who retries without a pause gives up
 	redisLoss        // Redis falls back to the start of the sale
 )
 
@@ -48,9 +49,10 @@ type schedule struct {
 	releases    int    // of locks outside the database
 	leases      bool   // some key in Redis has one
 	wroteRedis  bool
-	restocked   bool // the background job has written since the first buyer came
+	restocked   bool // a background job that supplies stock has written since the first buyer came
 	lastRounds  int  // of that job, since the last buyer left
 	looped      bool // a request in a loop has been made to wait
+	retried     bool // one has gone round again
 	stuck       string
 
 	events []record.Event
@@ -112,6 +114,11 @@ func (s *schedule) start(ctx context.Context) error {
 	}
 	for _, arrival := range buyers {
 		if err := s.enter(ctx, &actor{Actor: s.nextWorker(), request: int(arrival.ID)}, func(a *actor) { a.finish(a.Serve(arrival)) }); err != nil {
+			return err
+		}
+	}
+	if s.sale.Resent {
+		if err := s.enter(ctx, &actor{Actor: s.nextWorker(), as: "resend"}, func(a *actor) { a.finish(a.Resend(buyers[0])) }); err != nil {
 			return err
 		}
 	}
@@ -207,7 +214,9 @@ func (s *schedule) offer(actors []*actor, faults bool) position {
 	}
 	if a := s.last; a != nil && a.state == parked && s.looping(a) && faults {
 		s.looped = true
-		if s.seen.polls.CompareAndSwap(false, a.polling()); toPlace == timePasses && a.polling() {
+		spins := a.spinning() && s.job.Design.Layout.Own && s.relay == nil // a service's pauses cannot be seen
+		s.seen.spins.CompareAndSwap(false, spins)
+		if s.seen.polls.CompareAndSwap(false, a.polling()); toPlace == timePasses && a.polling() || toPlace == spin && spins {
 			p.open |= 1 << moveOf(a.index, persist)
 		}
 	}

@@ -89,6 +89,27 @@ func TestWhatASimplerSchedulerWouldMiss(t *testing.T) {
 			file(t, "spin", `while not redis.call("SET", LOCK, order.request, "NX", "PX", 3000):`, "for _ in range(20):\n        if redis.call('SET', LOCK, 'x', 'NX'):\n            break"),
 			"must_survive = ['stall']", spec.Stall, "Time passes, and the others stand still",
 		},
+		"a poller that gives up only after hundreds of tries": {
+			file(t, "spin", `while not redis.call("SET", LOCK, order.request, "NX", "PX", 3000):`, "for _ in range(300):\n        if redis.call('SET', LOCK, 'x', 'NX'):\n            break"),
+			"must_survive = ['stall']", spec.Stall, "298 times",
+		},
+		"tries without a pause, and then on without the lock": {
+			file(t, "sql", lock, `"`, `    left = `, "    for _ in range(6):\n        if db.value('SELECT pg_try_advisory_xact_lock(496)'):\n            break\n    left = "),
+			"", spec.Contention, "The others stand still for a moment",
+		},
+		"a race inside a function, however it is called": {
+			file(t, "lastunit", `def buy(order):`, `def buy(order):
+    return SOLD if db.value("-- name: Sell :one\nSELECT coalesce(r.ok, false) FROM sell($1) AS r(ok)", order.buyer) else SOLD_OUT`, `def setup(sale):`, `def setup(sale):
+    db.exec("""CREATE FUNCTION sell(b int) RETURNS bool LANGUAGE plpgsql AS
+        'BEGIN INSERT INTO sale SELECT b FROM item WHERE qty > (SELECT count(*) FROM sale); RETURN found; END'""")`),
+			"", spec.Contention, "Has run, and is about to commit",
+		},
+		"a basket of which only the second item is out": {
+			file(t, "keyed", `            db.exec("ROLLBACK")`, `            db.exec("COMMIT")`), "basket = 2; items = 2", spec.Contention, "WHERE id = 1 AND qty > 0 0 rows",
+		},
+		"a resend that overtakes the request": {
+			file(t, "keyed", ", UNIQUE (key, item)", ""), "resends = 1; must_survive = ['lost-reply']", spec.LostReply, "Its answer comes too late",
+		},
 		"a lease on a key that a script makes up": {
 			file(t, "spin", `redis.call("SET", LOCK, order.request, "NX", "PX", 3000)`, `redis.eval("return redis.call('SET', KEYS[1] .. ':0', 1, 'NX', 'EX', 3)", [LOCK])`, `"DEL", LOCK`, `"DEL", LOCK + ":0"`),
 			"must_survive = ['stall']", spec.Stall, "EVAL \"return redis.call('SET'",
@@ -106,6 +127,28 @@ func TestWhatASimplerSchedulerWouldMiss(t *testing.T) {
 			expect(t, explore(t, c.source, patient+settings).Results[0].Hazards[c.hazard], audit.Violated, c.shown)
 		})
 	}
+}
+
+func TestAUniqueKeyHoldsAgainstAResendThatOvertakes(t *testing.T) {
+	t.Parallel()
+	found := explore(t, file(t, "keyed"), patient+"resends = 1; must_survive = ['lost-reply']").Results[0].Hazards[spec.LostReply]
+	if expect(t, found, audit.Held); !slices.ContainsFunc(found.Sales, func(s record.TinySale) bool { return s.Resent && s.Schedules > 0 }) {
+		t.Errorf("got %+v", found.Sales)
+	}
+}
+
+func TestABackgroundJobThatAddsNoStockExcusesNoLostSale(t *testing.T) {
+	t.Parallel()
+	source := file(t, "guarded", "def buy(order):", "def buy(order):\n    return SOLD_OUT") + "\ndef background():\n    db.exec('UPDATE item SET id = id')\n"
+	expect(t, explore(t, source, alone).Results[0].Hazards[spec.Contention], audit.Undersold)
+}
+
+func TestALeaseThatGoesByTheClockIsUntried(t *testing.T) {
+	t.Parallel()
+	found := explore(t, file(t, "tablelease"), patient+"max_attempts = 6; must_survive = ['stall', 'kill']").Results[0].Hazards
+	expect(t, found[spec.Contention], audit.Held)
+	expect(t, found[spec.Stall], audit.Untried, "goes by the clock")
+	expect(t, found[spec.Kill], audit.Untried, "goes by the clock")
 }
 
 // memory is a recorder that remembers explorations, as the store does.
@@ -172,7 +215,7 @@ func TestABuyerWhoAsksAgainIsMisledWithoutAKey(t *testing.T) {
 	t.Parallel()
 	found := explore(t, file(t, "guarded"), patient+"resends = 1").Results[0].Hazards
 	expect(t, found[spec.Contention], audit.Held)
-	expect(t, found[spec.Kill], audit.Violated, "Its process dies", "not told sold, yet has an order")
+	expect(t, found[spec.Kill], audit.Violated, "Its process dies", "asks again", "not told sold, yet has an order")
 	expect(t, found[spec.LostReply], audit.Violated, "its reply is lost", "not told sold, yet has an order")
 }
 

@@ -19,12 +19,11 @@ import (
 func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 	search := record.Search{Verdict: audit.Held, Complete: true}
 	deadline, all := time.Now().Add(x.job.Limit), x.sales(t.fault)
-	given := t.fault
-	for i, sale := range all {
-		if t.fault = given; sale.Overlap {
-			if t.fault = overlap; !x.seen.alone.Load() || x.seen.unsplittable.Load() {
-				continue
-			}
+	given, timed := t.fault, false
+	for i := 0; i < len(all); i++ {
+		sale, wanted := all[i], false
+		if t.fault, wanted = x.faultIn(sale, given); !wanted {
+			continue
 		}
 		if t.sale = sale; sale.Actors() == mostRequests && x.relay != nil { // each of its schedules takes ten times as long
 			t.sale.Preemptions = tightBound
@@ -38,6 +37,11 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 		if err != nil {
 			return search, err
 		}
+		if r.sale.Broken > 0 && x.relay != nil && x.writesLate(ctx, t, r.shortest) {
+			i-- // what was seen of this sale may have been another schedule's doing
+			continue
+		}
+		search.Endless, timed = x.seen.endless.Load(), timed || r.timed
 		search.Opaque = x.seen.opaque.Load() || x.seen.alone.Load() && x.seen.unsplittable.Load()
 		search.Sales, search.Schedules = append(search.Sales, r.sale), search.Schedules+r.sale.Schedules
 		if !r.sale.Complete && search.Complete {
@@ -49,6 +53,9 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 			return search, err
 		}
 	}
+	if timed {
+		return record.Search{Verdict: audit.Untried, Why: readsClock}, nil
+	}
 	if why := x.idleEvents(); search.Complete && why != "" {
 		search.Complete, search.Why = false, why
 	}
@@ -57,6 +64,14 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 			" beside those that a request was waiting for, and their order was left to chance"
 	}
 	return search, nil
+}
+
+// writesLate plays a broken schedule with a long wait after each answer. It reports whether the service
+// used that wait for a statement that had been missed, as on a path that only a race takes.
+func (x *explorer) writesLate(ctx context.Context, t trial, broken outcome) bool {
+	x.relay.Linger()
+	_, err := x.lanes[0].try(ctx, t, replay(broken.way))
+	return x.relay.StopLingering() && err == nil // the next replay meets the error too
 }
 
 // replays is how often a counterexample is played again.
@@ -87,6 +102,7 @@ type exhausted struct {
 	sale     record.TinySale
 	shortest outcome
 	why      string // it is not complete
+	timed    bool   // a schedule could not be judged without the clock
 }
 
 func (x *explorer) exhaust(ctx context.Context, t trial, deadline time.Time) (exhausted, error) {
@@ -97,6 +113,9 @@ func (x *explorer) exhaust(ctx context.Context, t trial, deadline time.Time) (ex
 	count := func(o outcome, fresh bool) {
 		mu.Lock()
 		defer mu.Unlock()
+		if o.waitsForClock() {
+			o.verdict, r.timed = audit.Held, true
+		}
 		// A schedule without the fault is another search's. But no break goes untold.
 		if mine := fresh && (t.fault == noFault || o.struck); !mine && (!o.broke() || r.sale.Broken > 0) {
 			return

@@ -38,6 +38,8 @@ func (s *schedule) begins(a *actor, fate probe.Fate) {
 	case !a.dying && a.as != "" && a.step.Paused && s.victim == a && !a.again:
 		a.again = true
 		s.say(a, record.EventWait, "Is delivered again")
+	case !a.dying && a.step.Again && a.as == "":
+		s.say(a, record.EventWait, "Its buyer has had no answer, and asks again")
 	case !a.dying:
 	case s.job.Relay != "":
 		s.say(a, record.EventFault, "Its process dies, and its connections are cut")
@@ -137,9 +139,20 @@ func (s *schedule) tellOf(a *actor) {
 		if a.Crash() != nil {
 			s.say(a, record.EventFault, "Its code fails here")
 		} else if a.request != history.Nobody {
-			s.say(a, record.EventAnswer, a.answer())
+			s.say(a, record.EventAnswer, s.answer(a))
 		}
 	default:
+	}
+}
+
+func (s *schedule) answer(a *actor) string {
+	switch {
+	case a.index < len(s.sale.Events):
+		return words.Capital(record.Answered(a.effect))
+	case s.sale.Resent && a.index == 0:
+		return "Its answer comes too late for the buyer"
+	default:
+		return words.Capital(record.Told(a.outcome))
 	}
 }
 

@@ -132,7 +132,7 @@ var duplicateCodes = map[spec.Database]string{spec.Postgres: pgerrcode.UniqueVio
 
 // resend is the buyer asking again after getting no answer.
 func (r *Request) resend() history.Outcome {
-	r.waited, r.overran = 0, false
+	r.waited, r.overran, r.again = 0, false, true
 	r.retried(history.CauseResend)
 	r.instant(did(history.OpResend, history.Nobody), r.mark)
 	r.locked(func() { r.resent = true })
@@ -157,18 +157,28 @@ func (r *Request) resend() history.Outcome {
 		}
 	}
 	r.Note("Look the key up first. If it has an order, answer sold and sell nothing. If not, sell as usual. " +
-		"Keys are unique in orders, so a second insert would fail with error " + duplicateCodes[r.Settings.Database] + ", which tells the buyer: you have this order already")
+		"Keys are unique in orders, so a second insert would fail with error " + duplicateCodes[r.Settings.Database] + ". After that, look the key up again")
+	if outcome, settled := r.lookUp(); settled {
+		return outcome
+	}
+	outcome := r.send()
+	if outcome == history.Duplicate { // the first send may have been under way still
+		if found, settled := r.lookUp(); settled {
+			return found
+		}
+	}
+	return outcome
+}
+
+// lookUp settles a resend if its key has an order, or the database does not say.
+func (r *Request) lookUp() (_ history.Outcome, settled bool) {
 	orders := r.db.Value(`SELECT count(*) FROM orders WHERE key = $1`, r.Key)
 	r.db.Close()
-	switch err := r.Catch(); {
-	case err != nil:
+	if err := r.Catch(); err != nil {
 		r.outcomeOf(err) // ends the run if it is more than a timeout
-		return history.Unknown
-	case orders > 0:
-		return history.Sold
-	default:
-		return r.send()
+		return history.Unknown, true
 	}
+	return history.Sold, orders > 0
 }
 
 // send makes attempts until one gives a final answer or they are spent.

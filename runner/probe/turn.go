@@ -33,12 +33,13 @@ type Step struct {
 	Redis   bool   // it goes to Redis
 	Losable bool   // it has a reply that can be lost
 
-	// Alone says that it may write, and commits by itself. Opaque says that it is several statements, which cannot be taken apart.
+	// Alone says that it may write, and commits by itself. Opaque says that it may run several statements, which cannot be taken apart.
 	Alone, Opaque bool
 	Fragile       bool // it shows that a transaction around another statement would change what the code does
 
 	// Paused says that the task has slept since its last step, and Polling that this was a sleep() of the user's.
 	Paused, Polling bool
+	Again           bool // it is the first since the buyer has asked again
 
 	// Ready says whether a StepPool can be taken.
 	Ready func() bool
@@ -81,6 +82,7 @@ type turns struct {
 	fate            Fate  // of its latest step
 	crash           error // in the user's code
 	paused, polling bool
+	again           bool
 	aborted         atomic.Bool // the step under way is being cancelled
 }
 
@@ -90,7 +92,8 @@ func (t *Task) dead() bool { return t.fate == Die }
 func (t *Task) turn(s Step) bool {
 	// The commands that take or release a lock are one step together.
 	if t.director != nil && !t.dead() && !t.locking {
-		s.Paused, s.Polling, t.paused, t.polling = t.paused, t.polling, false, false
+		s.Paused, s.Polling, s.Again = t.paused, t.polling, t.again
+		t.paused, t.polling, t.again = false, false, false
 		t.fate = t.director.Turn(s)
 	}
 	if t.dead() {
@@ -131,20 +134,15 @@ func (t *Task) Crash(err error) {
 	t.fate, t.err = Die, errKilled
 }
 
-// A SELECT may write if it calls a function that may be the user's.
-var (
-	calledFunction = regexp.MustCompile(`(?is)^\s*SELECT\s+(?:[\w*, ]+\sFROM\s+)?([\w."]+)\s*\(`)
-	fragile        = regexp.MustCompile(`(?i)^\s*LOCK\s|ROW_COUNT\(|autocommit`)
-	knownFunction  = regexp.MustCompile(`(?i)^(pg_.*|count|sum|min|max|coalesce|exists|now|get_lock|release_\w+|nextval|last_insert_id)$`)
-)
+var fragile = regexp.MustCompile(`(?i)ROW_COUNT\(|autocommit`)
 
 // statementStep describes a statement on a connection.
 func statementStep(s *target.Statement, backend int64, begun bool) Step {
-	called := calledFunction.FindStringSubmatch(s.Text)
-	writes := s.Changes || called != nil && !knownFunction.MatchString(called[1])
 	return Step{
-		Text: s.Text, Backend: backend, Control: s.Control(), Begun: begun, Losable: true, Fragile: !begun && fragile.MatchString(s.Text),
-		Alone: !begun && writes && !s.Several && !s.Controls, Opaque: !begun && (s.Verb == "CALL" || s.Several && s.Changes),
+		Text: s.Text, Backend: backend, Control: s.Control(), Begun: begun, Losable: true,
+		Fragile: !begun && (s.Verb == "LOCK" || fragile.MatchString(s.Text)),
+		Alone:   !begun && (s.Changes || s.Calls) && !s.Several && !s.Controls,
+		Opaque:  s.Verb == "CALL" || s.Calls || s.Several && s.Changes,
 	}
 }
 

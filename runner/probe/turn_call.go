@@ -91,7 +91,7 @@ func (t *Task) passOn(c *call, h handed) {
 	r, parsed := t.relay, target.Parse(h.Text)
 	step := statementStep(&parsed, h.Backend, h.InTransaction)
 	step.Control = step.Control || parsed.Verb == "START" // with the level behind it, as one text
-	step.Losable = parsed.Ends() || step.Alone || step.Opaque
+	step.Losable = parsed.Ends() || step.Alone || step.Opaque && !step.Begun
 
 	var reply target.Relayed
 	deliver, alive := false, !t.dead()

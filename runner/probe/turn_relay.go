@@ -14,6 +14,7 @@ type Relay struct {
 	mu      sync.Mutex
 	quiet   time.Duration
 	linger  time.Duration      // after a call's answer, for statements that are still its own
+	usual   time.Duration      // the same, outside a time of lingering
 	latest  time.Duration      // that one has come so
 	running []*call            // those that are in the service, the one that was let go last at the end
 	owners  map[int64]*call    // by backend, of its latest statement
@@ -37,18 +38,27 @@ type handed struct {
 	done chan struct{}
 }
 
-// NewRelay lets every statement through until a task calls the service.
+// longestLinger is how late after its answer a call's statement may come.
+const longestLinger = 250 * time.Millisecond
+
+// NewRelay lets every statement through until a task calls the service. It starts out lingering.
 func NewRelay() *Relay {
-	return &Relay{owners: map[int64]*call{}, follows: map[[2]string]bool{}, linger: 250 * time.Millisecond}
+	return &Relay{owners: map[int64]*call{}, follows: map[[2]string]bool{}, linger: longestLinger}
 }
 
-// StopLingering follows the first calls. From then on a call ends with its answer, unless the service has been seen to write after that.
-func (r *Relay) StopLingering() {
+// Linger has each call wait long after its answer, to see whether the service still writes.
+func (r *Relay) Linger() { r.locked(func() { r.linger = max(r.usual, longestLinger) }) }
+
+// StopLingering has a call end with its answer, unless the service has been seen to write after that.
+// It reports whether a statement has come later than calls used to wait.
+func (r *Relay) StopLingering() (later bool) {
 	r.locked(func() {
-		if r.linger = 0; r.latest > 0 {
-			r.linger = 20*time.Millisecond + 3*r.latest
+		if later = r.latest > r.usual; later {
+			r.usual = 20*time.Millisecond + 3*r.latest
 		}
+		r.linger = r.usual
 	})
+	return later
 }
 
 // SetQuiet says how long the service may take between two of its steps, when nothing is in its way.

@@ -106,7 +106,7 @@ func (s *Stage) Background() (_ Actor, has bool) {
 
 // Enter starts the actor's part in a schedule.
 func (a Actor) Enter(d Director) {
-	a.task.director, a.task.fate, a.task.paused, a.task.polling = d, Proceed, false, false
+	a.task.director, a.task.fate, a.task.paused, a.task.polling, a.task.again = d, Proceed, false, false, false
 	a.task.aborted.Store(false)
 	a.task.locked(func() {
 		a.task.cost, a.task.messages, a.task.partial, a.task.crash = history.Cost{}, a.task.messages[:0], false, nil
@@ -118,6 +118,13 @@ func (a Actor) Serve(arrival load.Arrival) history.Outcome {
 	a.request.seed.Seed(uint64(a.task.Settings.Seed), uint64(arrival.ID))
 	outcome, _ := a.request.Serve(arrival, a.task.clock.Now())
 	return outcome
+}
+
+// Resend answers a buyer who has stopped waiting for a request that another worker is still serving.
+func (a Actor) Resend(arrival load.Arrival) history.Outcome {
+	a.request.seed.Seed(uint64(a.task.Settings.Seed), uint64(arrival.ID))
+	a.request.takeUp(arrival, a.task.clock.Now())
+	return a.request.answered(a.request.resend())
 }
 
 // Deliver has the same worker see an event through, for the order of a purchase that was answered at its first send.
@@ -191,7 +198,7 @@ func forTimeline(s sent) sent {
 		var values []byte
 		for _, value := range s.list() {
 			if !bare.MatchString(value) {
-				value = "'" + value + "'"
+				value = "'" + strings.ReplaceAll(value, "'", "''") + "'"
 			}
 			values = append(append(values, value...), separator...)
 		}

@@ -28,8 +28,11 @@ type Search struct {
 	// breaks there already, or has nothing that this hazard could strike.
 	SameAs spec.Hazard `json:"same_as,omitempty"`
 
-	// Opaque says that some step was several statements, or a procedure, inside which nothing was explored.
+	// Opaque says that some step was several statements, a function or a procedure, which ran to its end in one go.
 	Opaque bool `json:"opaque,omitzero"`
+
+	// Endless says that a request which was left to poll did not give up, and was taken never to.
+	Endless bool `json:"endless,omitzero"`
 
 	// Of a search that broke the strategy, in its last sale.
 	Findings       audit.Findings `json:"findings,omitzero"`
@@ -52,6 +55,9 @@ type TinySale struct {
 	Requests   int  `json:"requests"`
 	Stock      int  `json:"stock"`               // of each item
 	SameBuyer  bool `json:"same_buyer,omitzero"` // the first two requests are one buyer's
+	Resent     bool `json:"resent,omitzero"`     // the second request is the first, sent again while that is under way
+	Partly     bool `json:"partly,omitzero"`     // the two baskets have only one item in common
+	Spins      bool `json:"spins,omitzero"`      // one request retries without a pause while the others stand still
 	Background bool `json:"background,omitzero"`
 	Overlap    bool `json:"overlap,omitzero"` // others run between one statement that commits by itself and its commit
 	Looped     bool `json:"looped,omitzero"`  // a request that retried or polled was made to wait for the others
@@ -103,6 +109,9 @@ const (
 	EventOutside EventKind = "outside" // something that happens to all
 	EventAnswer  EventKind = "answer"  // what the buyer is told
 )
+
+// MaxPolls is how many steps a request that is left to poll is given to give up.
+const MaxPolls = 2000
 
 // MaxEvents bounds a counterexample. A longer one loses its middle.
 const MaxEvents = 120

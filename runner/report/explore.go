@@ -158,6 +158,9 @@ func (j judgement) ownWarning(i int) string {
 	if len(found) == 0 {
 		return unexplored
 	}
+	if j.breaksSomewhere(j.Result(i).Strategy) {
+		who += ", where it is recommended,"
+	}
 	wanted := j.Settings[i].Explored()
 	lead, gaps := explorationText(who, found, wanted)
 	return words.Sentences(lead, gaps, when(len(wanted) < len(spec.Hazards), "It is untried under the hazards that must_survive leaves out."))
@@ -169,6 +172,9 @@ func saleText(sale record.TinySale) string {
 	if sale.SameBuyer {
 		who = "one buyer twice" + when(sale.Requests > 2, " and another")
 	}
+	if sale.Resent {
+		who = "one buyer who asks again before the answer"
+	}
 	if sale.Events != nil {
 		met := []string{"a hold"}
 		for i, kind := range sale.Events {
@@ -179,7 +185,8 @@ func saleText(sale record.TinySale) string {
 		}
 		who = words.List(met)
 	}
-	return who + when(sale.Background, " and background()") + ", a stock of " + words.Count(sale.Stock) + when(sale.Overlap, ", statements overlapping")
+	return who + when(sale.Background, " and background()") + ", a stock of " + words.Count(sale.Stock) + when(sale.Overlap, ", statements overlapping") +
+		when(sale.Partly, ", one item in both baskets") + when(sale.Spins, ", one retrying to the end")
 }
 
 // searchCell is "held in 546", "oversold 1" or "not affected".

@@ -117,10 +117,10 @@ func (r Report) bounds(i int) string {
 	actors := " buyers " + when(s.Hold > 0, "or events ")
 	base := found[spec.Contention]
 	var stocks []string
-	for _, sale := range base.Sales {
+	for _, sale := range slices.SortedFunc(slices.Values(base.Sales), func(a, b record.TinySale) int { return a.Stock - b.Stock }) {
 		stocks = append(stocks, words.Count(sale.Stock))
 	}
-	whole := slices.DeleteFunc(slices.Clone(base.Sales), func(sale record.TinySale) bool { return sale.Overlap })
+	whole := slices.DeleteFunc(slices.Clone(base.Sales), func(sale record.TinySale) bool { return sale.Overlap || sale.Spins })
 	for _, g := range groupBy(whole, func(sale record.TinySale) string { return words.Count(max(2, sale.Actors())) }) {
 		n := slices.MaxFunc(g.members, func(a, b record.TinySale) int { return a.Preemptions - b.Preemptions }).Preemptions
 		parts = append(parts, g.key+actors+cmp.Or(when(n > 0, "with up to "+words.Plural(n, "pre-emption")), "in every order"))
@@ -136,7 +136,8 @@ func (r Report) bounds(i int) string {
 	lost := s.MustSurvive.Has(spec.LostReply) || s.MustSurvive.Has(spec.Kill)
 	return words.Sentences("The bounds: "+words.List(parts)+", for a stock of "+words.Either(distinct(stocks))+".", faults,
 		when(slices.ContainsFunc(base.Sales, func(sale record.TinySale) bool { return sale.Looped }), "A request that went on retrying or polling was made to wait for the others."),
-		when(base.Opaque, "Some steps, such as a CALL, could not be taken apart: a race inside one shows only under load."),
+		when(len(found.Where(func(s record.Search) bool { return s.Endless })) > 0, "One that had not given up after "+words.Count(record.MaxPolls)+" steps was taken never to."),
+		when(base.Opaque, "A step that calls a function or a procedure, or is several statements, runs in one go: some races inside it show only under load."),
 		when(s.Basket > 1 && s.LockOrder == spec.LockSorted, "Baskets came sorted: set lock_order to as_requested to try them in both orders."),
 		when(lost && s.Resends == 0, "No buyer asked again after getting no answer: set resends to 1 to try that."),
 		when(!s.OnePerBuyer && r.Listing(i).Own, "No buyer came twice: set one_per_buyer to try that."))

@@ -103,7 +103,7 @@ func (j judgement) warnings(results []int) []string {
 	for _, g := range groupBy(results, func(i int) string { return risksText(risks(i), 1) + own(i) }) {
 		who := distinct(j.Run.StrategiesOf(g.members))
 		known := words.Agree(len(who), "is", "are") + " not known to break under any hazard."
-		if slices.ContainsFunc(j.Run.AllResults(), func(i int) bool { return slices.Contains(who, j.Result(i).Strategy) && len(risks(i)) > 0 }) {
+		if slices.ContainsFunc(who, j.breaksSomewhere) {
 			known = strings.TrimSuffix(known, ".") + " at the points where " + words.Agree(len(who), "it is", "they are") + " recommended."
 		}
 		switch {
@@ -126,6 +126,13 @@ func (j judgement) warnings(results []int) []string {
 		}
 	}
 	return warnings
+}
+
+// breaksSomewhere reports whether a strategy is known to break at any of the run's points.
+func (j judgement) breaksSomewhere(strategy string) bool {
+	return slices.ContainsFunc(j.Run.AllResults(), func(i int) bool {
+		return j.Result(i).Strategy == strategy && len(judge.Risks(j.Listing(i), j.Settings[i])) > 0
+	})
 }
 
 // warningsOf says what the strategies that are recommended at some points are known to break under.

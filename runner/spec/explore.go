@@ -17,6 +17,9 @@ func (s Settings) Tiny() Settings {
 		tiny.PoolSize++
 	}
 	tiny.Basket, tiny.Items, tiny.Quantity, tiny.LockOrder = min(s.Basket, 2), min(s.Basket, 2), s.Quantity, s.LockOrder
+	if s.Basket > 1 { // so that two baskets can differ
+		tiny.Items++
+	}
 	tiny.OnePerBuyer, tiny.RequestKey, tiny.Resends = s.OnePerBuyer, s.RequestKey, min(s.Resends, 1)
 	tiny.MaxAttempts, tiny.Shards, tiny.Seed = min(s.MaxAttempts, tiny.MaxAttempts), min(s.Shards, tiny.Shards), s.Seed
 	tiny.Database, tiny.Isolation = s.Database, s.Isolation

@@ -2,6 +2,7 @@ package target
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,7 @@ type Statement struct {
 	Several    bool // it is more than one statement
 	Controls   bool // it, or one of the several, may begin or end a transaction
 	Changes    bool // it, or one of the several, is an INSERT, an UPDATE or the like
+	Calls      bool // it is a query that calls a function which may be the user's, and may write
 
 	// Where the placeholder is ?: the text around each, and the argument that each stands for, from 0.
 	Parts []string
@@ -59,8 +61,20 @@ var (
 	change     = regexp.MustCompile(`(?:^|; ?|[()] ?)(?:INSERT|UPDATE|DELETE|REPLACE|MERGE) `)
 	control    = regexp.MustCompile(`(?:^|; ?)(?:BEGIN|START|COMMIT|ROLLBACK|CALL)\b`)
 	byKey      = regexp.MustCompile(` WHERE \W?(?:\w*ID|ITEM|SKU|PRODUCT)\W? ?= ?\S+$`)
+	call       = regexp.MustCompile(`([\w."]+) ?\(`)
 	lastCommit = regexp.MustCompile(`(?i);\s*COMMIT[\s;]*$`)
 )
+
+// noCall is the words that may stand before a bracket without being a user's function.
+var noCall = strings.Fields(`SELECT FROM JOIN LATERAL ON USING WHERE AND OR NOT IN EXISTS ANY ALL AS MATERIALIZED VALUES UNION BY OVER FILTER
+	WHEN THEN ELSE ARRAY ROW CAST INDEX CONFLICT COUNT SUM MIN MAX COALESCE NULLIF GREATEST LEAST IF IFNULL NOW EXTRACT UNNEST GENERATE_SERIES JSON_TABLE
+	GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS NEXTVAL LAST_INSERT_ID ROW_COUNT HASHTEXT`)
+
+func calls(form string) bool {
+	return slices.ContainsFunc(call.FindAllStringSubmatch(form, -1), func(m []string) bool {
+		return !strings.HasPrefix(m[1], "PG_") && !slices.Contains(noCall, m[1])
+	})
+}
 
 // Parse reads a statement's meaning from its form. Its placeholders are $1, $2 and so on.
 func Parse(sql string) Statement {
@@ -69,6 +83,7 @@ func Parse(sql string) Statement {
 	s.Verb, _, _ = strings.Cut(form, " ")
 	s.ByKey = byKey.MatchString(form)
 	s.Changes, s.Controls = change.MatchString(form), control.MatchString(form)
+	s.Calls = !s.Changes && slices.Contains([]string{"SELECT", "WITH", "VALUES", "DO"}, s.Verb) && calls(form)
 	if s.Several = strings.Contains(form, ";"); s.Several { // they have no one meaning
 		s.commitsLast = lastCommit.MatchString(s.Text)
 		return s
@@ -97,7 +112,7 @@ func (s *Statement) Ends() bool { return s.Kind == history.OpCommit || s.commits
 
 // Autocommits reports whether, outside a transaction, the statement is one transaction that may write.
 func (s *Statement) Autocommits() bool {
-	return !s.Controls && !s.Control() && (s.Changes || s.Kind != history.OpRead && s.Kind != history.OpCheck && s.Verb == "SELECT")
+	return !s.Controls && !s.Control() && (s.Changes || s.Calls || s.Kind != history.OpRead && s.Kind != history.OpCheck && s.Verb == "SELECT")
 }
 
 // Slowed returns text, which is the statement with any values in place, with sleep before its COMMIT, or else at its end.

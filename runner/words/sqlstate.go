@@ -1,7 +1,5 @@
 package words
 
-import "cmp"
-
 var sqlStates = map[string]string{
 	"40001": "serialisation failure", "40P01": "deadlock", "55P03": "lock not available", "57014": "cancelled",
 	"25P02": "transaction already failed", "23505": "unique violation", "53300": "too many connections",
@@ -12,9 +10,8 @@ var sqlStates = map[string]string{
 
 // SQLState is like "40P01 (deadlock)". A code of four digits is MySQL's error number.
 func SQLState(code string) string {
-	kind := "SQLSTATE"
-	if len(code) == len("1213") {
-		kind = "MySQL error"
+	if meaning, known := sqlStates[code]; known {
+		return code + " (" + meaning + ")"
 	}
-	return code + " (" + cmp.Or(sqlStates[code], kind) + ")"
+	return code
 }

@@ -200,10 +200,7 @@ func (r *relay) step(request []byte, last byte, steps []execution, executions in
 	r.mu.Unlock()
 	var texts []string
 	for _, e := range steps {
-		texts = append(texts, e.text)
-		if held.Values == nil {
-			held.Values = e.values
-		}
+		texts, held.Values = append(texts, renumbered(e.text, len(held.Values))), append(held.Values, e.values...)
 	}
 	held.Text = strings.Join(texts, "; ")
 	held.Send = func(beforeCommit func() bool) target.Relayed {

@@ -3,7 +3,9 @@ package postgres
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -159,4 +161,14 @@ func (s *statements) noteReply(kind byte, body []byte) {
 func (s *statements) reply() target.Relayed {
 	s.awaited = execution{}
 	return s.result
+}
+
+var placeholder = regexp.MustCompile(`\$\d+`)
+
+// renumbered is a statement of a batch, whose values follow so many of the statements before it.
+func renumbered(text string, before int) string {
+	return placeholder.ReplaceAllStringFunc(text, func(mark string) string {
+		n, _ := strconv.Atoi(mark[1:]) // the pattern admits only digits
+		return "$" + strconv.Itoa(before+n)
+	})
 }
