@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"sync"
+	"time"
 
 	"locklab/runner/probe"
 	"locklab/runner/spec"
@@ -77,7 +78,7 @@ func (a *Agent) Serve(ctx context.Context, link Link) {
 		}
 	}()
 
-	r := &relay{Agent: a, link: link, send: sender[event](link), inbox: make(chan received)}
+	r := &relay{Agent: a, link: link, send: sender[event](link), inbox: make(chan received), reach: reach{servers: a.servers, lost: make(chan struct{}, 1)}}
 	var err error
 	for err == nil && ctx.Err() == nil {
 		select {
@@ -86,6 +87,9 @@ func (a *Agent) Serve(ctx context.Context, link Link) {
 			err = r.down(ctx, next)
 		case n := <-r.inbox:
 			err = r.up(n.event)
+			r.reach.follow(ctx, &n.event)
+		case <-r.reach.lost:
+			err = fmt.Errorf("it is cut off from the %s under test: a new connection got no answer in %s", r.reach.database.Name(), spec.FormatDuration(reachWithin))
 		}
 	}
 	r.stop()
@@ -100,6 +104,7 @@ type relay struct {
 	link  Link
 	send  func(event) error
 	inbox chan received
+	reach reach
 
 	child *process // from the first trial on
 	owner string
@@ -122,6 +127,7 @@ func (r *relay) down(ctx context.Context, next command) error {
 		return errors.New("an agent only sends the load of a trial")
 	case next.Kind == start:
 		r.endWatch()
+		r.reach.answered = time.Now()
 		next.Opens, r.watch = r.clock.onWall(next.Opens), WatchForSuspension()
 	}
 	r.child.tell(next)
@@ -132,7 +138,7 @@ func (r *relay) down(ctx context.Context, next command) error {
 func (r *relay) vet(ctx context.Context, spaces map[spec.Database]target.Name) error {
 	for d, name := range spaces {
 		if err := space.Find(ctx, r.servers(), d, name); err != nil {
-			slog.Warn("turned a run away", "reason", err.What, "error", err.Cause)
+			slog.Warn("turned a run away", "reason", errors.Join(errors.New(err.What), err.Cause))
 			return errors.New(err.What)
 		}
 	}
@@ -155,7 +161,7 @@ func (r *relay) prepare(next *command) error {
 	if next.Network.Pool.URL == "" { // which would stand for the driver's default server
 		return fmt.Errorf("there is no %s to test", next.Network.Pool.Database.Name())
 	}
-	if r.child == nil {
+	if r.reach.database = next.Network.Pool.Database; r.child == nil {
 		if err := r.spawn(next, owner); err != nil {
 			return err
 		}
@@ -208,7 +214,7 @@ func (r *relay) up(e event) (err error) {
 
 // address matches the ways in which Go and the drivers name a server in an error.
 var address = regexp.MustCompile(`(\b(\d+\.){3}\d+|\[[\da-f:.]+(%\w+)?\]):\d+( \([^\s)]+\))?|\blookup [\w.-]+( on\b|:)` +
-	`|\B/\S*(\.s\.PGSQL\.\d+|\.sock)( \([^\s)]+\))?|\buser=\S* database=[^\s\x60]*`)
+	`|\B/\S*(\.s\.PGSQL\.\d+|\.sock)( \([^\s)]+\))?|\buser=\S* database=[^\s\x60]*|'[^']*'@'[^']*'`)
 
 // withoutAddresses makes a failure fit to be stored, and keeps the whole of it in the agent's log.
 func withoutAddresses(failure string) string {

@@ -47,8 +47,7 @@ func hostMachines(e record.Environment) string {
 func starvedHost(run *record.Run, i int) (share float64, text string) {
 	for _, h := range run.Environment.Hosts {
 		if busy := h.CPUCores[i] / float64(max(1, h.Cores)); busy >= starvedShare && busy > share {
-			share, text = busy, "A host was short of CPU: for %s, "+strings.ReplaceAll(h.Name, "%", "%%")+" kept "+words.Number(h.CPUCores[i])+" of its "+
-				words.Plural(h.Cores, "core")+" busy, so it may have set the pace."
+			share, text = busy, "A host was short of CPU: for %s, "+strings.ReplaceAll(h.Name+" was "+words.Percent(busy), "%", "%%")+" busy, so it may have set the pace."
 		}
 	}
 	return share, text

@@ -26,7 +26,7 @@ func TestCaveatsSpeakOfTheHostsAndNotOfThisMachine(t *testing.T) {
 	small := &run.Environment.Hosts[1]
 	small.CPUCores[0], small.ClockErrorMS = 1.9, 900
 	caveats := strings.Join(report.Caveats(run, []int{0}), "\n")
-	for _, want := range []string{"short of CPU", "small kept 1.9 of its 2 cores busy", "only to within 900 ms"} {
+	for _, want := range []string{"short of CPU", "small was 95% busy, so", "only to within 900 ms"} {
 		if !strings.Contains(caveats, want) {
 			t.Errorf("%q is not in %q", want, caveats)
 		}

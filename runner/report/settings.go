@@ -57,7 +57,7 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 		case exploring && !f.Explores():
 		case own[f.Key] != "":
 			first = append(first, fact)
-		case f.Group == basics && !exploring, (f.Key == "stages" || f.Key == "hold") && !slices.Equal(values, []string{f.Default}):
+		case f.Group == basics && !exploring, (f.Key == "stages" || f.Key == "hold" || f.Key == "hosts") && !slices.Equal(values, []string{f.Default}):
 			front = append(front, fact)
 		case exploring && f.Key == "must_survive" || !slices.Equal(values, []string{f.Default}):
 			notable = append(notable, fact)

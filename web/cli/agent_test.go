@@ -100,7 +100,7 @@ func testUnfitAgentsAreRefused(f *fleet) {
 	f.refuses(exitBadInput, "needs 3 agents, and only 2 can take part")
 	for variable, reason := range map[string]string{
 		"LOCKLAB_POSTGRES_URL=" + f.servers.StoreURL:         "the Postgres database under test is not this run's: give the agent the run's with --postgres-url",
-		"LOCKLAB_REDIS_URL=" + testbed.Servers(f.t).RedisURL: "--redis-url, and note that an embedded one has no port (on the agent astray)",
+		"LOCKLAB_REDIS_URL=" + testbed.Servers(f.t).RedisURL: "--redis-url (on the agent astray)",
 	} {
 		astray := f.join("astray", variable)
 		f.refuses(exitFailed, reason, "--strategies", "redis-lua")
@@ -236,6 +236,19 @@ func TestAgentsThatAreCutOffOrSuspendedStopTheirLoadAndComeBack(t *testing.T) {
 	}
 	f.awaitIdle(3)
 	f.expect(f.submit(`{`+onThreeHosts+`, "strategies": ["atomic"]}`), record.Done)
+}
+
+// No connection breaks, and its instance may hold the row that the others wait for.
+func TestAnAgentThatIsCutOffFromTheDatabaseFailsTheRun(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	var cable sync.RWMutex
+	f.join("far", "LOCKLAB_POSTGRES_URL="+through(t, f.servers.PostgresURL, &cable), "LOCKLAB_REDIS_URL="+f.servers.RedisURL)
+	id := f.submit(strings.Replace(endlessOnHosts("pessimistic", ""), `"hosts": 3, "instances": 3`, `"hosts": 1`, 1))
+	f.awaitState(id, inEndlessTrial)
+	cable.Lock()
+	defer cable.Unlock()
+	f.expectFailure(id, "is cut off from the Postgres under test")
 }
 
 // through gives another address of a Postgres, at which nothing passes and nothing is refused while the cable is locked.

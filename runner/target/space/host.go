@@ -22,7 +22,7 @@ func Find(ctx context.Context, servers target.Servers, d spec.Database, name tar
 	owner, _ := name.Owner()
 	usesRedis := strings.HasSuffix(string(name), target.RedisMark)
 	give := func(server string) string {
-		return ": give the agent the run's with --" + server + "-url, and note that an embedded one has no port"
+		return ": give the agent the run's with --" + server + "-url"
 	}
 	switch {
 	case servers.URL(d) == "":
