@@ -89,15 +89,22 @@ func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 	}
 }
 
-// measureEvents counts as failed one that never got through, and a cancellation that was ignored while its hold ran.
+// measureEvents counts as failed one that never got through, a cancellation that was
+// ignored while its hold ran, and a payment that was made in good time and not taken.
 func measureEvents(h *history.Trial) record.Queries {
-	ended := map[int32]bool{}
+	type of struct {
+		request int32
+		kind    history.EventKind
+	}
+	took := map[of]bool{}
 	for _, e := range h.Events {
-		ended[e.Request] = ended[e.Request] || e.Kind == history.Cancel && e.Possible()
+		took[of{e.Request, e.Kind}] = took[of{e.Request, e.Kind}] || e.Possible()
 	}
 	var m queryMeter
 	for _, e := range h.Events {
-		ignored := e.Kind == history.Cancel && !ended[e.Request] && e.End+h.ClockError < h.Requests[e.Request].Start+h.Sale.Hold
+		r := h.Requests[e.Request]
+		owed := e.Kind == history.Cancel && e.End+h.ClockError < r.Start+h.Sale.Hold || e.Kind == history.Pay && e.Due < r.End+h.Sale.Hold*3/4
+		ignored := owed && !took[of{e.Request, e.Kind}]
 		if e.Unfinished {
 			m.Lost++
 		} else {

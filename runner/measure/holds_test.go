@@ -66,6 +66,13 @@ func TestAnIgnoredCancellationHasFailed(t *testing.T) {
 	equal(t, "failed", r.Summary.Events.Failed, 1)
 }
 
+func TestAPaymentThatQueuedPastTheExpiryHasFailed(t *testing.T) {
+	h := fourHolds()
+	equal(t, "failed, with a payer who was late", measured(h).Summary.Events.Failed, 0)
+	h.Events[3].Due = 50 * ms
+	equal(t, "failed", measured(h).Summary.Events.Failed, 1)
+}
+
 func TestARecountTakesAReleasedHoldForNoBrokenPromise(t *testing.T) {
 	run, _ := rt.Run(t, "strategies = ['atomic']\nhold = '100ms'", func(spec.Case, int) *history.Trial { return fourHolds() })
 	measure.Recount(run)

@@ -107,13 +107,17 @@ func loadOverTime(h *history.Trial, ends []time.Duration, length time.Duration) 
 	steps := int(span/step) + 1
 	series := func() record.Series { return record.Series{StepMS: stats.MS(step), Values: make([]int64, steps)} }
 	load := record.Load{Offered: series(), Achieved: series(), Waiting: series(), P99MS: make([]float64, steps)}
+	waiting := func(due int, at time.Duration) int64 {
+		return int64(max(0, due-sort.Search(len(ends), func(k int) bool { return ends[k] > at })))
+	}
 	var responses []time.Duration
 	next := 0
 	for i := range steps {
 		start := time.Duration(int64(i) * int64(step))
-		load.Waiting.Values[i] = int64(max(0, next-sort.Search(len(ends), func(k int) bool { return ends[k] > start })))
+		load.Waiting.Values[i] = waiting(next, start)
 		for responses = responses[:0]; next < len(h.Requests) && h.Requests[next].Due < start+step; next++ {
 			r := h.Requests[next]
+			load.Waiting.Values[i] = max(load.Waiting.Values[i], waiting(next+1, r.Due))
 			if !r.Timed() { // its wait so far, or the worst times would be missing
 				r.End = h.Elapsed
 			}

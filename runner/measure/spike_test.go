@@ -61,7 +61,7 @@ func TestLoadOverTime(t *testing.T) {
 	measure.Fill(&r, measure.Of(h, s))
 	load := r.Detail.Load
 	// Steps of 50 ms: at the end of the spike, in the pause, and once it is calm.
-	for step, want := range map[int][]float64{19: {10, 5, 95, 1005}, 30: {0, 5, 50, 0}, 60: {1, 1, 0, 10}} {
+	for step, want := range map[int][]float64{19: {10, 5, 101, 1005}, 30: {0, 5, 50, 0}, 60: {1, 1, 1, 10}} {
 		got := []float64{float64(load.Offered.Values[step]), float64(load.Achieved.Values[step]), float64(load.Waiting.Values[step]), load.P99MS[step]}
 		if load.Offered.StepMS != 50 || !slices.Equal(got, want) {
 			t.Errorf("step %d of %v ms: offered, achieved, waiting and p99 are %v, want %v", step, load.Offered.StepMS, got, want)

@@ -37,7 +37,7 @@ func (r Recovery) Known() bool { return slices.Contains(Backlogs, r.Backlog) }
 type Load struct {
 	Offered  Series    `json:"offered"`  // requests that fell due
 	Achieved Series    `json:"achieved"` // requests that got a proper answer
-	Waiting  Series    `json:"waiting"`  // requests that were due and had no answer as the step began
+	Waiting  Series    `json:"waiting"`  // the most requests that were due and had no answer at one time
 	P99MS    []float64 `json:"p99_ms"`   // the response time of those that fell due; 0 if none did
 }
 

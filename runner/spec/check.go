@@ -115,7 +115,11 @@ func (r *resolver) crossCheck(e Experiment) {
 	r.problems = append(r.problems, told...)
 	r.idleShares(e.PointSettings())
 	for _, o := range objections {
-		r.problems.add(o.Key, "%s: %s", words.List(o.strategies), o.Reason)
+		who := words.List(o.strategies)
+		if o.strategies[0] == "none" { // which after a setting's name would read as its value
+			who = words.Agree(len(o.strategies), "the strategy ", "the strategies ") + who
+		}
+		r.problems.add(o.Key, "%s: %s", who, o.Reason)
 	}
 	if trials > MaxTrials {
 		r.problems.add("repeats", "the run would take %s trials; the limit is %s", words.Count(trials), words.Count(MaxTrials))

@@ -92,7 +92,7 @@ func TestRealUseIsWithinTheLimits(t *testing.T) {
 
 func TestObjectionsAreToldOnceWithTheirStrategies(t *testing.T) {
 	_, err := fromTOML("strategies = ['all']\nbasket = 2\n[sweep]\nitems = [2, 3, 4]")
-	if want := "basket: none, optimistic and redis-lua: cannot sell a basket"; err == nil || err.Error() != want {
+	if want := "basket: the strategies none, optimistic and redis-lua: cannot sell a basket"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }

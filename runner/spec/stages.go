@@ -121,7 +121,7 @@ func splitStages(text string) (typed []string) {
 
 func parseStages(text string) (string, error) {
 	typed := splitStages(text)
-	if len(typed) == 0 || len(typed) == 1 && typed[0] == string(NoStages) {
+	if len(typed) == 0 || len(typed) == 1 && (typed[0] == string(NoStages) || typed[0] == "off") {
 		return string(NoStages), nil
 	}
 	if len(typed) > MaxStages {
@@ -175,6 +175,9 @@ func parseStage(text string) (Stage, error) {
 }
 
 func parseRate(text string) (float64, error) {
+	if strings.Contains(text, "/") || strings.Contains(text, "per") {
+		return 0, errors.New("a rate is in requests a second, such as 10s@500")
+	}
 	rate, err := parseNumber(text, true)
 	if err == nil && rate > MaxRate {
 		err = fmt.Errorf("the rate is out of range; it runs from 0 to %s", words.Count(MaxRate))

@@ -50,6 +50,15 @@ func (c *search) againstLedger(t trace) evidence {
 }
 
 func (c *search) brokenPromise() evidence {
+	// A payment that went wrong with no release to meet would be hidden by the story of a race.
+	if e := c.counted(audit.BrokenPromises, func(h holdOf) evidence {
+		if len(h.payments()) == 0 || len(h.payments()) < len(h.events) || len(c.h.Faults) > 0 {
+			return evidence{}
+		}
+		return c.promiseAfterPurchase(h)
+	}); e.proof != "" {
+		return e
+	}
 	return c.bestExample(audit.BrokenPromises, func(t trace) evidence {
 		if c.h.Requests[t.request].Outcome == history.Duplicate {
 			return c.falseDuplicate(t)

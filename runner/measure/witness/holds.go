@@ -86,12 +86,12 @@ func (c *search) endedTwice(h holdOf) evidence {
 
 // twice tells of two events that both ended one hold.
 func (h holdOf) twice(first, second *history.Event) evidence {
+	if second.End < first.Start || first.Kind == second.Kind && second.End < first.End {
+		first, second = second, first
+	}
 	again := "its " + second.Kind.Noun()
 	if first.Kind == second.Kind {
 		again = "a second one"
-		if second.End < first.End {
-			first, second = second, first
-		}
 	}
 	proof := fmt.Sprintf("Request %d's %s took effect %s, and so did %s %s.", h.request, first.Kind.Noun(), at(first.End), again, at(second.End))
 	cause := "The two were under way at once, and each answered that it had changed the order."
@@ -161,10 +161,11 @@ func (c *search) unitsOf(item int, count func(holdOf) int) (units int64) {
 // may answer yes to a repeated payment and do nothing, so repeats must account for the loss.
 func (c *search) holdLeak(item int) (evidence, bool) {
 	repeats := c.unitsOf(item, func(h holdOf) int { return max(0, len(h.payments())-1) })
+	inDoubt := c.unitsOf(item, func(h holdOf) int { return len(c.brokenOff(h).events) })
 	switch {
 	case repeats == c.audit.Drifts[item]:
 		return c.firstHold(item, takenTwice)
-	case len(c.h.Faults) > 0:
+	case inDoubt >= c.audit.Drifts[item]:
 		return c.firstHold(item, c.brokenOff)
 	default:
 		return c.keptUnits(item)
@@ -187,6 +188,37 @@ func (c *search) holdGain(item int) (evidence, bool) {
 		return h.shown(fmt.Sprintf("Request %d's %s changed nothing %s, by its own answer.", h.request, events[0].Kind.Noun(), at(events[0].End)),
 			"The counter is too high by exactly the units of such releases, as if each had restocked all the same.", events[0])
 	})
+}
+
+// someRelease shows what a release sends, where nothing explains a drift: one that met a purchase of the item, if any did.
+func (c *search) someRelease(item int) evidence {
+	var purchases []int32
+	for _, t := range c.traces {
+		if c.bought(t.request, item) {
+			purchases = append(purchases, t.request)
+		}
+	}
+	const unknown = "The records do not show where the counter went wrong. "
+	var example evidence
+	met, found := c.firstHold(item, func(h holdOf) evidence {
+		for _, e := range h.releases() {
+			if e.Ops == nil {
+				continue
+			}
+			if example.proof == "" {
+				example = h.shown(fmt.Sprintf(unknown+"Request %d's %s is one of the releases.", h.request, e.Kind.Noun()), "", e)
+			}
+			if i := slices.IndexFunc(purchases, func(id int32) bool { return c.h.Requests[id].Start < e.End && e.Start < c.h.Requests[id].End }); i >= 0 {
+				proof := fmt.Sprintf(unknown+"Request %d's %s ran beside request %d's purchase.", h.request, e.Kind.Noun(), purchases[i])
+				return evidence{proof: proof, requests: purchases[i : i+1], events: []*history.Event{e}}
+			}
+		}
+		return evidence{}
+	})
+	if found {
+		return met
+	}
+	return example
 }
 
 // atThePeak names the last two requests that were answered while too many units were out.
@@ -235,7 +267,11 @@ func (c *search) promiseAfterPurchase(h holdOf) evidence {
 		return e
 	}
 	if paid := h.payments(); len(paid) > 0 {
-		return h.shown(fmt.Sprintf("Request %d was told paid %s, and the ledger has no paid order for it.", h.request, at(paid[0].End)), "", paid[0])
+		lacks := "the ledger has no paid order for it"
+		if c.audit.Ledger.Has(int(h.request), history.Paid) {
+			lacks = "only part of its order is paid"
+		}
+		return h.shown(fmt.Sprintf("Request %d was told paid %s, and %s.", h.request, at(paid[0].End), lacks), "", paid[0])
 	}
 	if len(h.events) > 0 && h.events[0].Kind == history.Pay && c.orders(h.request) > 0 {
 		return h.shown(fmt.Sprintf("Request %d's payment came %s into a hold of %s, and was not taken.",

@@ -98,6 +98,16 @@ func TestTheRulesOfHolds(t *testing.T) {
 			"Request 0's expiry took effect at 103.00 ms, and so did its payment at 107.00 ms. The later one began after the hold had ended"},
 		"a paid order expired": {withHolds(1, 1, hold(0, released, event(100, pay, took), event(101, expire, took))), findings{BrokenPromises: 1},
 			"1 buyer was told paid and has no paid order. Request 0's payment took effect at 102.00 ms, and so did its expiry"},
+		"told paid long after the expiry": {withHolds(1, 1, hold(0, released, event(101, expire, took), event(105, pay, took))), findings{BrokenPromises: 1},
+			"expiry took effect at 103.00 ms, and so did its payment at 107.00 ms. The later one began after the hold had ended"},
+		"a payment that did nothing, beside a race": {withHolds(2, 1, hold(0, released, event(100, pay, took), event(101, expire, took)), hold(1, held, event(10, pay, took))),
+			findings{BrokenPromises: 2}, "Request 1 was told paid at 12.00 ms, and the ledger has no paid order for it."},
+		"a lost reply that cannot account for the drift": {
+			changed(withHolds(3, 1, hold(0, released, event(10, cancel, doubt)), leftAt(1), leftAt(2)), func(h *history.Trial) { h.Faults = make([]history.Fault, 1) }),
+			findings{Drift: 2}, "of the 2 expired orders, as if none had come back"},
+		"a drift that nothing explains": {
+			changed(withHolds(3, 2, leftAt(0), leftAt(1), leftAt(2)), func(h *history.Trial) { h.Events[1].Ops = []history.Op{{Kind: history.OpSent}} }),
+			findings{Drift: 1}, "do not show where the counter went wrong. Request 1's expiry is one of the releases."},
 		"a hold that was not honoured": {withHolds(1, 1, hold(0, released, event(10, pay, idle), event(101, expire, idle))), findings{BrokenPromises: 1},
 			"1 buyer could not pay for a hold that had not run out. Request 0's payment came 9 ms into a hold of 100 ms"},
 		"told sold, and no order to pay": {withHolds(1, 1, hold(0, noRow, event(10, pay, idle), event(101, expire, idle))), findings{BrokenPromises: 1}, "told sold and has no order"},

@@ -155,7 +155,7 @@ func (c *search) drift() evidence {
 		return c.orRedisLoss(c.soldBeforeLoss(item))
 	}
 	if c.h.Sale.Hold > 0 { // where an event may as well be the cause
-		return evidence{}
+		return c.someRelease(item)
 	}
 	previous := int32(history.Nobody)
 	for id, r := range c.buyersOf(item) {
@@ -209,6 +209,9 @@ func (c *search) leak(item int) evidence {
 	}
 	if best.proof == "" {
 		best = c.unaccounted(item)
+	}
+	if best.proof == "" {
+		best = c.someRelease(item)
 	}
 	if kill := c.fault(history.FaultKill); kill != nil {
 		return best.with(kill.Request).because(fmt.Sprintf("Instance %d was killed %s.", kill.Instance+1, at(kill.At)))
