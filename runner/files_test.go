@@ -331,6 +331,9 @@ func TestValuesFromTheEnvironmentAreNeverStored(t *testing.T) {
     db.value("SELECT $1, '%s'" % key, key)
     redis.call("SET", redis.key(key), key)
     work()`) + "def check():\n    return [env('SHOP_KEY')]\n"
+	t.Setenv("SETUP_KEY", "s3cr3t-of-setup") // which no instance asks for
+	leaky = edited(t, leaky, "def setup(sale):", `def setup(sale):
+    db.exec("CREATE TABLE config AS SELECT '%s' AS key" % env("SETUP_KEY"))`, "    print(key)", "    print(key)\n    db.value('SELECT key FROM config')")
 	run := runFile(t, leaky, `work = "50ms"; stock = 4; requests = 9`)
 	_, failure := tryFile(t, edited(t, leaky, "SELECT $1,", "SELECT $1::int,"), "")
 	stored, err := json.Marshal(run)
@@ -392,6 +395,34 @@ func TestASlowStatementStallsItsTrial(t *testing.T) {
 	t.Parallel()
 	slow := edited(t, example(t, "sql"), "    work()", `    db.exec("SELECT pg_sleep(100)")`)
 	if r := runFile(t, slow, "timeout = '1s'").Results[0]; r.Verdict != audit.Stalled {
+		t.Error(describe(r))
+	}
+}
+
+func TestTheBackgroundJobOutlivesItsInstance(t *testing.T) {
+	t.Parallel()
+	// The kill meets the first buyer. The second waits for that, and then for a round of the job.
+	run := runFile(t, `
+def setup(sale):
+    db.exec("CREATE TABLE sale (buyer int); CREATE TABLE beat (buyers bigint); CREATE TABLE first (pid int)")
+    if sale.stock == 1:  # the rehearsal, in which nobody is killed
+        db.exec("INSERT INTO first VALUES (0)")
+def background():
+    db.exec("INSERT INTO beat SELECT count(*) FROM sale")
+    sleep(5)
+def buy(order):
+    if order.request == 0:
+        db.exec("INSERT INTO first VALUES (pg_backend_pid())")
+        work()
+    while not db.value("SELECT count(*) FROM first WHERE pid NOT IN (SELECT pid FROM pg_stat_activity)"):
+        sleep(5)
+    db.exec("INSERT INTO sale VALUES ($1)", order.buyer)
+    while not db.value("SELECT max(buyers) FROM beat"):
+        sleep(5)
+    return SOLD
+def orders():
+    return db.query("SELECT buyer FROM sale")`, "instances = 2; workers = 2; stock = 2; requests = 2; kill_instance = true; fault_at = 0")
+	if r := run.Results[0]; r.Verdict != audit.Held || r.ShownTrial().Outcomes.Sold != 1 || r.ShownTrial().FaultsFired != 1 {
 		t.Error(describe(r))
 	}
 }

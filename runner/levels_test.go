@@ -52,7 +52,7 @@ func asDeclared(t *testing.T, run *record.Run, hazard spec.Hazard) {
 		at := slices.IndexFunc(risks, func(risk judge.Risk) bool { return risk.Hazard == hazard || risk.Hazard == spec.Contention })
 		trial := r.ShownTrial()
 		switch f := trial.Findings; {
-		case at < 0 && hazard == spec.Contention && r.Verdict != audit.Held, at < 0 && r.Verdict == audit.Violated:
+		case at < 0 && hazard == spec.Contention && r.Verdict != audit.Held, at < 0 && r.Verdict == audit.Violated, len(risks) == 0 && trial.Outcomes.Failed > 0:
 			t.Errorf("declared to hold: %s", describe(r))
 		case at < 0:
 		case risks[at].Harm == audit.Unsold:

@@ -298,7 +298,33 @@ func TestASlowCommitOnMySQLChangesNothingButTheTime(t *testing.T) {
 			t.Errorf("%s: %s", name, describe(r))
 		}
 	}
+	if _, err := tryFile(t, edited(t, example(t, "mysql"), lock, `    db.exec("XA START 'a'")`), settings); err == nil || !strings.Contains(err.Error(), "in two phases") {
+		t.Errorf("got %v", err)
+	}
 	if _, err := tryFile(t, edited(t, example(t, "mysql"), lock, `    db.exec("DO 0;\nUSE `+"`shop`"+`;")`), settings); err == nil || !strings.Contains(err.Error(), "USE would leave") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestASlowCommitReachesAStoredFunctionAndRanksNothingThatItMisses(t *testing.T) {
+	t.Parallel()
+	stored := func(create, call string) *record.Run {
+		return runFile(t, fmt.Sprintf(`
+def setup(sale):
+    db.exec("CREATE TABLE sale (buyer int)")
+    db.exec(%q)
+def buy(order):
+    db.exec(%q, order.buyer)
+    return SOLD
+def orders():
+    return db.query("SELECT buyer FROM sale")`, create, call), "database = 'mysql'; commit_latency = '2ms'; stock = 4; requests = 4")
+	}
+	function := stored("CREATE FUNCTION sell(b int) RETURNS int DETERMINISTIC BEGIN INSERT INTO sale VALUES (b); RETURN 1; END", "SELECT sell(?)")
+	if misses := report.Check(function); function.Results[0].Summary.CommitDelayMS == 0 || len(misses) > 0 {
+		t.Errorf("a function was not slowed: %q", misses)
+	}
+	procedure := stored("CREATE PROCEDURE sell(b int) INSERT INTO sale VALUES (b)", "CALL sell(?)")
+	if misses := strings.Join(report.Check(procedure), " "); !strings.Contains(misses, "not tested with the slow commit") {
+		t.Errorf("got %q", misses)
 	}
 }

@@ -37,6 +37,16 @@ func holdSales(s spec.Settings, unhandled []history.EventKind) (all []record.Tin
 	return all
 }
 
+// restockSales are those in which the hold leaves some stock, so that a purchase can meet an event at the counter.
+func restockSales(held []record.TinySale) (all []record.TinySale) {
+	for _, sale := range held {
+		if sale.Stock *= 2; sale.Requests == 2 && len(sale.Events) == 1 && !sale.SameBuyer {
+			all = append(all, sale)
+		}
+	}
+	return all
+}
+
 // takeHold has request 0 buy by itself, before the schedule begins.
 func (s *schedule) takeHold(ctx context.Context, purchase load.Arrival) error {
 	alone := s.newSchedule(trial{sale: record.TinySale{Requests: 1}})
@@ -48,7 +58,8 @@ func (s *schedule) takeHold(ctx context.Context, purchase load.Arrival) error {
 		s.events = alone.events
 		return err
 	}
-	s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: "Request 0 has bought the whole stock, and holds it"})
+	part := map[bool]string{false: "half of the stock", true: "the whole stock"}[s.sale.Stock == s.job.Settings.Quantity]
+	s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: "Request 0 has bought " + part + ", and holds it"})
 	return err
 }
 

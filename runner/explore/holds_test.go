@@ -31,6 +31,11 @@ func TestTheEventsOfAHoldAreActors(t *testing.T) {
 			t.Errorf("in %+v:\n%s", last, story(found.Counterexample))
 		}
 	})
+	t.Run("a restock that reads and then writes", func(t *testing.T) {
+		t.Parallel()
+		source := strings.Replace(guarded, `"UPDATE item SET qty = qty + 1 WHERE id = 0"`, `"UPDATE item SET qty = $1", db.value("SELECT qty FROM item") + 1`, 1)
+		expect(t, explore(t, source, alone+"; hold = '1s'").Results[0].Hazards[h], audit.Violated, "has bought half of the stock", "1 too high")
+	})
 	t.Run("an event that never takes effect proves nothing", func(t *testing.T) {
 		t.Parallel()
 		// Events that send nothing leave few schedules.

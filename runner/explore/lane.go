@@ -59,7 +59,7 @@ func (x *explorer) openLane(ctx context.Context, name target.Name) (_ *lane, err
 var (
 	// These locks belong to the whole database, and not to a schema.
 	globalLock  = regexp.MustCompile(`(?i)advisory|get_lock`)
-	sessionLock = regexp.MustCompile(`(?i)advisory_lock|get_lock`)
+	sessionLock = regexp.MustCompile(`(?i)advisory_lock|get_lock|autocommit`) // and what else may stay on a session
 )
 
 // reset brings a sale's start back. That takes two statements where all that the strategy keeps is in its tables and keys.
@@ -116,6 +116,11 @@ func (l *lane) readBack(ctx context.Context, h *history.Trial) (err error) {
 	if !l.job.Design.Layout.Own {
 		h.Snapshot, err = l.scratch.Snapshot(ctx)
 		return err
+	}
+	if l.unlocks { // the books are read on the buyers' sessions
+		if err := l.stage.Unlock(ctx); err != nil {
+			return err
+		}
 	}
 	books := l.stage.ReadBooks(ctx, true)
 	h.Snapshot = history.Snapshot{Stock: books.Stock, Orders: audit.Attribute(h, books.Rows), BrokenRules: books.BrokenRules}

@@ -36,7 +36,11 @@ func (x *explorer) sales(f fault) []record.TinySale {
 		all = append(all, record.TinySale{Requests: 2, Stock: one, Partly: true})
 	}
 	var crowded []record.TinySale
-	for _, sale := range holdSales(s, x.job.Design.Unhandled) {
+	held := holdSales(s, x.job.Design.Unhandled)
+	if f == noFault {
+		held = append(held, restockSales(held)...)
+	}
+	for _, sale := range held {
 		if sale.Actors() == mostRequests {
 			crowded = append(crowded, sale)
 		} else {

@@ -108,7 +108,9 @@ func (c *child) handle(ctx context.Context, next command) {
 	case next.Kind == start:
 		c.run(ctx, s)
 	case next.Kind == adopt:
-		s.Adopt(next.Owed)
+		if s.Adopt(next.Owed); next.TakeOver {
+			s.TakeOver()
+		}
 		s.loop.Hand(next.Plan)
 	case next.Kind == settle:
 		close(s.settle)

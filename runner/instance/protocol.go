@@ -37,6 +37,7 @@ type command struct {
 
 	Plan        *load.Plan     // with adopt
 	Owed        []probe.Notice // with adopt
+	TakeOver    bool           // with adopt: the first instance has died, and this is the next
 	Exploration *explore.Plan  // with exploreAll
 
 	Spaces map[spec.Database]target.Name // with vet

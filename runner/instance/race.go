@@ -140,6 +140,6 @@ func (r *race) handOn(dead int, owed []probe.Notice) {
 	}
 	for i, plan := range r.collector.deal(dead, survivors) {
 		theirs := slices.DeleteFunc(slices.Clone(owed), func(n probe.Notice) bool { return int(n.Purchase.ID)%len(survivors) != i })
-		r.group.processes[survivors[i]].tell(command{Kind: adopt, Plan: &plan, Owed: theirs})
+		r.group.processes[survivors[i]].tell(command{Kind: adopt, Plan: &plan, Owed: theirs, TakeOver: dead == 0 && i == 0})
 	}
 }

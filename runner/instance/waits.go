@@ -16,12 +16,10 @@ func deadlockWaits(t *history.Trial, deadlocks []probe.Deadlock) []history.Wait 
 	slices.SortFunc(deadlocks, func(a, b probe.Deadlock) int { return cmp.Compare(a.At, b.At) })
 	var waits []history.Wait
 	for _, d := range deadlocks {
-		// By the time the victim hears, the others have moved on; midway through its wait they were in place.
-		during := (d.Since + d.At) / 2
 		var cycle []history.Wait
 		for _, edge := range d.Backends {
 			cycle = append(cycle, history.Wait{
-				At: d.At, Request: userOf(t, edge[0], during), Holder: userOf(t, edge[1], during), For: databaseLock(t), Deadlock: true,
+				At: d.At, Request: userOf(t, edge[0], d.Midway), Holder: userOf(t, edge[1], d.Midway), For: databaseLock(t), Deadlock: true,
 			})
 		}
 		if !slices.ContainsFunc(cycle, func(w history.Wait) bool { return w.Request == history.Nobody || w.Request == w.Holder }) {

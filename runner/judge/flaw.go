@@ -31,6 +31,7 @@ const (
 	FlawSales                    // under require_sales_per_s
 	FlawRisk                     // known to break under a hazard in must_survive
 	FlawApart                    // in most trials its hosts may have sold one after the other
+	FlawUnslowed                 // commit_latency reached none of its commits
 	FlawUntested                 // a fault that was asked for missed a trial
 )
 
@@ -60,6 +61,7 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 		flaws = append(flaws, Flaw{Kind: FlawRisk, Risks: risks})
 	}
 	found(FlawApart, 2*TrialsApart(r) > len(r.Trials))
+	found(FlawUnslowed, l.Own && s.CommitLatency > 0 && r.Summary.CommitDelayMS == 0 && r.Summary.Cost.RoundTrips > 0)
 	for _, fault := range faultCounts(r, l, s) {
 		if fault.Missed > 0 {
 			flaws = append(flaws, Flaw{Kind: FlawUntested, Fault: fault})
@@ -79,7 +81,7 @@ func TrialsApart(r *record.Result) (n int) {
 }
 
 // untested reports whether the flaw is the trial's, and says nothing against the strategy.
-func (f Flaw) untested() bool { return f.Kind == FlawApart || f.Kind == FlawUntested }
+func (f Flaw) untested() bool { return f.Kind >= FlawApart }
 
 // Risk is one way in which a strategy is known to break.
 type Risk struct {

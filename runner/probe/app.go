@@ -94,10 +94,11 @@ type App struct {
 	log           log
 	made          madeKeys
 
-	setup   *Task // sends what Open does
-	jobs    []job
-	closers []func()
-	running sync.WaitGroup
+	setup     *Task // sends what Open does
+	jobs      []job
+	takesOver chan struct{} // closed when the first instance has died, and this is the next
+	closers   []func()
+	running   sync.WaitGroup
 }
 
 // OnMySQL is for the statements that differ. Those that do not are written once, as Postgres takes them.
@@ -132,6 +133,7 @@ type job struct {
 	task    *Task
 	round   func(t *Task, db *Conn)
 	settled func(t *Task) bool
+	standby bool // it starts only if the instance takes over
 }
 
 // Background calls round again and again during the sale, and after it until settled says that nothing is left to do.
@@ -141,7 +143,13 @@ func (a *App) Background(round func(t *Task, db *Conn), settled func(t *Task) bo
 	if t.reconnects = !a.design.Layout.Own; !t.reconnects {
 		t = a.newTask(context.Background()) // a round that was cut short would leave the books half changed
 	}
-	a.jobs = append(a.jobs, job{t, round, settled})
+	a.jobs = append(a.jobs, job{task: t, round: round, settled: settled})
+}
+
+// BackgroundOnOne is Background for a job of which the sale has only one. It runs on the first instance, and on the next if that dies.
+func (a *App) BackgroundOnOne(round func(t *Task, db *Conn)) {
+	a.Background(round, func(*Task) bool { return true })
+	a.jobs[len(a.jobs)-1].standby = a.Instance > 0
 }
 
 const (
@@ -150,6 +158,12 @@ const (
 )
 
 func (a *App) repeat(j job) error {
+	if j.standby {
+		select {
+		case <-a.takesOver:
+		case <-a.ctx.Done():
+		}
+	}
 	for t, losses := j.task, 0; a.ctx.Err() == nil; {
 		t.forget()
 		j.round(t, &t.db)

@@ -37,8 +37,9 @@ type Report struct {
 
 // Deadlock is a cycle as the database described it to its victim.
 type Deadlock struct {
-	Since, At time.Duration // the victim's wait
-	Backends  [][2]int64    // waiter and holder
+	// By the time At which the victim hears, the others have moved on. Midway through its wait they were in place.
+	Midway, At time.Duration
+	Backends   [][2]int64 // waiter and holder
 }
 
 // InFlight is a request that had no answer yet when the report was drawn up.
@@ -171,7 +172,7 @@ func (t *Task) noteRefusal(err error, since time.Duration) {
 	t.log.note(func(r *Report) {
 		r.Tally.Errors = counted(r.Tally.Errors, refusal.Code)
 		if refusal.Cycle != nil && len(r.Deadlocks) < maxDeadlocks {
-			r.Deadlocks = append(r.Deadlocks, Deadlock{since, t.mark, refusal.Cycle})
+			r.Deadlocks = append(r.Deadlocks, Deadlock{(since + t.mark - refusal.LookUp) / 2, t.mark, refusal.Cycle})
 		}
 	})
 }

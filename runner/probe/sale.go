@@ -84,7 +84,7 @@ func connect(ctx context.Context, c Config, design Design) (*Sale, error) {
 	a := &App{
 		Settings: c.Settings, Instance: c.Instance, Patience: c.Patience, made: madeKeys{known: map[string]bool{}},
 		space: c.Space, prefix: c.Space.Key(""), network: c.Network, host: c.Host, design: design, remainingQuery: design.Layout.RemainingQuery(),
-		faults: newSchedule(c.Faults, c.Settings, c.Instance, design.Layout.Redis, c.Sales),
+		takesOver: make(chan struct{}), faults: newSchedule(c.Faults, c.Settings, c.Instance, design.Layout.Redis, c.Sales),
 	}
 	if design.Layout.Own {
 		// A service may remember keys through its reset, so each trial has others. They all fit an int column.
@@ -170,6 +170,9 @@ func (s *Sale) Close() {
 	}
 	a.running.Wait()
 }
+
+// TakeOver starts the jobs that the first instance ran until it died.
+func (s *Sale) TakeOver() { close(s.app.takesOver) }
 
 // Halt lets no further request start.
 func (s *Sale) Halt() { s.app.halted.Store(true) }

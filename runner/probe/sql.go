@@ -169,7 +169,7 @@ func (c *Conn) send(sql string, args, into []any) int {
 		alone && (done.Kind == history.OpTake || done.Kind == history.OpWrite || done.Kind == history.OpOrder)
 	if t.design.Layout.Own && s.Kind != history.OpBegin {
 		sold = sold || alone && s.Verb == "UPDATE" && reply.Rows > 0
-		t.effects = t.effects || err == nil && alone && (s.Kind != history.OpRead || s.Calls)
+		t.effects = t.effects || err == nil && alone && (s.Kind != history.OpRead || s.Calls())
 		done = t.ownStatement(done, s, alone, into)
 	} else if t.handling && s.Kind != history.OpBegin {
 		done = t.ownStep(done, s.Verb)

@@ -141,8 +141,8 @@ func statementStep(s *target.Statement, backend int64, begun bool) Step {
 	return Step{
 		Text: s.Text, Backend: backend, Control: s.Control(), Begun: begun, Losable: true,
 		Fragile: !begun && (s.Verb == "LOCK" || fragile.MatchString(s.Text)),
-		Alone:   !begun && (s.Changes || s.Calls) && !s.Several && !s.Controls,
-		Opaque:  s.Verb == "CALL" || s.Calls || s.Several && s.Changes,
+		Alone:   !begun && (s.Changes || s.Calls()) && !s.Several && !s.Controls,
+		Opaque:  s.Verb == "CALL" || s.Calls() || s.Several && s.Changes,
 	}
 }
 

@@ -90,6 +90,7 @@ func idleSettings(run *record.Run) (caveats []string) {
 		caveat string
 	}{
 		{spec.Postgres, func(s spec.Settings) bool { return s.PostgresLatency > 0 && s.MySQLLatency == 0 }, "postgres_latency does not apply on MySQL; mysql_latency does."},
+		{spec.Postgres, func(s spec.Settings) bool { return s.DeadlockTimeout != spec.Defaults().DeadlockTimeout }, "deadlock_timeout does not apply on MySQL, which looks for a deadlock at once."},
 		{spec.MySQL, func(s spec.Settings) bool { return s.MySQLLatency > 0 && s.PostgresLatency == 0 }, "mysql_latency does not apply on Postgres; postgres_latency does."},
 	} {
 		if slices.ContainsFunc(run.PointSettings(), func(s spec.Settings) bool { return s.Database != c.of && c.set(s) }) {

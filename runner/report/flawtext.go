@@ -35,6 +35,8 @@ func (j judgement) brief(i, subjects int) string {
 		return "missed the required sales/s"
 	case judge.FlawApart:
 		return words.Agree(subjects, "was", "were") + " not tested across hosts, whose clocks are too loose for so short a sale"
+	case judge.FlawUnslowed:
+		return words.Agree(subjects, "was", "were") + " not tested with the slow commit"
 	case judge.FlawRisk:
 		return harm(f.Risks[0], subjects) + " " + occasion(f.Risks[0])
 	default:
@@ -70,6 +72,8 @@ func (j judgement) full(i int, f judge.Flaw) string {
 		trial := r.Trials[slices.IndexFunc(r.Trials, func(t record.Trial) bool { return t.Apart() })]
 		return fmt.Sprintf("was not tested across hosts: they may have started %s apart, and a sale was over in %s; "+
 			"give it more stock and requests, or bring the store nearer", words.MS(trial.ClockErrorMS), words.MS(cmp.Or(trial.DurableMS, trial.ElapsedMS)))
+	case judge.FlawUnslowed:
+		return "was not tested with the slow commit: commit_latency reached none of its commits, as happens when a stored procedure makes them"
 	case judge.FlawRisk:
 		return risksText(f.Risks, 1)
 	default:

@@ -30,8 +30,8 @@ var (
 	// neverCollides is for one whose buyers stay out of each other's way. Postgres's SERIALIZABLE
 	// tracks reads by page or by table, so it may still refuse the buyer of another item.
 	neverCollides = Exceptions{mayFailBuyers(serializablePostgres)}
-	// leased is for a lock with a lease: the stricter levels refuse the write of a holder that has outlived it.
-	leased = slices.Concat(neverCollides, Exceptions{strictPostgres, serializableMySQL})
+	// leased is for a lock with a lease: once there are two holders, the stricter levels fail the buyer of one.
+	leased = slices.Concat(neverCollides, Exceptions{failsBuyers(strictPostgres, leaseHazards...), failsBuyers(serializableMySQL, leaseHazards...)})
 )
 
 // failsBuyers says that under some hazards buyers get an error, which leaves stock unsold.
@@ -39,8 +39,12 @@ func failsBuyers(where record.Exception, hazards ...spec.Hazard) record.Exceptio
 	return breaks(where, audit.Unsold, hazards...)
 }
 
-func mayFailBuyers(where record.Exception) record.Exception {
-	where = failsBuyers(where, spec.Contention)
+// mayFailBuyers is the same where a race decides. With no hazard, it is under contention.
+func mayFailBuyers(where record.Exception, hazards ...spec.Hazard) record.Exception {
+	if len(hazards) == 0 {
+		hazards = []spec.Hazard{spec.Contention}
+	}
+	where = failsBuyers(where, hazards...)
 	where.BreaksUnder, where.MayBreakUnder = nil, where.BreaksUnder
 	return where
 }

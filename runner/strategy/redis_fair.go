@@ -23,7 +23,7 @@ var _ = register(Strategy{
 		"an item's queue for one lease.",
 	BreaksUnder: leaseHazards,
 	Unexplored:  "a listener that its requests share hands the lock from one to the next",
-	Exceptions:  Exceptions{serializableMySQL}, // on Postgres its read and its write are transactions of their own
+	Exceptions:  Exceptions{failsBuyers(serializableMySQL, leaseHazards...)}, // on Postgres its read and its write are transactions of their own
 
 	Needs:  []target.Need{target.PubSub, target.Lists},
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock", "queue"}}},

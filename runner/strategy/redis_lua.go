@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"locklab/runner/audit"
+	"locklab/runner/history"
 	"locklab/runner/probe"
 	"locklab/runner/spec"
 	"locklab/runner/target"
@@ -41,11 +42,11 @@ var _ = register(Strategy{
 				claim = int64(r.Buyer)
 			}
 			r.Note("The claim is the request's key, or the buyer under one_per_buyer. " +
-				"The script answers S (sold, now or to this key before), N (too little stock) or D (duplicate: another key has the claim)")
+				"The script answers S (sold), R (a repeat: sold to this key before), N (too little stock) or D (duplicate: another key has the claim)")
 			switch r.Eval(`
 				local stock, claims, claim, key, quantity = KEYS[1], KEYS[2], ARGV[1], ARGV[2], tonumber(ARGV[3])
 				local earlier = redis.call('HGET', claims, claim)
-				if earlier then return earlier == key and 'S' or 'D' end
+				if earlier then return earlier == key and 'R' or 'D' end
 				for i = 4, #ARGV do
 					if tonumber(redis.call('HGET', stock, ARGV[i])) < quantity then return 'N' end
 				end
@@ -57,11 +58,15 @@ var _ = register(Strategy{
 				return probe.SoldOut
 			case "D":
 				return probe.Duplicate
+			case "R":
+				r.Took()
+			default:
+				r.Took(r.Items...)
 			}
-			r.Took(r.Items...)
 			r.Work()
 
-			r.Note("If the database refuses the insert, send the script under Setup that gives the stock back. After any other error do not: the order may exist")
+			r.Note("If the database refuses the insert, send the script under Setup that gives the stock back. " +
+				"After a duplicate key, or any other error, do not: the order may exist")
 			if len(r.Items) > 1 { // otherwise the one statement commits by itself
 				db.Exec(`BEGIN`)
 			}
@@ -72,7 +77,7 @@ var _ = register(Strategy{
 			db.Close()
 
 			// After an error that leaves any doubt the order may exist, and giving back would sell its units twice.
-			if probe.Refused(r.Err()) {
+			if probe.Refused(r.Err()) && target.RefusalOf(r.Err()).Reason != history.DuplicateKey {
 				err := r.Catch()
 				r.Eval(giveBack, keys, claim, r.Quantity, r.Items)
 				r.GaveBack()

@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -27,7 +28,9 @@ var _ = register(Strategy{
 		"A waiter can miss its wake-up and sleep until lock_wait.",
 	MayBreakUnder: []spec.Hazard{spec.Freeze, spec.RedisLoss},
 	Unexplored:    librarySteps,
-	Exceptions:    leased,
+	Exceptions: slices.Concat(neverCollides, Exceptions{
+		mayFailBuyers(strictPostgres, spec.Freeze, spec.RedisLoss), mayFailBuyers(serializableMySQL, spec.Freeze, spec.RedisLoss),
+	}),
 
 	// The library numbers its keys for a lock, and with a majority of one there is only the first.
 	Layout: target.Layout{Redis: true, Keys: target.Keys{PerItem: []string{"lock:0"}}},

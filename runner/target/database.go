@@ -178,8 +178,9 @@ type Refusal struct {
 	Code   string // by which the database's users know it: a SQLSTATE, or MySQL's error number
 	State  string // the SQLSTATE
 	Reason history.Reason
-	Cycle  [][2]int64 // of a deadlock, if the server tells: the backend of each waiter and its holder
-	Err    error      // the driver's
+	Cycle  [][2]int64    // of a deadlock, if the server tells: the backend of each waiter and its holder
+	LookUp time.Duration // that it took to learn that, after the refusal had come
+	Err    error         // the driver's
 }
 
 func (r *Refusal) Error() string { return r.Err.Error() }

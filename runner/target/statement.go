@@ -26,7 +26,9 @@ type Statement struct {
 	Several    bool // it is more than one statement
 	Controls   bool // it, or one of the several, may begin or end a transaction
 	Changes    bool // it, or one of the several, is an INSERT, an UPDATE or the like
-	Calls      bool // it is a query that calls a function which may be the user's, and may write
+
+	// Functions are those that a query calls and that may be the user's, so that it may write. They are in capitals.
+	Functions []string
 
 	// Where the placeholder is ?: the text around each, and the argument that each stands for, from 0.
 	Parts []string
@@ -68,13 +70,19 @@ var (
 // noCall is the words that may stand before a bracket without being a user's function.
 var noCall = strings.Fields(`SELECT FROM JOIN LATERAL ON USING WHERE AND OR NOT IN EXISTS ANY ALL AS MATERIALIZED VALUES UNION BY OVER FILTER
 	WHEN THEN ELSE ARRAY ROW CAST INDEX CONFLICT COUNT SUM MIN MAX COALESCE NULLIF GREATEST LEAST IF IFNULL NOW EXTRACT UNNEST GENERATE_SERIES JSON_TABLE
-	GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS NEXTVAL LAST_INSERT_ID ROW_COUNT HASHTEXT`)
+	GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS NEXTVAL LAST_INSERT_ID ROW_COUNT HASHTEXT CONCAT LOWER UPPER ABS`)
 
-func calls(form string) bool {
-	return slices.ContainsFunc(call.FindAllStringSubmatch(form, -1), func(m []string) bool {
-		return !strings.HasPrefix(m[1], "PG_") && !slices.Contains(noCall, m[1])
-	})
+func functionsIn(form string) (names []string) {
+	for _, match := range call.FindAllStringSubmatch(form, -1) {
+		if name := strings.Trim(match[1], `"`); !strings.HasPrefix(name, "PG_") && !slices.Contains(noCall, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
+
+// Calls reports whether it is a query that may write through a function.
+func (s *Statement) Calls() bool { return s.Functions != nil }
 
 // Parse reads a statement's meaning from its form. Its placeholders are $1, $2 and so on.
 func Parse(sql string) Statement {
@@ -83,7 +91,9 @@ func Parse(sql string) Statement {
 	s.Verb, _, _ = strings.Cut(form, " ")
 	s.ByKey = byKey.MatchString(form)
 	s.Changes, s.Controls = change.MatchString(form), control.MatchString(form)
-	s.Calls = !s.Changes && slices.Contains([]string{"SELECT", "WITH", "VALUES", "DO"}, s.Verb) && calls(form)
+	if !s.Changes && slices.Contains([]string{"SELECT", "WITH", "VALUES", "DO"}, s.Verb) {
+		s.Functions = functionsIn(form)
+	}
 	if s.Several = strings.Contains(form, ";"); s.Several { // they have no one meaning
 		s.commitsLast = lastCommit.MatchString(s.Text)
 		return s
@@ -112,7 +122,7 @@ func (s *Statement) Ends() bool { return s.Kind == history.OpCommit || s.commits
 
 // Autocommits reports whether, outside a transaction, the statement is one transaction that may write.
 func (s *Statement) Autocommits() bool {
-	return !s.Controls && !s.Control() && (s.Changes || s.Calls || s.Kind != history.OpRead && s.Kind != history.OpCheck && s.Verb == "SELECT")
+	return !s.Controls && !s.Control() && (s.Changes || s.Calls() || s.Kind != history.OpRead && s.Kind != history.OpCheck && s.Verb == "SELECT")
 }
 
 // Slowed returns text, which is the statement with any values in place, with sleep before its COMMIT, or else at its end.

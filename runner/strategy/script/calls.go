@@ -93,6 +93,7 @@ func sending(f function) function {
 
 var (
 	sessionLocks   = []string{"advisory_lock", "GET_LOCK", "get_lock", "LOCK TABLE", "lock table"}
+	twoPhase       = regexp.MustCompile(`(?i)^\s*(?:XA|PREPARE\s+TRANSACTION)\s`)
 	changeDatabase = regexp.MustCompile(`(?im)(?:^|;)\s*USE\s+\S+\s*(?:;|$)`)
 )
 
@@ -104,6 +105,9 @@ func (c *caller) send(a arguments, wanted bool) (int, error) {
 	}
 	if len(values) == 0 && c.app.OnMySQL() && changeDatabase.MatchString(sql) { // after which a dump's DROP TABLE would hit the real tables
 		return 0, errors.New("USE would leave the trial's own database; make a schema's file without --databases, and name any other table as database.table")
+	}
+	if twoPhase.MatchString(sql) {
+		return 0, errors.New("a transaction in two phases could outlive the trial, and keep its locks on your server; use BEGIN and COMMIT")
 	}
 	args := make([]any, len(values))
 	for i, value := range values {
@@ -338,15 +342,22 @@ func (*caller) env(a arguments) (starlark.Value, error) {
 	if err := a.unpack("name", &name, "default?", &otherwise); err != nil {
 		return nil, err
 	}
-	value := strings.TrimSpace(os.Getenv(name))
-	switch {
+	switch value := variable(name); {
 	case value != "":
-		probe.Hide(name, value)
 		return starlark.String(value), nil
 	case otherwise != nil:
 		return otherwise, nil
 	}
-	return nil, fmt.Errorf("the variable %s is not set where locklab was started", name)
+	return nil, fmt.Errorf("the variable %s is not set where locklab was started; with agents, the run's own machine needs it as each of them does", name)
+}
+
+// variable reads one from the environment, and keeps its value out of all that is recorded.
+func variable(name string) string {
+	value := strings.TrimSpace(os.Getenv(name))
+	if value != "" {
+		probe.Hide(name, value)
+	}
+	return value
 }
 
 func (c *caller) read(a arguments) (starlark.Value, error) {

@@ -41,6 +41,7 @@ type File struct {
 
 	Doc      string          // its docstring
 	Database spec.Database   // the only one that it works on, if it says so
+	Secrets  []string        // the variables that it names in env()
 	Names    map[string]bool // every name that it mentions: "redis", ".quantity" for an attribute, and "pay()" for a global
 }
 
@@ -146,6 +147,11 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 			}
 		case *syntax.CallExpr:
 			called = append(called, n.Fn)
+			if named(n.Fn, "env") && len(n.Args) > 0 {
+				if name, is := literal(n.Args[0]); is {
+					f.Secrets = append(f.Secrets, name)
+				}
+			}
 			if !named(n.Fn, "read") || n.Fn.(*syntax.Ident).Binding.(*resolve.Binding).Scope != resolve.Predeclared {
 				break
 			}

@@ -51,6 +51,9 @@ type program struct {
 func (f *File) load(app *probe.App) *program {
 	p := &program{File: f, app: app, answers: map[string]answer{}}
 	p.watchMemory()
+	for _, name := range f.Secrets { // a value that setup() has stored may come back to a process that never asks for it
+		variable(name)
+	}
 	c := p.newCaller(nil)
 	c.thread.SetMaxExecutionSteps(maxSteps)
 	var err error
@@ -148,14 +151,14 @@ func (p *program) open() probe.Buy {
 			p.app.RetryOn(code)
 		}
 	}
-	if p.globals.Has("background") && p.app.Instance == 0 {
+	if p.globals.Has("background") {
 		var c *caller
-		p.app.Background(func(t *probe.Task, _ *probe.Conn) {
+		p.app.BackgroundOnOne(func(t *probe.Task, _ *probe.Conn) {
 			if c == nil {
 				c = p.newCaller(t)
 			}
 			p.background(c)
-		}, func(*probe.Task) bool { return true })
+		})
 	}
 
 	p.app.OnEvent(p.handle)

@@ -94,7 +94,8 @@ type thread struct {
 	state, statement string
 }
 
-const ofThisUser = `USER = SUBSTRING_INDEX(USER(), '@', 1)`
+// A user's name may hold an @ too, so it ends at the last.
+const ofThisUser = `USER = LEFT(USER(), CHAR_LENGTH(USER()) - LOCATE('@', REVERSE(USER())))`
 
 // threads lists the pools' connections of the owners whose names end so.
 func (a *Admin) threads(ctx context.Context, ending string) (threads []thread, err error) {

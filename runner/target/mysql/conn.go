@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -52,6 +53,7 @@ func (c *conn) Send(s *target.Statement, limit target.Limit, args, into []any) (
 	}
 	alone := !c.inTransaction() && c.status.Uint()&autocommit != 0
 	c.wrote = c.wrote && c.inTransaction()
+	stored := limit.SlowCommit && slices.ContainsFunc(s.Functions, c.pool.mayWrite)
 	if s.Verb == "LOCK" || s.Verb == "UNLOCK" || s.Kind == history.OpBegin {
 		c.tablesLocked = s.Verb == "LOCK"
 	}
@@ -59,8 +61,8 @@ func (c *conn) Send(s *target.Statement, limit target.Limit, args, into []any) (
 	case limit.SlowCommit && s.Ends() && (c.wrote || s.Changes):
 		reply, err = c.read(s.Slowed(sql, fmt.Sprintf(sleep, "TRUE", limit.Hold.Seconds())), args, into)
 		reply.Rows *= min(1, len(reply.Columns)) // COMMIT changes no row
-	case limit.SlowCommit && alone && s.Changes && s.Autocommits():
-		wrote := map[bool]string{false: "ROW_COUNT() <> 0", true: "TRUE"}[s.Several]
+	case limit.SlowCommit && alone && (s.Changes || stored) && s.Autocommits():
+		wrote := map[bool]string{false: "ROW_COUNT() <> 0", true: "TRUE"}[s.Several || stored]
 		if sql = s.Slowed(sql, fmt.Sprintf(sleep, wrote, limit.Hold.Seconds())); !c.tablesLocked { // or else those keep everyone out
 			sql = "BEGIN; " + sql + "; COMMIT"
 		}
@@ -74,12 +76,14 @@ func (c *conn) Send(s *target.Statement, limit target.Limit, args, into []any) (
 		reply, err = c.sendWithin(s, limit.Wait, sql, args, into)
 	}
 	if err == nil {
-		c.wrote = c.wrote || s.Verb == "CALL" || s.Changes && (reply.Rows > 0 || s.Several || len(into) > 0)
+		c.wrote = c.wrote || stored || s.Verb == "CALL" || s.Changes && (reply.Rows > 0 || s.Several || len(into) > 0)
 		return reply, nil
 	}
 	err = c.failure(err)
 	if refusal, is := errors.AsType[*target.Refusal](err); is && refusal.Code == Deadlock {
+		asked := time.Now()
 		refusal.Cycle = c.pool.cycleOf(c.id)
+		refusal.LookUp = time.Since(asked)
 	}
 	return reply, err
 }
@@ -196,7 +200,7 @@ func (c *conn) interrupt() {
 	c.ended <- struct{}{}
 }
 
-const abandon = `ROLLBACK; UNLOCK TABLES; DO RELEASE_ALL_LOCKS()`
+const abandon = `ROLLBACK; UNLOCK TABLES; DO RELEASE_ALL_LOCKS(); SET autocommit = 1`
 
 func (c *conn) Abandon() error {
 	c.tablesLocked, c.rowCount = false, ""

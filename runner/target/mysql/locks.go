@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"locklab/runner/words"
 )
 
 // Any user sees its own connections, and who holds a named lock. Row locks take a privilege:
@@ -78,9 +80,9 @@ func (a *Admin) missingGrant(ctx context.Context) string {
 		grants = append(grants, "PROCESS ON *.*")
 	}
 	if !a.conn.maria && denied(a.conn.row(ctx, mysqlWaits)) {
-		grants = append(grants, "SELECT ON performance_schema.*")
+		grants = append(grants, "SELECT ON performance_schema.data_lock_waits", "SELECT ON performance_schema.threads")
 	}
-	return strings.Join(grants, " and ")
+	return words.List(grants)
 }
 
 // waits maps each of the run's connections that waits for a lock to the holder of that lock if it is a named one, else to 0.

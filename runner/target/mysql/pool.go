@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,8 @@ type Pool struct {
 	idle  chan *conn
 	loans atomic.Int64
 	trial target.Trial
+
+	writers []string // the trial's stored functions that may write, in capitals
 
 	// side ends waits and reads deadlocks. It is opened when it is first needed, and has no latency added.
 	mu   sync.Mutex
@@ -47,18 +50,22 @@ func (p *Pool) Prepare(ctx context.Context, t target.Trial) error {
 	p.deadlocks.Store(0)
 
 	conns := make([]*conn, cap(p.idle))
-	group, ctx := errgroup.WithContext(ctx)
+	group, opening := errgroup.WithContext(ctx)
 	group.SetLimit(target.ConnectingAtOnce)
 	for i := range conns {
 		conns[i] = <-p.idle
 		group.Go(func() error {
-			if c := conns[i]; soiled || !c.usable() || c.setUp(ctx) != nil {
-				return c.reopen(ctx)
+			if c := conns[i]; soiled || !c.usable() || c.setUp(opening) != nil {
+				return c.reopen(opening)
 			}
 			return nil
 		})
 	}
 	err := group.Wait()
+	if p.writers = nil; err == nil && t.Layout.Own {
+		var name string
+		err = conns[0].each(ctx, writingFunctions, nil, []any{&name}, func() { p.writers = append(p.writers, name) })
+	}
 	for _, c := range conns {
 		p.idle <- c
 	}
@@ -67,6 +74,12 @@ func (p *Pool) Prepare(ctx context.Context, t target.Trial) error {
 	}
 	return nil
 }
+
+// MySQL does not tell a session whether its transaction has written, so a function's text has to.
+const writingFunctions = `SELECT UPPER(ROUTINE_NAME) FROM information_schema.ROUTINES
+	WHERE ROUTINE_SCHEMA = DATABASE() AND ROUTINE_TYPE = 'FUNCTION' AND UPPER(ROUTINE_DEFINITION) REGEXP 'INSERT|UPDATE|DELETE|REPLACE|CALL'`
+
+func (p *Pool) mayWrite(function string) bool { return slices.Contains(p.writers, function) }
 
 func (c *conn) reopen(ctx context.Context) error {
 	c.close()

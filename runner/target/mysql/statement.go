@@ -13,15 +13,30 @@ import (
 
 var (
 	// tokens are the placeholders, and what may hold a ? that is none.
-	tokens = regexp.MustCompile(`'(?s:\\.|[^'\\])*'|"(?s:\\.|[^"\\])*"|` + "`[^`]*`" + `|(?:--\s|#).*|(?s:/\*.*?\*/)|\?|\B\$\d+`)
+	tokens = regexp.MustCompile(`'(?s:\\.|[^'\\])*'|"(?s:\\.|[^"\\])*"|` + "`[^`]*`" + `|(?:--(?:[ \t]|(?m:$))|#).*|(?s:/\*.*?\*/)|\?|\B\$\d+`)
 
 	beginAt   = regexp.MustCompile(`^BEGIN (ISOLATION LEVEL .*)`)
 	keyColumn = regexp.MustCompile(`([( ])key\b`) // a reserved word
 )
 
+// withoutEnding drops a last semicolon that has a comment behind it. MySQL takes that
+// comment for one more statement, whose count of rows would replace the real one.
+func withoutEnding(sql string) string {
+	code := tokens.ReplaceAllStringFunc(sql, func(token string) string {
+		if comment := strings.ContainsRune("-#/", rune(token[0])); comment && !strings.HasPrefix(token, "/*!") && !strings.HasPrefix(token, "/*M!") {
+			return strings.Repeat(" ", len(token))
+		}
+		return token
+	})
+	if end := len(strings.TrimRight(code, "; \t\n")); strings.Contains(code[end:], ";") {
+		return sql[:end]
+	}
+	return sql
+}
+
 // Parse implements [target.Pool]. A statement may number its placeholders as Postgres does.
 func (p *Pool) Parse(sql string, own bool) target.Statement {
-	sql = target.Dedent(sql)
+	sql = withoutEnding(target.Dedent(sql))
 	if !own {
 		sql = strings.ReplaceAll(keyColumn.ReplaceAllString(sql, "$1`key`"), "FOR SHARE", "LOCK IN SHARE MODE")
 	}

@@ -21,6 +21,8 @@ func TestAStatementGetsMySQLsSpellingAndItsValues(t *testing.T) {
 		{"UPDATE `t` SET `n` = ? WHERE a$1 = '\\'?' # why?", true, []any{2}, "UPDATE `t` SET `n` = 2 WHERE a$1 = '\\'?' # why? []", history.OpWrite},
 		{`INSERT INTO t VALUES ?`, true, []any{[]any{[]any{1, "it's"}, []any{2, nil}}}, `INSERT INTO t VALUES (1, ?), (2, ?) [it's <nil>]`, history.OpOrder},
 		{`SELECT GET_LOCK(?, 1) /* ? */`, true, []any{"a"}, `SELECT GET_LOCK(?, 1) /* ? */ [a]`, history.OpLock},
+		{"DELETE FROM t WHERE a = '; -- b'; -- why\n/* c */", true, nil, `DELETE FROM t WHERE a = '; -- b' []`, history.OpTake},
+		{`DO 0; /*!40101 SET a = b */;`, true, nil, `DO 0; /*!40101 SET a = b */ []`, ""},
 		{`DELETE FROM t WHERE id IN (?)`, true, []any{[]any{}}, `DELETE FROM t WHERE id IN (NULL) []`, history.OpTake},
 	} {
 		s := new(Pool).Parse(c.sql, c.own)
