@@ -11,11 +11,12 @@ import (
 func TestAViolationIsNotLostByHoldingTheSaleAgain(t *testing.T) {
 	// One buyer is told yes, and has an order or not.
 	sale := func(violated, suspended, frozen bool) *instance.Result {
-		r := &instance.Result{Suspended: suspended, Trial: history.Trial{
-			Sale:     history.Sale{Items: 1, Stock: 1, Quantity: 1, Basket: 1},
-			Requests: []history.Request{{Outcome: history.Sold, Attempts: 1}}, Baskets: []int32{0},
+		r := &instance.Result{
+			Suspended: suspended,
+			Sale:      history.Sale{Items: 1, Stock: 1, Quantity: 1, Basket: 1},
+			Requests:  []history.Request{{Outcome: history.Sold, Attempts: 1}}, Baskets: []int32{0},
 			Snapshot: history.Snapshot{Stock: []int64{0}},
-		}}
+		}
 		if !violated {
 			r.Snapshot.Orders = []history.Order{{Quantity: 1}}
 		}

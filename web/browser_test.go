@@ -129,7 +129,7 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 }
 
 // evaluate gives the value of a JavaScript expression, awaited if it is a promise.
-func evaluate[T any](b *browser, expression string) T {
+func (b *browser) evaluate[T any](expression string) T {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, waitLimit)
 	defer cancel()
@@ -172,12 +172,12 @@ func (b *browser) waitFor(selector string) {
 
 func (b *browser) text(selector string) string {
 	b.t.Helper()
-	return evaluate[string](b, query(selector)+".innerText")
+	return b.evaluate[string](query(selector) + ".innerText")
 }
 
 func (b *browser) value(selector string) string {
 	b.t.Helper()
-	return evaluate[string](b, query(selector)+".value")
+	return b.evaluate[string](query(selector) + ".value")
 }
 
 func (b *browser) click(selector string) {
@@ -190,7 +190,7 @@ func (b *browser) click(selector string) {
 func (b *browser) follow(selector string) {
 	b.t.Helper()
 	b.waitFor(selector)
-	evaluate[bool](b, "window.left = true")
+	b.evaluate[bool]("window.left = true")
 	b.click(selector)
 	b.until("!window.left")
 }
@@ -199,7 +199,7 @@ func (b *browser) follow(selector string) {
 func (b *browser) fill(selector, text string) {
 	b.t.Helper()
 	b.waitFor(selector)
-	evaluate[string](b, query(selector)+`.value = ""`)
+	b.evaluate[string](query(selector) + `.value = ""`)
 	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
@@ -211,7 +211,7 @@ func (b *browser) show(width int64, scheme string) {
 	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
 		b.t.Fatal(err)
 	}
-	evaluate[bool](b, "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => done(true))))")
+	b.evaluate[bool]("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => done(true))))")
 }
 
 // checkUsable holds the open page, unfolded, against axe's serious and
@@ -222,7 +222,7 @@ func (b *browser) checkUsable() {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	page := evaluate[string](b, string(axe)+`;
+	page := b.evaluate[string](string(axe) + `;
 		for (const fold of document.querySelectorAll("details")) fold.open = true;
 		location.pathname`)
 	for _, view := range []struct {
@@ -231,10 +231,10 @@ func (b *browser) checkUsable() {
 	}{{390, "dark"}, {1366, "light"}} {
 		b.show(view.width, view.scheme)
 		where := fmt.Sprintf("%s at %d px, %s", page, view.width, view.scheme)
-		for _, fault := range evaluate[[]string](b, seriousFaults) {
+		for _, fault := range b.evaluate[[]string](seriousFaults) {
 			b.t.Errorf("%s: %s", where, fault)
 		}
-		if over := evaluate[int](b, "document.documentElement.scrollWidth - document.documentElement.clientWidth"); over > 0 {
+		if over := b.evaluate[int]("document.documentElement.scrollWidth - document.documentElement.clientWidth"); over > 0 {
 			b.t.Errorf("%s: scrolls sideways by %d px", where, over)
 		}
 	}

@@ -20,13 +20,13 @@ import (
 func (b *browser) drawnCharts() []string {
 	b.t.Helper()
 	const visible = `[...document.querySelectorAll(".chart")].filter((c) => c.offsetWidth)`
-	titles := evaluate[[]string](b, visible+`.map((c) => c.querySelector(".chart-title").textContent)`)
+	titles := b.evaluate[[]string](visible + `.map((c) => c.querySelector(".chart-title").textContent)`)
 	for i, title := range titles {
 		chart := visible + "[" + strconv.Itoa(i) + "]"
 		b.until("(" + chart + `.scrollIntoView(), ` + chart + ".dataset.drawn)")
 		shapes := `echarts.getInstanceByDom(` + chart + `.querySelector(".chart-plot")).getZr().storage.getDisplayList(true)
 			.filter((shape) => ["rect", "ec-polyline", "circle", "path"].includes(shape.type)).length`
-		if evaluate[int](b, shapes) == 0 {
+		if b.evaluate[int](shapes) == 0 {
 			b.t.Errorf("%q has no data drawn", title)
 		}
 	}
@@ -46,14 +46,14 @@ func (b *browser) wantCharts(want ...string) {
 // point moves the pointer to a place in the first chart within an element, given in its data's terms, and fires an event there.
 func (b *browser) point(event, within, place string) {
 	b.t.Helper()
-	evaluate[bool](b, `{
-		const plot = `+query(within+" .chart-plot")+`;
+	b.evaluate[bool](`{
+		const plot = ` + query(within+" .chart-plot") + `;
 		plot.scrollIntoView();
-		const [x, y] = echarts.getInstanceByDom(plot).convertToPixel("grid", `+place+`);
+		const [x, y] = echarts.getInstanceByDom(plot).convertToPixel("grid", ` + place + `);
 		const box = plot.getBoundingClientRect();
 		for (const type of ["mousemove", "mousedown", "mouseup", "click"]) {
 			plot.querySelector("canvas").dispatchEvent(new MouseEvent(type, {bubbles: true, clientX: box.x + x, clientY: box.y + y}));
-			if (type === "`+event+`") break;
+			if (type === "` + event + `") break;
 		}
 		true
 	}`)
@@ -122,7 +122,7 @@ func testTheWinnerMapAndTheGauntlet(t *testing.T, b *browser) {
 	b.wantCharts("Sales/s by workers, at work = 0", "Sales/s by workers, at work = 1ms")
 	b.checkUsable()
 	b.show(390, "light")
-	if hidden := evaluate[[]string](b, `[...document.querySelectorAll(".map .word")]
+	if hidden := b.evaluate[[]string](`[...document.querySelectorAll(".map .word")]
 		.filter((w) => w.getClientRects().length > 1 || w.getBoundingClientRect().right > Math.min(390, w.closest("td").getBoundingClientRect().right))
 		.map((w) => w.textContent)`); len(hidden) > 0 {
 		t.Errorf("on a phone these are broken or out of their tile: %q", hidden)
@@ -164,10 +164,10 @@ func testAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T, b *browser) 
 
 	b.open(incident)
 	b.wantCharts("none: the requests that prove it", "Service time by outcome", "Service time by percentile", "Stock over time")
-	if title := b.text("h1"); title != hostile || evaluate[int](b, "document.images.length") > 0 {
+	if title := b.text("h1"); title != hostile || b.evaluate[int]("document.images.length") > 0 {
 		t.Errorf("the title reads %q", title)
 	}
-	image := evaluate[[]string](b, `new Promise((done) => {
+	image := b.evaluate[[]string](`new Promise((done) => {
 		HTMLAnchorElement.prototype.click = function () { done([this.download, this.href.slice(0, 22)]); };
 		document.querySelector("#latency .chart-save").click();
 	})`)
@@ -181,7 +181,7 @@ func testAnExportedPageWorksOfflineAndKeepsTextAsText(t *testing.T, b *browser) 
 	}
 	b.click(`#points a[href="#point-2"]`)
 	b.wantCharts("Sales/s by workers", "Stock over time")
-	if n := evaluate[int](b, `performance.getEntriesByType("resource").length`); n > 0 {
+	if n := b.evaluate[int](`performance.getEntriesByType("resource").length`); n > 0 {
 		t.Errorf("the file loaded %d others", n)
 	}
 }
@@ -194,8 +194,8 @@ func testATrendIsInTheReadersTimeZone(t *testing.T, b *browser) {
 	check(t, err)
 	b.open(site.signInURL("/runs/" + run.ID + "/trend"))
 	b.wantCharts("Sales/s over time")
-	drawn := evaluate[[]string](b, `echarts.getInstanceByDom(`+query(".chart-plot")+`).getZr().storage.getDisplayList(true).map((shape) => shape.style.text ?? "")`)
-	if inTable := evaluate[string](b, query("tbody time")+".textContent"); !strings.Contains(inTable, "8:30") || !slices.Contains(drawn, inTable) {
+	drawn := b.evaluate[[]string](`echarts.getInstanceByDom(` + query(".chart-plot") + `).getZr().storage.getDisplayList(true).map((shape) => shape.style.text ?? "")`)
+	if inTable := b.evaluate[string](query("tbody time") + ".textContent"); !strings.Contains(inTable, "8:30") || !slices.Contains(drawn, inTable) {
 		t.Errorf("the table says %q, and the chart %q", inTable, drawn)
 	}
 }

@@ -31,7 +31,7 @@ func testFromTheFormToAFilesWitness(t *testing.T, b *browser) {
 	b.click(`[name="strategies"][value="checkout"]`)
 	b.fill("#field-stock", "3")
 	b.fill("#field-requests", "6")
-	evaluate[bool](b, `document.querySelectorAll("details").forEach((fold) => { fold.open = true; }), true`)
+	b.evaluate[bool](`document.querySelectorAll("details").forEach((fold) => { fold.open = true; }), true`)
 	b.fill("#field-work", "50ms")
 	b.fill("#field-repeats", "1")
 	b.follow("#start")
@@ -40,7 +40,7 @@ func testFromTheFormToAFilesWitness(t *testing.T, b *browser) {
 	if witness := b.text("#findings"); !strings.Contains(witness, "both read 3 and both wrote 2") {
 		t.Errorf("the witness reads:\n%s", witness)
 	}
-	if keyword := evaluate[string](b, query("#source .keyword")+".textContent"); keyword == "" {
+	if keyword := b.evaluate[string](query("#source .keyword") + ".textContent"); keyword == "" {
 		t.Error("the source is not highlighted")
 	}
 

@@ -37,7 +37,7 @@ func testADoubleClickSendsAFormOnce(t *testing.T, b *browser) {
 	site, _ := newSteppedSite(t)
 	for i, page := range []string{"/incidents", "/"} {
 		b.open(site.signInURL(page))
-		if sent := evaluate[int](b, `{
+		if sent := b.evaluate[int](`{
 			let sent = 0;
 			addEventListener("submit", (event) => { if (!event.defaultPrevented) sent++; });
 			const button = document.querySelector("#start, form[action^='/presets/'] button");
@@ -58,7 +58,7 @@ func testRunWorksAfterAStoppedPageLoad(t *testing.T, b *browser) {
 	lab := &slowLab{proceed: make(chan struct{})}
 	site := newSiteWith(t, lab)
 	b.open(site.signInURL("/"))
-	evaluate[bool](b, query("#start")+".click(), true")
+	b.evaluate[bool](query("#start") + ".click(), true")
 	storetest.Eventually(t, "the form has arrived", func() bool { return lab.asked.Load() == 1 })
 	b.do(chromedp.Stop())
 	close(lab.proceed)

@@ -16,7 +16,7 @@ func testFromTheFormToAComparison(t *testing.T, b *browser) {
 	site := newSite(t)
 	b.show(1366, "light")
 	b.open(site.signInURL("/"))
-	if !evaluate[bool](b, query("#start")+".getBoundingClientRect().bottom <= innerHeight") {
+	if !b.evaluate[bool](query("#start") + ".getBoundingClientRect().bottom <= innerHeight") {
 		t.Error("Run is out of sight on a laptop")
 	}
 	b.click(`[data-pick="none"]`)
@@ -58,7 +58,7 @@ func testTheLivePageFollowsTheRunAndBecomesItsResult(t *testing.T, b *browser) {
 	}
 	const midway = `document.querySelectorAll(".stock .left").length === 37 && document.querySelector("#live-results .tone-bad")`
 	b.until(midway)
-	b.open(evaluate[string](b, "location.href"))
+	b.open(b.evaluate[string]("location.href"))
 	b.until(midway)
 	b.checkUsable()
 	b.follow("#cancel")
@@ -102,10 +102,10 @@ func testThePrintedAddressSignsInFromAnotherSite(t *testing.T, b *browser) {
 		b.open(elsewhere)
 		b.follow(link)
 		b.waitFor("#start")
-		if address := evaluate[string](b, "location.href"); address != site.URL+"/" {
+		if address := b.evaluate[string]("location.href"); address != site.URL+"/" {
 			t.Errorf("%s leads to %s", link, address)
 		}
-		if strings.Contains(evaluate[string](b, "document.referrer + document.documentElement.outerHTML"), teamToken) {
+		if strings.Contains(b.evaluate[string]("document.referrer + document.documentElement.outerHTML"), teamToken) {
 			t.Error("the page knows the token")
 		}
 	}
@@ -115,8 +115,8 @@ func testTheAccessibilityCheckCanFail(t *testing.T, b *browser) {
 	site, _ := newSteppedSite(t)
 	b.open(site.URL + "/nowhere")
 	b.checkUsable()
-	evaluate[bool](b, `document.querySelector("h1").style.color = "#eee", true`)
-	if faults := evaluate[[]string](b, seriousFaults); len(faults) != 1 || !strings.HasPrefix(faults[0], "color-contrast") {
+	b.evaluate[bool](`document.querySelector("h1").style.color = "#eee", true`)
+	if faults := b.evaluate[[]string](seriousFaults); len(faults) != 1 || !strings.HasPrefix(faults[0], "color-contrast") {
 		t.Errorf("a pale heading gave %q", faults)
 	}
 }
@@ -146,7 +146,7 @@ func testLargeTextFitsAPhone(t *testing.T, b *browser) {
 	b.show(360, "light")
 	for _, path := range []string{"/", "/runs", "/strategies", "/incidents", "/agents", "/runs/" + id, "/runs/" + id + "/edit", "/runs/" + id + "/delete"} {
 		b.open(site.signInURL(path))
-		if over := evaluate[int](b, `document.documentElement.style.fontSize = "200%", document.documentElement.scrollWidth - 360`); over > 0 {
+		if over := b.evaluate[int](`document.documentElement.style.fontSize = "200%", document.documentElement.scrollWidth - 360`); over > 0 {
 			t.Errorf("%s scrolls sideways by %d px", path, over)
 		}
 	}

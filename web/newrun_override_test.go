@@ -123,11 +123,11 @@ func testAMarkIsOnTheControlAtFaultUntilItIsCorrected(t *testing.T, b *browser) 
 // choose picks an option of a menu.
 func (b *browser) choose(selector, value string) {
 	b.t.Helper()
-	evaluate[bool](b, query(selector)+`.value = "`+value+`", `+query(selector)+`.dispatchEvent(new Event("input", {bubbles: true}))`)
+	b.evaluate[bool](query(selector) + `.value = "` + value + `", ` + query(selector) + `.dispatchEvent(new Event("input", {bubbles: true}))`)
 }
 
 func (b *browser) shownRun(site *site) *record.Run {
 	b.t.Helper()
 	b.waitFor("#live")
-	return site.stored(strings.TrimPrefix(evaluate[string](b, "location.pathname"), "/runs/"))
+	return site.stored(strings.TrimPrefix(b.evaluate[string]("location.pathname"), "/runs/"))
 }

@@ -90,15 +90,15 @@ func testBehindNginxWithTLS(t *testing.T, b *browser) {
 	// The run stands still between steps, so an event that nginx held back would never arrive.
 	b.follow("#start")
 	b.waitFor(".stock")
-	evaluate[bool](b, "window.sameLoad = true")
+	b.evaluate[bool]("window.sameLoad = true")
 	lab.step()
 	b.until(`window.sameLoad && document.querySelector("#live-results .tone-bad")`)
 	lab.step()
 	b.until(chartsDrawn)
 
 	// An export may be larger than nginx's default limit of 1 MiB.
-	id := evaluate[string](b, `location.pathname.split("/")[2]`)
-	if status := evaluate[int](b, `fetch("/runs/`+id+`/export/json").then((r) => r.text())
+	id := b.evaluate[string](`location.pathname.split("/")[2]`)
+	if status := b.evaluate[int](`fetch("/runs/` + id + `/export/json").then((r) => r.text())
 		.then((file) => fetch("/api/runs/import", {method: "POST", body: file + " ".repeat(2 << 20)})).then((r) => r.status)`); status != http.StatusOK {
 		t.Errorf("importing gave %d", status)
 	}

@@ -45,7 +45,7 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 	site, _ := newSteppedSite(t)
 	name, _, _ := strings.Cut(site.signedIn().header.Get("Cookie"), "=")
 	value := func(token string, life time.Duration) string {
-		return (&server{Config: Config{Token: token, Store: site.Store}}).cookieValue(session{"id", time.Now().Add(life)})
+		return (&server{Token: token, Store: site.Store}).cookieValue(session{"id", time.Now().Add(life)})
 	}
 	for cookie, status := range map[string]int{
 		value(teamToken, time.Hour):       http.StatusOK,
@@ -94,7 +94,7 @@ func testSigningInAndOut(t *testing.T, b *browser) {
 	b.fill("#field-token", teamToken+"\r")
 	b.until(`location.search === "?q=members" && document.body.innerText.includes("Members only") && document.cookie === ""`)
 	b.follow(".account button")
-	evaluate[bool](b, "history.back(), true")
+	b.evaluate[bool]("history.back(), true")
 	b.until(`location.pathname === "/runs" && document.querySelector("#field-token")`)
 	b.open(other.URL + "/runs")
 	b.waitFor(".importer")
@@ -105,7 +105,7 @@ func testAFormOutlivesItsSession(t *testing.T, b *browser) {
 	const notes = "First line\n\"Second\" <line> 쿠폰"
 	sendWithoutASession := func(button string) {
 		b.fill("#field-title", "Typed")
-		evaluate[string](b, query("#field-notes")+".value = `"+notes+"`")
+		b.evaluate[string](query("#field-notes") + ".value = `" + notes + "`")
 		if _, err := chromedp.Call(b.ctx, network.ClearBrowserCookies, chromedp.Void{}); err != nil {
 			t.Fatal(err)
 		}
@@ -115,7 +115,7 @@ func testAFormOutlivesItsSession(t *testing.T, b *browser) {
 		b.fill("#field-token", teamToken)
 		b.follow("main .primary")
 		b.waitFor(".account button")
-		if run := site.stored(evaluate[string](b, `location.pathname.split("/")[2]`)); run.Title != "Typed" || run.Notes != notes {
+		if run := site.stored(b.evaluate[string](`location.pathname.split("/")[2]`)); run.Title != "Typed" || run.Notes != notes {
 			t.Errorf("stored %q and %q", run.Title, run.Notes)
 		}
 	}

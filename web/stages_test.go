@@ -25,11 +25,11 @@ func TestStagesOnTheFormWithoutItsScript(t *testing.T) {
 func testStagesArePreviewedAndCharted(t *testing.T, b *browser) {
 	site := newSite(t)
 	b.open(site.signInURL("/?strategies=atomic"))
-	if evaluate[bool](b, query("#field-stages")+".checkVisibility()") {
+	if b.evaluate[bool](query("#field-stages") + ".checkVisibility()") {
 		t.Error("the stages are not folded away")
 	}
 	b.fill("#field-requests", "77")
-	evaluate[bool](b, `[...document.querySelectorAll(".fold")].every((fold) => fold.open = true)`)
+	b.evaluate[bool](`[...document.querySelectorAll(".fold")].every((fold) => fold.open = true)`)
 	shapes := `[...document.querySelectorAll(".stages polygon")].map((p) => p.getAttribute("points")).join(" | ")`
 	b.fill("#field-stages", "100ms@400")
 	b.until(shapes + ` === "0,100 0,0 100,0 100,100" && ` + query("#field-requests") + `.disabled`)

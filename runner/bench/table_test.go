@@ -8,7 +8,7 @@ import (
 
 func TestRowTakesTheBestRivalAtEachFigure(t *testing.T) {
 	rounds := func(name string, salesPerS, p50, p99 float64, timedOut int) result {
-		r := result{contender: contender{name: name}}
+		r := result{name: name}
 		for i := range 5 {
 			drift := float64(i - 2)
 			r.samples = append(r.samples, sample{

@@ -21,8 +21,9 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 	deadline, all := time.Now().Add(x.job.Limit), x.sales(t.fault)
 	given, timed := t.fault, false
 	for i := 0; i < len(all); i++ {
-		sale, wanted := all[i], false
-		if t.fault, wanted = x.faultIn(sale, given); !wanted {
+		sale := all[i]
+		fault, wanted := x.faultIn(sale, given)
+		if t.fault = fault; !wanted {
 			continue
 		}
 		if t.sale = sale; sale.Actors() == mostRequests && x.relay != nil { // each of its schedules takes ten times as long

@@ -31,7 +31,7 @@ type Trial struct {
 func Of(h *history.Trial, s spec.Settings) Trial {
 	checked, p := audit.Check(h), passOver(h)
 	durable, durableAt := durableSales(h, p)
-	t := Trial{Trial: record.Trial{
+	t := Trial{
 		Verdict: checked.Verdict, Findings: checked.Findings, Outcomes: p.outcomes,
 		Stock:     int64(h.Sale.Items) * int64(h.Sale.Stock),
 		UnitsSold: checked.UnitsSold, StockLeft: checked.StockLeft,
@@ -44,7 +44,7 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 
 		ServiceMS: p.service.latencies(), ResponseMS: p.response.latencies(),
 		Retries: p.retries, FirstComeShare: firstComeShare(h), Remembered: p.remembered,
-	}}
+	}
 	t.takeTally(&h.Tally, h.Elapsed, s.Database)
 	_, answerable := t.Unanswered()
 	t.ProperP95MS, t.ProperP99MS = p.proper.RankMS(stats.Rank(95, answerable)), p.proper.RankMS(stats.Rank(99, answerable))

@@ -114,7 +114,7 @@ func Open(ctx context.Context, c Config, design Design) (*Sale, error) {
 	a := s.app
 	if c.Settings.Database == spec.Postgres {
 		for _, setting := range design.Layout.Session {
-			a.setup.said(message{sent: sent{source: &source{to: spec.Postgres.Name(), text: "SET " + setting.Name + " = " + setting.Value}}})
+			a.setup.said(message{source: &source{to: spec.Postgres.Name(), text: "SET " + setting.Name + " = " + setting.Value}})
 		}
 	}
 	if c.Settings.Database != spec.Postgres || c.Settings.Level() != spec.ReadCommitted {

@@ -130,7 +130,7 @@ func (t *Task) await(what string) { t.locked(func() { t.waiting = wait{what, his
 
 // did is a step that has yet to be given its request and times.
 func did(kind history.OpKind, item Item) step {
-	return step{Op: history.Op{Kind: kind, Item: int32(item), Value: history.NoValue}}
+	return step{Kind: kind, Item: int32(item), Value: history.NoValue}
 }
 
 // withLast gives a step the latest statement or command.

@@ -32,7 +32,7 @@ func (t *Task) relayedCall(request http.Call) (reply http.Reply) {
 		reply, err = t.network.http.Send(request, t.Settings.LockWait)
 		r.locked(func() {
 			if !c.died {
-				t.locked(func() { t.said(message{sent: sent{source: httpReply}, reply: appendAnswer(nil, reply, err)}) })
+				t.locked(func() { t.said(message{source: httpReply, reply: appendAnswer(nil, reply, err)}) })
 			}
 		})
 	}()

@@ -16,8 +16,8 @@ func TestCaveatsSpeakOfTheHostsAndNotOfThisMachine(t *testing.T) {
 	run := runOf(t, "fast", "hosts = 2", "instances = 2")
 	run.Environment.Cores, run.Results[0].Summary.CPUCores = 2, 5
 	run.Environment.Hosts = []record.Host{
-		{Machine: record.Machine{Name: "large", Cores: 16}, CPUCores: map[int]float64{0: 4}, ClockErrorMS: 0.1},
-		{Machine: record.Machine{Name: "small", Cores: 2}, CPUCores: map[int]float64{0: 1}, ClockErrorMS: 0.1},
+		{Name: "large", Cores: 16, CPUCores: map[int]float64{0: 4}, ClockErrorMS: 0.1},
+		{Name: "small", Cores: 2, CPUCores: map[int]float64{0: 1}, ClockErrorMS: 0.1},
 	}
 	if caveats := report.Caveats(run, []int{0}); len(caveats) > 0 {
 		t.Errorf("hosts with room to spare: %q", caveats)
@@ -59,7 +59,7 @@ func TestErrorsThatAreAllOnOneHostNameIt(t *testing.T) {
 		}
 		return h
 	})
-	run.Environment.Hosts = []record.Host{{Machine: record.Machine{Name: "near"}}, {Machine: record.Machine{Name: "far"}}}
+	run.Environment.Hosts = []record.Host{{Name: "near"}, {Name: "far"}}
 	if said := strings.Join(report.Caveats(run, []int{0}), "") + report.Conclusion(run); !strings.Contains(said, "was on the agent far") || strings.Contains(said, "Try ") {
 		t.Error(said)
 	}

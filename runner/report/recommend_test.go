@@ -212,11 +212,11 @@ func TestStandingsSayWhy(t *testing.T) {
 	run.Listings[3].BreaksUnder = []spec.Hazard{spec.Kill, spec.RedisLoss}
 	got := report.Recommend(run)[0]
 	equal(t, "standings", got.Standings, []report.Standing{
-		{Standing: judge.Standing{Result: 3, Place: judge.PlaceTied, Rank: 1}, Strategy: "fast", Reason: "Held in 6 trials, at 2,050 sales/s. No clear difference from “twin”."},
-		{Standing: judge.Standing{Result: 2, Place: judge.PlaceTied, Rank: 1}, Strategy: "twin", Reason: "Held in 6 trials, at 2,040 sales/s. No clear difference from “fast”."},
-		{Standing: judge.Standing{Result: 1, Place: judge.PlaceSlower, Rank: 3}, Strategy: "slow",
+		{Result: 3, Place: judge.PlaceTied, Rank: 1, Strategy: "fast", Reason: "Held in 6 trials, at 2,050 sales/s. No clear difference from “twin”."},
+		{Result: 2, Place: judge.PlaceTied, Rank: 1, Strategy: "twin", Reason: "Held in 6 trials, at 2,040 sales/s. No clear difference from “fast”."},
+		{Result: 1, Place: judge.PlaceSlower, Rank: 3, Strategy: "slow",
 			Reason: "Held, but at 513 sales/s, where “fast” was 4 times as fast. It spent 75% of its service time in the steps that take a lock."},
-		{Standing: judge.Standing{Result: 0, Place: judge.PlaceRuledOut}, Strategy: "racy",
+		{Result: 0, Place: judge.PlaceRuledOut, Strategy: "racy",
 			Reason: "Oversold by 10 coupons and miscounted the stock by 17 coupons in trial 1 (violated in 6 of 6 trials)."},
 	})
 	equal(t, "warnings", got.Warnings, []string{

@@ -62,9 +62,9 @@ func readDraft(root node) (Draft, error) {
 		case keySweep:
 			d.Sweep = r.sweep(m)
 		case keyPoints:
-			d.Points = readEach(&r, m, keyPoints, r.point)
+			d.Points = r.readEach(m, keyPoints, r.point)
 		case keyPublished:
-			d.Published = readEach(&r, m, keyPublished, r.published)
+			d.Published = r.readEach(m, keyPublished, r.published)
 		default:
 			d.Values[canonicalKey(m.key)] = m.value(m.key)
 		}
@@ -143,7 +143,7 @@ func (r *reader) sweep(n node) Sweep {
 	return sweep
 }
 
-func readEach[T any](r *reader, n node, key string, read func(node) T) []T {
+func (r *reader) readEach[T any](n node, key string, read func(node) T) []T {
 	if n.shape != list {
 		if !n.isNull() {
 			r.problems.add(key, "must be a list; in TOML, start each entry with [[%s]]", key)

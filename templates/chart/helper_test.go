@@ -83,5 +83,5 @@ func pointLink(point int) string { return "?point=" + strconv.Itoa(point+1) }
 
 // with is an entrant that has only a course.
 func with(name string, detail record.Detail) Entrant {
-	return Entrant{Pen: Pen{Name: name, Colour: "#123456"}, Result: &record.Result{Detail: detail}}
+	return Entrant{Name: name, Colour: "#123456", Result: &record.Result{Detail: detail}}
 }

@@ -37,9 +37,9 @@ func ParseQuery(params url.Values) (store.Query, spec.Problems) {
 		Names:    strategyNames(),
 		Strategy: strings.ToLower(r.text("strategy")),
 		Tag:      r.text("tag"),
-		Verdict:  oneOf(&r, "verdict", audit.Verdicts),
-		Status:   oneOf(&r, "status", Statuses),
-		Sort:     oneOf(&r, "sort", store.Sorts),
+		Verdict:  r.oneOf("verdict", audit.Verdicts),
+		Status:   r.oneOf("status", Statuses),
+		Sort:     r.oneOf("sort", store.Sorts),
 		From:     r.day("from", zone),
 		Page:     r.count("page"),
 		PerPage:  r.count("per_page"),
@@ -65,7 +65,7 @@ func (r *paramReader) refuse(key, want string) {
 	r.problems = append(r.problems, spec.Problem{Key: key, Reason: fmt.Sprintf("%.40q is not %s", r.text(key), want)})
 }
 
-func oneOf[T ~string](r *paramReader, key string, choices []T) T {
+func (r *paramReader) oneOf[T ~string](key string, choices []T) T {
 	value := T(strings.ToLower(r.text(key)))
 	if value != "" && !slices.Contains(choices, value) {
 		r.refuse(key, "one of "+strings.ReplaceAll(strings.Trim(fmt.Sprint(choices), "[]"), " ", ", "))

@@ -74,9 +74,9 @@ func TestARunShowsWhatTheReportSays(t *testing.T) {
 
 func TestEveryShapeOfRunFitsANarrowTerminal(t *testing.T) {
 	for file, want := range map[string]string{
-		"notes = '" + strings.Repeat("쿠폰을 팔자 ", 30) + "'": "Retries",
-		"[sweep]\nworkers = [5, 50]":                      "workers = 50",
-		"[sweep]\nworkers = [5, 50]\nwork = ['0', '1ms']": "The winner",
+		"notes = '" + strings.Repeat("쿠폰을 팔자 ", 30) + "'":                                                             "Retries",
+		"[sweep]\nworkers = [5, 50]":                                                                                  "workers = 50",
+		"[sweep]\nworkers = [5, 50]\nwork = ['0', '1ms']":                                                             "The winner",
 		"kind = 'incident'\n[[points]]\nname = 'broken'\nrole = 'broken'\n[[points]]\nname = 'fixed'\nrole = 'fixed'": "atomic (fixed)",
 		"kind = 'gauntlet'\n[[points]]\nrole = 'contention'\n[[points]]\nrole = 'stall'\nstall_share = 0.1":           "not exercised",
 	} {

@@ -26,8 +26,8 @@ func Connect(ctx context.Context, url, name string) (*Admin, error) {
 	if err == nil {
 		err = a.conn.row(ctx, `SELECT CURRENT_USER()`, &a.account)
 	}
-	if at := strings.LastIndexByte(a.account, '@'); at >= 0 {
-		a.account = fmt.Sprintf("'%s'@'%s'", a.account[:at], a.account[at+1:])
+	if user, host, found := strings.CutLast(a.account, "@"); found {
+		a.account = fmt.Sprintf("'%s'@'%s'", user, host)
 	}
 	return a, err
 }
