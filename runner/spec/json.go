@@ -2,6 +2,7 @@ package spec
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -27,14 +28,15 @@ func ParseJSON(data []byte) (Draft, error) {
 // jsonTree goes by tokens because decoding into a map would lose the order of
 // keys and hide a repeated one.
 func jsonTree(text string) (node, error) {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	root, err := jsonNode(decoder, 0)
+	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	root, err := jsonNode(decoder)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return node{}, errors.New("it ends too early")
 	}
 	read := text[:decoder.InputOffset()]
-	if err == nil && strings.TrimSpace(text[len(read):]) != "" {
+	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is {
+		read, err = text[:syntax.ByteOffset], syntax.Err
+	} else if err == nil && strings.TrimSpace(text[len(read):]) != "" {
 		err = errors.New("more follows the end of the object")
 	}
 	if err != nil {
@@ -43,37 +45,37 @@ func jsonTree(text string) (node, error) {
 	return root, nil
 }
 
-func jsonNode(decoder *json.Decoder, depth int) (node, error) {
-	token, err := decoder.Token()
-	if err != nil || token == nil {
+func jsonNode(decoder *jsontext.Decoder) (n node, err error) {
+	token, err := decoder.ReadToken()
+	end := jsontext.KindEndArray
+	switch kind := token.Kind(); {
+	case err != nil, kind == jsontext.KindNull:
 		return node{}, err
+	case kind == jsontext.KindBeginObject:
+		n.shape, end = table, jsontext.KindEndObject
+	case kind == jsontext.KindBeginArray:
+		n.shape = list
+	default:
+		return node{text: token.String()}, nil // a number stays as it was typed
 	}
-	open, nested := token.(json.Delim)
-	if !nested {
-		return node{text: fmt.Sprint(token)}, nil
-	}
-	if depth == maxDepth {
+	if decoder.StackDepth() > maxDepth {
 		return node{}, errors.New("it is nested too deeply")
 	}
-	n := node{shape: list}
-	if open == '{' {
-		n.shape = table
-	}
-	for decoder.More() {
+	for decoder.PeekKind() != end {
 		var key node
 		if n.shape == table {
-			if key, err = jsonNode(decoder, depth+1); err != nil {
+			if key, err = jsonNode(decoder); err != nil {
 				return node{}, err
 			}
 		}
-		child, err := jsonNode(decoder, depth+1)
+		child, err := jsonNode(decoder)
 		if err != nil {
 			return node{}, err
 		}
 		child.key = key.text
 		n.children = append(n.children, child)
 	}
-	_, err = decoder.Token()
+	_, err = decoder.ReadToken()
 	return n, err
 }
 

@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +44,7 @@ func ReadJSON(file io.Reader) (*record.Run, map[int][]byte, error) {
 		value: &budget{from: transform.NewReader(whole, unicode.BOMOverride(encoding.UTF8Validator))},
 		head:  map[string]json.RawMessage{}, records: map[int][]byte{},
 	}
-	r.decoder = json.NewDecoder(r.value)
+	r.decoder = jsontext.NewDecoder(r.value, jsontext.AllowDuplicateNames(true))
 	run, err := r.read()
 	switch {
 	case err == nil:
@@ -80,7 +81,7 @@ func (b *budget) Read(p []byte) (int, error) {
 // "{}," would otherwise decode into gigabytes.
 type reader struct {
 	value   *budget
-	decoder *json.Decoder
+	decoder *jsontext.Decoder
 
 	head      map[string]json.RawMessage
 	headBytes int
@@ -90,30 +91,39 @@ type reader struct {
 
 func (r *reader) read() (*record.Run, error) {
 	r.value.left = maxHeadBytes
-	if token, err := r.decoder.Token(); errors.As(err, &refusal{}) {
+	if token, err := r.decoder.ReadToken(); errors.As(err, &refusal{}) {
 		return nil, err
-	} else if token != json.Delim('{') {
+	} else if token.Kind() != jsontext.KindBeginObject {
 		return nil, refusal{errNotARun}
 	}
-	for r.decoder.More() {
+	for r.decoder.PeekKind() != jsontext.KindEndObject {
 		r.value.left = maxHeadBytes
-		key, err := r.decoder.Token()
+		key, err := r.decoder.ReadToken()
 		if err != nil {
 			return nil, err
 		}
-		if err := r.member(fmt.Sprint(key)); err != nil {
+		if err := r.member(key.String()); err != nil {
 			return nil, err
 		}
 	}
-	if _, err := r.decoder.Token(); err != nil {
+	if _, err := r.decoder.ReadToken(); err != nil {
 		return nil, err
 	}
-	if _, err := r.decoder.Token(); errors.As(err, &refusal{}) {
+	if _, err := r.decoder.ReadToken(); errors.As(err, &refusal{}) {
 		return nil, err
 	} else if !errors.Is(err, io.EOF) {
 		return nil, errors.New("something follows the run")
 	}
 	return r.assemble()
+}
+
+// decode reads the next value into place.
+func (r *reader) decode[T any](place *T) error {
+	value, err := r.decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(value, place)
 }
 
 func (r *reader) member(key string) error {
@@ -125,7 +135,7 @@ func (r *reader) member(key string) error {
 		return r.list(key, r.part)
 	}
 	var value json.RawMessage
-	if err := r.decoder.Decode(&value); err != nil {
+	if err := r.decode(&value); err != nil {
 		return err
 	}
 	r.head[key] = value
@@ -141,18 +151,18 @@ func (r *reader) member(key string) error {
 }
 
 func (r *reader) list(key string, element func() error) error {
-	if token, err := r.decoder.Token(); err != nil {
+	if token, err := r.decoder.ReadToken(); err != nil {
 		return err
-	} else if token != json.Delim('[') {
+	} else if token.Kind() != jsontext.KindBeginArray {
 		return fmt.Errorf("its %s are not a list", key)
 	}
-	for r.decoder.More() {
+	for r.decoder.PeekKind() != jsontext.KindEndArray {
 		r.value.left = maxValueBytes
 		if err := element(); err != nil {
 			return err
 		}
 	}
-	_, err := r.decoder.Token()
+	_, err := r.decoder.ReadToken()
 	return err
 }
 
@@ -161,7 +171,7 @@ func (r *reader) result() error {
 		return refusal{fmt.Errorf("%w: it has more than %d results", ErrTooLarge, spec.MaxCases)}
 	}
 	var result record.Result
-	if err := r.decoder.Decode(&result); err != nil {
+	if err := r.decode(&result); err != nil {
 		return err
 	}
 	if err := result.Validate(); err != nil {
@@ -173,7 +183,7 @@ func (r *reader) result() error {
 
 func (r *reader) part() error {
 	var p part
-	if err := r.decoder.Decode(&p); err != nil {
+	if err := r.decode(&p); err != nil {
 		return err
 	}
 	if p.Result < 0 || p.Result >= spec.MaxCases || len(p.Data) == 0 {
