@@ -38,6 +38,7 @@ type answers struct {
 	at         [history.EventKinds]time.Duration
 	took       [history.EventKinds]bool
 	turnedAway bool // a payment changed nothing
+	queued     bool // that one was made in good time, and was still waiting when the hold ran out
 }
 
 // followHolds counts how the holds ended, and goes by the events for when.
@@ -48,7 +49,9 @@ func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 		if e.Possible() && !a.took[e.Kind] {
 			a.at[e.Kind], a.took[e.Kind] = e.End, e.Effect == history.TookEffect
 		}
-		a.turnedAway = a.turnedAway || e.Kind == history.Pay && e.Effect == history.NoEffect
+		if sold := h.Requests[e.Request]; e.Kind == history.Pay && e.Effect == history.NoEffect {
+			a.turnedAway, a.queued = true, e.Due < sold.End+h.Sale.Hold*3/4 && e.End > sold.Start+h.Sale.Hold
+		}
 		told[e.Request], span = a, max(span, e.End)
 	}
 	span = max(span, h.Elapsed)
@@ -71,7 +74,9 @@ func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 			t.Holds.Cancelled++
 			until = a.at[history.Cancel]
 		case history.Expired:
-			if t.Holds.Expired++; a.turnedAway {
+			if t.Holds.Expired++; a.queued {
+				t.Holds.Queued++
+			} else if a.turnedAway {
 				t.Holds.TooLate++
 			}
 			until = cmp.Or(a.at[history.Expire], from+h.Sale.Hold)
@@ -89,22 +94,15 @@ func (t *Trial) followHolds(h *history.Trial, checked *audit.Report) {
 	}
 }
 
-// measureEvents counts as failed one that never got through, a cancellation that was
-// ignored while its hold ran, and a payment that was made in good time and not taken.
+// measureEvents counts as failed one that never got through, and a cancellation that was ignored while its hold ran.
 func measureEvents(h *history.Trial) record.Queries {
-	type of struct {
-		request int32
-		kind    history.EventKind
-	}
-	took := map[of]bool{}
+	ended := map[int32]bool{}
 	for _, e := range h.Events {
-		took[of{e.Request, e.Kind}] = took[of{e.Request, e.Kind}] || e.Possible()
+		ended[e.Request] = ended[e.Request] || e.Kind == history.Cancel && e.Possible()
 	}
 	var m queryMeter
 	for _, e := range h.Events {
-		r := h.Requests[e.Request]
-		owed := e.Kind == history.Cancel && e.End+h.ClockError < r.Start+h.Sale.Hold || e.Kind == history.Pay && e.Due < r.End+h.Sale.Hold*3/4
-		ignored := owed && !took[of{e.Request, e.Kind}]
+		ignored := e.Kind == history.Cancel && !ended[e.Request] && e.End+h.ClockError < h.Requests[e.Request].Start+h.Sale.Hold
 		if e.Unfinished {
 			m.Lost++
 		} else {

@@ -66,11 +66,11 @@ func TestAnIgnoredCancellationHasFailed(t *testing.T) {
 	equal(t, "failed", r.Summary.Events.Failed, 1)
 }
 
-func TestAPaymentThatQueuedPastTheExpiryHasFailed(t *testing.T) {
+func TestAPaymentThatQueuedPastTheExpiryIsNotLate(t *testing.T) {
 	h := fourHolds()
-	equal(t, "failed, with a payer who was late", measured(h).Summary.Events.Failed, 0)
 	h.Events[3].Due = 50 * ms
-	equal(t, "failed", measured(h).Summary.Events.Failed, 1)
+	r := measured(h)
+	equal(t, "holds", r.ShownTrial().Holds, record.Holds{Paid: 1, Cancelled: 1, Expired: 2, Queued: 1, Resold: 1})
 }
 
 func TestARecountTakesAReleasedHoldForNoBrokenPromise(t *testing.T) {

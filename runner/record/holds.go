@@ -7,8 +7,9 @@ type Holds struct {
 	Expired   int `json:"expired"`
 	Kept      int `json:"kept"` // still held when the trial ended
 
-	TooLate int `json:"too_late"` // of the expired, those whose buyer's payment was turned away
-	Resold  int `json:"resold"`   // purchases beyond the stock, which sales/s leaves out
+	TooLate int `json:"too_late"`        // of the expired, those whose buyer's payment was turned away
+	Queued  int `json:"queued,omitzero"` // and, apart from those, the ones that were paid in good time, but waited until it was too late
+	Resold  int `json:"resold"`          // purchases beyond the stock, which sales/s leaves out
 }
 
 // Total counts the holds.

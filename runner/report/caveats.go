@@ -47,7 +47,7 @@ func Caveats(run *record.Run, results []int) []string {
 		caveats = append(caveats, fmt.Sprintf("Too few repeats for a 95%% interval: that takes %d, and there %s %d.",
 			stats.MinForInterval, words.Agree(fewest, "was only", "were only"), fewest))
 	}
-	for _, d := range []doubt{loneHost, coarseWait, noisy, late, starved, starvedHost, looseClocks, inexactDelay, shakyLimit, shakyMark} {
+	for _, d := range []doubt{queuedPayments, loneHost, coarseWait, noisy, late, starved, starvedHost, looseClocks, inexactDelay, shakyLimit, shakyMark} {
 		if text := d.worst(run, results); text != "" {
 			caveats = append(caveats, text)
 		}

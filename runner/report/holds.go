@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"locklab/runner/record"
 	"locklab/runner/words"
 )
 
@@ -20,13 +21,23 @@ func (r Report) holds(results []int) Section {
 		t.Rows = append(t.Rows, Row{Cells: []Cell{
 			r.strategyCell(i, results),
 			count(h.Total(), h.Kept, "still held at the end", Bad).with(Cell{Text: when(h.Resold > 0 && trial.Findings.Oversold == 0, words.Count(h.Resold)+" resold")}),
-			{Text: words.Count(h.Paid)}, {Text: words.Count(h.Cancelled)}, count(h.Expired, h.TooLate, "paid too late", ""),
+			{Text: words.Count(h.Paid)}, {Text: words.Count(h.Cancelled)},
+			count(h.Expired, h.TooLate, "paid too late", "").with(Cell{Text: when(h.Queued > 0, words.Count(h.Queued)+" paid in time"), Tone: Bad}),
 			count(events.Queries, events.Failed, "failed", Bad), {Text: orNone(events.Queries > 0, words.MS(events.ResponseMS.P99))},
 		}})
 	}
 	note := Paragraph{Quiet: true, Text: "In the charted trial of each, by the ledger. An event is a payment, a cancellation or an expiry, timed from when it was due. " +
 		"Sales/s leaves out the sales of released stock, since the hold sets their pace."}
 	return Section{ID: "holds", Heading: t.Name, Blocks: blocksIf(len(results) > 0, t, note, Charts{Kind: HoldsChart, Results: results})}
+}
+
+// queuedPayments is for buyers who did nothing wrong, and lost their holds to a backlog of events.
+func queuedPayments(run *record.Run, i int) (float64, string) {
+	n := run.Results[i].ShownTrial().Holds.Queued
+	if n == 0 {
+		return 0, ""
+	}
+	return float64(n), "With %s, " + words.Plural(n, "buyer") + " paid in good time and still lost the hold: the payment was waiting when it ran out."
 }
 
 func orNone(has bool, text string) string {
