@@ -78,7 +78,7 @@ func (a *Agent) Serve(ctx context.Context, link Link) {
 		}
 	}()
 
-	r := &relay{Agent: a, link: link, send: sender[event](link), inbox: make(chan received), reach: reach{servers: a.servers, lost: make(chan struct{}, 1)}}
+	r := &relay{Agent: a, link: link, send: sender[event](link), inbox: make(chan received), reach: reach{servers: a.servers, lost: make(chan error, 1)}}
 	var err error
 	for err == nil && ctx.Err() == nil {
 		select {
@@ -86,10 +86,10 @@ func (a *Agent) Serve(ctx context.Context, link Link) {
 		case next := <-commands:
 			err = r.down(ctx, next)
 		case n := <-r.inbox:
-			err = r.up(n.event)
-			r.reach.follow(ctx, &n.event)
-		case <-r.reach.lost:
-			err = fmt.Errorf("it is cut off from the %s under test: a new connection got no answer in %s", r.reach.database.Name(), spec.FormatDuration(reachWithin))
+			if err = r.reach.follow(ctx, &n.event); err == nil {
+				err = r.up(n.event)
+			}
+		case err = <-r.reach.lost:
 		}
 	}
 	r.stop()

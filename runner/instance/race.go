@@ -36,7 +36,7 @@ func (f *Group) Race(ctx context.Context, job Job, observer Observer) (*Result, 
 		f.stopAll()
 	}
 	if err != nil {
-		f.fleet.cutOffLost(ctx)
+		f.fleet.cutOff(ctx)
 		return nil, err
 	}
 	trial := r.collector.finish()

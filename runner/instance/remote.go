@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"locklab/runner/probe"
@@ -57,7 +56,6 @@ type Fleet struct {
 	// CutOff ends the run's connections to the database, where those of a host that has vanished would keep their locks.
 	CutOff func(context.Context)
 
-	lost     atomic.Bool
 	setbacks int // trials in which an instance heard of the start too late
 }
 
@@ -71,7 +69,6 @@ type Use struct {
 type remote struct {
 	Link
 	agent string
-	fleet *Fleet
 }
 
 func (r *remote) heard(e *event) {
@@ -85,7 +82,6 @@ func (r *remote) end() { _ = r.Close() } // if that cannot be said, the link bre
 func (r *remote) why() string {
 	switch err := r.Err(); {
 	case errors.Is(err, ErrPeerLost):
-		r.fleet.lost.Store(true)
 		return fmt.Sprintf("the agent %s %v", r.agent, err)
 	case errors.Is(err, ErrStoreLost):
 		return fmt.Sprintf("this locklab, which reaches its agents through the store, %v", err)
@@ -105,7 +101,7 @@ func (f *Fleet) dispatch(ctx context.Context, agents []record.Agent) (transports
 		return nil, fmt.Errorf("give the agents their jobs: %w", err)
 	}
 	for i, link := range links {
-		transports = append(transports, &remote{link, agents[i].Name, f})
+		transports = append(transports, &remote{link, agents[i].Name})
 	}
 	return transports, nil
 }
@@ -192,8 +188,9 @@ func (f *Fleet) account(hosts int, parts []part, trial *Result) {
 	}
 }
 
-func (f *Fleet) cutOffLost(ctx context.Context) {
-	if f != nil && f.lost.Swap(false) {
+// cutOff follows a trial that has failed, whatever the cause: only a host that is still in touch could say that its connections are gone.
+func (f *Fleet) cutOff(ctx context.Context) {
+	if f != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Lease)
 		defer cancel()
 		f.CutOff(ctx)

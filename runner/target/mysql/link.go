@@ -43,6 +43,13 @@ var leastMariaDB = []int{10, 6}
 
 func dial(ctx context.Context, url string) (*link, error) { return dialCounting(ctx, url, nil, true) }
 
+// SignIn opens a connection and closes it again.
+func SignIn(ctx context.Context, url string) error {
+	l, err := dial(ctx, url)
+	l.close()
+	return err
+}
+
 // dialCounting connects, through wrap if it is given, and frees the session from the server's own limits on time.
 func dialCounting(ctx context.Context, url string, wrap func(net.Conn) net.Conn, foundRows bool) (*link, error) {
 	config, err := Config(url)

@@ -28,6 +28,19 @@ func Connect(ctx context.Context, url, name string) (*Admin, error) {
 	return a, a.reconnect(ctx)
 }
 
+// SignIn opens a connection and closes it again.
+func SignIn(ctx context.Context, url string) error {
+	config, err := Config(url, "locklab")
+	if err != nil {
+		return err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err != nil {
+		return err
+	}
+	return conn.Close(ctx)
+}
+
 func (a *Admin) open(ctx context.Context, application string) (*pgx.Conn, error) {
 	config, err := Config(a.url, application)
 	if err != nil {

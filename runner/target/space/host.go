@@ -8,6 +8,8 @@ import (
 
 	"locklab/runner/spec"
 	"locklab/runner/target"
+	"locklab/runner/target/mysql"
+	"locklab/runner/target/postgres"
 )
 
 // Mismatch is why a host cannot take part in a run.
@@ -52,4 +54,12 @@ func Find(ctx context.Context, servers target.Servers, d spec.Database, name tar
 		return &Mismatch{What: "the Redis under test is not this run's" + give("redis")}
 	}
 	return nil
+}
+
+// Reach only signs in to a database. A statement could have to wait in a pooler, behind those of a sale.
+func Reach(ctx context.Context, servers target.Servers, d spec.Database) error {
+	if d == spec.MySQL {
+		return mysql.SignIn(ctx, servers.MySQLURL)
+	}
+	return postgres.SignIn(ctx, servers.PostgresURL)
 }
