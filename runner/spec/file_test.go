@@ -101,6 +101,7 @@ func TestBadFilesSayWhereAndWhy(t *testing.T) {
 		{fromJSON, `{"stock": 1, "stock": 2}`, "stock", "twice"},
 		{fromJSON, `{"requests": 1.000}`, "requests", "write 1000 or 1"},
 		{fromJSON, "{\n\"requests\": 1,000}", "experiment", "line 2"},
+		{fromJSON, `{"stock": 1, }`, "experiment", "no comma after the last"},
 		{fromJSON, `{"stock": 1`, "experiment", "ends too early"},
 		{fromJSON, ``, "experiment", "ends too early"},
 		{fromJSON, `{} {}`, "experiment", "more follows"},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 )
 
@@ -35,7 +36,9 @@ func jsonTree(text string) (node, error) {
 	}
 	read := text[:decoder.InputOffset()]
 	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is {
-		read, err = text[:syntax.ByteOffset], syntax.Err
+		if read, err = text[:syntax.ByteOffset], syntax.Err; lastComma.MatchString(text[len(read):]) {
+			err = errors.New("JSON allows no comma after the last entry")
+		}
 	} else if err == nil && strings.TrimSpace(text[len(read):]) != "" {
 		err = errors.New("more follows the end of the object")
 	}
@@ -44,6 +47,8 @@ func jsonTree(text string) (node, error) {
 	}
 	return root, nil
 }
+
+var lastComma = regexp.MustCompile(`^,\s*[\]}]`)
 
 func jsonNode(decoder *jsontext.Decoder) (n node, err error) {
 	token, err := decoder.ReadToken()

@@ -46,6 +46,8 @@ func ReadJSON(file io.Reader) (*record.Run, map[int][]byte, error) {
 	}
 	r.decoder = jsontext.NewDecoder(r.value, jsontext.AllowDuplicateNames(true))
 	run, err := r.read()
+	syntax, malformed := errors.AsType[*jsontext.SyntacticError](err)
+	value, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case err == nil:
 		return run, r.records, nil
@@ -53,6 +55,12 @@ func ReadJSON(file io.Reader) (*record.Run, map[int][]byte, error) {
 		return nil, nil, err
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, nil, errors.New("the file is damaged: it is cut short")
+	case errors.Is(err, encoding.ErrInvalidUTF8):
+		return nil, nil, errors.New("the file is damaged: it is not text in UTF-8")
+	case malformed:
+		return nil, nil, fmt.Errorf("the file is damaged at byte %d: %w", syntax.ByteOffset, syntax.Err)
+	case mistyped:
+		return nil, nil, fmt.Errorf("the file is damaged: its %s cannot be a JSON %s", value.Field, value.Value)
 	default:
 		return nil, nil, fmt.Errorf("the file is damaged: %w", err)
 	}
