@@ -58,14 +58,15 @@ type search struct {
 	traces   []trace // of the requests whose steps were recorded, by request
 	sales    []sale  // that those requests committed, by the time of the commit
 
-	holds      []holdOf
-	background trace // of a strategy file; its request is history.Nobody
+	holds        []holdOf
+	wholeRelease int   // the steps that one takes
+	background   trace // of a strategy file; its request is history.Nobody
 
 	witnesses []record.Witness
 }
 
 func newSearch(h *history.Trial, checked *audit.Report) *search {
-	c := &search{h: h, audit: checked, holds: groupEvents(h), database: cmp.Or(h.Database, spec.Postgres.Name())}
+	c := &search{h: h, audit: checked, holds: groupEvents(h), wholeRelease: stepsOfARelease(h), database: cmp.Or(h.Database, spec.Postgres.Name())}
 	c.background = trace{history.Nobody, slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return op.Request != history.Nobody })}
 	ops := slices.DeleteFunc(slices.Clone(h.Ops), func(op history.Op) bool { return !c.exists(op.Request) })
 	slices.SortStableFunc(ops, func(a, b history.Op) int { return cmp.Or(cmp.Compare(a.Request, b.Request), cmp.Compare(a.End, b.End)) })

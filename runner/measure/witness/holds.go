@@ -109,13 +109,36 @@ func takenTwice(h holdOf) evidence {
 	return evidence{}
 }
 
+// stepsBeforeFault counts what an event's first delivery got done.
+func stepsBeforeFault(e *history.Event) int {
+	ops := e.Ops
+	if i := slices.IndexFunc(ops, func(op history.Op) bool { return op.Kind == history.OpReplyLost || op.Kind == history.OpBackoff }); i >= 0 {
+		ops = ops[:i]
+	}
+	return trace{ops: ops}.count(history.OpSent, history.OpCommit, history.OpGiveBack)
+}
+
+// stepsOfARelease is the fewest in which one took effect undisturbed, or 0 if none was recorded.
+func stepsOfARelease(h *history.Trial) (fewest int) {
+	for i := range h.Events {
+		e := &h.Events[i]
+		if !e.Releases() || e.Effect != history.TookEffect || (trace{ops: e.Ops}).first(history.OpReplyLost, history.OpBackoff) != nil {
+			continue
+		}
+		if n := stepsBeforeFault(e); n > 0 && (fewest == 0 || n < fewest) {
+			fewest = n
+		}
+	}
+	return fewest
+}
+
 // brokenOff finds a hold that was released by a delivery which got no further.
 func (c *search) brokenOff(h holdOf) evidence {
 	if len(h.releases()) > 0 || !c.audit.Ledger.Has(int(h.request), history.Released) {
 		return evidence{}
 	}
 	for _, e := range h.events {
-		if e.Releases() && e.Effect == history.MayHaveTaken {
+		if e.Releases() && e.Effect == history.MayHaveTaken && (c.wholeRelease == 0 || stepsBeforeFault(e) < c.wholeRelease) {
 			how := map[bool]string{false: "lost a reply", true: "was broken off"}[e.Unfinished]
 			return h.shown(fmt.Sprintf("Request %d's order is released, by a delivery of its %s that %s.", h.request, e.Kind.Noun(), how), "", e)
 		}

@@ -105,6 +105,10 @@ func TestTheRulesOfHolds(t *testing.T) {
 		"a lost reply that cannot account for the drift": {
 			changed(withHolds(3, 1, hold(0, released, event(10, cancel, doubt)), leftAt(1), leftAt(2)), func(h *history.Trial) { h.Faults = make([]history.Fault, 1) }),
 			findings{Drift: 2}, "of the 2 expired orders, as if none had come back"},
+		"a lost reply that came after the whole release": {
+			changed(withHolds(3, 2, hold(0, released, event(10, cancel, doubt)), leftAt(1), leftAt(2)), func(h *history.Trial) {
+				h.Events[0].Ops, h.Events[1].Ops = []history.Op{{Kind: history.OpCommit}, {Kind: history.OpReplyLost}}, []history.Op{{Kind: history.OpCommit}}
+			}), findings{Drift: 1}, "do not show where the counter went wrong"},
 		"a drift that nothing explains": {
 			changed(withHolds(3, 2, leftAt(0), leftAt(1), leftAt(2)), func(h *history.Trial) { h.Events[1].Ops = []history.Op{{Kind: history.OpSent}} }),
 			findings{Drift: 1}, "do not show where the counter went wrong. Request 1's expiry is one of the releases."},
