@@ -333,7 +333,7 @@ func TestValuesFromTheEnvironmentAreNeverStored(t *testing.T) {
     work()`) + "def check():\n    return [env('SHOP_KEY')]\n"
 	t.Setenv("SETUP_KEY", "s3cr3t-of-setup") // which no instance asks for
 	leaky = edited(t, leaky, "def setup(sale):", `def setup(sale):
-    db.exec("CREATE TABLE config AS SELECT '%s' AS key" % env("SETUP_KEY"))`, "    print(key)", "    print(key)\n    db.value('SELECT key FROM config')")
+    db.exec("CREATE TABLE config AS SELECT '%s' AS key" % env(name = "SETUP_KEY"))`, "    print(key)", "    print(key)\n    db.value('SELECT key FROM config')")
 	run := runFile(t, leaky, `work = "50ms"; stock = 4; requests = 9`)
 	_, failure := tryFile(t, edited(t, leaky, "SELECT $1,", "SELECT $1::int,"), "")
 	stored, err := json.Marshal(run)

@@ -36,6 +36,7 @@ type actor struct {
 	rest     sending        // counts its pauses so far
 	wrote    bool           // the background job's last round did
 	idle     map[string]int // since anyone did something new
+	persists bool           // it is left to go round until it gives up
 	rounds   int            // that the background job has finished
 
 	telling
@@ -107,7 +108,7 @@ func (s *schedule) looping(a *actor) bool {
 	sent := a.sent[a.form]
 	switch allowed := 2 * max(1, s.alone[a.form]); {
 	case a.rounds > 0:
-		return true
+		return a.rounds > s.headStart
 	case a.step.Text == "" || a.step.Control:
 		return false
 	case s.rehearsing:

@@ -4,19 +4,24 @@ import (
 	"regexp"
 
 	"locklab/runner/audit"
+	"locklab/runner/probe"
 )
 
-// No time passes in a schedule. The explorer can end a key's lease in Redis, but not one that the code works out from the time.
+// No time passes in a schedule. The explorer can end a key's lease in Redis, but not one that the code
+// works out from the time. Such a lease shows where a request tries again and again, and asks the clock as it does.
 
-const clock = `(?:\b(?:now|clock_timestamp|\w+_timestamp|sysdate)\(\d?\)|\b(?:current_timestamp|localtimestamp)\b)`
+var (
+	clock  = regexp.MustCompile(`(?i)\b(?:now|\w+_timestamp|sysdate)\(|\b(?:current_timestamp|localtimestamp)\b|^TIME$|['"]TIME['"]`)
+	checks = regexp.MustCompile(`(?i)[<>]|\bBETWEEN\b|^\s*(?:SELECT|TIME)\b`) // and does not only stamp a row
+)
 
-// clockCheck matches the time where it is compared, reckoned with or asked for. A default or a stamp on a row is none of those.
-var clockCheck = regexp.MustCompile(`(?i)(?:[<>]=?|\b(?:SELECT|FROM|BETWEEN)|\b(?:DATE_ADD|DATE_SUB|TIMESTAMP(?:ADD|DIFF)|AGE)\([^()]*)\s*` + clock +
-	`|` + clock + `\s*(?:[<>+-]|BETWEEN\b)|\(\s*['"]TIME['"]\s*\)`)
+func (x *explorer) readsClock(step probe.Step) bool {
+	return clock.MatchString(step.Text) && checks.MatchString(step.Text) || step.Opaque && x.namesClock
+}
 
-const readsClock = "it goes by the clock, as a lease in a table does, and no time passes in a schedule; a race with that fault tries it"
+const goesByClock = "it goes by the clock, as a lease in a table does, and no time passes in a schedule; a race with that fault tries it"
 
 // waitsForClock reports whether all that went wrong is that, after a fault, a request kept trying for what time might have given it.
 func (o outcome) waitsForClock() bool {
-	return o.readsClock && o.victim != nil && o.retried && (o.verdict == audit.Undersold || o.stuck == neverEnds)
+	return o.victim != nil && o.retried && o.timed && (o.verdict == audit.Undersold || o.stuck == neverEnds)
 }

@@ -58,8 +58,8 @@ type explorer struct {
 	quiet time.Duration // the longest that a service is silent when nothing is in its way; 0 until it has been timed
 
 	background   bool
-	supplies     bool // that job does: a buyer who comes before it finds less stock
-	readsClock   bool // the code holds something against the time
+	supply       supply
+	namesClock   bool // the source does, so a stored function may read it
 	unlocks      bool // a schedule may leave a lock on a session
 	outsideState bool // only the file's setup can bring the start of a sale back
 
@@ -72,7 +72,7 @@ type explorer struct {
 
 // seen is what the strategy has been found to use, which says where a fault can strike.
 type seen struct {
-	processLock, redis, leases, polls, spins, endless, pods, alone, opaque, unsplittable atomic.Bool
+	processLock, redis, leases, clock, polls, spins, endless, pods, alone, opaque, unsplittable atomic.Bool
 
 	effect [history.EventKinds]atomic.Bool
 }
@@ -119,7 +119,7 @@ func (x *explorer) open(ctx context.Context) error {
 		return err
 	}
 	x.outsideState, x.unlocks = x.outsideState || x.relay != nil, sessionLock.MatchString(x.job.Source)
-	if x.readsClock = clockCheck.MatchString(x.job.Source); x.relay != nil {
+	if x.namesClock = clock.MatchString(x.job.Source); x.relay != nil {
 		if err := first.awaitService(ctx); err != nil {
 			return err
 		}
@@ -167,8 +167,8 @@ func (x *explorer) under(ctx context.Context, h spec.Hazard) (search record.Sear
 	}
 	c := conditions[h]
 	defer func() {
-		if x.readsClock && c.fault == timePasses && search.Verdict == audit.Held {
-			search = record.Search{Verdict: audit.Untried, Why: readsClock}
+		if x.seen.clock.Load() && c.fault == timePasses && search.Verdict == audit.Held {
+			search = record.Search{Verdict: audit.Untried, Why: goesByClock}
 		}
 		x.searches[h] = search
 	}()

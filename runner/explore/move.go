@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,8 +25,15 @@ func (s *schedule) make(ctx context.Context, m move) (err error) {
 	if s.struck = s.struck || m.fate() != probe.Proceed; m.fate() != probe.Proceed && m.fate() != probe.Overlap {
 		s.victim = a
 	}
-	if m.fate() != persist {
-		return s.step(ctx, a, m.fate())
+	if m.fate() == persist {
+		note := map[fault]string{timePasses: "Time passes, and the others stand still", spin: "The others stand still for a moment"}[s.fault]
+		s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: note})
+		a.persists = true
+		return s.persist(ctx, a)
+	}
+	// What it sends only now and then, such as a look at who has the lock, does not end its loop.
+	if err := s.step(ctx, a, m.fate()); err != nil || !a.persists || !s.looping(a) {
+		return err
 	}
 	return s.persist(ctx, a)
 }
@@ -33,17 +41,16 @@ func (s *schedule) make(ctx context.Context, m move) (err error) {
 // fewPolls is the steps that are left to a loop which is known not to end.
 const fewPolls = 10
 
-// persist has an actor go round its loop while nobody else moves, until it gives up.
+// persist has an actor go round its loop while nobody else moves, until it sends something new.
 func (s *schedule) persist(ctx context.Context, a *actor) (err error) {
-	note := map[fault]string{timePasses: "Time passes, and the others stand still", spin: "The others stand still for a moment"}[s.fault]
-	s.tell(record.Event{Kind: record.EventOutside, Request: history.Nobody, Note: note})
 	start, most := a.form, record.MaxPolls
-	if s.endless[start] {
+	loop := fmt.Sprint(len(a.sent), start)
+	if s.endless[loop] {
 		most = fewPolls
 	}
 	for n := 0; err == nil && a.state == parked && (a.step.Control || a.sent[a.form].times > 0); n++ {
 		if n >= most && a.form == start || n >= 2*most {
-			s.endless[start] = true
+			s.endless[loop], a.persists = true, false
 			s.seen.endless.Store(true)
 			break
 		}
@@ -58,7 +65,8 @@ func (s *schedule) step(ctx context.Context, a *actor, fate probe.Fate) (err err
 	}
 	if s.looping(a) {
 		a.idle[a.form]++
-		s.retried = s.retried || a.rounds == 0
+		s.retried, s.timed = s.retried || a.rounds == 0, s.timed || s.readsClock(a.step)
+		s.seen.clock.CompareAndSwap(false, s.retried && s.timed)
 	} else {
 		s.somethingNew()
 	}
@@ -123,8 +131,9 @@ func (s *schedule) arrive(at arrival) {
 		}
 	case stepRound:
 		buyers := s.actors[:s.sale.Actors()]
-		a.rounds++
-		s.restocked = s.restocked || s.supplies && at.wrote && slices.ContainsFunc(buyers, func(b *actor) bool { return b.moved > 0 })
+		if a.rounds++; a.rounds == 1 {
+			s.supplied = s.now()
+		}
 		// After the buyers have left it goes on for as long as it finds something to do, such as orders to write.
 		if !slices.ContainsFunc(buyers, func(b *actor) bool { return b.state != done }) {
 			if s.lastRounds++; s.lastRounds > 1 && !at.wrote || s.lastRounds > mostRequests+1 {

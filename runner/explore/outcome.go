@@ -74,15 +74,28 @@ func (s *schedule) judge(ctx context.Context) (o outcome, err error) {
 		h.Requests[v.request].Outcome = history.Unknown
 		o.checked = audit.Check(h)
 	}
-	// Nor is one who came before the background job had added the stock.
-	if o.verdict = o.checked.Verdict; s.restocked {
+	if o.cameTooEarly() {
 		o.checked.Findings.Unsold = 0
-		o.verdict = o.checked.Findings.Verdict(o.verdict == audit.Stalled)
 	}
+	// A resend may well be told that its order is still under way, and it is the sale's only request.
+	o.verdict = o.checked.Findings.Verdict(o.checked.Verdict == audit.Stalled && !s.sale.Resent)
 	if o.verdict == audit.Held && o.deadlocked() {
 		o.verdict = audit.Deadlocked
 	}
 	return o, nil
+}
+
+// cameTooEarly reports whether those who were refused came before the background job had supplied the stock, and are owed nothing.
+func (o outcome) cameTooEarly() bool {
+	if o.supply != suppliesOnce || o.struck { // a fault may have put that round off
+		return o.supply != suppliesNothing
+	}
+	for id, r := range o.history.Requests {
+		if o.checked.Counts(id, audit.Unsold) && o.supplied > 0 && r.Start > o.supplied {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *schedule) deadlocked() bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"locklab/runner/audit"
 	"locklab/runner/probe"
 	"locklab/runner/record"
 )
@@ -57,24 +58,37 @@ func (l *lane) warmUp(ctx context.Context, sales []record.TinySale) error {
 	return nil
 }
 
-// learnSupply finds out whether the background job supplies stock: a sale that left
-// some unsold with the job last then leaves less with the job ahead of some buyer.
+// supply is what the background job does for the stock.
+type supply int
+
+const (
+	suppliesNothing supply = iota
+	suppliesOnce           // its first round brings all of it
+	suppliesOnAndOn
+)
+
+// learnSupply looks at a sale that left stock unsold with the background job last. If less is left with the job ahead of a buyer, it supplies stock.
 func (l *lane) learnSupply(ctx context.Context, last outcome) error {
-	if !l.background || l.supplies || last.checked == nil || last.checked.Findings.Unsold == 0 {
+	if !l.background || last.checked == nil || audit.Check(last.history).Findings.Unsold == 0 {
 		return nil
 	}
-	job := moveOf(last.sale.Actors(), probe.Proceed)
-	for ahead := range last.sale.Actors() {
-		o, err := l.try(ctx, last.trial, func(p position) move {
+	unsold, t, job := audit.Check(last.history).Findings.Unsold, last.trial, moveOf(last.sale.Actors(), probe.Proceed)
+	for ahead := -1; ahead < last.sale.Actors(); ahead, t.headStart = ahead+1, mostRequests {
+		o, err := l.try(ctx, t, func(p position) move {
 			if p.open.has(job) && p.usual.actor() >= ahead {
 				return job
 			}
 			return p.usual
 		})
-		if err != nil {
+		if err != nil || o.checked == nil {
 			return err
 		}
-		l.supplies = l.supplies || o.checked != nil && o.checked.Findings.Unsold < last.checked.Findings.Unsold
+		if left := audit.Check(o.history).Findings.Unsold; ahead < 0 && left == 0 {
+			l.supply = max(l.supply, suppliesOnce)
+			return nil
+		} else if left < unsold {
+			l.supply = suppliesOnAndOn
+		}
 	}
 	return nil
 }

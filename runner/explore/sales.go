@@ -61,7 +61,9 @@ func (x *explorer) sales(f fault) []record.TinySale {
 		all = append(all, record.TinySale{Requests: 3, Stock: two, SameBuyer: true})
 	}
 	if f == lostReply && s.Resends > 0 && s.RequestKey {
-		all = append(all, record.TinySale{Requests: 2, Stock: two, Resent: true}, record.TinySale{Requests: 2, Stock: two, Resent: true, Overlap: true})
+		for _, stock := range []int{two, one} {
+			all = append(all, record.TinySale{Requests: 2, Stock: stock, Resent: true}, record.TinySale{Requests: 2, Stock: stock, Resent: true, Overlap: true})
+		}
 	}
 	for i := range all {
 		sale := &all[i]

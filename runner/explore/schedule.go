@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"locklab/runner/history"
 	"locklab/runner/probe"
@@ -49,10 +50,11 @@ type schedule struct {
 	releases    int    // of locks outside the database
 	leases      bool   // some key in Redis has one
 	wroteRedis  bool
-	restocked   bool // a background job that supplies stock has written since the first buyer came
-	lastRounds  int  // of that job, since the last buyer left
-	looped      bool // a request in a loop has been made to wait
-	retried     bool // one has gone round again
+	supplied    time.Duration // when the background job's first round ended
+	lastRounds  int           // of that job, since the last buyer left
+	looped      bool          // a request in a loop has been made to wait
+	retried     bool          // one has gone round again
+	timed       bool          // a step that went round again has held something against the clock
 	stuck       string
 
 	events []record.Event
@@ -63,6 +65,8 @@ type trial struct {
 	sale  record.TinySale
 	apart bool // each request has an instance to itself
 	fault fault
+
+	headStart int // the rounds of the background job, beyond its first, that may come before the buyers
 }
 
 var errBlocksInRedis = untried("it sends a command that waits inside Redis, and a schedule cannot hold such a step")

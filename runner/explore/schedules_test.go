@@ -110,6 +110,15 @@ func TestWhatASimplerSchedulerWouldMiss(t *testing.T) {
 		"a resend that overtakes the request": {
 			file(t, "keyed", ", UNIQUE (key, item)", ""), "resends = 1; must_survive = ['lost-reply']", spec.LostReply, "Its answer comes too late",
 		},
+		"a resend that is told sold out for its own order": {
+			file(t, "keyed", `return SOLD if db.value("SELECT 1 FROM sale WHERE key = $1", order.key) else SOLD_OUT`, "return SOLD_OUT"),
+			"resends = 1; must_survive = ['lost-reply']", spec.LostReply, "not told sold, yet has an order",
+		},
+		"a poller that looks who has the lock, and later gives up": {
+			file(t, "spin", `while not redis.call("SET", LOCK, order.request, "NX", "PX", 3000):`,
+				"for n in range(30):\n        if redis.call('SET', LOCK, 'x', 'NX'):\n            break\n        if n == 15:\n            redis.call('TYPE', LOCK)"),
+			"must_survive = ['stall']", spec.Stall, "TYPE lock",
+		},
 		"a lease on a key that a script makes up": {
 			file(t, "spin", `redis.call("SET", LOCK, order.request, "NX", "PX", 3000)`, `redis.eval("return redis.call('SET', KEYS[1] .. ':0', 1, 'NX', 'EX', 3)", [LOCK])`, `"DEL", LOCK`, `"DEL", LOCK + ":0"`),
 			"must_survive = ['stall']", spec.Stall, "EVAL \"return redis.call('SET'",
@@ -149,6 +158,9 @@ func TestALeaseThatGoesByTheClockIsUntried(t *testing.T) {
 	expect(t, found[spec.Contention], audit.Held)
 	expect(t, found[spec.Stall], audit.Untried, "goes by the clock")
 	expect(t, found[spec.Kill], audit.Untried, "goes by the clock")
+
+	flag := file(t, "tablelease", "WHERE ends < now()", "WHERE ends = '-infinity'") // which only stamps the row
+	expect(t, explore(t, flag, patient+"max_attempts = 6; must_survive = ['kill']").Results[0].Hazards[spec.Kill], audit.Undersold, "Its process dies")
 }
 
 // memory is a recorder that remembers explorations, as the store does.

@@ -55,7 +55,7 @@ func (x *explorer) search(ctx context.Context, t trial) (record.Search, error) {
 		}
 	}
 	if timed {
-		return record.Search{Verdict: audit.Untried, Why: readsClock}, nil
+		return record.Search{Verdict: audit.Untried, Why: goesByClock}, nil
 	}
 	if why := x.idleEvents(); search.Complete && why != "" {
 		search.Complete, search.Why = false, why

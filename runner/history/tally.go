@@ -51,6 +51,7 @@ type Cost struct {
 	RedisCommands int // sent by the application; a script is one
 	Deadlocks     int
 	PoolTimeouts  int
+	Unslowed      int // sales that wrote to the database, and whose commit commit_latency did not reach
 }
 
 // Add adds other to c.
@@ -65,6 +66,7 @@ func (c *Cost) Add(other *Cost) {
 	c.RedisCommands += other.RedisCommands
 	c.Deadlocks += other.Deadlocks
 	c.PoolTimeouts += other.PoolTimeouts
+	c.Unslowed += other.Unslowed
 }
 
 // Tally is what the instances counted during a trial.

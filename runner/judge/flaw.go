@@ -31,7 +31,7 @@ const (
 	FlawSales                    // under require_sales_per_s
 	FlawRisk                     // known to break under a hazard in must_survive
 	FlawApart                    // in most trials its hosts may have sold one after the other
-	FlawUnslowed                 // commit_latency reached none of its commits
+	FlawUnslowed                 // commit_latency missed over a tenth of its sales
 	FlawUntested                 // a fault that was asked for missed a trial
 )
 
@@ -61,7 +61,7 @@ func flawsOf(r *record.Result, l record.Listing, s spec.Settings) []Flaw {
 		flaws = append(flaws, Flaw{Kind: FlawRisk, Risks: risks})
 	}
 	found(FlawApart, 2*TrialsApart(r) > len(r.Trials))
-	found(FlawUnslowed, l.Own && s.CommitLatency > 0 && r.Summary.CommitDelayMS == 0 && r.Summary.Cost.RoundTrips > 0)
+	found(FlawUnslowed, slices.ContainsFunc(r.Trials, func(t record.Trial) bool { return 10*t.Unslowed > t.Outcomes.Sold }))
 	for _, fault := range faultCounts(r, l, s) {
 		if fault.Missed > 0 {
 			flaws = append(flaws, Flaw{Kind: FlawUntested, Fault: fault})

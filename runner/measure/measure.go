@@ -74,7 +74,7 @@ func Of(h *history.Trial, s spec.Settings) Trial {
 }
 
 func (t *Trial) takeTally(tally *history.Tally, elapsed time.Duration, database spec.Database) {
-	t.Deadlocks, t.PoolTimeouts = tally.Deadlocks, tally.PoolTimeouts
+	t.Deadlocks, t.PoolTimeouts, t.Unslowed = tally.Deadlocks, tally.PoolTimeouts, tally.Unslowed
 	t.Errors, t.Faults = addCounts(nil, tally.Errors), addCounts(nil, tally.Faults)
 	for n := range maps.Values(t.Faults) {
 		t.FaultsFired += n

@@ -86,6 +86,9 @@ func (r *Request) Record(done history.Request, idle bool) {
 	done.Remembered, r.remembered = r.remembered, false
 	l.records = history.AppendRecord(l.records, r.ID, done)
 	l.report.Tally.Cost.Add(&r.cost)
+	if done.Outcome == history.Sold && r.changedRows && !r.slowed {
+		l.report.Tally.Unslowed++
+	}
 	if idle {
 		l.report.Tally.Lateness.Add(done.Start - done.Due)
 	}
@@ -117,6 +120,7 @@ func (r *Request) Record(done history.Request, idle bool) {
 }
 
 func (r *Request) startAfresh() {
+	r.changedRows, r.slowed = false, false
 	r.cost, r.steps, r.notable, r.busy = history.Cost{}, r.steps[:0], false, false
 	r.messages, r.partial, r.struck, r.resent, r.woken = r.messages[:0], false, false, false, false
 }

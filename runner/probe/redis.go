@@ -150,7 +150,11 @@ func (r *Request) Took(items ...Item) {
 }
 
 // GaveBack follows a script that has returned the stock.
-func (r *Request) GaveBack() { r.instant(r.withLast(did(history.OpGiveBack, history.Nobody)), r.mark) }
+func (r *Request) GaveBack() {
+	if r.err == nil { // or it was never sent
+		r.instant(r.withLast(did(history.OpGiveBack, history.Nobody)), r.mark)
+	}
+}
 
 // RedisOption is how this instance reaches Redis, added latency included.
 func (a *App) RedisOption() rueidis.ClientOption {

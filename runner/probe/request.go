@@ -147,22 +147,24 @@ func (r *Request) resend() history.Outcome {
 	}
 	r.Note("The buyer got no answer, and asks again with the same key")
 	if r.design.Layout.Own { // whether it knows the key again is what is being tested
-		switch outcome := r.send(); outcome {
-		case history.Sold, history.Duplicate:
+		// If its buyer may have clicked twice, a duplicate does not say whose order that is.
+		twice := r.Settings.OnePerBuyer && (r.Settings.DoubleClickShare > 0 || r.staged)
+		switch outcome := r.send(); {
+		case outcome == history.Duplicate && !twice:
 			return history.Sold
-		case history.SoldOut:
+		case outcome == history.Sold, outcome == history.SoldOut:
 			return outcome
 		default:
 			return history.Unknown
 		}
 	}
 	r.Note("Look the key up first. If it has an order, answer sold and sell nothing. If not, sell as usual. " +
-		"Keys are unique in orders, so a second insert would fail with error " + duplicateCodes[r.Settings.Database] + ". After that, look the key up again")
+		"Keys are unique in orders, so a second insert would fail with error " + duplicateCodes[r.Settings.Database] + ". After that, or sold out, look the key up again")
 	if outcome, settled := r.lookUp(); settled {
 		return outcome
 	}
 	outcome := r.send()
-	if outcome == history.Duplicate { // the first send may have been under way still
+	if outcome == history.Duplicate || outcome == history.SoldOut { // the first send may have been under way still
 		if found, settled := r.lookUp(); settled {
 			return found
 		}

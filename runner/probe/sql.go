@@ -141,6 +141,9 @@ func (c *Conn) send(sql string, args, into []any) int {
 		return 0
 	}
 	s, alone := t.statement(sql, len(args)), !c.InTransaction()
+	if t.err = s.Forbidden; t.err != nil {
+		return 0
+	}
 	ends := s.Kind == history.OpCommit || s.Kind == history.OpRollback
 	if ends && alone {
 		c.ended()
@@ -223,6 +226,8 @@ func (c *Conn) roundTrip(s *statement, args, into []any) (target.Reply, error) {
 	}
 	reply, err := c.conn.Send(&s.Statement, limit, args, into)
 	commits.after(limit.Hold, reply.Held, reply.Slowed, serverGrain)
+	t.slowed = t.slowed || reply.Slowed
+	t.changedRows = t.changedRows || err == nil && (s.Verb == "CALL" || s.Changes && (s.Several || reply.Rows > 0))
 	return reply, err
 }
 

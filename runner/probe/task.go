@@ -35,6 +35,9 @@ type Task struct {
 	handling   bool          // it is delivering an event to a hold
 	uncounted  bool          // its commands are locklab's own
 
+	// Under commit_latency: its request may have written, and one of its commits was slowed.
+	changedRows, slowed bool
+
 	// For a user's own strategy.
 	onlyItem   Item          // of its request, or history.Nobody
 	effects    bool          // the attempt has done something that no rollback undoes

@@ -62,6 +62,7 @@ type Trial struct {
 	Events Queries `json:"events,omitzero"` // payments, cancellations and expiries
 
 	Remembered int `json:"remembered,omitzero"` // refusals that came from sold_out_cache
+	Unslowed   int `json:"unslowed,omitzero"`   // sales that wrote to the database, and whose commit commit_latency did not reach
 
 	// On several hosts.
 	ClockErrorMS float64 `json:"clock_error_ms,omitzero"` // how far apart two of them may have started

@@ -77,7 +77,7 @@ func rarity(s record.Search) string {
 	}
 	sale := s.Sales[len(s.Sales)-1]
 	of := when(sale.Complete, "its ") + when(!sale.Complete, "the first ") + words.Plural(sale.Schedules, "schedule")
-	return words.Sentences(fmt.Sprintf("The sale has %s. %s of %s broke.", saleText(sale), words.Count(sale.Broken), of), when(s.Why != "", words.Capital(s.Why)+"."))
+	return words.Sentences(fmt.Sprintf("The sale has %s. Of %s, %s broke.", saleText(sale), of, words.Count(sale.Broken)), when(s.Why != "", words.Capital(s.Why)+"."))
 }
 
 // tried gives each result's sentence, and the sales and bounds that it rests on.
@@ -137,7 +137,7 @@ func (r Report) bounds(i int) string {
 	return words.Sentences("The bounds: "+words.List(parts)+", for a stock of "+words.Either(distinct(stocks))+".", faults,
 		when(slices.ContainsFunc(base.Sales, func(sale record.TinySale) bool { return sale.Looped }), "A request that went on retrying or polling was made to wait for the others."),
 		when(len(found.Where(func(s record.Search) bool { return s.Endless })) > 0, "One that had not given up after "+words.Count(record.MaxPolls)+" steps was taken never to."),
-		when(base.Opaque, "A step that calls a function or a procedure, or is several statements, runs in one go: some races inside it show only under load."),
+		when(base.Opaque, "Some steps could not be taken apart, as a function or a CALL cannot: some races inside them show only under load."),
 		when(s.Basket > 1 && s.LockOrder == spec.LockSorted, "Baskets came sorted: set lock_order to as_requested to try them in both orders."),
 		when(lost && s.Resends == 0, "No buyer asked again after getting no answer: set resends to 1 to try that."),
 		when(!s.OnePerBuyer && r.Listing(i).Own, "No buyer came twice: set one_per_buyer to try that."))

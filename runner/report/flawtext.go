@@ -73,7 +73,7 @@ func (j judgement) full(i int, f judge.Flaw) string {
 		return fmt.Sprintf("was not tested across hosts: they may have started %s apart, and a sale was over in %s; "+
 			"give it more stock and requests, or bring the store nearer", words.MS(trial.ClockErrorMS), words.MS(cmp.Or(trial.DurableMS, trial.ElapsedMS)))
 	case judge.FlawUnslowed:
-		return "was not tested with the slow commit: commit_latency reached none of its commits, as happens when a stored procedure makes them"
+		return "was not tested with the slow commit: its sales commit where commit_latency does not reach, such as inside a stored procedure"
 	case judge.FlawRisk:
 		return risksText(f.Risks, 1)
 	default:

@@ -65,7 +65,7 @@ func showed(r *record.Result) string {
 func hazardOf(r *record.Run, i int) spec.Hazard { return spec.Hazard(r.RoleOf(r.Results[i].PointName)) }
 
 func gauntletConclusion(r *record.Run) Advice {
-	var survivors, lucky, untested []string
+	var survivors, lucky, untested, failing []string
 	broke := map[string]int{} // by point
 	measured := slices.DeleteFunc(r.AllResults(), func(i int) bool { return !r.Results[i].Measured() })
 	for _, g := range groupBy(measured, func(i int) string { return r.Results[i].Strategy }) {
@@ -80,6 +80,10 @@ func gauntletConclusion(r *record.Run) Advice {
 		switch {
 		case held && !tested:
 			untested = append(untested, g.key)
+		case held && slices.ContainsFunc(g.members, func(i int) bool {
+			return r.Results[i].ErrorShare() > r.SettingsOf(i).MaxErrorShare && !wonARace(r, i)
+		}):
+			failing = append(failing, g.key)
 		case held && slices.ContainsFunc(g.members, func(i int) bool { return wonARace(r, i) }):
 			survivors, lucky = append(survivors, g.key), append(lucky, g.key)
 		case held:
@@ -111,6 +115,9 @@ func gauntletConclusion(r *record.Run) Advice {
 	}
 	if len(lucky) > 0 {
 		lead += " " + names(lucky) + " won a race to do so, and may lose the next."
+	}
+	if len(failing) > 0 {
+		lead += " " + names(failing) + " kept count of the stock, but left too many buyers without a proper answer."
 	}
 	if len(untested) > 0 {
 		lead += " " + names(untested) + " held, but not every fault fired."

@@ -67,7 +67,7 @@ func (r Report) matrixCell(i int) Cell {
 		cell.Text = found[0]
 	case res.Verdict != audit.Held:
 	case res.ErrorShare() > r.Settings[i].MaxErrorShare:
-		cell.Text += when(wonARace(r.Run, i), " this time") + ", " + ErrorsText(res)
+		cell.Text, cell.Tone = cell.Text+when(wonARace(r.Run, i), " this time")+", "+ErrorsText(res), Warn
 	case r.missedMark(i):
 		cell.Text, cell.Tone = "held, but "+r.brief(i, 1), Warn
 	case idle:
@@ -82,6 +82,6 @@ func (r Report) matrixCell(i int) Cell {
 
 // wonARace reports whether a result's point is a hazard that its strategy survives only by luck.
 func wonARace(run *record.Run, i int) bool {
-	risks := judge.Risks(run.Listing(run.Results[i].Strategy), run.SettingsOf(i))
-	return slices.ContainsFunc(risks, func(risk judge.Risk) bool { return risk.Hazard == hazardOf(run, i) })
+	res := &run.Results[i]
+	return slices.Contains(run.Listing(res.Strategy).At(run.SettingsOf(i)).MayBreakUnder, hazardOf(run, i))
 }

@@ -41,6 +41,9 @@ var choiceWords = strings.NewReplacer("true", "on", "false", "off", "_", " ")
 // ChoiceWords spells a value that is picked from a menu.
 func ChoiceWords(value string) string { return choiceWords.Replace(value) }
 
+// shapeKeys stand in front once they are set, as they change what a result is about.
+var shapeKeys = []string{"database", "isolation", "stages", "hold", "hosts"}
+
 // method is the settings and the environment of some results, and the few settings that stand under the title.
 func (r Report) method(results []int, onePoint bool) (headline Facts, method Section) {
 	const mostInHeadline, longestInHeadline = 9, 100
@@ -57,7 +60,7 @@ func (r Report) method(results []int, onePoint bool) (headline Facts, method Sec
 		case exploring && !f.Explores():
 		case own[f.Key] != "":
 			first = append(first, fact)
-		case f.Group == basics && !exploring, (f.Key == "stages" || f.Key == "hold" || f.Key == "hosts") && !slices.Equal(values, []string{f.Default}):
+		case f.Group == basics && !exploring, slices.Contains(shapeKeys, f.Key) && !slices.Equal(values, []string{f.Default}):
 			front = append(front, fact)
 		case exploring && f.Key == "must_survive" || !slices.Equal(values, []string{f.Default}):
 			notable = append(notable, fact)

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,6 +35,10 @@ type Statement struct {
 	Parts []string
 	Order []int
 
+	// Forbidden says why a user's statement must not be sent, if it must not.
+	Forbidden error
+
+	form        string // in capitals and on one line, without comments and the insides of strings
 	commitsLast bool
 }
 
@@ -44,7 +49,7 @@ var meanings = []struct {
 	phase   history.Phase
 }{
 	{regexp.MustCompile(`^(?:BEGIN|START TRANSACTION)\b`), history.OpBegin, history.PhaseQuery},
-	{regexp.MustCompile(`^(?:COMMIT|END)(?: WORK| TRANSACTION)?$`), history.OpCommit, history.PhaseCommit},
+	{regexp.MustCompile(`^(?:COMMIT|END)(?: WORK| TRANSACTION)?(?: AND NO CHAIN)?(?: NO RELEASE)?$`), history.OpCommit, history.PhaseCommit},
 	{regexp.MustCompile(`^(?:ROLLBACK|ABORT)(?: WORK| TRANSACTION)?$`), history.OpRollback, history.PhaseCommit},
 	{regexp.MustCompile(`^SELECT (?:PG_ADVISORY(?:_XACT)?|GET)_LOCK\(|^LOCK `), history.OpLock, history.PhaseLock},
 	{regexp.MustCompile(`^SELECT (?:COUNT\(\*\)|1) FROM ORDERS WHERE (?:BUYER|KEY) `), history.OpCheck, history.PhaseQuery},
@@ -58,23 +63,43 @@ var meanings = []struct {
 }
 
 var (
-	comments   = regexp.MustCompile(`--.*|(?s)/\*.*?\*/`)
+	// quoted is comments, and what may hold the start of one without being one.
+	quoted     = regexp.MustCompile(`--.*|(?s)/\*.*?\*/|\b[Ee]'(?:\\.|[^'\\])*'|'[^']*'|"[^"]*"|\$(?:[A-Za-z_]\w*)?\$.*?\$(?:[A-Za-z_]\w*)?\$`)
 	assignment = regexp.MustCompile(`= ?\$\d+`)
 	change     = regexp.MustCompile(`(?:^|; ?|[()] ?)(?:INSERT|UPDATE|DELETE|REPLACE|MERGE) `)
 	control    = regexp.MustCompile(`(?:^|; ?)(?:BEGIN|START|COMMIT|ROLLBACK|CALL)\b`)
 	byKey      = regexp.MustCompile(` WHERE \W?(?:\w*ID|ITEM|SKU|PRODUCT)\W? ?= ?\S+$`)
-	call       = regexp.MustCompile(`([\w."]+) ?\(`)
-	lastCommit = regexp.MustCompile(`(?i);\s*COMMIT[\s;]*$`)
+	query      = regexp.MustCompile(`^\(* ?(?:SELECT|WITH|VALUES|DO|SET)\b`)
+	call       = regexp.MustCompile(`([\pL\pN_."]+) ?\(`)
+	harmless   = regexp.MustCompile(`^PG_(?:(?:TRY_)?ADVISORY_|SLEEP|BACKEND_PID)`)
+	lastCommit = regexp.MustCompile(`(?i);` + filler + `*COMMIT(?:;|` + filler + `)*$`)
 )
+
+// filler is a blank or a comment.
+const filler = `(?:\s|(?:--|#).*|/\*[^*]*\*/)`
+
+func formOf(sql string) string {
+	code := quoted.ReplaceAllStringFunc(sql, func(token string) string {
+		switch token[0] {
+		case '-', '/':
+			return " "
+		case '"', '$':
+			return token
+		default:
+			return "''"
+		}
+	})
+	return strings.Trim(strings.ToUpper(strings.Join(strings.Fields(code), " ")), "; ")
+}
 
 // noCall is the words that may stand before a bracket without being a user's function.
 var noCall = strings.Fields(`SELECT FROM JOIN LATERAL ON USING WHERE AND OR NOT IN EXISTS ANY ALL AS MATERIALIZED VALUES UNION BY OVER FILTER
 	WHEN THEN ELSE ARRAY ROW CAST INDEX CONFLICT COUNT SUM MIN MAX COALESCE NULLIF GREATEST LEAST IF IFNULL NOW EXTRACT UNNEST GENERATE_SERIES JSON_TABLE
-	GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS NEXTVAL LAST_INSERT_ID ROW_COUNT HASHTEXT CONCAT LOWER UPPER ABS`)
+	GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS NEXTVAL LAST_INSERT_ID ROW_COUNT HASHTEXT CONCAT LOWER UPPER ABS TO_CHAR`)
 
 func functionsIn(form string) (names []string) {
 	for _, match := range call.FindAllStringSubmatch(form, -1) {
-		if name := strings.Trim(match[1], `"`); !strings.HasPrefix(name, "PG_") && !slices.Contains(noCall, name) {
+		if name := strings.Trim(match[1], `"`); !harmless.MatchString(name) && !slices.Contains(noCall, name) {
 			names = append(names, name)
 		}
 	}
@@ -86,12 +111,12 @@ func (s *Statement) Calls() bool { return s.Functions != nil }
 
 // Parse reads a statement's meaning from its form. Its placeholders are $1, $2 and so on.
 func Parse(sql string) Statement {
-	s := Statement{Text: Dedent(sql), Phase: history.PhaseQuery}
-	form := strings.Trim(strings.ToUpper(strings.Join(strings.Fields(comments.ReplaceAllString(sql, " ")), " ")), "; ")
+	form := formOf(sql)
+	s := Statement{Text: Dedent(sql), Phase: history.PhaseQuery, form: form}
 	s.Verb, _, _ = strings.Cut(form, " ")
 	s.ByKey = byKey.MatchString(form)
 	s.Changes, s.Controls = change.MatchString(form), control.MatchString(form)
-	if !s.Changes && slices.Contains([]string{"SELECT", "WITH", "VALUES", "DO"}, s.Verb) {
+	if !s.Changes && query.MatchString(form) {
 		s.Functions = functionsIn(form)
 	}
 	if s.Several = strings.Contains(form, ";"); s.Several { // they have no one meaning
@@ -112,6 +137,14 @@ func Parse(sql string) Statement {
 	return s
 }
 
+// Has reports whether the statement, or one of the several, begins with some words in capitals.
+func (s *Statement) Has(words string) bool {
+	return strings.Contains(strings.ReplaceAll(";"+s.form, "; ", ";"), ";"+words+" ")
+}
+
+// ErrTwoPhases is why a user's transaction must end with a plain COMMIT.
+var ErrTwoPhases = errors.New("a transaction in two phases could outlive the trial, and keep its locks on your server; use BEGIN and COMMIT")
+
 // Control reports whether the statement begins or ends a transaction.
 func (s *Statement) Control() bool {
 	return s.Kind == history.OpBegin || s.Kind == history.OpCommit || s.Kind == history.OpRollback
@@ -127,11 +160,11 @@ func (s *Statement) Autocommits() bool {
 
 // Slowed returns text, which is the statement with any values in place, with sleep before its COMMIT, or else at its end.
 func (s *Statement) Slowed(text, sleep string) string {
-	switch {
+	switch last := lastCommit.FindStringIndex(text); {
 	case s.Kind == history.OpCommit:
 		return sleep + "; " + text
-	case s.commitsLast:
-		return text[:strings.LastIndex(strings.TrimRight(text, "; \t\n"), ";")] + "; " + sleep + "; COMMIT"
+	case s.commitsLast && last != nil:
+		return text[:last[0]] + "; " + sleep + "; COMMIT"
 	default:
 		return strings.TrimRight(text, "; \t\n") + "\n; " + sleep // on a new line, in case it ends in a comment
 	}

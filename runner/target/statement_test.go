@@ -25,3 +25,23 @@ func TestAStatementsMeaningIsReadFromItsForm(t *testing.T) {
 		}
 	}
 }
+
+func TestAFunctionIsSeenHoweverItIsCalled(t *testing.T) {
+	for sql, calls := range map[string]bool{
+		"-- name: Sell :one\nSELECT sell($1)": true, `(SELECT sell($1))`: true, `SELECT*FROM sell($1)`: true, `SELECT 购买($1)`: true,
+		`SELECT pg_sell($1)`: true, `SELECT '--', sell(';')`: true, `SET @sold = sell($1)`: true, `WITH r AS (SELECT sell($1)) TABLE r`: true,
+		`SELECT count(*), 'sell(1)' FROM t WHERE id IN ($1) -- sell(1)`: false, `SELECT pg_try_advisory_lock($1)`: false,
+	} {
+		if s := Parse(sql); s.Calls() != calls || s.Several {
+			t.Errorf("%s: %+v", sql, s)
+		}
+	}
+}
+
+func TestASlowCommitFindsTheCommitAmongComments(t *testing.T) {
+	for _, sql := range []string{`DO 1; COMMIT -- done`, `DO 1; /* a; b */ COMMIT;`, "DO 1; -- now\nCOMMIT"} {
+		if s := Parse(sql); !s.Ends() || s.Slowed(sql, "SLEEP") != "DO 1; SLEEP; COMMIT" {
+			t.Errorf("%s became %s", sql, s.Slowed(sql, "SLEEP"))
+		}
+	}
+}

@@ -14,7 +14,7 @@ def buy(order):
     for item in order.items:
         if not db.exec("UPDATE item SET qty = qty - 1 WHERE id = $1 AND qty > 0", item):
             db.exec("ROLLBACK")
-            return SOLD_OUT
+            return SOLD if db.value("SELECT 1 FROM sale WHERE key = $1", order.key) else SOLD_OUT
         db.exec("INSERT INTO sale VALUES ($1, $2, $3)", order.key, order.buyer, item)
     db.exec("COMMIT")
     return SOLD

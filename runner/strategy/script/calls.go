@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +52,8 @@ func (a arguments) first(what string) (string, starlark.Tuple, error) {
 	if len(a.listed) > 0 && len(a.named) == 0 {
 		if first, is := a.listed[0].(starlark.String); is && strings.TrimSpace(string(first)) != "" {
 			return string(first), a.listed[1:], nil
+		} else if is {
+			return "", nil, fmt.Errorf("%s takes %s, and was given an empty text", a.function, what)
 		}
 	}
 	return "", nil, fmt.Errorf("%s takes %s and then its arguments, without names", a.function, what)
@@ -91,23 +92,13 @@ func sending(f function) function {
 	}
 }
 
-var (
-	sessionLocks   = []string{"advisory_lock", "GET_LOCK", "get_lock", "LOCK TABLE", "lock table"}
-	twoPhase       = regexp.MustCompile(`(?i)^\s*(?:XA|PREPARE\s+TRANSACTION)\s`)
-	changeDatabase = regexp.MustCompile(`(?im)(?:^|;)\s*USE\s+\S+\s*(?:;|$)`)
-)
+var sessionLocks = []string{"advisory_lock", "GET_LOCK", "get_lock", "LOCK TABLE", "lock table"}
 
 // send sends a statement, on the one connection of this call. Its rows go to c.rows, if they are wanted.
 func (c *caller) send(a arguments, wanted bool) (int, error) {
 	sql, values, err := a.first("a statement")
 	if err != nil {
 		return 0, err
-	}
-	if len(values) == 0 && c.app.OnMySQL() && changeDatabase.MatchString(sql) { // after which a dump's DROP TABLE would hit the real tables
-		return 0, errors.New("USE would leave the trial's own database; make a schema's file without --databases, and name any other table as database.table")
-	}
-	if twoPhase.MatchString(sql) {
-		return 0, errors.New("a transaction in two phases could outlive the trial, and keep its locks on your server; use BEGIN and COMMIT")
 	}
 	args := make([]any, len(values))
 	for i, value := range values {

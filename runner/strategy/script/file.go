@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -39,10 +40,10 @@ type File struct {
 	Source string
 	Reads  map[string]string // the files beside it that it reads, by name
 
-	Doc      string          // its docstring
-	Database spec.Database   // the only one that it works on, if it says so
-	Secrets  []string        // the variables that it names in env()
-	Names    map[string]bool // every name that it mentions: "redis", ".quantity" for an attribute, and "pay()" for a global
+	Doc       string          // its docstring
+	Database  spec.Database   // the only one that it works on, if it says so
+	Variables []string        // its texts that could be given to env()
+	Names     map[string]bool // every name that it mentions: "redis", ".quantity" for an attribute, and "pay()" for a global
 }
 
 // Read reads and checks the file of that name in dir. Errors name the file and the line.
@@ -104,6 +105,8 @@ func named(e syntax.Expr, name string) bool {
 	return is && id.Name == name
 }
 
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
 // survey notes the docstring and the names, and reads the files that read() names.
 func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 	if len(tree.Stmts) > 0 {
@@ -125,6 +128,10 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 				f.Names[n.Name] = true
 			}
 			mentions[n.Name]++
+		case *syntax.Literal:
+			if text, is := literal(n); is && variableName.MatchString(text) {
+				f.Variables = append(f.Variables, text)
+			}
 		case *syntax.DotExpr:
 			f.Names["."+n.Name.Name] = true
 			// Not sale.items, and not a dict's items().
@@ -147,11 +154,6 @@ func (f *File) survey(dir fs.FS, tree *syntax.File) (err error) {
 			}
 		case *syntax.CallExpr:
 			called = append(called, n.Fn)
-			if named(n.Fn, "env") && len(n.Args) > 0 {
-				if name, is := literal(n.Args[0]); is {
-					f.Secrets = append(f.Secrets, name)
-				}
-			}
 			if !named(n.Fn, "read") || n.Fn.(*syntax.Ident).Binding.(*resolve.Binding).Scope != resolve.Predeclared {
 				break
 			}

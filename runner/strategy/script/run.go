@@ -51,8 +51,10 @@ type program struct {
 func (f *File) load(app *probe.App) *program {
 	p := &program{File: f, app: app, answers: map[string]answer{}}
 	p.watchMemory()
-	for _, name := range f.Secrets { // a value that setup() has stored may come back to a process that never asks for it
-		variable(name)
+	if f.Names["env"] { // a value that setup() has stored may come back to a process that never asks for it
+		for _, name := range f.Variables {
+			variable(name)
+		}
 	}
 	c := p.newCaller(nil)
 	c.thread.SetMaxExecutionSteps(maxSteps)
@@ -233,7 +235,8 @@ func (c *caller) call(function string, steps uint64, args ...starlark.Value) (st
 	returned, err := starlark.Call(c.thread, c.globals[function], args, nil)
 	if c.conn != nil {
 		if err == nil && c.conn.InTransaction() {
-			c.crash(c.mistake(function, "returned %s with its transaction still open; send COMMIT or ROLLBACK first", brief(returned)))
+			hint := map[bool]string{true: ", as any call must on a connection whose autocommit has been left off"}[strings.Contains(c.Source, "autocommit")]
+			c.crash(c.mistake(function, "returned %s with its transaction still open; send COMMIT or ROLLBACK first%s", brief(returned), hint))
 		}
 		if cause := c.task.Err(); cause != nil && c.sessionLock { // as a finally clause would, or the end of a broken connection
 			_ = c.task.Catch()

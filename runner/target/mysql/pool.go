@@ -76,8 +76,9 @@ func (p *Pool) Prepare(ctx context.Context, t target.Trial) error {
 }
 
 // MySQL does not tell a session whether its transaction has written, so a function's text has to.
-const writingFunctions = `SELECT UPPER(ROUTINE_NAME) FROM information_schema.ROUTINES
-	WHERE ROUTINE_SCHEMA = DATABASE() AND ROUTINE_TYPE = 'FUNCTION' AND UPPER(ROUTINE_DEFINITION) REGEXP 'INSERT|UPDATE|DELETE|REPLACE|CALL'`
+const writingFunctions = `SELECT UPPER(ROUTINE_NAME) FROM information_schema.ROUTINES f
+	WHERE ROUTINE_SCHEMA = DATABASE() AND ROUTINE_TYPE = 'FUNCTION' AND (UPPER(ROUTINE_DEFINITION) REGEXP 'INSERT|UPDATE|DELETE|REPLACE' OR EXISTS (
+		SELECT 1 FROM information_schema.ROUTINES called WHERE called.ROUTINE_SCHEMA = DATABASE() AND LOCATE(UPPER(called.ROUTINE_NAME), UPPER(f.ROUTINE_DEFINITION))))`
 
 func (p *Pool) mayWrite(function string) bool { return slices.Contains(p.writers, function) }
 

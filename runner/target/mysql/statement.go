@@ -1,11 +1,13 @@
 package mysql
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"locklab/runner/history"
 	"locklab/runner/target"
@@ -15,6 +17,9 @@ var (
 	// tokens are the placeholders, and what may hold a ? that is none.
 	tokens = regexp.MustCompile(`'(?s:\\.|[^'\\])*'|"(?s:\\.|[^"\\])*"|` + "`[^`]*`" + `|(?:--(?:[ \t]|(?m:$))|#).*|(?s:/\*.*?\*/)|\?|\B\$\d+`)
 
+	// executable matches a comment whose inside the server runs.
+	executable = regexp.MustCompile(`(?s)^/\*M?!\d*(.*)\*/$`)
+
 	beginAt   = regexp.MustCompile(`^BEGIN (ISOLATION LEVEL .*)`)
 	keyColumn = regexp.MustCompile(`([( ])key\b`) // a reserved word
 )
@@ -23,16 +28,19 @@ var (
 // comment for one more statement, whose count of rows would replace the real one.
 func withoutEnding(sql string) string {
 	code := tokens.ReplaceAllStringFunc(sql, func(token string) string {
-		if comment := strings.ContainsRune("-#/", rune(token[0])); comment && !strings.HasPrefix(token, "/*!") && !strings.HasPrefix(token, "/*M!") {
+		if comment := strings.ContainsRune("-#/", rune(token[0])); comment && !executable.MatchString(token) {
 			return strings.Repeat(" ", len(token))
 		}
 		return token
 	})
-	if end := len(strings.TrimRight(code, "; \t\n")); strings.Contains(code[end:], ";") {
+	if end := len(strings.TrimRight(code, "; \t\r\n")); strings.Contains(code[end:], ";") {
 		return sql[:end]
 	}
 	return sql
 }
+
+// After USE, a dump's DROP TABLE would hit the real tables.
+var errLeaves = errors.New("USE would leave the trial's own database; make a schema's file without --databases, and name any other table as database.table")
 
 // Parse implements [target.Pool]. A statement may number its placeholders as Postgres does.
 func (p *Pool) Parse(sql string, own bool) target.Statement {
@@ -48,9 +56,15 @@ func (p *Pool) Parse(sql string, own bool) target.Statement {
 		token := sql[at[0]:at[1]]
 		switch token[0] {
 		case '`':
-			token = strings.Trim(token, "`")
+			if token = strings.Trim(token, "`"); at[0] > 0 && unicode.IsLetter(rune(sql[at[0]-1])) {
+				token = " " + token
+			}
+		case '\'', '"':
+			token = " ''"
 		case '#':
 			token = " "
+		case '/':
+			token = executable.ReplaceAllString(token, " $1 ")
 		case '?', '$':
 			n, err := strconv.Atoi(token[1:])
 			if err != nil {
@@ -66,7 +80,12 @@ func (p *Pool) Parse(sql string, own bool) target.Statement {
 	if s.Parts, s.Order = parts, order; !own && s.Kind == history.OpBegin {
 		s.Parts[0] = beginAt.ReplaceAllString(s.Parts[0], "SET TRANSACTION $1; BEGIN")
 	}
-	s.Text = strings.Join(s.Parts, "?")
+	switch s.Text = strings.Join(s.Parts, "?"); {
+	case s.Has("USE"):
+		s.Forbidden = errLeaves
+	case s.Has("XA"):
+		s.Forbidden = target.ErrTwoPhases
+	}
 	return s
 }
 

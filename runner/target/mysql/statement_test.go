@@ -35,3 +35,15 @@ func TestAStatementGetsMySQLsSpellingAndItsValues(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatWouldOutliveOrLeaveTheTrialIsForbidden(t *testing.T) {
+	for sql, forbidden := range map[string]bool{
+		"/* dump */ USE shop;": true, "DO 0;USE`shop`": true, "USE shop -- c\n;": true, "/*!40000 USE shop */": true, `USE "shop"`: true,
+		"-- why\nXA START 'a'": true, "DO 1; xa prepare 'a'": true,
+		"CREATE TABLE t (n int) COMMENT 'stock; use sparingly;'": false, "SELECT n FROM t\nUSE INDEX(PRIMARY)\n": false, `DO 'it\'s; XA START'`: false,
+	} {
+		if s := new(Pool).Parse(sql, true); (s.Forbidden != nil) != forbidden {
+			t.Errorf("%s: %v", sql, s.Forbidden)
+		}
+	}
+}

@@ -61,7 +61,13 @@ func milliseconds(d time.Duration) string {
 }
 
 // Parse implements [target.Pool].
-func (p *Pool) Parse(sql string, _ bool) target.Statement { return target.Parse(sql) }
+func (p *Pool) Parse(sql string, _ bool) target.Statement {
+	s := target.Parse(sql)
+	if s.Has("PREPARE TRANSACTION") {
+		s.Forbidden = target.ErrTwoPhases
+	}
+	return s
+}
 
 // Prepare opens every connection that is not yet open, and sets it up for a trial.
 func (p *Pool) Prepare(ctx context.Context, t target.Trial) error {
