@@ -138,6 +138,15 @@ func TestWhatASimplerSchedulerWouldMiss(t *testing.T) {
 	}
 }
 
+func TestAResendMayBeToldDuplicateForItsBuyersOtherClick(t *testing.T) {
+	t.Parallel()
+	source := file(t, "guarded", "buyer int)", "buyer int UNIQUE)", "WHERE id > 2", "WHERE false", "    work()\n", `    if not sold and db.value("SELECT 1 FROM sale WHERE buyer = $1", order.buyer):
+        return DUPLICATE
+`) + `errors = {"23505": DUPLICATE}`
+	found := explore(t, source, patient+"resends = 1; one_per_buyer = true; must_survive = ['lost-reply']").Results[0].Hazards
+	expect(t, found[spec.LostReply], audit.Held)
+}
+
 func TestAUniqueKeyHoldsAgainstAResendThatOvertakes(t *testing.T) {
 	t.Parallel()
 	found := explore(t, file(t, "keyed"), patient+"resends = 1; must_survive = ['lost-reply']").Results[0].Hazards[spec.LostReply]
