@@ -51,7 +51,11 @@ func (b *bench) explore(ctx context.Context) error {
 	}
 	for _, s := range strategy.All() {
 		if s.Unexplored == "" && slices.Contains(s.BreaksUnder, spec.Contention) {
-			result, took, err := b.exploration(ctx, s.ID, fmt.Sprint("one_per_buyer=", s.ID == "check-buyer" || s.ID == "burnt-stock"))
+			settings := []string{fmt.Sprint("one_per_buyer=", s.ID == "check-buyer" || s.ID == "burnt-stock")}
+			if len(strategy.Catalog.Objections(s.ID, spec.Defaults())) > 0 { // its mistake comes after the purchase
+				settings = append(settings, "hold=1s")
+			}
+			result, took, err := b.exploration(ctx, s.ID, settings...)
 			if err != nil {
 				return err
 			}
